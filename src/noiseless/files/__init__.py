@@ -1,0 +1,1 @@
+"""Tables of runs in, tables of predictions out, and the model file."""
