@@ -1,0 +1,1 @@
+"""Double-double arithmetic, fused kernel loops and factorisations: all that knows Numba."""

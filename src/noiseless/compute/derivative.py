@@ -1,0 +1,60 @@
+"""Derivatives of a formula, as formulas."""
+
+from collections import defaultdict
+
+from .expression import Expression, Op, Varies, as_expression, if_positive, in_order, shared
+
+_ZERO = as_expression(0)
+
+
+def _pull_back(node: Expression, seed: Expression) -> list[Expression]:
+    """`seed` times the derivative of the node with respect to each of its operands."""
+    a, b = node.operands[0], node.operands[-1]
+    match node.op:
+        case Op.ADD:
+            return [seed, seed]
+        case Op.SUBTRACT:
+            return [seed, -seed]
+        case Op.MULTIPLY:
+            return [seed * b, seed * a]
+        case Op.DIVIDE:
+            return [seed / b, -(seed / b) * node]
+        case Op.SQRT:  # zero at zero, where a distance has its minimum
+            return [if_positive(node, 0.5 * seed / node, 0)]
+        case Op.EXP:
+            return [seed * node]
+        case Op.LOG:  # zero stays zero in a branch that is not taken
+            return [if_positive(a, seed / a, 0)]
+        case Op.SIN:
+            return [seed * a.cos()]
+        case Op.COS:
+            return [-seed * a.sin()]
+        case Op.IF_POSITIVE:
+            return [_ZERO, if_positive(a, seed, 0), if_positive(a, 0, seed)]
+    raise NotImplementedError(node.op)
+
+
+def _adjoints(output: Expression, through: set[int]) -> dict[Expression, Expression]:
+    """Reverse-mode differentiation down to the first nodes that do not vary as in `through`."""
+    adjoint: dict[Expression, Expression] = defaultdict(lambda: _ZERO, {output: as_expression(1)})
+    for node in reversed(in_order([output])):
+        if node.operands and node.varies in through and node in adjoint:
+            for operand, share in zip(
+                node.operands, _pull_back(node, adjoint.pop(node)), strict=True
+            ):
+                adjoint[operand] = adjoint[operand] + share
+    return adjoint
+
+
+def gradient(output: Expression, leaf: Op, count: int) -> list[Expression]:
+    """The derivatives with respect to the leaves of one kind numbered 0 to count - 1.
+
+    The chain rule is cut where values stop depending on both points. The factors below the cut
+    are then computed once for each point, and not once for each pair.
+    """
+    slopes = [_ZERO] * count
+    for cut, outer in _adjoints(shared([output])[0], {Varies.WITH_BOTH}).items():
+        for node, inner in _adjoints(cut, {Varies.NEVER, Varies.WITH_X, Varies.WITH_Y}).items():
+            if node.op is leaf:
+                slopes[int(node.value)] += outer * inner
+    return slopes

@@ -1,0 +1,199 @@
+"""Formulas as data.
+
+A kernel's formula is ordinary Python, run once on symbols. The resulting graph is then evaluated
+in float64 or double-double, differentiated, or written out in another language.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from enum import IntEnum, IntFlag
+from typing import Any, NoReturn
+
+import numpy as np
+
+
+class Op(IntEnum):
+    CONSTANT = 0
+    PARAMETER = 1
+    X = 2
+    Y = 3
+    ADD = 4
+    SUBTRACT = 5
+    MULTIPLY = 6
+    DIVIDE = 7
+    SQRT = 8
+    EXP = 9
+    LOG = 10
+    SIN = 11
+    COS = 12
+    IF_POSITIVE = 13
+    # The rest appear only in programs.
+    MULTIPLY_ADD = 14  # a b + c
+    SCALED_GAP = 15  # (a - b) c
+    COPY = 16
+    PICK = 17  # one row's value, in every lane
+
+
+class Varies(IntFlag):
+    """Which of a kernel's two points a value depends on."""
+
+    NEVER = 0
+    WITH_X = 1
+    WITH_Y = 2
+    WITH_BOTH = 3
+
+
+class Untraceable(TypeError):
+    """The formula needs actual numbers, for instance to branch on."""
+
+
+class Expression:
+    """A node of a formula. A leaf's `value` is its number, or its index among its kind."""
+
+    __slots__ = ("depth", "op", "operands", "value", "varies")
+
+    def __init__(self, op: Op, *operands: Term, value: float = 0) -> None:
+        self.op, self.value = op, value
+        self.operands = tuple(as_expression(operand) for operand in operands)
+        self.varies: int = {Op.X: 1, Op.Y: 2}.get(op, 0)
+        self.depth = 0
+        for operand in self.operands:
+            self.varies |= operand.varies
+            self.depth = max(self.depth, operand.depth + 1)
+
+    def _combine(self, op: Op, a: Any, b: Any) -> Any:
+        if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
+            return NotImplemented  # NumPy then applies the operator element by element
+        a, b = as_expression(a), as_expression(b)
+        identity = 0 if op in (Op.ADD, Op.SUBTRACT) else 1
+        if b.equals(identity):
+            return a
+        if a.equals(identity) and op in (Op.ADD, Op.MULTIPLY):
+            return b
+        if op is Op.MULTIPLY and (a.equals(0) or b.equals(0)):
+            return as_expression(0)
+        return Expression(op, a, b)
+
+    def equals(self, number: float) -> bool:
+        return self.op is Op.CONSTANT and self.value == number
+
+    def __add__(self, other: Term) -> Expression:
+        return self._combine(Op.ADD, self, other)
+
+    def __sub__(self, other: Term) -> Expression:
+        return self._combine(Op.SUBTRACT, self, other)
+
+    def __rsub__(self, other: Term) -> Expression:
+        return self._combine(Op.SUBTRACT, other, self)
+
+    def __mul__(self, other: Term) -> Expression:
+        return self._combine(Op.MULTIPLY, self, other)
+
+    def __truediv__(self, other: Term) -> Expression:
+        return self._combine(Op.DIVIDE, self, other)
+
+    def __rtruediv__(self, other: Term) -> Expression:
+        return self._combine(Op.DIVIDE, other, self)
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __neg__(self) -> Expression:
+        return 0 - self
+
+    def __abs__(self) -> Expression:
+        return if_positive(self, self, -self)
+
+    def __pow__(self, power: float) -> Expression:
+        if power < 0:
+            return 1 / self**-power
+        if power == 0.5:
+            return self.sqrt()
+        if power % 1:
+            return if_positive(-self, np.nan, if_positive(self, (power * self.log()).exp(), 0))
+        if power == 0:
+            return as_expression(1)
+        half = self ** (power // 2)
+        return half * half * (self if power % 2 else 1)
+
+    def __rpow__(self, base: float) -> Expression:
+        return (self * as_expression(base).log()).exp()
+
+    # NumPy's functions of the same names call these.
+
+    def sqrt(self) -> Expression:
+        return Expression(Op.SQRT, self)
+
+    def exp(self) -> Expression:
+        return Expression(Op.EXP, self)
+
+    def log(self) -> Expression:
+        return Expression(Op.LOG, self)
+
+    def sin(self) -> Expression:
+        return Expression(Op.SIN, self)
+
+    def cos(self) -> Expression:
+        return Expression(Op.COS, self)
+
+    def _refuse(self, *_: object) -> NoReturn:
+        raise Untraceable("a symbol has no value to compare or convert")
+
+    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __bool__ = __float__ = _refuse
+    __hash__ = object.__hash__
+
+
+Term = Expression | float
+
+
+def as_expression(term: Term) -> Expression:
+    """Arithmetic on a constant made here is done in the working precision, not by Python."""
+    return term if isinstance(term, Expression) else Expression(Op.CONSTANT, value=float(term))
+
+
+def symbols(op: Op, count: int) -> np.ndarray:
+    """An object array of the leaves X, Y or PARAMETER numbered 0 to count - 1."""
+    return np.fromiter((Expression(op, value=k) for k in range(count)), object, count)
+
+
+def if_positive(test: Term, then: Term, otherwise: Term) -> Expression:
+    return Expression(Op.IF_POSITIVE, test, then, otherwise)
+
+
+def minimum(a: Term, b: Term) -> Expression:
+    return if_positive(as_expression(b) - a, a, b)
+
+
+def maximum(a: Term, b: Term) -> Expression:
+    return if_positive(as_expression(a) - b, a, b)
+
+
+def in_order(outputs: Iterable[Expression]) -> list[Expression]:
+    """Every node under the outputs, each after its operands.
+
+    The deepest operand comes first, which keeps few values alive at a time.
+    """
+    done: dict[Expression, None] = {}
+    stack = list(outputs)[::-1]
+    while stack:
+        node = stack[-1]
+        waiting = [operand for operand in node.operands if operand not in done]
+        if waiting:
+            stack.extend(sorted(waiting, key=lambda operand: operand.depth))
+        else:
+            done[stack.pop()] = None
+    return list(done)
+
+
+def shared(outputs: Sequence[Expression]) -> list[Expression]:
+    """The same formulas, with every repeated subexpression made one node."""
+    by_content: dict[tuple, Expression] = {}
+    twin: dict[Expression, Expression] = {}
+    for node in in_order(outputs):
+        operands = [twin[operand] for operand in node.operands]
+        content = (node.op, node.value, *map(id, operands))
+        if content not in by_content:
+            by_content[content] = Expression(node.op, *operands, value=node.value)
+        twin[node] = by_content[content]
+    return [twin[output] for output in outputs]

@@ -1,0 +1,108 @@
+"""Cholesky factorisation and what follows from it, in the precision of the matrix.
+
+Right-hand sides are rows, as kernel matrices of new points against the runs are.
+"""
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from . import panels
+from .doubledouble import (
+    Array,
+    DoubleDouble,
+    add_product,
+    elementwise,
+    limbs,
+    panel_tasks,
+    rounded,
+    widened,
+)
+from .expression import Op
+from .threads import slices, spread
+
+_BLOCK = 64
+
+
+def cholesky(matrix: Array) -> Array | None:
+    """L with L L' = matrix, or None if it is not numerically positive definite.
+
+    Only the lower triangle is read, and the matrix is overwritten.
+    """
+    if not isinstance(matrix, DoubleDouble):
+        upper, failed = lapack.dpotrf(matrix.T, overwrite_a=True)
+        return None if failed or not np.isfinite(upper.diagonal()).all() else upper.T
+    matrix = DoubleDouble(*limbs(matrix))
+    for rows in slices(len(matrix), _BLOCK):
+        left = _substitute(matrix, matrix[rows, : rows.start].copy())
+        corner = matrix[rows, rows].copy()
+        add_product(corner, -left, left)
+        if not panels.factor_block(limbs(corner)):
+            return None
+        matrix[rows, : rows.start], matrix[rows, rows] = left, corner
+        matrix.hi[rows, rows.stop :] = matrix.lo[rows, rows.stop :] = 0
+    return matrix
+
+
+def _substitute(lower: DoubleDouble, sides: DoubleDouble, triangular: bool = False) -> DoubleDouble:
+    factor, target = limbs(lower), (sides.hi, sides.lo)
+    spread(
+        lambda task: panels.substitute(factor, target, task.start, task.stop, triangular),
+        panel_tasks(len(sides), sides.shape[1] ** 2 // (6 if triangular else 2)),
+    )
+    return sides
+
+
+def whiten(lower: Array, sides: Array) -> Array:
+    """L^-1 b for each row b."""
+    if isinstance(lower, DoubleDouble):
+        return _substitute(lower, widened(sides).copy())
+    return blas.dtrsm(1.0, lower.T, sides.T, trans_a=True).T
+
+
+def unwhiten(lower: Array, sides: Array) -> Array:
+    """L'^-1 b for each row b, so that `unwhiten(L, whiten(L, b))` solves the system."""
+    if isinstance(lower, DoubleDouble):  # read backwards, L' is lower triangular
+        return whiten(lower[::-1, ::-1].T, sides[:, ::-1])[:, ::-1]
+    return blas.dtrsm(1.0, lower.T, sides.T).T
+
+
+def _inverse_factor(lower: Array) -> Array:
+    """L'^-1, whose rows have the entries of the inverse as their inner products."""
+    if isinstance(lower, DoubleDouble):
+        return _substitute(lower, DoubleDouble(np.eye(len(lower))), triangular=True)
+    return lapack.dtrtri(lower.T)[0]
+
+
+def inverse(lower: Array) -> Array:
+    """The lower triangle of (L L')^-1. What lies above the diagonal has no meaning."""
+    if not isinstance(lower, DoubleDouble):
+        return lapack.dpotri(lower.T)[0].T
+    rows, out = _inverse_factor(lower), DoubleDouble(np.zeros(lower.shape))
+    add_product(out, rows, rows, triangular=True)
+    return out
+
+
+def inverse_diagonal(lower: Array) -> Array:
+    return squared_norms(_inverse_factor(lower))
+
+
+def squared_norms(rows: Array) -> Array:
+    if not isinstance(rows, DoubleDouble):
+        return np.einsum("ij,ij->i", rows, rows)
+    out, source = DoubleDouble(np.zeros(len(rows))), limbs(rows)
+    panels.row_dots(source, source, limbs(out))
+    return out
+
+
+def log_determinant(lower: Array) -> float:
+    """Of L L'."""
+    return 2 * float(np.log(rounded(lower).diagonal()).sum())
+
+
+def add_to_diagonal(matrix: Array, amount: Array) -> None:
+    index = np.diag_indices(len(matrix))
+    matrix[index] = matrix[index] + amount
+
+
+def sqrt(array: Array) -> Array:
+    return elementwise(Op.SQRT, array) if isinstance(array, DoubleDouble) else np.sqrt(array)

@@ -1,0 +1,222 @@
+"""The vector machine, and the loops that run it over all pairs of two point sets.
+
+Each instruction acts on a block of points that stays in cache, so its dispatch costs next to
+nothing and no kernel matrix is stored unless it is asked for. The machine is compiled once for
+each precision; a new kernel is only new data.
+"""
+
+import numpy as np
+
+from .arithmetic import (
+    Limbs,
+    add,
+    divide,
+    if_positive,
+    like,
+    load,
+    load_one,
+    load_some,
+    multiply,
+    multiply_add,
+    rescale,
+    scratch,
+    sqrt,
+    store,
+    store_one,
+    store_some,
+    subtract,
+    total,
+)
+from .elementary import exp, log, shifted_sin
+from .expression import Op
+from .jit import compiled, inlined
+from .lanes import WIDTH
+from .program import Program
+
+_ONCE, _ROWS, _COLUMNS, _PAIRS = range(4)
+
+
+@compiled
+def run(code: np.ndarray, first: int, stop: int, memory: Limbs, count: int, row: int) -> None:
+    """Executes code[first:stop] on the first `count` points of each register."""
+    vectors = range((count + WIDTH - 1) // WIDTH)
+    for line in range(first, stop):
+        op, target = code[line, 0], code[line, 1]
+        a, b, c = code[line, 2], code[line, 4], code[line, 6]
+        da, db, dc = code[line, 3], code[line, 5], code[line, 7]
+        if op == Op.PICK:
+            store(memory, target, load_one(memory, a + row))
+        elif op == Op.MULTIPLY_ADD:
+            for v in vectors:
+                x, y = load(memory, a + v * da), load(memory, b + v * db)
+                store(memory, target + v * WIDTH, multiply_add(x, y, load(memory, c + v * dc)))
+        elif op == Op.SCALED_GAP:
+            for v in vectors:
+                gap = subtract(load(memory, a + v * da), load(memory, b + v * db))
+                store(memory, target + v * WIDTH, multiply(gap, load(memory, c + v * dc)))
+        elif op == Op.MULTIPLY:
+            for v in vectors:
+                x, y = load(memory, a + v * da), load(memory, b + v * db)
+                store(memory, target + v * WIDTH, multiply(x, y))
+        elif op == Op.ADD:
+            for v in vectors:
+                x, y = load(memory, a + v * da), load(memory, b + v * db)
+                store(memory, target + v * WIDTH, add(x, y))
+        elif op == Op.SUBTRACT:
+            for v in vectors:
+                x, y = load(memory, a + v * da), load(memory, b + v * db)
+                store(memory, target + v * WIDTH, subtract(x, y))
+        elif op == Op.DIVIDE:
+            for v in vectors:
+                x, y = load(memory, a + v * da), load(memory, b + v * db)
+                store(memory, target + v * WIDTH, divide(x, y))
+        elif op == Op.IF_POSITIVE:
+            for v in vectors:
+                x, y = load(memory, a + v * da), load(memory, b + v * db)
+                store(memory, target + v * WIDTH, if_positive(x, y, load(memory, c + v * dc)))
+        elif op == Op.EXP:
+            for v in vectors:
+                store(memory, target + v * WIDTH, exp(load(memory, a + v * da)))
+        elif op == Op.SQRT:
+            for v in vectors:
+                store(memory, target + v * WIDTH, sqrt(load(memory, a + v * da)))
+        elif op == Op.LOG:
+            for v in vectors:
+                store(memory, target + v * WIDTH, log(load(memory, a + v * da)))
+        elif op == Op.COPY:
+            for v in vectors:
+                store(memory, target + v * WIDTH, load(memory, a + v * da))
+        else:
+            quarters = 1.0 if op == Op.COS else 0.0
+            for v in vectors:
+                store(memory, target + v * WIDTH, shifted_sin(load(memory, a + v * da), quarters))
+
+
+@inlined
+def _run_stage(program: Program, stage: int, memory: Limbs, count: int, row: int) -> None:
+    run(program.code, program.stages[stage], program.stages[stage + 1], memory, count, row)
+
+
+@inlined
+def _start(program: Program, parameters: np.ndarray, model: Limbs) -> Limbs:
+    memory = scratch(model, program.size)
+    for k, value in enumerate(parameters):
+        store(memory, k * WIDTH, like(model, value))
+    for k, value in enumerate(program.constants):
+        store(memory, (len(parameters) + k) * WIDTH, like(model, value))
+    _run_stage(program, np.int64(_ONCE), memory, np.int64(1), np.int64(0))
+    return memory
+
+
+@inlined
+def _take(
+    program: Program, stage: int, memory: Limbs, points: np.ndarray, first: int, stop: int
+) -> int:
+    """Transposes a block of points into registers, runs their stage, and returns how many."""
+    count = min(program.block, stop - first)
+    address = program.x_address if stage == _ROWS else program.y_address
+    for k in range(points.shape[1]):
+        register = address + k * (program.block + WIDTH)
+        # The last point fills the spare lanes: they must hold something finite to weigh by zero.
+        store(memory, register + count, like(memory, points[first + count - 1, k]))
+        for i in range(count):
+            store_one(memory, register + i, like(memory, points[first + i, k]))
+    _run_stage(program, stage, memory, count, np.int64(0))
+    return count
+
+
+@inlined
+def _dot(memory: Limbs, register: int, weights: Limbs, start: int, count: int) -> Limbs:
+    even = odd = like(memory, 0.0)  # two chains hide the latency of the addition
+    for j in range(0, count, WIDTH):
+        weight = load_some(weights, start + j, count - j)
+        even, odd = odd, multiply_add(load(memory, register + j), weight, even)
+    return total(add(even, odd))
+
+
+@inlined
+def _increase(array: Limbs, index: int, amount: Limbs) -> None:
+    store_one(array, index, add(load_one(array, index), amount))
+
+
+@compiled
+def tabulate(
+    program: Program,
+    parameters: np.ndarray,
+    x: np.ndarray,
+    y: np.ndarray,
+    first: int,
+    stop: int,
+    lower: bool,
+    out: Limbs,
+) -> None:
+    """out[q, i, j] = output q at (x_i, y_j), for rows first <= i < stop and, if lower, j <= i."""
+    memory = _start(program, parameters, out)
+    for i0 in range(first, stop, program.block):
+        rows = _take(program, np.int64(_ROWS), memory, x, i0, stop)
+        for j0 in range(0, i0 + rows if lower else len(y), program.block):
+            columns = _take(program, np.int64(_COLUMNS), memory, y, j0, len(y))
+            for i in range(max(i0, j0) if lower else i0, i0 + rows):
+                count = min(columns, i - j0 + 1) if lower else columns
+                _run_stage(program, np.int64(_PAIRS), memory, count, i - i0)
+                for q, register in enumerate(program.outputs):
+                    start = (q * len(x) + i) * len(y) + j0
+                    for j in range(0, count, WIDTH):
+                        store_some(out, start + j, load(memory, register + j), count - j)
+
+
+@compiled
+def contract(program: Program, x: np.ndarray, y: np.ndarray, weights: Limbs, out: Limbs) -> None:
+    """out[i, m, q] += sum over j of weights[m, j] times output q at (x_i, y_j)."""
+    memory = _start(program, np.empty(0), out)
+    sums, outputs = len(weights[0]), len(program.outputs)
+    for i0 in range(0, len(x), program.block):
+        rows = _take(program, np.int64(_ROWS), memory, x, i0, len(x))
+        for j0 in range(0, len(y), program.block):
+            count = _take(program, np.int64(_COLUMNS), memory, y, j0, len(y))
+            for i in range(i0, i0 + rows):
+                _run_stage(program, np.int64(_PAIRS), memory, count, i - i0)
+                for m in range(sums):
+                    for q in range(outputs):
+                        term = _dot(memory, program.outputs[q], weights, m * len(y) + j0, count)
+                        _increase(out, (i * sums + m) * outputs + q, term)
+
+
+@compiled
+def probe(
+    program: Program,
+    parameters: np.ndarray,
+    x: np.ndarray,
+    first: int,
+    stop: int,
+    matrix: Limbs,
+    vector: Limbs,
+    out: Limbs,
+) -> None:
+    """With D_q the symmetric matrix of output q on x, adds to out[q] a share of D_q vector and,
+    after it, of tr(D_q matrix) / 2. The share is that of rows first to stop of the lower triangle.
+    """
+    memory = _start(program, parameters, out)
+    n = len(x)
+    for i0 in range(first, stop, program.block):
+        rows = _take(program, np.int64(_ROWS), memory, x, i0, stop)
+        for j0 in range(0, i0 + rows, program.block):
+            columns = _take(program, np.int64(_COLUMNS), memory, x, j0, n)
+            for i in range(max(i0, j0), i0 + rows):
+                count = min(columns, i - j0 + 1)
+                _run_stage(program, np.int64(_PAIRS), memory, count, i - i0)
+                own = load_one(vector, i)
+                for q in range(len(program.outputs)):
+                    register, start = program.outputs[q], q * (n + 1)
+                    if i - j0 < columns:  # the two triangles share the diagonal
+                        diagonal = register + i - j0
+                        store_one(memory, diagonal, rescale(load_one(memory, diagonal), 0.5))
+                    trace = along = like(out, 0.0)
+                    for j in range(j0, j0 + count, WIDTH):
+                        entry, left = load(memory, register + j - j0), j0 + count - j
+                        trace = multiply_add(entry, load_some(matrix, i * n + j, left), trace)
+                        along = multiply_add(entry, load_some(vector, j, left), along)
+                        mirrored = multiply_add(entry, own, load_some(out, start + j, left))
+                        store_some(out, start + j, mirrored, left)
+                    _increase(out, start + i, total(along))
+                    _increase(out, start + n, total(trace))

@@ -1,0 +1,84 @@
+"""Kernels built from others by splitting, bending or projecting the inputs."""
+
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from ..compute.expression import Expression, Term, as_expression, if_positive, maximum, minimum
+from ..errors import InputError
+from .base import Kernel
+
+
+@dataclass(frozen=True)
+class Tensor(Kernel):
+    """The product over the inputs of one kernel of one variable for each."""
+
+    factors: tuple[Kernel, ...]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "factors", tuple(self.factors))
+
+    def _with_inputs(self, dim: int) -> list[tuple[Kernel, slice]]:
+        if dim != len(self.factors):
+            raise InputError(f"the tensor kernel has {len(self.factors)} factors, for {dim} inputs")
+        return [(factor, slice(k, k + 1)) for k, factor in enumerate(self.factors)]
+
+    def formula(self, x: np.ndarray, y: np.ndarray) -> Term:
+        return prod(as_expression(g.formula(x[k], y[k])) for g, k in self._with_inputs(len(x)))
+
+    def tabulate(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return np.prod([g(x[:, k], y[:, k]) for g, k in self._with_inputs(x.shape[1])], axis=0)
+
+    def check(self, points: np.ndarray) -> None:
+        for factor, k in self._with_inputs(points.shape[1]):
+            factor.check(points[:, k])
+
+
+@dataclass(frozen=True)
+class Warp:
+    """An increasing map of one input that takes [low, high] to [0, 1].
+
+    It is the logarithm of the distance from a pole outside the interval, with slopes at the two
+    ends in the ratio exp(bend). So a bend of 0 is linear, and log(high / low) is the logarithm of
+    the input. Nine tenths of the way from the interval to the pole it goes on along its tangent.
+    """
+
+    low: float
+    high: float
+    bend: Any = 0.0
+
+    def __call__(self, x: Expression) -> Expression:
+        t = (x - self.low) * (1 / (as_expression(self.high) - self.low))
+        bend = as_expression(self.bend)
+        if bend.equals(0):
+            return t
+        far_end = bend.exp()
+        distance, closest = 1 + (far_end - 1) * t, 0.1 * minimum(far_end, 1)
+        beyond = if_positive(closest - distance, distance * (1 / closest) - 1, 0)
+        return (maximum(distance, closest).log() + beyond) * (1 / bend)
+
+
+@dataclass(frozen=True)
+class Warped(Kernel):
+    """k(w(x), w(y)), with one warp for each input."""
+
+    kernel: Kernel
+    warps: tuple[Warp, ...]
+
+    def formula(self, x: np.ndarray, y: np.ndarray) -> Term:
+        u, v = (np.array([w(t) for w, t in zip(self.warps, p, strict=True)]) for p in (x, y))
+        return self.kernel.formula(u, v)
+
+
+@dataclass(frozen=True)
+class Projected(Kernel):
+    """k(x', y'), where x' is x followed by its inner product with each of the directions."""
+
+    kernel: Kernel
+    directions: tuple[tuple[Any, ...], ...]
+
+    def formula(self, x: np.ndarray, y: np.ndarray) -> Term:
+        u, v = (np.array([*p, *(np.sum(p * row) for row in self.directions)]) for p in (x, y))
+        return self.kernel.formula(u, v)

@@ -1,0 +1,48 @@
+"""The one interface behind which solvers differ."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..compute.doubledouble import Precision
+
+
+class Expansion:
+    """m functions of d inputs in a common basis. Points are float64 rows, already checked."""
+
+    def values(self, x: np.ndarray) -> np.ndarray:
+        """Shape (k, m)."""
+        raise NotImplementedError
+
+    def gradient(self, x: np.ndarray) -> np.ndarray:
+        """Shape (k, m, d)."""
+        raise NotImplementedError
+
+    def variance(self, x: np.ndarray) -> np.ndarray:
+        """Shape (k,): the expected squared error, up to one factor for each function."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Solution:
+    """An expansion, and the evidence on how good it is. Arrays over the runs are (n, m)."""
+
+    expansion: Expansion
+    solver: str
+    precision: Precision
+    residuals: np.ndarray  # data minus fit
+    held_out: np.ndarray  # data minus the prediction of a fit that did not see that run
+    held_out_variance: np.ndarray  # (n,): that fit's `variance` at that run
+    amplitude: np.ndarray  # (m,): times the root of `variance`, the likeliest standard deviation
+    jitter: float = 0.0  # added to the diagonal unasked, as a fraction of its mean
+
+
+def rms(values: np.ndarray) -> np.ndarray:
+    """The root mean square down the first axis, safe from overflow and underflow."""
+    size = np.abs(values).max(axis=0)
+    return size * np.sqrt(np.mean((values / np.where(size > 0, size, 1)) ** 2, axis=0))
+
+
+def binary_scale(values: np.ndarray) -> np.ndarray:
+    """A power of two near the size of each column, by which dividing is exact."""
+    return np.ldexp(1.0, np.frexp(np.abs(values).max(axis=0))[1] - 1)
