@@ -12,6 +12,12 @@ BIN := .venv/bin
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@
 
+example: .venv/ready
+	mkdir -p build
+	$(BIN)/noiseless fit examples/runs.csv --outputs heat_flow,tip_temperature -o build/fin.npz
+	$(BIN)/noiseless predict build/fin.npz examples/points.csv -o build/predictions.csv
+	cat build/predictions.csv
+
 test: .venv/ready-dev
 	$(BIN)/pytest
 

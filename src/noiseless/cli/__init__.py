@@ -1,0 +1,50 @@
+"""The `noiseless` command.
+
+Each command imports the numerical core inside its function, so that `--help` answers at once.
+"""
+
+from typing import Any
+
+import click
+
+from noiseless.cli import fit, predict
+from noiseless.cli.terminal import plain_warnings, tell
+
+BAD_INPUT = 2
+INTERRUPTED = 130  # As a shell reports a process that SIGINT ended.
+
+
+class _Commands(click.Group):
+    """A group whose commands end with a message and an exit status, never with a traceback."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with plain_warnings():
+                return super().invoke(ctx)
+        except KeyboardInterrupt:
+            tell("Interrupted.")
+            ctx.exit(INTERRUPTED)
+        except BrokenPipeError:
+            raise  # The reader, such as `head`, has seen enough. Click ends quietly.
+        except OSError as error:
+            tell(
+                f"Error: {error.filename}: {error.strerror}."
+                if error.filename
+                else f"Error: {error}"
+            )
+            ctx.exit(BAD_INPUT)
+        except ValueError as error:
+            tell(f"Error: {error}")
+            ctx.exit(BAD_INPUT)
+
+
+@click.group(
+    cls=_Commands, name="noiseless", context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(package_name="noiseless")
+def main() -> None:
+    """Turn runs of a deterministic simulation into a fast function with a known error."""
+
+
+main.add_command(fit.fit)
+main.add_command(predict.predict)

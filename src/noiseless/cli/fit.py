@@ -1,0 +1,151 @@
+"""`noiseless fit`: from a table of runs to a model file."""
+
+import json
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from noiseless.cli.options import EXISTING_FILE, NEW_FILE, check_destination, table_options
+from noiseless.cli.terminal import counted, progress_display, show, warn
+from noiseless.errors import InputError
+
+if TYPE_CHECKING:
+    from noiseless.files.runs import Runs
+
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".parquet")
+
+
+@click.command()
+@click.argument("table", type=EXISTING_FILE)
+@click.option(
+    "--outputs",
+    multiple=True,
+    metavar="COLUMNS",
+    help="The results to model.  [default: those the header marks, or the last column]",
+)
+@click.option(
+    "--inputs",
+    multiple=True,
+    metavar="COLUMNS",
+    help="What they depend on.  [default: the other usable columns]",
+)
+@click.option(
+    "-o",
+    "--model",
+    type=NEW_FILE,
+    help="The model file to write. Without it, only the summary is shown.",
+)
+@click.option(
+    "--failed",
+    multiple=True,
+    metavar="CODE",
+    help="A number or word that marks a failed run. May be repeated.",
+)
+@click.option(
+    "--duplicates",
+    type=click.Choice(["refuse", "average"]),
+    default="refuse",
+    show_default=True,
+    help="What to do with runs that have the same inputs and different outputs.",
+)
+@click.option(
+    "--transform",
+    type=click.Choice(["auto", "log", "none"]),
+    default="auto",
+    show_default=True,
+    help="Whether to model the logarithm of the outputs.",
+)
+@click.option(
+    "--effort",
+    type=click.Choice(["low", "normal", "high"]),
+    default="normal",
+    show_default=True,
+    help="How widely to search for the best model.",
+)
+@click.option(
+    "--seed",
+    type=click.IntRange(min=0),
+    default=0,
+    show_default=True,
+    help="Governs every random choice.",
+)
+@table_options
+@click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
+def fit(
+    table: Path,
+    outputs: tuple[str, ...],
+    inputs: tuple[str, ...],
+    model: Path | None,
+    failed: tuple[str, ...],
+    sheet: str | None,
+    decimal_comma: bool,
+    encoding: str | None,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Fit a surrogate to a TABLE of runs and estimate its error.
+
+    TABLE is CSV, TSV, columns divided by spaces, .xlsx or .parquet. COLUMNS are names, numbers
+    or ranges, divided by commas: "length,width", "2:5", "mach:throttle". Letter case and units
+    in brackets may be left out.
+    """
+    import noiseless
+    from noiseless.files.cells import parse_number
+    from noiseless.files.formats import read_table
+    from noiseless.files.runs import select_runs
+
+    if model is not None:
+        check_destination(model, table)
+        if model.suffix.lower() in _TABLE_SUFFIXES:
+            raise InputError(f"-o names the model file, such as model.npz, not a table: {model}.")
+    codes = [code for code in map(parse_number, failed) if code is not None]
+
+    with progress_display(f"Reading {table}") as progress:
+        cells = read_table(table, sheet=sheet, decimal_comma=decimal_comma, encoding=encoding)
+        runs = select_runs(cells, inputs, outputs, missing=failed)
+        # Before the fit, which can be long, and can fail for the very reason that a note gives.
+        for note in runs.notes:
+            warn(note)
+        surrogate = noiseless.fit(
+            runs.x,
+            runs.y,
+            inputs=runs.inputs,
+            outputs=runs.outputs,
+            rows=runs.rows.tolist(),
+            failed=codes,
+            progress=progress,
+            **settings,
+        )
+    if model is not None:
+        surrogate.save(model)
+
+    if as_json:
+        summary = {
+            "table": str(table),
+            "rows": len(runs.rows),
+            "inputs": runs.inputs,
+            "outputs": runs.outputs,
+            "unused_columns": runs.unused,
+            "warnings": runs.notes,
+            "model": None if model is None else str(model),
+            "report": surrogate.report.to_dict(),
+        }
+        show(json.dumps(summary, indent=2))
+    else:
+        ending = f"Wrote {model}" if model else "No model file was written; name one with -o."
+        show(f"{_describe(table, runs)}\n\n{surrogate.report}\n\n{ending}")
+
+
+def _describe(table: Path, runs: "Runs") -> str:
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in runs.unused.items():
+        by_reason.setdefault(reason, []).append(name)
+    entries = [("inputs", ", ".join(runs.inputs)), ("outputs", ", ".join(runs.outputs))]
+    entries += [("not used", f"{', '.join(names)}: {why}") for why, names in by_reason.items()]
+    lines = [
+        textwrap.fill(text, 100, initial_indent=f"  {label:<10}", subsequent_indent=" " * 12)
+        for label, text in entries
+    ]
+    return "\n".join([f"Read {counted(len(runs.rows), 'row')} from {table}", *lines])
