@@ -111,7 +111,10 @@ def _is_counter(table: Table, column: int) -> bool:
 
 
 def _counts_rows(values: NDArray[np.float64]) -> bool:
-    return len(values) > 2 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+    count = len(values)
+    return (
+        count > 2 and values[0] in (0, 1) and np.array_equal(values, values[0] + np.arange(count))
+    )
 
 
 def _is_padding(table: Table, column: int) -> bool:
