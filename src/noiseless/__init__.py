@@ -1,0 +1,9 @@
+"""Surrogates for expensive deterministic simulations.
+
+The public names are listed in `__init__.pyi` and imported on first use, so that the command line
+starts without loading Numba.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

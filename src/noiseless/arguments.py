@@ -57,8 +57,9 @@ def number(
     value: Any, name: str, low: float = 0, high: float = np.inf, closed: bool = False
 ) -> float:
     """A finite number between low and high; it may equal `low` if `closed`."""
-    array = real_array(value, name)
-    if array.ndim or not (low < array < high or (closed and array == low)):
+    array = np.asarray(value)
+    real = array.dtype.kind in "iuf" and not array.ndim
+    if not real or not (low < array < high or (closed and array == low)):
         start = f"at least {low:g}" if closed else f"greater than {low:g}"
         end = f" and less than {high:g}" if np.isfinite(high) else ""
         raise InputError(f"{name} must be a finite number {start}{end}, not {value!r}")

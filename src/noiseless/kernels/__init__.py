@@ -4,7 +4,7 @@ from .base import Constant, Kernel, Product, Sum
 from .brownian import Brownian
 from .custom import Custom, Formula
 from .radial import Gaussian, InverseQuadratic, Matern
-from .structure import Projected, Tensor, Warp, Warped
+from .structure import Projected, Tensor, Warp, Warped, Weighted
 
 __all__ = [
     "Brownian",
@@ -21,4 +21,5 @@ __all__ = [
     "Tensor",
     "Warp",
     "Warped",
+    "Weighted",
 ]

@@ -37,6 +37,21 @@ class Tensor(Kernel):
 
 
 @dataclass(frozen=True)
+class Weighted(Kernel):
+    """1 - weight + weight k, for a weight between 0 and 1.
+
+    As a factor of a tensor kernel it says how much its input matters, apart from how smoothly.
+    With small weights, interactions of many inputs are rare and the kernel is nearly additive.
+    """
+
+    kernel: Kernel
+    weight: Any
+
+    def formula(self, x: np.ndarray, y: np.ndarray) -> Term:
+        return 1 + self.weight * (self.kernel.formula(x, y) - 1)
+
+
+@dataclass(frozen=True)
 class Warp:
     """An increasing map of one input that takes [low, high] to [0, 1].
 

@@ -1,0 +1,10 @@
+from . import kernels as kernels
+from .domains import Box as Box
+from .domains import Cloud as Cloud
+from .domains import Normal as Normal
+from .domains import Sphere as Sphere
+from .errors import AccuracyWarning as AccuracyWarning
+from .errors import InputError as InputError
+from .surrogate import Surrogate as Surrogate
+from .surrogate import fit as fit
+from .surrogate import load as load

@@ -1,0 +1,92 @@
+"""From a table of runs to a fitted model."""
+
+from itertools import groupby
+
+import numpy as np
+
+from ..errors import InputError
+from ..model.fitted import Fitted
+from ..model.region import Region
+from ..model.report import Report, listed
+from ..model.response import Stacked
+from ..model.runs import Runs
+from ..model.settings import Settings
+from .given import density_at, fit_given
+from .screening import screen
+from .task import Progress, Task, share
+
+_PROBES = 512
+
+
+def fit_runs(runs: Runs, settings: Settings, progress: Progress | None = None) -> Fitted:
+    progress = progress or (lambda message, done: None)
+    if settings.domain is not None and settings.domain.dim != len(runs.inputs):
+        raise InputError(f"domain has {settings.domain.dim} inputs, but x has {len(runs.inputs)}")
+    table = screen(runs, settings)
+    region, notes = Region(table.x), list(table.notes)
+    probes = settings.domain.sobol(_PROBES) if settings.domain else region.typical_points(_PROBES)
+    active = np.arange(len(runs.inputs))
+    if settings.kernel is not None:
+        settings.kernel.check(np.where(np.isfinite(runs.x), runs.x, table.x[0]))
+        density = density_at(settings, table.x, table.source, len(runs.x))
+    elif len(table.x) > 1:
+        active = np.flatnonzero(region.high > region.low)
+        notes += _degeneracies(region, runs.inputs)
+
+    learned, held_out = [], np.full(runs.y.shape, np.nan)
+    for columns in _groups(table.y):
+        usable = np.isfinite(table.y[:, columns.start])
+        task = Task(
+            x=np.ascontiguousarray(table.x[usable][:, active]),
+            y=table.y[usable, columns],
+            inputs=tuple(runs.inputs[k] for k in active),
+            outputs=runs.outputs[columns],
+            probes=probes[:, active],
+            settings=settings,
+            progress=share(progress, *np.divide([columns.start, columns.stop], len(runs.outputs))),
+        )
+        if settings.kernel is None:
+            from .choosing import learn
+
+            results = learn(task)
+        else:
+            results = [fit_given(settings.kernel, task, density[usable])]
+        held_out[table.source[usable], columns] = np.hstack([each.held_out for each in results])
+        learned += results
+    progress("done", 1.0)
+
+    report = Report(
+        runs=len(table.x),
+        inputs=tuple(runs.inputs[k] for k in active),
+        accounts=tuple(each.account for each in learned),
+        several=runs.several,
+        notes=tuple(notes),
+        left_out=table.left_out,
+    )
+    used = np.zeros(len(runs.x), bool)
+    used[table.source] = True
+    response = Stacked(tuple(each.response for each in learned), active)
+    return Fitted(response, runs, settings, report, used, held_out)
+
+
+def _groups(y: np.ndarray) -> list[slice]:
+    """Neighbouring outputs that failed in the same runs."""
+    missing = np.isnan(y.T)
+    groups = [
+        list(group) for _, group in groupby(range(len(missing)), lambda k: missing[k].tobytes())
+    ]
+    return [slice(group[0], group[-1] + 1) for group in groups]
+
+
+def _degeneracies(region: Region, inputs: tuple[str, ...]) -> list[str]:
+    notes = []
+    if (fixed := np.flatnonzero(region.high == region.low)).size:
+        values = listed([f"{inputs[k]} = {region.low[k]:g}" for k in fixed])
+        notes.append(f"Dropped constant inputs: {values}. Points that differ there are flagged.")
+    if len(region.thin_directions):
+        tied = np.compress(np.abs(region.thin_directions).max(axis=0) > 0.01, inputs)
+        notes.append(
+            f"In the runs, {listed(tied)} are tied by a linear relation, so their effects cannot "
+            f"be told apart. Points off that subspace are flagged."
+        )
+    return notes

@@ -1,0 +1,90 @@
+"""The fit with a kernel given: equation (6) of the paper, and nothing else."""
+
+import warnings
+
+import numpy as np
+
+from ..arguments import real_array
+from ..compute.doubledouble import Precision
+from ..errors import AccuracyWarning, InputError
+from ..kernels import Kernel
+from ..model.report import Account
+from ..model.response import Direct, Transform
+from ..model.settings import Settings
+from ..solvers import dense
+from ..solvers.base import Solution, rms
+from .calibration import Learned, deviation, rounding_of, typical_error
+from .task import Task
+
+_VISIBLE_RESIDUAL = 1e-9
+
+
+def density_at(settings: Settings, x: np.ndarray, source: np.ndarray, given: int) -> np.ndarray:
+    """p at the usable runs x, which are those at `source` among the `given` runs."""
+    density = settings.density
+    if density is None:
+        return np.ones(len(x))
+    expected = len(x) if callable(density) else given
+    p = real_array(density(x.copy()) if callable(density) else density, "density").ravel()
+    if len(p) not in (1, expected):
+        raise InputError(f"density must give one value for each of {expected} runs, not {len(p)}")
+    p = np.broadcast_to(p, expected)[slice(None) if callable(density) else source]
+    if (bad := ~(np.isfinite(p) & (p > 0))).any():
+        raise InputError(f"density must be positive; in row {source[bad][0] + 1} it is {p[bad][0]}")
+    return p
+
+
+def fit_given(kernel: Kernel, task: Task, density: np.ndarray) -> Learned:
+    """Minimises the mean of (f(x_i) - y_i)^2 / p(x_i), plus the ridge times |f|^2."""
+    x, y, settings = task.x, task.y, task.settings
+    evaluator = kernel.on(x.shape[1])
+    precision = Precision(settings.precision) if settings.precision else None
+    if precision is Precision.DOUBLE_DOUBLE and evaluator.best_precision is not precision:
+        raise InputError("precision: this kernel has no formula, so it works in float64 only")
+    ridge = len(x) * settings.ridge * density
+    solution = dense.solve_as_asked(kernel, x, y, ridge, precision)
+
+    size, spread = float(evaluator.diagonal(x).mean()) or 1.0, deviation(y)
+    residual = rms(solution.residuals) / spread
+    notes = _substitutions(solution, ridge, size, float(residual.max()))
+    if evaluator.best_precision is Precision.FLOAT64:
+        notes.append(
+            "This kernel has no formula: it runs in float64, with gradients by differences."
+        )
+    # What the jitter leaves unfitted at the runs is as uncertain everywhere else.
+    floor = np.hypot(rounding_of(y), rms(solution.residuals) if solution.jitter else 0)
+    response = Direct(solution.expansion, Transform(), solution.amplitude, floor)
+    account = Account(
+        outputs=task.outputs,
+        runs=len(x),
+        error=typical_error(response, solution, y, task.probes) / spread,
+        held_out_error=rms(solution.held_out) / spread,
+        residual=residual,
+        model=f"{kernel}, as given, with lambda = {settings.ridge:g}",
+        solver=solution.solver + _reason(solution, settings),
+        precision=str(solution.precision),
+        ridge=float(ridge.mean() / size + solution.jitter),
+        transform="none",
+        notes=tuple(notes),
+    )
+    return Learned(response, account, y - solution.held_out)
+
+
+def _reason(solution: Solution, settings: Settings) -> str:
+    promoted = solution.precision is Precision.DOUBLE_DOUBLE and not settings.precision
+    return ", in more precision because float64 could not meet the equations" if promoted else ""
+
+
+def _substitutions(
+    solution: Solution, ridge: np.ndarray, size: float, residual: float
+) -> list[str]:
+    if not solution.jitter:
+        return []
+    note = (
+        f"The Gram matrix is singular even in {solution.precision}, so the estimator asked for is "
+        f"out of reach. Solved in its place: the same with a jitter of {solution.jitter * size:.0e} "
+        f"on the diagonal. It leaves a residual at the runs of {residual:.1e} standard deviations."
+    )
+    if residual > _VISIBLE_RESIDUAL and solution.jitter * size > 1e-6 * ridge.min():
+        warnings.warn(f"{note} A shorter length scale may help.", AccuracyWarning, stacklevel=5)
+    return [note]

@@ -1,0 +1,26 @@
+"""One piece of a fit: outputs that have the same usable runs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..model.settings import Settings
+
+Progress = Callable[[str, float], None]  # what is being done, and the fraction that is finished
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    x: np.ndarray  # (n, d): distinct and finite
+    y: np.ndarray  # (n, m): finite
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    probes: np.ndarray  # typical new points, over which the error is estimated
+    settings: Settings
+    progress: Progress
+
+
+def share(progress: Progress, start: float, stop: float, subject: str = "") -> Progress:
+    """The progress of a step that takes up the whole's from `start` to `stop`."""
+    return lambda message, done: progress(subject + message, start + done * (stop - start))

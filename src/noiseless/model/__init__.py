@@ -1,0 +1,1 @@
+"""The fitted function, the runs behind it, and its report."""

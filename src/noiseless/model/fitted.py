@@ -1,0 +1,20 @@
+"""Everything that a fit produces, and that a model file holds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .report import Report
+from .response import Stacked
+from .runs import Runs
+from .settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    response: Stacked
+    runs: Runs
+    settings: Settings
+    report: Report
+    used: np.ndarray  # (n,): which of the runs some output was fitted to
+    held_out: np.ndarray  # (n, m): each run as predicted without it; NaN where there is none

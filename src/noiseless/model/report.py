@@ -1,0 +1,177 @@
+"""What was fitted, why, how good it is, and what was left out."""
+
+import textwrap
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+_WIDTH = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Account:
+    """The fit of one output, or of several that share it. Arrays have an entry for each.
+
+    Errors are root mean squares, as fractions of the output's standard deviation.
+    """
+
+    outputs: tuple[str, ...]
+    runs: int
+    error: np.ndarray  # an estimate, at new points
+    held_out_error: np.ndarray  # measured on runs that were left out in turn
+    residual: np.ndarray  # measured at the runs
+    model: str
+    solver: str  # which, and why
+    precision: str
+    ridge: float  # all that was added to the Gram matrix's diagonal, over that diagonal's mean
+    transform: str
+    limit: str = ""  # what stands in the way of a smaller error
+    importance: np.ndarray | None = None  # each input's share of the mean squared slope
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report:
+    """Prints as a summary; `to_dict` gives the same for JSON."""
+
+    runs: int  # how many distinct runs were used
+    inputs: tuple[str, ...]
+    accounts: tuple[Account, ...]
+    several: bool
+    notes: tuple[str, ...] = ()
+    left_out: tuple[int, ...] = ()  # rows that some output could not use
+    converged: bool | None = None  # whether `approximate` met its tolerance
+
+    def _each(self, field: str) -> Any:
+        entries = [np.broadcast_to(getattr(a, field), len(a.outputs)) for a in self.accounts]
+        return np.concatenate(entries) if self.several else entries[0].item()
+
+    @property
+    def error(self) -> Any:
+        """The estimated RMSE at new points over the standard deviation of y, for each output."""
+        return self._each("error")
+
+    @property
+    def held_out_error(self) -> Any:
+        """The same measure, of each run against a fit that did not see it."""
+        return self._each("held_out_error")
+
+    @property
+    def residual(self) -> Any:
+        """The same measure, at the runs themselves."""
+        return self._each("residual")
+
+    @property
+    def precision(self) -> Any:
+        return self._each("precision")
+
+    @property
+    def ridge(self) -> Any:
+        """All that was added to the Gram matrix's diagonal, as a fraction of its mean."""
+        return self._each("ridge")
+
+    @property
+    def transform(self) -> Any:
+        return self._each("transform")
+
+    @property
+    def solver(self) -> Any:
+        return self._each("solver")
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain lists, strings and numbers. An error that cannot be estimated is None."""
+        outputs = {}
+        for account in self.accounts:
+            shares = () if account.importance is None else account.importance.tolist()
+            for k, name in enumerate(account.outputs):
+                outputs[name] = {
+                    field: float(value[k]) if np.isfinite(value[k]) else None
+                    for field in ("error", "held_out_error", "residual")
+                    for value in [getattr(account, field)]
+                }
+                for field in (
+                    "runs",
+                    "model",
+                    "solver",
+                    "precision",
+                    "ridge",
+                    "transform",
+                    "limit",
+                ):
+                    outputs[name][field] = getattr(account, field)
+                outputs[name]["importance"] = dict(zip(self.inputs, shares, strict=False))
+                outputs[name]["notes"] = list(account.notes)
+        return {
+            "runs": self.runs,
+            "inputs": list(self.inputs),
+            "outputs": outputs,
+            "notes": list(self.notes),
+            "left_out": list(self.left_out),
+            "converged": self.converged,
+        }
+
+    def __str__(self) -> str:
+        lines = _wrapped(f"Surrogate from {count(self.runs, 'run')} of ", listed(self.inputs, 12))
+        for account in self.accounts:
+            lines += ["", *self._describe(account)]
+        if self.notes:
+            lines.append("")
+        for note in self.notes:
+            lines += _wrapped("Note: ", note)
+        return "\n".join(lines)
+
+    __repr__ = __str__
+
+    def _describe(self, account: Account) -> list[str]:
+        names, alone = listed(account.outputs, 4), len(account.outputs) == 1
+        whose = "its standard deviation" if alone else "their standard deviations"
+        lines = [
+            f"{names}: estimated error {_figures(account.error)} of {whose} "
+            f"({_figures(account.held_out_error)} on held-out runs)"
+        ]
+        ridge = f"ridge {account.ridge:.0e}" if account.ridge else "no ridge"
+        solver = f"{account.solver}; {account.precision}, {ridge}"
+        rows = [
+            ("model", account.model),
+            ("inputs", self._ranking(account.importance)),
+            ("solver", f"{solver}, residual {_figures(account.residual)}"),
+            ("limit", account.limit),
+            *(("note", note) for note in account.notes),
+        ]
+        return lines + [line for key, text in rows for line in _wrapped(f"  {key:8}", text)]
+
+    def _ranking(self, importance: np.ndarray | None) -> str:
+        if importance is None or len(importance) < 2:
+            return ""
+        order = np.argsort(-importance, kind="stable")
+        major = [f"{self.inputs[k]} {importance[k]:.0%}" for k in order if importance[k] >= 0.005]
+        minor = [self.inputs[k] for k in order if importance[k] < 0.005]
+        return listed(major, 8) + (f"; little or no effect: {listed(minor, 6)}" if minor else "")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(items: Iterable[Any], most: int = 10) -> str:
+    """The items with commas between, cut short if there are many."""
+    items = list(items)
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + rest
+
+
+def _figures(errors: np.ndarray) -> str:
+    if not np.isfinite(errors).all():
+        return "unknown"
+    if len(errors) > 4:
+        return f"{np.median(errors):.1e} (median; at most {errors.max():.1e})"
+    return ", ".join(f"{error:.1e}" for error in errors)
+
+
+def _wrapped(label: str, text: str) -> list[str]:
+    indent = " " * min(len(label), 10)
+    return textwrap.wrap(
+        text, _WIDTH, initial_indent=label, subsequent_indent=indent, break_on_hyphens=False
+    )

@@ -1,0 +1,111 @@
+"""Outputs that were fitted together, in the user's units and with calibrated uncertainty."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..solvers.base import Expansion
+
+_LARGEST_EXPONENT = 700.0
+
+
+@dataclass(frozen=True)
+class Transform:
+    """z = y if `unit` is 0, and z = log(y / unit) otherwise. A negative unit suits negative y."""
+
+    unit: float = 0.0
+
+    @property
+    def name(self) -> str:
+        return "log" if self.unit else "none"
+
+    def forward(self, y: np.ndarray) -> np.ndarray:
+        return np.log(y / self.unit) if self.unit else y
+
+    def back(self, z: np.ndarray) -> np.ndarray:
+        if not self.unit:
+            return z
+        largest = _LARGEST_EXPONENT - max(np.log(abs(self.unit)), 0)
+        return self.unit * np.exp(np.minimum(z, largest))
+
+    def slope(self, z: np.ndarray) -> np.ndarray:
+        """dy / dz."""
+        return self.back(z) if self.unit else np.ones_like(z)
+
+
+class Response:
+    """m outputs as functions of points that are already checked. Results are (k, m)."""
+
+    def values(self, x: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def gradient(self, x: np.ndarray) -> np.ndarray:
+        """Shape (k, m, d)."""
+        raise NotImplementedError
+
+    def std(self, x: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def interval(self, x: np.ndarray, deviations: float) -> tuple[np.ndarray, np.ndarray]:
+        values, reach = self.values(x), deviations * self.std(x)
+        return values - reach, values + reach
+
+
+@dataclass(frozen=True, eq=False)
+class Direct(Response):
+    """An expansion of the outputs themselves, or of their logarithm."""
+
+    expansion: Expansion
+    transform: Transform
+    amplitude: np.ndarray  # (m,): turns the root of the expansion's variance into a deviation
+    floor: np.ndarray  # (m,): the deviation that remains at the runs, from noise and rounding
+
+    def values(self, x: np.ndarray) -> np.ndarray:
+        return self.transform.back(self.expansion.values(x))
+
+    def gradient(self, x: np.ndarray) -> np.ndarray:
+        slopes = self.expansion.gradient(x)
+        return slopes * self.values(x)[:, :, None] if self.transform.unit else slopes
+
+    def spread(self, x: np.ndarray) -> np.ndarray:
+        """The standard deviation before the transform is undone."""
+        return np.hypot(np.sqrt(self.expansion.variance(x))[:, None] * self.amplitude, self.floor)
+
+    def std(self, x: np.ndarray) -> np.ndarray:
+        return self.spread(x) * (np.abs(self.values(x)) if self.transform.unit else 1)
+
+    def interval(self, x: np.ndarray, deviations: float) -> tuple[np.ndarray, np.ndarray]:
+        z, reach = self.expansion.values(x), deviations * self.spread(x)
+        a, b = self.transform.back(z - reach), self.transform.back(z + reach)
+        return np.minimum(a, b), np.maximum(a, b)
+
+
+@dataclass(frozen=True, eq=False)
+class Stacked(Response):
+    """Responses side by side, which see only the inputs listed in `active`."""
+
+    parts: tuple[Response, ...]
+    active: np.ndarray
+
+    def seen(self, x: np.ndarray) -> np.ndarray:
+        return x if len(self.active) == x.shape[1] else x[:, self.active]
+
+    def values(self, x: np.ndarray) -> np.ndarray:
+        x = self.seen(x)
+        columns = [part.values(x) for part in self.parts]
+        return columns[0] if len(columns) == 1 else np.hstack(columns)
+
+    def gradient(self, x: np.ndarray) -> np.ndarray:
+        slopes = np.hstack([part.gradient(self.seen(x)) for part in self.parts])
+        out = np.zeros((*slopes.shape[:2], x.shape[1]))
+        out[:, :, self.active] = slopes
+        return out
+
+    def std(self, x: np.ndarray) -> np.ndarray:
+        return np.hstack([part.std(self.seen(x)) for part in self.parts])
+
+    def interval(self, x: np.ndarray, deviations: float) -> tuple[np.ndarray, np.ndarray]:
+        low, high = zip(
+            *(part.interval(self.seen(x), deviations) for part in self.parts), strict=True
+        )
+        return np.hstack(low), np.hstack(high)

@@ -1,0 +1,221 @@
+"""`fit`, `load`, and the surrogate that they return."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from .arguments import as_points, number, real_array
+from .compute.threads import slices
+from .errors import InputError
+from .files import model as model_file
+from .learning.fitting import fit_runs
+from .learning.task import Progress
+from .model.fitted import Fitted
+from .model.region import Region
+from .model.report import Report
+from .model.runs import Runs, by_name
+from .model.settings import Settings
+
+_VALUES_PER_BLOCK = 2**19
+
+
+def fit(
+    x: Any,
+    y: Any,
+    kernel: Any = None,
+    ridge: float = 0.0,
+    density: Any = None,
+    *,
+    precision: str | None = None,
+    domain: Any = None,
+    transform: str = "auto",
+    effort: str = "normal",
+    duplicates: str = "refuse",
+    failed: float | Sequence[float] = (),
+    seed: int = 0,
+    inputs: Sequence[str] | None = None,
+    outputs: Sequence[str] | None = None,
+    rows: Sequence[int] | np.ndarray | None = None,
+    progress: Progress | None = None,
+) -> Surrogate:
+    """A surrogate of the simulation that gave outputs y at inputs x.
+
+    With no kernel, the model is learned from the runs. With one, the result is equation (6) of
+    the paper and nothing else: no scaling, centring or transform.
+
+    Args:
+        x: Inputs, (n, d) or (n,), as an array, list or data frame.
+        y: Outputs, (n,) or (n, m). Runs that are not finite are left out and listed.
+        kernel: One of `noiseless.kernels`, or a function of two points.
+        ridge: The paper's lambda. At 0 the result is the minimum-norm interpolant.
+        density: The sampling density p relative to rho: its values at the runs, or a function
+            that takes them as an (n, d) array.
+        precision: "float64" or "double-double", to overrule the choice made for a given kernel.
+        domain: Where the surrogate will be used. The error estimate, `mean`, `sobol` and
+            `suggest` refer to it. By default it is the region of the runs.
+        transform: "log" fits the logarithm of y, "none" forbids that, "auto" lets the data choose.
+        effort: "low", "normal" or "high": how long to search for a better model.
+        duplicates: "refuse" or "average" runs with the same inputs and different outputs.
+        failed: Output values that mark a failed run.
+        seed: Governs every random choice.
+        inputs: Names for the columns of x, if it has none.
+        outputs: Names for the columns of y, if it has none.
+        rows: The number by which messages call each run; by default 1, 2, 3, ...
+        progress: Called now and then with a message and the fraction done.
+    """
+    settings = Settings(
+        kernel, ridge, density, precision, domain, transform, effort, duplicates, failed, seed
+    )
+    return Surrogate(fit_runs(Runs.of(x, y, inputs, outputs, rows), settings, progress))
+
+
+def load(path: str | os.PathLike[str]) -> Surrogate:
+    """The surrogate that `Surrogate.save` wrote to this file."""
+    return Surrogate(model_file.read(path))
+
+
+class Surrogate:
+    """A fitted function. It is immutable, and safe to share among threads and processes.
+
+    Points are rows, (k, d), or a data frame whose columns are matched by name. Results are (k,),
+    or (k, m) if y had columns. One point given alone, as a number or with shape (d,) for d > 1,
+    gives a result without the first axis.
+    """
+
+    def __init__(self, fitted: Fitted) -> None:
+        self._fitted = fitted
+
+    @property
+    def fitted(self) -> Fitted:
+        """The model's inner parts, which may change between releases."""
+        return self._fitted
+
+    @property
+    def report(self) -> Report:
+        """What was chosen and why, the estimated error, and what was left out."""
+        return self._fitted.report
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return self._fitted.runs.inputs
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return self._fitted.runs.outputs
+
+    @property
+    def x(self) -> np.ndarray:
+        """The inputs of the runs as given, (n, d)."""
+        return self._fitted.runs.x.copy()
+
+    @property
+    def y(self) -> np.ndarray:
+        """The outputs of the runs as given."""
+        return self._shaped(self._fitted.runs.y.copy())
+
+    @property
+    def held_out(self) -> np.ndarray:
+        """Each run as predicted without it, shaped like y; NaN where there is no such prediction."""
+        return self._shaped(self._fitted.held_out.copy())
+
+    @property
+    def constants(self) -> dict[str, float]:
+        """The inputs that were dropped because they never varied, with their values."""
+        first = self._fitted.runs.x[self._fitted.used.argmax()].tolist()
+        dropped = set(range(len(first))) - set(self._fitted.response.active)
+        return {self.inputs[k]: first[k] for k in sorted(dropped)}
+
+    def __call__(self, x: Any) -> np.ndarray:
+        """The predictions at x."""
+        return self._over(x, self._fitted.response.values)
+
+    def std(self, x: Any) -> np.ndarray:
+        """An estimate of the standard deviation of the predictions' error."""
+        return self._over(x, self._fitted.response.std)
+
+    def interval(self, x: Any, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
+        """(low, high), estimated to hold the simulation's output with this probability."""
+        deviations = float(special.ndtri((1 + number(level, "level", 0, 1)) / 2))
+        response = self._fitted.response
+        ends = self._over(x, lambda block: np.stack(response.interval(block, deviations), axis=-1))
+        return ends[..., 0], ends[..., 1]
+
+    def gradient(self, x: Any) -> np.ndarray:
+        """The predictions' derivatives, with one more axis for the inputs."""
+        return self._over(x, self._fitted.response.gradient)
+
+    def outside(self, x: Any) -> np.ndarray:
+        """Whether each point lies outside the region of the runs, where errors can be larger."""
+        return self._over(x, self._region.outside, per_output=False)
+
+    def add(self, x: Any, y: Any, density: Any = None) -> Surrogate:
+        """A new surrogate, fitted in the same way to these runs as well as the old ones.
+
+        `density` holds p at the new runs, and is needed if the fit had p as an array.
+        """
+        runs, settings = self._fitted.runs, self._fitted.settings
+        points = self._columns(x)
+        points = points.reshape(-1, len(self.inputs)) if points.ndim < 2 else points
+        values = real_array(by_name(y, self.outputs, "y", {}) if runs.named else y, "y")
+        if points.shape[1:] != runs.x.shape[1:] or values.size != len(points) * len(self.outputs):
+            raise InputError(
+                f"x and y must hold {len(self.inputs)} inputs and {len(self.outputs)} outputs for "
+                f"each run, not shapes {points.shape} and {values.shape}"
+            )
+        if isinstance(settings.density, np.ndarray) != (density is not None):
+            raise InputError("density: give it here if, and only if, the fit had it as an array")
+        if density is not None:
+            joined = np.append(settings.density, real_array(density, "density"))
+            settings = replace(settings, density=joined)
+        runs = replace(
+            runs,
+            x=np.vstack([runs.x, points]),
+            y=np.vstack([runs.y, values.reshape(len(points), len(self.outputs))]),
+            rows=np.append(runs.rows, runs.rows.max() + 1 + np.arange(len(points))),
+        )
+        return Surrogate(fit_runs(runs, settings))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a data-only file, atomically. `noiseless.load` reads it back."""
+        model_file.write(self._fitted, path)
+
+    def __repr__(self) -> str:
+        return str(self.report)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Surrogate, (self._fitted,)
+
+    @cached_property
+    def _region(self) -> Region:
+        return Region(self._fitted.runs.x[self._fitted.used])
+
+    def _columns(self, x: Any) -> np.ndarray:
+        if hasattr(x, "columns") and self._fitted.runs.named:
+            x = by_name(x, self.inputs, "x", self.constants)
+        return real_array(x, "x")
+
+    def _shaped(self, results: np.ndarray) -> np.ndarray:
+        return results if self._fitted.runs.several else results[:, 0]
+
+    def _over(
+        self, x: Any, function: Callable[[np.ndarray], np.ndarray], per_output: bool = True
+    ) -> np.ndarray:
+        """`function` at the points, in blocks, so that working memory does not grow with them."""
+        dim = len(self.inputs)
+        given = x if type(x) is np.ndarray else self._columns(x)
+        points = as_points(given, dim, "x")
+        block = max(64, _VALUES_PER_BLOCK // (dim + len(self.outputs)))
+        results = function(points[:block])
+        if len(points) > block:
+            first, results = results, np.empty((len(points), *results.shape[1:]), results.dtype)
+            for rows in slices(len(points), block):
+                results[rows] = function(points[rows]) if rows.start else first
+        results = self._shaped(results) if per_output else results
+        return results[0] if given.ndim < (1 if dim == 1 else 2) else results
