@@ -1,4 +1,5 @@
 from . import kernels as kernels
+from . import theory as theory
 from .domains import Box as Box
 from .domains import Cloud as Cloud
 from .domains import Normal as Normal
@@ -8,3 +9,4 @@ from .errors import InputError as InputError
 from .surrogate import Surrogate as Surrogate
 from .surrogate import fit as fit
 from .surrogate import load as load
+from .theory import spectrum as spectrum
