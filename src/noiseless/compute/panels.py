@@ -4,8 +4,6 @@ The eight are transposed into a panel, one to a lane. Four rows of the other mat
 over the panel together, which gives the processor four independent sums to overlap.
 """
 
-import numpy as np
-
 from .arithmetic import (
     Limbs,
     divide,

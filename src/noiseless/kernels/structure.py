@@ -1,12 +1,23 @@
 """Kernels built from others by splitting, bending or projecting the inputs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
 from typing import Any
 
 import numpy as np
 
-from ..compute.expression import Expression, Term, as_expression, if_positive, maximum, minimum
+from ..compute.expression import (
+    Expression,
+    Op,
+    Term,
+    as_expression,
+    if_positive,
+    maximum,
+    minimum,
+    symbols,
+)
+from ..compute.pairwise import Pairwise
 from ..errors import InputError
 from .base import Kernel
 
@@ -73,6 +84,12 @@ class Warp:
         distance, closest = 1 + (far_end - 1) * t, 0.1 * minimum(far_end, 1)
         beyond = if_positive(closest - distance, distance * (1 / closest) - 1, 0)
         return (maximum(distance, closest).log() + beyond) * (1 / bend)
+
+
+def warped(points: np.ndarray, warps: Sequence[Warp]) -> np.ndarray:
+    """The points with each input put through its warp."""
+    formulas = [warp(y) for warp, y in zip(warps, symbols(Op.Y, len(warps)), strict=True)]
+    return Pairwise(formulas, len(warps)).at(points).T
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,10 @@ import numpy as np
 
 from ..compute.doubledouble import Precision
 from ..model.report import Account
-from ..model.response import Direct, Response
+from ..model.response import Direct, Response, Transform
 from ..solvers.base import Solution, rms
+
+_FEWEST_PROBES = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +32,18 @@ def rounding_of(y: np.ndarray) -> np.ndarray:
     return Precision.FLOAT64.eps * rms(y)
 
 
+def calibrated(solution: Solution, transform: Transform, z: np.ndarray, ridge: float) -> Direct:
+    standardised = np.abs(solution.held_out) / np.sqrt(solution.held_out_variance)[:, None]
+    amplitude = rms(standardised)
+    return Direct(
+        solution.expansion,
+        transform,
+        amplitude,
+        np.hypot(amplitude * np.sqrt(ridge), rounding_of(z)),
+    )
+
+
 def typical_error(
     response: Direct, solution: Solution, y: np.ndarray, probes: np.ndarray
 ) -> np.ndarray:
-    return rms(solution.held_out)
+    return rms(solution.held_out * response.transform.slope(response.transform.forward(y)))

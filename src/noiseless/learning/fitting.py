@@ -1,9 +1,11 @@
 """From a table of runs to a fitted model."""
 
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
 
+from ..compute.threads import serial_blas
 from ..errors import InputError
 from ..model.fitted import Fitted
 from ..model.region import Region
@@ -11,6 +13,8 @@ from ..model.report import Report, listed
 from ..model.response import Stacked
 from ..model.runs import Runs
 from ..model.settings import Settings
+from .calibration import Learned
+from .choosing import learn_output
 from .given import density_at, fit_given
 from .screening import screen
 from .task import Progress, Task, share
@@ -46,9 +50,7 @@ def fit_runs(runs: Runs, settings: Settings, progress: Progress | None = None) -
             progress=share(progress, *np.divide([columns.start, columns.stop], len(runs.outputs))),
         )
         if settings.kernel is None:
-            from .choosing import learn
-
-            results = learn(task)
+            results = _learn(task)
         else:
             results = [fit_given(settings.kernel, task, density[usable])]
         held_out[table.source[usable], columns] = np.hstack([each.held_out for each in results])
@@ -67,6 +69,18 @@ def fit_runs(runs: Runs, settings: Settings, progress: Progress | None = None) -
     used[table.source] = True
     response = Stacked(tuple(each.response for each in learned), active)
     return Fitted(response, runs, settings, report, used, held_out)
+
+
+def _learn(task: Task) -> list[Learned]:
+    """Each output alone."""
+    m, results = len(task.outputs), []
+    for k, name in enumerate(task.outputs):
+        progress = share(task.progress, k / m, (k + 1) / m, f"{name}: ")
+        with serial_blas():
+            results.append(
+                learn_output(replace(task, y=task.y[:, [k]], outputs=(name,), progress=progress))
+            )
+    return results
 
 
 def _groups(y: np.ndarray) -> list[slice]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -19,6 +20,16 @@ class Task:
     probes: np.ndarray  # typical new points, over which the error is estimated
     settings: Settings
     progress: Progress
+
+    @cached_property
+    def low(self) -> np.ndarray:
+        return self.x.min(axis=0)
+
+    @cached_property
+    def high(self) -> np.ndarray:
+        """Above `low` even for an input that varied only in runs where these outputs failed."""
+        high = self.x.max(axis=0)
+        return np.where(high > self.low, high, high + np.abs(high) + 1)
 
 
 def share(progress: Progress, start: float, stop: float, subject: str = "") -> Progress:

@@ -125,11 +125,21 @@ def solve_as_asked(
         quick = solve(kernel, x, y, ridge, Precision.FLOAT64)
         if quick and _is_accurate(quick, y, ridge, size):
             return quick
+    chosen = None
     for jitter in _jitters(best, len(x)):
         solution = solve(kernel, x, y, ridge + jitter * size, best)
-        if solution and _is_stable(solution, y, size):
-            return replace(solution, jitter=jitter)
-    raise InputError(f"kernel: {kernel} is not positive definite on these points")
+        if not (solution and _is_stable(solution, y, size)):
+            continue
+        # More jitter quiets the rounding, and is taken for as long as it costs no accuracy: it
+        # does not where the kernel has finite rank and the solution is one of least squares.
+        if chosen and (rms(solution.residuals) > 1.001 * rms(chosen.residuals)).any():
+            break
+        chosen = replace(solution, jitter=jitter)
+        if not jitter or (_noise(solution, size) <= 1e-12 * rms(y)).all():
+            break
+    if chosen is None:
+        raise InputError(f"kernel: {kernel} is not positive definite on these points")
+    return chosen
 
 
 def _jitters(precision: Precision, n: int) -> Iterator[float]:
@@ -144,18 +154,27 @@ def _weights(solution: Solution) -> np.ndarray:
     return solution.held_out / solution.held_out_variance[:, None]
 
 
-def _is_accurate(solution: Solution, y: np.ndarray, ridge: np.ndarray, size: float) -> bool:
-    """Whether a float64 solve meets its equations to rounding, or to far below its own error."""
+def meets_equations(solution: Solution, y: np.ndarray, ridge: np.ndarray, share: float) -> bool:
+    """Whether the residual is the ridge's, to within rounding or this share of the fit's error."""
     defect = rms(solution.residuals - ridge[:, None] * _weights(solution))
-    allowed = np.clip(1e-6 * rms(solution.held_out), 1e-14 * rms(y), 1e-10 * rms(y))
+    return bool((defect <= np.maximum(share * rms(solution.held_out), 1e-14 * rms(y))).all())
+
+
+def _is_accurate(solution: Solution, y: np.ndarray, ridge: np.ndarray, size: float) -> bool:
+    """Whether a float64 solve gives the estimator asked for, to ten digits and far below its error."""
+    share = np.min(1e-10 * rms(y) / (rms(solution.held_out) + 1e-300), initial=1e-6)
     resolved = solution.held_out_variance.min() > 1e4 * solution.precision.eps * size
-    return bool(resolved and (defect <= allowed).all())
+    return bool(resolved) and meets_equations(solution, y, ridge, share)
+
+
+def _noise(solution: Solution, size: float) -> np.ndarray:
+    """The rounding error of a sum whose weights cancel."""
+    weights = _weights(solution)
+    return solution.precision.eps * size * np.sqrt(len(weights)) * rms(weights)
 
 
 def _is_stable(solution: Solution, y: np.ndarray, size: float) -> bool:
-    """Whether the pivots stand above rounding, and so does the sum after its weights cancel."""
-    eps = solution.precision.eps
-    noise = eps * size * np.sqrt(len(y)) * rms(_weights(solution))
-    tolerance = 1e-9 if solution.precision is Precision.DOUBLE_DOUBLE else 1e-3
-    quiet = noise <= tolerance * np.maximum(rms(solution.held_out), 1e-5 * rms(y))
-    return bool(solution.held_out_variance.min() > 10 * eps * size and quiet.all())
+    """Whether the pivots stand above rounding, and the sum's noise is far below its error."""
+    quiet = _noise(solution, size) <= np.maximum(1e-3 * rms(solution.held_out), 1e-14 * rms(y))
+    resolved = solution.held_out_variance.min() > 10 * solution.precision.eps * size
+    return bool(resolved and quiet.all())

@@ -1,0 +1,128 @@
+"""The families of kernels that the search chooses among, and their parameters."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..compute.expression import Expression, if_positive
+from ..kernels import (
+    Gaussian,
+    InverseQuadratic,
+    Kernel,
+    Matern,
+    Projected,
+    Sum,
+    Tensor,
+    Warp,
+    Warped,
+    Weighted,
+)
+
+# From rough to smooth. A new profile needs only its place here.
+PROFILES: dict[str, Callable[[Any], Kernel]] = {
+    "Matérn 1/2": partial(Matern, 0.5),
+    "Matérn 3/2": partial(Matern, 1.5),
+    "Matérn 5/2": partial(Matern, 2.5),
+    "Matérn 7/2": partial(Matern, 3.5),
+    "inverse quadratic": InverseQuadratic,
+    "Gaussian": Gaussian,
+}
+
+LEAST_BEND = 2.0**-8  # a warp divides by its bend
+
+Parameters = dict[tuple[str, int], np.ndarray]  # by kind, and the term that they belong to
+
+
+class Prior(NamedTuple):
+    """A weak normal prior on one kind of parameter, and a natural step in it."""
+
+    mean: float
+    spread: float
+    step: float
+
+
+PRIORS = {
+    "ridge": Prior(-20, 40, 4),  # log, relative to the first term
+    "bend": Prior(0, 1, 0.7),
+    "length": Prior(0, 2, 0.7),  # log, relative to the input's range
+    "weight": Prior(-1, 4, 2),  # log odds
+    "amplitude": Prior(0, 10, 2),  # log, relative to the first term
+    "direction": Prior(0, 2, 0.5),
+}
+
+
+@dataclass(frozen=True)
+class Term:
+    """A radial kernel of one profile, or a weighted tensor product with a profile for each input.
+
+    A radial term may also vary along some oblique `directions`.
+    """
+
+    profiles: tuple[str, ...]
+    tensor: bool = False
+    directions: int = 0
+
+
+@dataclass(frozen=True)
+class Family:
+    """A sum of terms, on inputs that are scaled to the unit cube and perhaps warped."""
+
+    dim: int
+    terms: tuple[Term, ...]
+    warped: bool = False
+
+    @cached_property
+    def layout(self) -> dict[tuple[str, int], int]:
+        """How many parameters there are of each kind. The ridge comes first."""
+        sizes = {("ridge", 0): 1, ("bend", 0): self.dim * self.warped}
+        for k, term in enumerate(self.terms):
+            sizes["amplitude", k] = int(k > 0)
+            sizes["length", k] = self.dim
+            sizes["weight", k] = self.dim * term.tensor
+            sizes["direction", k] = self.dim * term.directions
+        return {key: size for key, size in sizes.items() if size}
+
+    @cached_property
+    def prior(self) -> np.ndarray:
+        """Rows of means, spreads and steps, with a column for each parameter."""
+        return np.repeat([PRIORS[kind] for kind, _ in self.layout], [*self.layout.values()], 0).T
+
+    def pack(self, parameters: Parameters) -> np.ndarray:
+        return np.concatenate([np.broadcast_to(parameters[k], n) for k, n in self.layout.items()])
+
+    def unpack(self, theta: np.ndarray) -> Parameters:
+        ends = np.cumsum([*self.layout.values()])
+        return dict(zip(self.layout, np.split(theta, ends[:-1]), strict=True))
+
+    def kernel(self, theta: np.ndarray, low: Sequence[float], high: Sequence[float]) -> Warped:
+        """The member for these parameters, numbers or symbols, on inputs with these ranges."""
+        p = self.unpack(theta)
+        parts = [self._term(p, k) for k in range(len(self.terms))]
+        bends = map(_off_zero, p["bend", 0]) if self.warped else [0.0] * self.dim
+        warps = tuple(map(Warp, low, high, bends))
+        return Warped(Sum(tuple(parts)) if len(parts) > 1 else parts[0], warps)
+
+    def _term(self, p: Parameters, k: int) -> Kernel:
+        term, lengths = self.terms[k], np.exp(p["length", k]).tolist()
+        kernel: Kernel
+        if term.tensor:
+            weights = (1 / (1 + np.exp(-p["weight", k]))).tolist()
+            factors = [
+                PROFILES[name](length) for name, length in zip(term.profiles, lengths, strict=True)
+            ]
+            kernel = Tensor(tuple(map(Weighted, factors, weights)))
+        else:
+            kernel = PROFILES[term.profiles[0]](lengths + [1.0] * term.directions)
+        if term.directions:
+            rows = p["direction", k].reshape(-1, self.dim).tolist()
+            kernel = Projected(kernel, tuple(map(tuple, rows)))
+        return kernel * np.exp(p["amplitude", k]).item() if k else kernel
+
+
+def _off_zero(bend: Any) -> Any:
+    if isinstance(bend, Expression):
+        return bend + if_positive(bend, LEAST_BEND, -LEAST_BEND)
+    return float(bend + (LEAST_BEND if bend > 0 else -LEAST_BEND))

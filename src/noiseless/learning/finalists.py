@@ -1,0 +1,45 @@
+"""Models solved on the runs, ready to be compared by their estimated errors."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..model.response import Direct, Transform
+from ..solvers.base import Solution, rms
+from .calibration import calibrated, deviation, typical_error
+from .task import Task
+
+
+@dataclass(frozen=True, eq=False)
+class Finalist:
+    task: Task
+    rows: np.ndarray  # the task's runs to which the solution's arrays refer
+    solution: Solution  # of the transformed output, with the optimism of tuning taken out
+    transform: Transform
+    model: str  # in plain words
+    rough: bool = False
+    ridge: float = 0.0  # on the Gram matrix's diagonal
+    size: float = 1.0  # that diagonal without it
+    reason: str = ""  # for this solver
+
+    @property
+    def y(self) -> np.ndarray:
+        return self.task.y[self.rows]
+
+    @cached_property
+    def response(self) -> Direct:
+        return calibrated(self.solution, self.transform, self.transform.forward(self.y), self.ridge)
+
+    @cached_property
+    def error(self) -> float:
+        """At new points, as a fraction of the output's standard deviation."""
+        error = typical_error(self.response, self.solution, self.y, self.task.probes)
+        return float((error / deviation(self.task.y))[0])
+
+    def less(self, residuals: np.ndarray) -> np.ndarray:
+        """The outputs that fall short of the runs by these residuals of the transformed output."""
+        return self.transform.back(self.transform.forward(self.y) - residuals)
+
+    def relative(self, residuals: np.ndarray) -> np.ndarray:
+        return rms(self.y - self.less(residuals)) / deviation(self.task.y)

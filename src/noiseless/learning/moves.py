@@ -1,0 +1,135 @@
+"""The ways in which a tuned model can be changed into one that might be better.
+
+A move proposes families, each with a few starting points taken from the model that it changes.
+To widen the search, write a move and add it to `MOVES`.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ..compute.doubledouble import rounded
+from .family import PROFILES, Family, Parameters, Term
+from .trial import Trial
+
+Proposal = tuple[Family, list[Parameters]]
+Move = Callable[[Trial], Iterator[Proposal]]
+
+_LADDER = list(PROFILES)
+_SLIGHT_BEND = 2.0**-6
+
+
+def openings(dim: int) -> Iterator[Proposal]:
+    """One length scale for each input, from a scan of a common one: a rough and a smooth kernel."""
+    for profile in ("Gaussian", "Matérn 5/2"):
+        lengths = np.log(np.sqrt(dim) * np.array([0.04, 0.12, 0.35, 1]))
+        starts = [{("ridge", 0): np.array(-14.0), ("length", 0): length} for length in lengths]
+        yield Family(dim, (Term((profile,)),)), starts
+
+
+def _with_first(family: Family, term: Term) -> Family:
+    return replace(family, terms=(term, *family.terms[1:]))
+
+
+def separate(trial: Trial) -> Iterator[Proposal]:
+    """Learns each input's weight apart from its length scale, and a warp of each."""
+    family, p = trial.family, trial.parameters
+    if family.terms[0].tensor or family.terms[0].directions or family.dim == 1:
+        return
+    term, lengths = Term(family.terms[0].profiles * family.dim, tensor=True), p["length", 0]
+    # An input that had a long length scale now has a small weight in its place.
+    capped = [np.minimum(lengths, lengths.min() + 0.5) + shift for shift in (0, 0.7)]
+    starts = [
+        {**p, ("bend", 0): bend, ("length", 0): short, ("weight", 0): 2 * (short - lengths)}
+        for short in capped
+        for bend in _bends(trial)
+    ]
+    yield replace(_with_first(family, term), warped=True), starts
+
+
+def _bends(trial: Trial) -> list[np.ndarray]:
+    if trial.family.warped:
+        return [trial.parameters["bend", 0]]
+    return [np.array(_SLIGHT_BEND)]
+
+
+def toggle_warps(trial: Trial) -> Iterator[Proposal]:
+    family, p = trial.family, trial.parameters
+    yield replace(family, warped=not family.warped), [{**p, ("bend", 0): b} for b in _bends(trial)]
+
+
+def _reprofiled(trial: Trial, inputs: np.ndarray, rung: int) -> Proposal:
+    """The first term with these inputs moved to another profile."""
+    term, p = trial.family.terms[0], trial.parameters
+    profiles = tuple(_LADDER[rung] if inputs[k] else old for k, old in enumerate(term.profiles))
+    starts = [
+        {**p, ("length", 0): p["length", 0] + shift * inputs} for shift in (-0.7, 0, 0.7, 1.5)
+    ]
+    return _with_first(trial.family, replace(term, profiles=profiles)), starts
+
+
+def _shift_smoothness(trial: Trial, steps: tuple[int, ...]) -> Iterator[Proposal]:
+    rungs = {_LADDER.index(profile) for profile in trial.family.terms[0].profiles}
+    for rung in (min(rungs) + step for step in steps if len(rungs) == 1):
+        if 0 <= rung < len(_LADDER):
+            yield _reprofiled(trial, np.ones(trial.family.dim, bool), rung)
+
+
+def rougher(trial: Trial) -> Iterator[Proposal]:
+    return _shift_smoothness(trial, (-1,))
+
+
+def smoother(trial: Trial) -> Iterator[Proposal]:
+    return _shift_smoothness(trial, (2, 1))
+
+
+def single_out(trial: Trial) -> Iterator[Proposal]:
+    """Gives its own smoothness to one input: rough to the busiest, or smooth to all the others."""
+    term, p = trial.family.terms[0], trial.parameters
+    if term.tensor:
+        busiest = np.arange(trial.family.dim) == np.argmax(p["weight", 0] / 4 - p["length", 0])
+        rung = _LADDER.index(term.profiles[busiest.argmax()])
+        if rung > 1:
+            yield _reprofiled(trial, busiest, min(rung - 1, 1))
+        if rung < len(_LADDER) - 1:
+            yield _reprofiled(trial, ~busiest, len(_LADDER) - 1)
+
+
+def add_term(trial: Trial) -> Iterator[Proposal]:
+    """A second, finer copy of the first term, about as large as what is not yet explained."""
+    family, p = trial.family, trial.parameters
+    k, unexplained = len(family.terms), -np.log(np.median(np.abs(trial.slope.diagonal)))
+    if k < 3:
+        copy = {(kind, k): value for (kind, term), value in p.items() if term == 0}
+        starts = [
+            {**p, **copy, ("length", k): p["length", 0] - finer, ("amplitude", k): np.round(size)}
+            for finer, size in ((1.5, unexplained), (0.8, unexplained), (0.8, unexplained / 2))
+        ]
+        yield replace(family, terms=(*family.terms, family.terms[0])), starts
+
+
+def add_direction(trial: Trial) -> Iterator[Proposal]:
+    """Lets a radial kernel vary along the direction in which the fit's gradient mostly lies."""
+    family, p, term = trial.family, trial.parameters, trial.family.terms[0]
+    if term.tensor or term.directions >= min(family.dim - 1, 3):
+        return
+    t = trial.target.t
+    kernel = family.kernel(trial.theta, [0] * family.dim, [1] * family.dim).on(family.dim)
+    slopes = rounded(kernel.combine_gradient(t, t, trial.point.weights))[:, 0]
+    lengths, old = np.exp(p["length", 0]), p.get(("direction", 0), np.empty(0))
+    direction = np.linalg.svd(slopes, full_matrices=False)[2][term.directions]
+    direction *= np.sign(direction[np.abs(direction).argmax()])
+    direction = np.round(256 * direction * np.linalg.norm(direction / lengths)) / 256
+    starts = [
+        {
+            **p,
+            ("direction", 0): np.append(old, size * direction),
+            ("length", 0): p["length", 0] + longer,
+        }
+        for size, longer in ((0.3, 0), (1, 0.5), (1.5, 1.5))
+    ]
+    yield _with_first(family, replace(term, directions=term.directions + 1)), starts
+
+
+MOVES: list[Move] = [separate, rougher, smoother, add_term, toggle_warps, single_out, add_direction]

@@ -1,0 +1,107 @@
+"""Finalists that are sparse Legendre series."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..compute.threads import slices
+from ..kernels.structure import Warp, warped
+from ..model.report import count, listed
+from ..model.response import Transform
+from ..solvers import legendre
+from ..solvers.base import Solution, rms
+from .finalists import Finalist
+from .sparse import Spectrum, learn_spectrum
+from .task import Task
+from .trial import Target, Trial
+
+_HEAT = 200  # terms with which the views compete, before the best goes on alone
+_ROWS_PER_TERM = 40  # more add no accuracy to a least-squares fit of exact data
+_FOLDS = 10
+_ENOUGH_HELD_OUT = 200
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """The runs through one choice of input warps and output transform."""
+
+    task: Task
+    warps: tuple[Warp, ...]
+    transform: Transform
+    words: str
+
+    def learn(self, rows: np.ndarray, most: int, rival: float = np.inf) -> Spectrum:
+        target = Target(warped(self.task.x[rows], self.warps), self.task.y[rows, 0], self.transform)
+        tick = lambda done: self.task.progress("growing a sparse spectrum", done)  # noqa: E731
+        return learn_spectrum(target.t, target.z, target.stretch, most, rival, tick)
+
+    def solve(self, rows: np.ndarray, spectrum: Spectrum) -> Solution:
+        z = self.transform.forward(self.task.y[rows])
+        return legendre.solve(self.warps, spectrum.degrees, self.task.x[rows], z)
+
+
+def views(task: Task, transforms: list[Transform], leader: Trial | None) -> list[View]:
+    """Plain inputs, logarithms of the positive ones, and the warps that the kernel search learned."""
+    low, high = task.low, task.high
+    positive = (low > 0) & (high > 1.05 * low)
+    choices = [(np.zeros(len(low)), transform, "") for transform in transforms]
+    if positive.any():
+        bends = np.log(np.where(positive, high, 1) / np.where(positive, low, 1))
+        words = f", in the logarithms of {listed(np.compress(positive, task.inputs), 6)}"
+        choices += [(bends, transform, words) for transform in transforms]
+    if leader and leader.family.warped:
+        bends = np.array(
+            [warp.bend for warp in leader.family.kernel(leader.theta, low, high).warps]
+        )
+        choices.append((bends, leader.target.transform, ", in inputs with learned warps"))
+    return [
+        View(task, tuple(map(Warp, low.tolist(), high.tolist(), bends.tolist())), transform, words)
+        for bends, transform, words in choices
+    ]
+
+
+def series_finalist(
+    task: Task, options: list[View], order: np.ndarray, most: int, rival: float
+) -> Finalist | None:
+    """The best series of at most `most` terms, unless it cannot beat the rival's error.
+
+    `order` lists the runs in random order.
+    """
+    order = order[: _ROWS_PER_TERM * most]
+    most, bar = min(most, len(order) // 2), rival if most <= _HEAT else np.inf
+    if most < 3:
+        return None
+    heats = [view.learn(order, min(most, _HEAT), bar) for view in options]
+    # Plainer views come first, and a later one must be clearly better.
+    best = int(np.argmin([max(heat.error, 1e-14) * 1.2**k for k, heat in enumerate(heats)]))
+    view, spectrum = options[best], heats[best]
+    if most > _HEAT and len(spectrum.degrees) > _HEAT / 2:
+        spectrum = view.learn(order, most, rival)
+    terms = len(spectrum.degrees)
+    if spectrum.error * len(order) / (len(order) - terms) > rival:
+        return None
+
+    solution = view.solve(order, spectrum)
+    optimism = _optimism(view, order, most, solution) if len(order) < 16 * terms else 1
+    return Finalist(
+        task,
+        order,
+        replace(solution, held_out=solution.held_out * optimism),
+        view.transform,
+        f"a Mercer kernel with a sparse spectrum: {count(terms, 'Legendre term')} "
+        f"of degree up to {spectrum.degrees.max()}{view.words}",
+    )
+
+
+def _optimism(view: View, order: np.ndarray, most: int, solution: Solution) -> float:
+    """How much the choice of terms flatters leave-one-out, found by choosing again without a fold."""
+    honest, flattered = [], []
+    for fold in slices(len(order), -(-len(order) // _FOLDS)):
+        rest, held = np.delete(order, fold), order[fold]
+        series = view.solve(rest, view.learn(rest, min(most, len(rest) // 2))).expansion
+        errors = view.transform.forward(view.task.y[held]) - series.values(view.task.x[held])
+        honest.append(errors[:, 0] / np.sqrt(series.variance(view.task.x[held])))
+        flattered.append(solution.held_out[fold, 0] / np.sqrt(solution.held_out_variance[fold]))
+        if fold.stop >= _ENOUGH_HELD_OUT:
+            break
+    return max(1.0, float(rms(np.concatenate(honest)) / (rms(np.concatenate(flattered)) + 1e-300)))

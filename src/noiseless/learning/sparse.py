@@ -1,0 +1,137 @@
+"""Learning a sparse spectrum: which Legendre products the output is made of.
+
+Terms are added in batches, each the one that most reduces the residual, from among the
+neighbours of those already chosen. Terms that later ones make redundant are dropped again.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack, qr
+
+from ..compute.products import products
+from ..compute.threads import slices
+from ..solvers.base import rms
+from ..solvers.legendre import factor_tables
+
+_HIGHEST_DEGREE = 60
+_GROWTH = 0.25
+_PATIENCE = 3  # batches without improvement
+_SIGNIFICANT = 4.0  # squared t statistic
+_ROUNDING = 1e-15
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    degrees: np.ndarray
+    error: float  # leave-one-out, enlarged for the freedom of having chosen the terms
+
+
+def learn_spectrum(
+    u: np.ndarray,
+    z: np.ndarray,
+    weight: np.ndarray,
+    most: int,
+    rival: float = np.inf,
+    tick: Callable[[float], None] = lambda done: None,
+) -> Spectrum:
+    """The terms for standardised outputs z at points u of the unit cube, in no special order.
+
+    Errors are measured with a `weight` on each run. The search ends at `most` terms, or once the
+    rival's error is out of reach. Of many runs, it uses as many as the terms so far call for.
+    """
+    highest = np.minimum([len(np.unique(t[:4096])) - 1 for t in u.T], _HIGHEST_DEGREE)
+    degrees = np.zeros((1, u.shape[1]), np.int16)
+    best, history = Spectrum(degrees, np.inf), []
+    while True:
+        n = min(len(z), max(1500, 8 * len(degrees)))
+        tables = factor_tables(u[:n], min(int(degrees.max()) + 6, _HIGHEST_DEGREE))
+        degrees, q = _pruned(tables, degrees, z[:n])
+        residual = z[:n] - q @ (z[:n] @ q)
+        residual -= q @ (residual @ q)
+        held_out = residual / np.maximum(1 - np.einsum("it,it->i", q, q), 1e-12)
+        error = float(rms(held_out * weight[:n])) * n / (n - len(degrees))
+        if error < best.error:
+            best = Spectrum(degrees, error)
+        history.append(best.error)
+
+        batch = min(max(3, int(_GROWTH * len(degrees))), most - len(degrees))
+        rounds_left = np.log(most / len(degrees)) / np.log1p(_GROWTH)
+        recent = history[-1] / history[-1 - _PATIENCE] if len(history) > _PATIENCE else 0
+        hopeless = len(degrees) > most / 4 and best.error * recent**rounds_left > rival
+        if batch < 1 or recent > 0.95 or hopeless or rms(residual) < _ROUNDING:
+            return best
+        tick(len(degrees) / most)
+        candidates = _neighbours(degrees, highest)
+        degrees = np.vstack([degrees, _most_useful(tables, candidates, q, residual, batch)])
+
+
+def _pruned(
+    tables: np.ndarray, degrees: np.ndarray, z: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The terms that are significant given the others, and an orthonormal basis of their span."""
+    q, r = qr(products(tables, degrees).T, mode="economic", overwrite_a=True, check_finite=False)
+    along = z @ q
+    noise = max(np.sum((z - q @ along) ** 2) / (len(z) - len(r)), _ROUNDING**2 / 10)
+    inverse = lapack.dtrtri(r)[0]
+    coefficients, covariance = inverse @ along, inverse @ inverse.T
+    weak = np.flatnonzero(coefficients**2 < _SIGNIFICANT * noise * covariance.diagonal())
+    weak = weak[weak > 0]
+    coefficients, covariance = coefficients[weak], covariance[np.ix_(weak, weak)]
+    kept = np.ones(len(degrees), bool)
+    for _ in weak:  # one at a time, since two terms may each be redundant only given the other
+        variances = np.maximum(covariance.diagonal(), 1e-300)
+        loss = np.where(kept[weak], coefficients**2, np.inf) / variances
+        if loss[k := loss.argmin()] > _SIGNIFICANT * noise:
+            break
+        kept[weak[k]], share = False, covariance[k] / variances[k]
+        coefficients = coefficients - share * coefficients[k]
+        covariance = covariance - np.outer(share, covariance[k])
+    if kept.all():
+        return degrees, q
+    return degrees[kept], q @ qr(r[:, kept], mode="economic", check_finite=False)[0]
+
+
+def _neighbours(degrees: np.ndarray, highest: np.ndarray) -> np.ndarray:
+    """New terms a step or two away in one input, since symmetry often empties every other degree.
+
+    Low powers and pairs are always offered, because nothing need lead up to them.
+    """
+    axes = np.eye(degrees.shape[1], dtype=degrees.dtype)
+    near = degrees[:, None] + np.vstack([axes, 2 * axes, -axes])
+    low = [*(k * axes for k in range(1, 7)), *(axes + axis for axis in axes)]
+    terms = np.vstack([degrees, *low, near.reshape(-1, len(axes))])
+    terms = terms[np.all((terms >= 0) & (terms <= highest), axis=1)]
+    first = np.unique(terms.view(f"V{terms[0].nbytes}"), return_index=True)[1]
+    return terms[np.sort(first[first >= len(degrees)])]
+
+
+def _most_useful(
+    tables: np.ndarray, candidates: np.ndarray, q: np.ndarray, residual: np.ndarray, count: int
+) -> np.ndarray:
+    """Forward selection by orthogonal least squares, among those most aligned with the residual."""
+    shortlist = max(3 * count, 400)
+    if len(candidates) > shortlist:
+        alignment = np.empty(len(candidates))
+        for some in slices(len(candidates), 1 + 2**21 // len(residual)):
+            rows = products(tables, candidates[some])
+            alignment[some] = (rows @ residual) ** 2 / (np.einsum("ti,ti->t", rows, rows) + 1e-300)
+        candidates = candidates[np.argsort(-alignment, kind="stable")[:shortlist]]
+    rows = products(tables, candidates)
+    least = (
+        1e-8 * np.einsum("ti,ti->t", rows, rows) + 1e-20
+    )  # below it, the runs cannot tell a term apart
+    rows -= (rows @ q) @ q.T
+    # A pivoted Cholesky factorisation of their Gram matrix ranks them. It does not solve for them.
+    gram, along = rows @ rows.T, rows @ residual
+    left, factor, chosen = gram.diagonal().copy(), np.zeros((count, len(rows))), []
+    preference = 1 - 1e-6 * candidates.sum(axis=1)  # of equals, the lowest degree
+    for step in range(count):
+        gains = np.where(left > least, along**2 / np.maximum(left, least), 0) * preference
+        if not gains.any():
+            break
+        chosen.append(k := gains.argmax())
+        factor[step] = (gram[k] - factor[:step, k] @ factor[:step]) / np.sqrt(left[k])
+        along, left = along - factor[step] * along[k] / np.sqrt(left[k]), left - factor[step] ** 2
+    return candidates[chosen]
