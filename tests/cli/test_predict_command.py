@@ -1,4 +1,4 @@
-import io
+import csv
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,8 @@ def points(content):
 
 def frame(result):
     assert result.exit_code == 0, result.stderr
-    return pd.read_csv(io.StringIO(result.stdout), float_precision="round_trip")
+    names, *rows = csv.reader(result.stdout.splitlines())
+    return pd.DataFrame([[float(cell or "nan") for cell in row] for row in rows], columns=names)
 
 
 def test_predictions_are_the_librarys_to_the_last_bit(run, model):

@@ -108,12 +108,13 @@ def fit(
         # Before the fit, which can be long, and can fail for the very reason that a note gives.
         for note in runs.notes:
             warn(note)
+        progress("Preparing the fit", None)
         surrogate = noiseless.fit(
             runs.x,
             runs.y,
             inputs=runs.inputs,
             outputs=runs.outputs,
-            rows=runs.rows.tolist(),
+            rows=runs.rows,
             failed=codes,
             progress=progress,
             **settings,
