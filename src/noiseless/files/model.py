@@ -21,6 +21,7 @@ from ..model.runs import Runs
 from ..model.settings import Settings
 from ..solvers.dense import KernelSum
 from ..solvers.legendre import LegendreSeries
+from ..solvers.tridiagonal import BrokenLine
 from .atomic import replacing
 
 FORMAT = "noiseless model"
@@ -32,7 +33,7 @@ _TYPES: dict[str, type] = {
     for kind in (
         *(Fitted, Runs, Settings, Report, Account),
         *(Stacked, Direct, Transform),
-        *(KernelSum, LegendreSeries),
+        *(BrokenLine, KernelSum, LegendreSeries),
         *(domains.Box, domains.Normal, domains.Sphere, domains.Cloud),
         *(getattr(kernels, name) for name in kernels.__all__ if name not in ("Kernel", "Custom")),
     )

@@ -1,17 +1,18 @@
 """The fit with a kernel given: equation (6) of the paper, and nothing else."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 
 from ..arguments import real_array
 from ..compute.doubledouble import Precision
 from ..errors import AccuracyWarning, InputError
-from ..kernels import Kernel
+from ..kernels import Brownian, Kernel
 from ..model.report import Account
 from ..model.response import Direct, Transform
 from ..model.settings import Settings
-from ..solvers import dense
+from ..solvers import dense, tridiagonal
 from ..solvers.base import Solution, rms
 from .calibration import Learned, deviation, rounding_of, typical_error
 from .task import Task
@@ -36,13 +37,16 @@ def density_at(settings: Settings, x: np.ndarray, source: np.ndarray, given: int
 
 def fit_given(kernel: Kernel, task: Task, density: np.ndarray) -> Learned:
     """Minimises the mean of (f(x_i) - y_i)^2 / p(x_i), plus the ridge times |f|^2."""
+    task = replace(task, probes=_where_defined(kernel, task))
     x, y, settings = task.x, task.y, task.settings
     evaluator = kernel.on(x.shape[1])
     precision = Precision(settings.precision) if settings.precision else None
     if precision is Precision.DOUBLE_DOUBLE and evaluator.best_precision is not precision:
         raise InputError("precision: this kernel has no formula, so it works in float64 only")
     ridge = len(x) * settings.ridge * density
-    solution = dense.solve_as_asked(kernel, x, y, ridge, precision)
+    markov = kernel == Brownian() and x.shape[1] == 1 and precision is not Precision.DOUBLE_DOUBLE
+    solution = tridiagonal.solve(x, y, ridge) if markov else None
+    solution = solution or dense.solve_as_asked(kernel, x, y, ridge, precision)
 
     size, spread = float(evaluator.diagonal(x).mean()) or 1.0, deviation(y)
     residual = rms(solution.residuals) / spread
@@ -68,6 +72,17 @@ def fit_given(kernel: Kernel, task: Task, density: np.ndarray) -> Learned:
         notes=tuple(notes),
     )
     return Learned(response, account, y - solution.held_out)
+
+
+def _where_defined(kernel: Kernel, task: Task) -> np.ndarray:
+    """Probes reach a little beyond the runs, and a kernel on an interval or a sphere may not."""
+    for probes in (task.probes, np.clip(task.probes, task.low, task.x.max(axis=0))):
+        try:
+            kernel.check(probes)
+        except InputError:
+            continue
+        return probes
+    return task.probes[:0]
 
 
 def _reason(solution: Solution, settings: Settings) -> str:
