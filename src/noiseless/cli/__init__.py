@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from noiseless.cli import fit, predict
+from noiseless.cli import fit, paper, predict
 from noiseless.cli.terminal import plain_warnings, tell
 
 BAD_INPUT = 2
@@ -48,3 +48,4 @@ def main() -> None:
 
 main.add_command(fit.fit)
 main.add_command(predict.predict)
+main.add_command(paper.paper)

@@ -8,6 +8,7 @@ from ..estimator import Design
 from ..modes import Modes
 from .bracket import WorstCase
 from .by_modes import by_modes
+from .by_projection import by_projection
 from .by_quadrature import by_quadrature
 
 __all__ = ["WorstCase", "worst_case"]
@@ -23,8 +24,13 @@ def worst_case(modes: Modes, design: Design, s: float, best: bool, tol: float) -
         bracket = replace(root, low=root.low**2, high=root.high**2)
     else:
         bracket = by_modes(modes, design, s, best, tol)
+        if best and bracket.width > tol and modes.exact and modes.decay.kind == "exponential":
+            finer = by_projection(modes, design.points, s, tol)
+            bracket = finer.within(bracket.low, bracket.high) if finer else bracket
         if bracket.width > 1 and (s > 1 or (s == 1 and not best)):
             bracket = bracket.within(high=_ceiling(modes, design, s, tol))
+    # The last step, Lanczos' iteration, is always in float64.
+    bracket = replace(bracket, low=bracket.low * (1 - 1e-12), high=bracket.high * (1 + 1e-12))
     if bracket.width <= 1:
         return bracket
     ceiling = np.exp(s * modes.log_value(0)) * (1 if modes.exact else 1.01) if best else np.inf
