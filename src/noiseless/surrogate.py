@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from statistics import NormalDist
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy import special
 
 from .arguments import as_points, number, real_array
 from .compute.threads import slices
 from .errors import InputError
 from .files import model as model_file
+from .learning.compression import compress
 from .learning.fitting import fit_runs
 from .learning.task import Progress
 from .model.fitted import Fitted
@@ -23,7 +25,11 @@ from .model.report import Report
 from .model.runs import Runs, by_name
 from .model.settings import Settings
 
-_VALUES_PER_BLOCK = 2**19
+if TYPE_CHECKING:
+    from .sampling.forecast import Forecast
+
+_VALUES_PER_BLOCK = 2**20
+_POINTS_PER_JOB = 2**16
 
 
 def fit(
@@ -44,6 +50,7 @@ def fit(
     outputs: Sequence[str] | None = None,
     rows: Sequence[int] | np.ndarray | None = None,
     progress: Progress | None = None,
+    executor: Executor | None = None,
 ) -> Surrogate:
     """A surrogate of the simulation that gave outputs y at inputs x.
 
@@ -69,11 +76,12 @@ def fit(
         outputs: Names for the columns of y, if it has none.
         rows: The number by which messages call each run; by default 1, 2, 3, ...
         progress: Called now and then with a message and the fraction done.
+        executor: A `concurrent.futures.Executor` over which a fit to many runs spreads its patches.
     """
     settings = Settings(
         kernel, ridge, density, precision, domain, transform, effort, duplicates, failed, seed
     )
-    return Surrogate(fit_runs(Runs.of(x, y, inputs, outputs, rows), settings, progress))
+    return Surrogate(fit_runs(Runs.of(x, y, inputs, outputs, rows), settings, progress, executor))
 
 
 def load(path: str | os.PathLike[str]) -> Surrogate:
@@ -132,8 +140,12 @@ class Surrogate:
         dropped = set(range(len(first))) - set(self._fitted.response.active)
         return {self.inputs[k]: first[k] for k in sorted(dropped)}
 
-    def __call__(self, x: Any) -> np.ndarray:
-        """The predictions at x."""
+    def __call__(self, x: Any, executor: Executor | None = None) -> np.ndarray:
+        """The predictions at x. An `executor` gets the model and the points in large blocks."""
+        if executor is not None and len(x) > _POINTS_PER_JOB:
+            points = as_points(self._columns(x), len(self.inputs), "x")
+            blocks = [points[rows] for rows in slices(len(points), _POINTS_PER_JOB)]
+            return np.concatenate(list(executor.map(self.__call__, blocks)))
         return self._over(x, self._fitted.response.values)
 
     def std(self, x: Any) -> np.ndarray:
@@ -142,7 +154,7 @@ class Surrogate:
 
     def interval(self, x: Any, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
         """(low, high), estimated to hold the simulation's output with this probability."""
-        deviations = float(special.ndtri((1 + number(level, "level", 0, 1)) / 2))
+        deviations = -NormalDist().inv_cdf((1 - number(level, "level", 0, 1)) / 2)
         response = self._fitted.response
         ends = self._over(x, lambda block: np.stack(response.interval(block, deviations), axis=-1))
         return ends[..., 0], ends[..., 1]
@@ -181,6 +193,46 @@ class Surrogate:
             rows=np.append(runs.rows, runs.rows.max() + 1 + np.arange(len(points))),
         )
         return Surrogate(fit_runs(runs, settings))
+
+    def compress(self, tol: float) -> Surrogate:
+        """A quicker surrogate within an estimated RMS of `tol` standard deviations of this one.
+
+        Its error estimate and intervals include the difference.
+        """
+        return Surrogate(compress(self._fitted, number(tol, "tol")))
+
+    def suggest(
+        self,
+        k: int = 1,
+        *,
+        pending: Any = None,
+        failed: Any = None,
+        domain: Any = None,
+        seed: int = 0,
+    ) -> np.ndarray:
+        """Where to run next, (k, d), the most useful point first.
+
+        Args:
+            k: How many runs.
+            pending: Points that are being run already. The batch complements them.
+            failed: Points at which runs failed, besides those that the fit was given as NaN or a
+                failure code. The batch keeps away from them.
+            domain: Where to look. By default the fit's domain, or else the region of the runs.
+            seed: Governs the candidates that are compared.
+        """
+        from .sampling.suggestion import suggest  # prediction should not wait for these imports
+
+        pending, failed = (None if x is None else self._columns(x) for x in (pending, failed))
+        return suggest(self._fitted, k, pending, failed, domain, seed)
+
+    def forecast(self, tol: float) -> Forecast:
+        """An estimate of how many runs would bring `report.error` down to `tol`, as a range.
+
+        It fits four subsets of the runs, which takes about as long as two fits of them all.
+        """
+        from .sampling.forecast import forecast
+
+        return forecast(self._fitted, tol, fit_runs)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a data-only file, atomically. `noiseless.load` reads it back."""

@@ -155,6 +155,11 @@ def store_some(array: Limbs, i: int, a: Limbs, count: int) -> None:
     lanes.store_some(array[1], i, a[1], count)
 
 
+@by_precision(lambda array, first, stop: (array[0][first:stop],))
+def section(array: Limbs, first: int, stop: int) -> Limbs:
+    return array[0][first:stop], array[1][first:stop]
+
+
 @inlined
 def _aligned(size: int) -> np.ndarray:
     """Uninitialised memory that starts on a cache line, so that no load straddles two."""

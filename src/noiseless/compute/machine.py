@@ -20,6 +20,7 @@ from .arithmetic import (
     multiply_add,
     rescale,
     scratch,
+    section,
     sqrt,
     store,
     store_one,
@@ -180,6 +181,29 @@ def contract(program: Program, x: np.ndarray, y: np.ndarray, weights: Limbs, out
                     for q in range(outputs):
                         term = _dot(memory, program.outputs[q], weights, m * len(y) + j0, count)
                         _increase(out, (i * sums + m) * outputs + q, term)
+
+
+@compiled
+def contract_groups(
+    program: Program,
+    x: np.ndarray,
+    groups: np.ndarray,
+    y: np.ndarray,
+    members: np.ndarray,
+    weights: Limbs,
+    out: Limbs,
+) -> None:
+    """`contract` for each run of points in one group g, against y[members[g]] and weights[g]."""
+    centres, first = np.empty((members.shape[1], y.shape[1])), 0
+    for stop in range(1, len(x) + 1):
+        group = groups[first]
+        if stop == len(x) or groups[stop] != group:
+            for j, member in enumerate(members[group]):
+                for k in range(y.shape[1]):
+                    centres[j, k] = y[member, k]
+            factors = section(weights, group, group + 1)
+            contract(program, x[first:stop], centres, factors, section(out, first, stop))
+            first = stop
 
 
 @compiled

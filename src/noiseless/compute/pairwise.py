@@ -71,6 +71,20 @@ class Pairwise:
         )
         return out
 
+    def contract_groups(
+        self, x: np.ndarray, groups: np.ndarray, y: np.ndarray, members: np.ndarray, weights: Array
+    ) -> Array:
+        """The sum over j of weights[g, j] f_q(x_i, y[members[g, j]]) at [i, q], for g = groups[i].
+
+        It is quickest if points of the same group are neighbours.
+        """
+        if members.shape != weights.shape or not x.shape[1] == y.shape[1] == self.dim:
+            raise ValueError("the groups, weights and points do not match")
+        out = Precision.of(weights).zeros(len(x), 1, self.count)
+        points = plain(x), plain(groups), plain(y), plain(members)
+        machine.contract_groups(self.program, *points, limbs(weights), limbs(out))
+        return out[:, 0]
+
     def probe(
         self, x: np.ndarray, parameters: np.ndarray, matrix: Array, vector: Array
     ) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ Numba's own parallel layer is unsafe under threads or `fork`; this is safe under
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
@@ -39,6 +39,13 @@ def spread(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result
     if len(tasks) < 2 or getattr(_thread, "pooled", False):
         return [work(task) for task in tasks]
     return list(_pool(os.getpid()).map(work, tasks))
+
+
+def distribute(
+    work: Callable[[Task], Result], tasks: Sequence[Task], executor: Executor | None
+) -> list[Result]:
+    """`spread`, or the same through a user's executor, which may pickle `work` and the tasks."""
+    return spread(work, tasks) if executor is None else list(executor.map(work, tasks))
 
 
 def slices(count: int, size: int) -> list[slice]:

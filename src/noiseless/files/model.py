@@ -21,6 +21,9 @@ from ..model.runs import Runs
 from ..model.settings import Settings
 from ..solvers.dense import KernelSum
 from ..solvers.legendre import LegendreSeries
+from ..solvers.partition import Partition, Tree
+from ..solvers.patches import Patchwork
+from ..solvers.reduced import Compressed, Reduced
 from ..solvers.tridiagonal import BrokenLine
 from .atomic import replacing
 
@@ -34,6 +37,7 @@ _TYPES: dict[str, type] = {
         *(Fitted, Runs, Settings, Report, Account),
         *(Stacked, Direct, Transform),
         *(BrokenLine, KernelSum, LegendreSeries),
+        *(Patchwork, Partition, Tree, Reduced, Compressed),
         *(domains.Box, domains.Normal, domains.Sphere, domains.Cloud),
         *(getattr(kernels, name) for name in kernels.__all__ if name not in ("Kernel", "Custom")),
     )

@@ -22,6 +22,11 @@ class Traced:
         self.expression = as_expression(formula(symbols(Op.X, dim), symbols(Op.Y, dim)))
         self.values = Pairwise([self.expression], dim)
 
+    @property
+    def cost(self) -> int:
+        """Roughly, the operations for one entry. The constant stands for an exponential."""
+        return int(np.diff(self.values.program.stages)[-1]) + 10
+
     @cached_property
     def slopes(self) -> Pairwise:
         return Pairwise(gradient(self.expression, Op.X, self.dim), self.dim)
@@ -52,6 +57,7 @@ class Tabulated:
     """The same operations for a kernel known only by its float64 matrix."""
 
     best_precision = Precision.FLOAT64
+    cost = 1000
 
     def __init__(self, tabulate: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> None:
         self.tabulate = tabulate

@@ -9,6 +9,7 @@ from ..model.report import Account
 from ..model.response import Direct, Response, Transform
 from ..solvers.base import Solution, rms
 
+ROUNDING_LEVEL = 2e-14  # relative errors below this are as good as each other
 _FEWEST_PROBES = 32
 
 
@@ -32,18 +33,43 @@ def rounding_of(y: np.ndarray) -> np.ndarray:
     return Precision.FLOAT64.eps * rms(y)
 
 
-def calibrated(solution: Solution, transform: Transform, z: np.ndarray, ridge: float) -> Direct:
-    standardised = np.abs(solution.held_out) / np.sqrt(solution.held_out_variance)[:, None]
-    amplitude = rms(standardised)
-    return Direct(
-        solution.expansion,
-        transform,
-        amplitude,
-        np.hypot(amplitude * np.sqrt(ridge), rounding_of(z)),
-    )
+def calibrated(
+    solution: Solution, transform: Transform, z: np.ndarray, ridge: float, caution: float
+) -> Direct:
+    """Scales the variance so that 95% intervals hold 95% of held-out runs, times `caution`.
+
+    A quantile serves better than a mean square, since a smooth function's errors are not normal.
+    """
+    level = min(1, 0.95 * (1 + 1 / len(z)))
+    amplitude = caution * np.quantile(np.abs(_standardised(solution)), level, axis=0) / 1.96
+    floor = np.hypot(amplitude * np.sqrt(ridge), rounding_of(z))
+    return Direct(solution.expansion, transform, amplitude, floor)
+
+
+def _standardised(solution: Solution) -> np.ndarray:
+    return solution.held_out / np.sqrt(solution.held_out_variance)[:, None]
 
 
 def typical_error(
-    response: Direct, solution: Solution, y: np.ndarray, probes: np.ndarray
+    solution: Solution, transform: Transform, y: np.ndarray, ridge: float, probes: np.ndarray
 ) -> np.ndarray:
-    return rms(solution.held_out * response.transform.slope(response.transform.forward(y)))
+    """An estimate of each output's RMSE over the probes.
+
+    Held-out error alone misleads both ways. Leaving out a run at the edge is extrapolation, while
+    a run in a cluster or on a grid has closer neighbours than a new point will. The model's
+    variance knows how much harder the probes are. It can be applied to the held-out RMSE, which
+    the few worst runs set, or to the standardised residuals, in which all runs count alike. The
+    estimate is the geometric mean of the two. Its constants are empirical and lean to caution.
+    """
+    slope = transform.slope(transform.forward(y))
+    held_out = rms(solution.held_out * slope)
+    if len(probes) < _FEWEST_PROBES:
+        return held_out
+    spread = np.sqrt(solution.expansion.variance(probes) + ridge)[:, None]
+    if transform.unit:
+        spread = spread * transform.slope(solution.expansion.values(probes))
+    at_probes, at_runs = rms(spread), rms(np.sqrt(solution.held_out_variance)[:, None] * slope)
+    typical = (
+        at_probes * np.sqrt(rms(_standardised(solution))) * np.sqrt(held_out / (at_runs + 1e-300))
+    )
+    return np.maximum(1.25 * typical, 0.6 * held_out)

@@ -21,7 +21,8 @@ class Finalist:
     rough: bool = False
     ridge: float = 0.0  # on the Gram matrix's diagonal
     size: float = 1.0  # that diagonal without it
-    reason: str = ""  # for this solver
+    caution: float = 1.0  # by which intervals are widened
+    handicap: float = 1.0  # by which its error must undercut the others'
 
     @property
     def y(self) -> np.ndarray:
@@ -29,13 +30,19 @@ class Finalist:
 
     @cached_property
     def response(self) -> Direct:
-        return calibrated(self.solution, self.transform, self.transform.forward(self.y), self.ridge)
+        return calibrated(
+            self.solution, self.transform, self.transform.forward(self.y), self.ridge, self.caution
+        )
 
     @cached_property
     def error(self) -> float:
         """At new points, as a fraction of the output's standard deviation."""
-        error = typical_error(self.response, self.solution, self.y, self.task.probes)
+        error = typical_error(self.solution, self.transform, self.y, self.ridge, self.task.probes)
         return float((error / deviation(self.task.y))[0])
+
+    @cached_property
+    def held_out_error(self) -> float:
+        return float(self.relative(self.solution.held_out)[0])
 
     def less(self, residuals: np.ndarray) -> np.ndarray:
         """The outputs that fall short of the runs by these residuals of the transformed output."""

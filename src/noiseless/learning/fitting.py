@@ -1,11 +1,11 @@
 """From a table of runs to a fitted model."""
 
+from concurrent.futures import Executor
 from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
 
-from ..compute.threads import serial_blas
 from ..errors import InputError
 from ..model.fitted import Fitted
 from ..model.region import Region
@@ -15,14 +15,20 @@ from ..model.runs import Runs
 from ..model.settings import Settings
 from .calibration import Learned
 from .choosing import learn_output
+from .fields import learn_field
 from .given import density_at, fit_given
-from .screening import screen
+from .screening import MOST_SEPARATE, screen
 from .task import Progress, Task, share
 
-_PROBES = 512
+_PROBES = 1024
 
 
-def fit_runs(runs: Runs, settings: Settings, progress: Progress | None = None) -> Fitted:
+def fit_runs(
+    runs: Runs,
+    settings: Settings,
+    progress: Progress | None = None,
+    executor: Executor | None = None,
+) -> Fitted:
     progress = progress or (lambda message, done: None)
     if settings.domain is not None and settings.domain.dim != len(runs.inputs):
         raise InputError(f"domain has {settings.domain.dim} inputs, but x has {len(runs.inputs)}")
@@ -48,6 +54,7 @@ def fit_runs(runs: Runs, settings: Settings, progress: Progress | None = None) -
             probes=probes[:, active],
             settings=settings,
             progress=share(progress, *np.divide([columns.start, columns.stop], len(runs.outputs))),
+            executor=executor,
         )
         if settings.kernel is None:
             results = _learn(task)
@@ -72,15 +79,21 @@ def fit_runs(runs: Runs, settings: Settings, progress: Progress | None = None) -
 
 
 def _learn(task: Task) -> list[Learned]:
-    """Each output alone."""
-    m, results = len(task.outputs), []
-    for k, name in enumerate(task.outputs):
-        progress = share(task.progress, k / m, (k + 1) / m, f"{name}: ")
-        with serial_blas():
-            results.append(
-                learn_output(replace(task, y=task.y[:, [k]], outputs=(name,), progress=progress))
+    """A few outputs each alone, and many as a field."""
+    m = len(task.outputs)
+    if m > MOST_SEPARATE and np.ptp(task.y, axis=0).any():
+        return [learn_field(task)]
+    return [
+        learn_output(
+            replace(
+                task,
+                y=task.y[:, [k]],
+                outputs=(name,),
+                progress=share(task.progress, k / m, (k + 1) / m, f"{name}: "),
             )
-    return results
+        )
+        for k, name in enumerate(task.outputs)
+    ]
 
 
 def _groups(y: np.ndarray) -> list[slice]:

@@ -61,7 +61,7 @@ def fit_given(kernel: Kernel, task: Task, density: np.ndarray) -> Learned:
     account = Account(
         outputs=task.outputs,
         runs=len(x),
-        error=typical_error(response, solution, y, task.probes) / spread,
+        error=typical_error(solution, Transform(), y, 0, task.probes) / spread,
         held_out_error=rms(solution.held_out) / spread,
         residual=residual,
         model=f"{kernel}, as given, with lambda = {settings.ridge:g}",

@@ -59,13 +59,19 @@ def toggle_warps(trial: Trial) -> Iterator[Proposal]:
     yield replace(family, warped=not family.warped), [{**p, ("bend", 0): b} for b in _bends(trial)]
 
 
+def _stretched(p: Parameters, shift: np.ndarray | float, term: int = 0) -> Parameters:
+    """The first term's parameters with its log length scales shifted, filed under `term`."""
+    new = {(kind, term): p[kind, 0] for kind in ("weight", "direction") if (kind, 0) in p}
+    if ("direction", term) in new:
+        new["direction", term] = p["direction", 0] * np.exp(-np.max(shift))
+    return new | {("length", term): p["length", 0] + shift}
+
+
 def _reprofiled(trial: Trial, inputs: np.ndarray, rung: int) -> Proposal:
     """The first term with these inputs moved to another profile."""
     term, p = trial.family.terms[0], trial.parameters
     profiles = tuple(_LADDER[rung] if inputs[k] else old for k, old in enumerate(term.profiles))
-    starts = [
-        {**p, ("length", 0): p["length", 0] + shift * inputs} for shift in (-0.7, 0, 0.7, 1.5)
-    ]
+    starts = [p | _stretched(p, shift * inputs) for shift in (-0.7, 0, 0.7, 1.5)]
     return _with_first(trial.family, replace(term, profiles=profiles)), starts
 
 
@@ -101,9 +107,8 @@ def add_term(trial: Trial) -> Iterator[Proposal]:
     family, p = trial.family, trial.parameters
     k, unexplained = len(family.terms), -np.log(np.median(np.abs(trial.slope.diagonal)))
     if k < 3:
-        copy = {(kind, k): value for (kind, term), value in p.items() if term == 0}
         starts = [
-            {**p, **copy, ("length", k): p["length", 0] - finer, ("amplitude", k): np.round(size)}
+            p | _stretched(p, -finer, k) | {("amplitude", k): np.round(size)}
             for finer, size in ((1.5, unexplained), (0.8, unexplained), (0.8, unexplained / 2))
         ]
         yield replace(family, terms=(*family.terms, family.terms[0])), starts

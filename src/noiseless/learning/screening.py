@@ -11,7 +11,7 @@ from ..model.runs import Runs
 from ..model.settings import Settings
 
 _USUAL_CODES = [-1.0, *(sign * (10.0**k - 1) for k in range(2, 10) for sign in (-1, 1))]
-_MOST_EXAMINED_OUTPUTS = 64  # more are a field, in which a lone odd value is no failure code
+MOST_SEPARATE = 32  # outputs that are fitted one by one; more are a field
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,15 @@ def screen(runs: Runs, settings: Settings) -> Screened:
     leave_out(np.broadcast_to(unplaced, y.shape), "an input is missing or not finite")
     leave_out(~np.isfinite(y) & ~unplaced, "the output is missing or not finite")
     leave_out(np.isin(y, settings.failed), "the output is a declared failure code")
-    if settings.kernel is None and y.shape[1] <= _MOST_EXAMINED_OUTPUTS:
+    if settings.kernel is None and y.shape[1] > MOST_SEPARATE:
+        missing = np.isnan(y)
+        broken = (missing & ~missing.all(axis=0)).any(axis=1, keepdims=True) & ~missing.all(axis=1)[
+            :, None
+        ]
+        leave_out(
+            np.broadcast_to(broken, y.shape), "a field with any part missing counts as failed"
+        )
+    elif settings.kernel is None:
         before = len(notes)
         sentinels = np.column_stack([_sentinels(column) for column in y.T])
         values = listed([f"{value:g}" for value in np.unique(y[sentinels])], 3)

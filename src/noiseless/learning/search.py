@@ -19,6 +19,7 @@ class Search:
     tick: Callable[[float], None]
     spent: float = 0.0
     tried: set[tuple[Target, Family]] = field(default_factory=set)
+    runners_up: list[Trial] = field(default_factory=list)  # just the one with least held-out error
 
     def run(self, targets: list[Target]) -> list[Trial]:
         """The best trial for each of the targets that stayed in the race, the leader first."""
@@ -38,11 +39,15 @@ class Search:
             for move in MOVES:
                 leaders = _contenders([self._climb(trial, move) for trial in leaders], 10)
             if leaders == before:
-                return leaders
+                break
+        # Evidence weighs every run alike, while the RMSE is set by the few hardest.
+        closest = min(self.runners_up, key=lambda trial: trial.held_out_error)
+        clearly = closest.held_out_error < 0.8 * leaders[0].held_out_error
+        return [*leaders, closest] if clearly and closest not in leaders else leaders
 
     def _climb(self, trial: Trial, move: Move, rival: float = np.inf) -> Trial:
         """Repeats the move for as long as it helps."""
-        while self.spent < self.budget:
+        while self.spent < self.budget and not trial.is_exact:
             better = self._best(trial.target, move(trial), trial)
             if better is None or better is trial:
                 break
@@ -62,6 +67,9 @@ class Search:
                 trial.improve(self.steps, bar)
                 self.spent += trial.work
                 self.tick(min(self.spent / self.budget, 1))
+                if not trial.failed:
+                    rivals = [*self.runners_up, trial]
+                    self.runners_up = [min(rivals, key=lambda each: each.held_out_error)]
                 best = trial if trial.score < bar else best
         return best
 

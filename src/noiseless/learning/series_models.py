@@ -82,7 +82,7 @@ def series_finalist(
         return None
 
     solution = view.solve(order, spectrum)
-    optimism = _optimism(view, order, most, solution) if len(order) < 16 * terms else 1
+    optimism = _optimism(view, order, most, solution, terms) if len(order) < 16 * terms else 1
     return Finalist(
         task,
         order,
@@ -90,18 +90,25 @@ def series_finalist(
         view.transform,
         f"a Mercer kernel with a sparse spectrum: {count(terms, 'Legendre term')} "
         f"of degree up to {spectrum.degrees.max()}{view.words}",
+        caution=1 + terms / len(order),
+        handicap=1.5,  # a polynomial strays fastest in the corners, where no run can show it
     )
 
 
-def _optimism(view: View, order: np.ndarray, most: int, solution: Solution) -> float:
-    """How much the choice of terms flatters leave-one-out, found by choosing again without a fold."""
-    honest, flattered = [], []
+def _optimism(view: View, order: np.ndarray, most: int, solution: Solution, terms: int) -> float:
+    """How much the choice of terms flatters leave-one-out, found by choosing again without a fold.
+
+    A fold also takes away runs, and that can cost a nearly exact series many digits. So the median
+    fold counts, and no more is charged than choosing among pure noise was seen to gain.
+    """
+    ratios = []
     for fold in slices(len(order), -(-len(order) // _FOLDS)):
         rest, held = np.delete(order, fold), order[fold]
-        series = view.solve(rest, view.learn(rest, min(most, len(rest) // 2))).expansion
+        series = view.solve(rest, view.learn(rest, min(most, len(rest) * 5 // 9))).expansion
         errors = view.transform.forward(view.task.y[held]) - series.values(view.task.x[held])
-        honest.append(errors[:, 0] / np.sqrt(series.variance(view.task.x[held])))
-        flattered.append(solution.held_out[fold, 0] / np.sqrt(solution.held_out_variance[fold]))
+        honest = rms(errors[:, 0] / np.sqrt(series.variance(view.task.x[held])))
+        flattered = rms(solution.held_out[:, 0] / np.sqrt(solution.held_out_variance))
+        ratios.append(honest / (flattered + 1e-300))
         if fold.stop >= _ENOUGH_HELD_OUT:
             break
-    return max(1.0, float(rms(np.concatenate(honest)) / (rms(np.concatenate(flattered)) + 1e-300)))
+    return float(np.clip(np.median(ratios), 1, (1 - terms / len(order)) ** -3.5))

@@ -35,11 +35,13 @@ def learn_spectrum(
     most: int,
     rival: float = np.inf,
     tick: Callable[[float], None] = lambda done: None,
+    enough: float = 0.0,
 ) -> Spectrum:
     """The terms for standardised outputs z at points u of the unit cube, in no special order.
 
-    Errors are measured with a `weight` on each run. The search ends at `most` terms, or once the
-    rival's error is out of reach. Of many runs, it uses as many as the terms so far call for.
+    Errors are measured with a `weight` on each run. The search ends at `most` terms, at an error
+    that is small `enough`, or once the rival's is out of reach. Of many runs, it uses the first
+    few for each term.
     """
     highest = np.minimum([len(np.unique(t[:4096])) - 1 for t in u.T], _HIGHEST_DEGREE)
     degrees = np.zeros((1, u.shape[1]), np.int16)
@@ -60,7 +62,7 @@ def learn_spectrum(
         rounds_left = np.log(most / len(degrees)) / np.log1p(_GROWTH)
         recent = history[-1] / history[-1 - _PATIENCE] if len(history) > _PATIENCE else 0
         hopeless = len(degrees) > most / 4 and best.error * recent**rounds_left > rival
-        if batch < 1 or recent > 0.95 or hopeless or rms(residual) < _ROUNDING:
+        if batch < 1 or recent > 0.95 or hopeless or error < enough or rms(residual) < _ROUNDING:
             return best
         tick(len(degrees) / most)
         candidates = _neighbours(degrees, highest)

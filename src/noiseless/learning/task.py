@@ -1,6 +1,7 @@
 """One piece of a fit: outputs that have the same usable runs."""
 
 from collections.abc import Callable
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,6 +21,7 @@ class Task:
     probes: np.ndarray  # typical new points, over which the error is estimated
     settings: Settings
     progress: Progress
+    executor: Executor | None = None
 
     @cached_property
     def low(self) -> np.ndarray:

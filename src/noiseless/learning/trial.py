@@ -79,6 +79,39 @@ class Trial:
         return self.cost + np.linalg.slogdet(information[1:, 1:])[1] / 2 + self.target.log_jacobian
 
     @property
+    def size(self) -> float:
+        return diagonal_of(self.family, self.theta)
+
+    @property
+    def lengths(self) -> np.ndarray:
+        """For each input, about the distance over which the first term changes."""
+        p = self.parameters
+        weights = 1 / (1 + np.exp(-p.get(("weight", 0), np.inf)))
+        oblique = p.get(("direction", 0), np.zeros(self.family.dim)).reshape(-1, self.family.dim)
+        return (weights * np.exp(-2 * p["length", 0]) + np.sum(oblique**2, axis=0)) ** -0.5
+
+    @property
+    def caution(self) -> float:
+        """An empirical widening of intervals, by the share of the runs that tuning has used up."""
+        information = self.slope.curvature + np.diag(self.family.prior[1] ** -2)
+        determined = np.trace(np.linalg.solve(information, self.slope.curvature))
+        return float(min(1 + 20 * (determined / len(self.target.t)) ** 2, 3))
+
+    @property
+    def held_out_error(self) -> float:
+        """Leave-one-out, as a fraction of the output's standard deviation."""
+        return float(rms(self._held_out * self.optimism))
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether leave-one-out error is down to the rounding of float64."""
+        return bool(rms(self._held_out) < 1e-14)
+
+    @property
+    def _held_out(self) -> np.ndarray:
+        return rounded(self.point.weights)[0] / self.slope.diagonal * self.target.stretch
+
+    @property
     def ridge_is_idle(self) -> bool:
         """Whether it takes up no appreciable part of one degree of freedom."""
         return bool(np.exp(self.theta[0]) * self.slope.diagonal.sum() < 0.05)
@@ -99,6 +132,7 @@ class Trial:
             return 0.0
         return float(np.exp(self.theta[0]))
 
+    @cached_property
     def optimism(self) -> np.ndarray:
         """The factor by which tuning has flattered each leave-one-out residual.
 
@@ -115,7 +149,7 @@ class Trial:
         """Takes up to `steps` steps, and gives up early if the rival's score is out of reach."""
         gains = [np.inf, np.inf]
         for left in range(steps, 0, -1):
-            if self.failed or self.settled:
+            if self.failed or self.settled or self.is_exact:
                 return
             if self.score - min(left, 6) * max(gains[-2:]) > rival:
                 return
@@ -152,6 +186,7 @@ class Trial:
         mean, spread, _ = self.family.prior
         self.point, self.theta, self.cost = point, point.theta, self._cost(point)
         self.slope: Slope = point.slope()
+        vars(self).pop("optimism", None)
         self._charge(point, len(programs(self.family).derivatives.program.code), 2)
         self.gradient = self.slope.gradient + (self.theta - mean) / spread**2
         if last:

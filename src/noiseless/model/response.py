@@ -19,6 +19,10 @@ class Transform:
     def name(self) -> str:
         return "log" if self.unit else "none"
 
+    @property
+    def words(self) -> str:
+        return "; fitted to the logarithm of the output" if self.unit else ""
+
     def forward(self, y: np.ndarray) -> np.ndarray:
         return np.log(y / self.unit) if self.unit else y
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..arguments import real_array
+from ..compute import memory
 from ..domains import default_names
 from ..errors import InputError
 
@@ -48,6 +49,8 @@ class Runs:
                     f"and {most:,} columns"
                 )
         n = len(points)
+        copies = 8 * (6 * points.size + 6 * values.size + 8 * n)  # sorted, screened and rescaled
+        memory.require(copies, f"a fit to {n:,} runs", "use fewer runs or outputs")
         numbers = np.arange(1, n + 1) if rows is None else np.array(rows, int)
         for name, array in (("y", values), ("rows", numbers)):
             if len(array) != n:

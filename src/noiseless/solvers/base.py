@@ -1,6 +1,7 @@
 """The one interface behind which solvers differ."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,10 @@ from ..compute.doubledouble import Precision
 
 class Expansion:
     """m functions of d inputs in a common basis. Points are float64 rows, already checked."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The fields alone. What is cached is large, and is soon made again."""
+        return {name: vars(self)[name] for name in vars(type(self))["__dataclass_fields__"]}
 
     def values(self, x: np.ndarray) -> np.ndarray:
         """Shape (k, m)."""

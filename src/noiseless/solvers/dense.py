@@ -73,8 +73,12 @@ def solve(
     ridge: np.ndarray,
     precision: Precision,
     constant: bool = False,
+    keep: bool = False,
 ) -> Solution | None:
-    """Solves (K + diag(ridge)) a + c = y for each column. None if the matrix is indefinite."""
+    """Solves (K + diag(ridge)) a + c = y for each column. None if the matrix is indefinite.
+
+    With `keep`, the expansion holds on to the factor, for a caller about to ask for variances.
+    """
     n = len(x)
     fewer = int(np.sqrt(memory.available_bytes() / bytes_needed(1, precision))) if n > 2000 else n
     memory.require(
@@ -93,6 +97,8 @@ def solve(
     expansion, diagonal = KernelSum(kernel, x, weights, offset, ridge), system.projector_diagonal()
     if not (diagonal > 0).all():
         return None
+    if keep:
+        vars(expansion)["system"] = system
     return Solution(
         expansion=expansion,
         solver="dense Cholesky",

@@ -1,0 +1,43 @@
+"""What each setting of `effort` allows."""
+
+from dataclasses import dataclass, replace
+from math import isqrt
+
+from ..compute import memory
+from ..compute.doubledouble import Precision
+from ..solvers.dense import bytes_needed
+from .task import Task
+
+
+@dataclass(frozen=True)
+class Effort:
+    budget: float  # of the kernel search on 500 runs, in its units of work
+    steps: int  # Newton steps for one family
+    searched: int  # runs that the search sees
+    solved: int  # runs in one dense solve
+    terms: int  # of a Legendre series
+
+    @staticmethod
+    def of(task: Task) -> "Effort":
+        """The task's setting, cut down to the memory at hand."""
+        effort = _EFFORTS[task.settings.effort]
+        if len(task.x) <= 500:
+            return effort
+        per_entry = 4 * bytes_needed(1, Precision.DOUBLE_DOUBLE)  # several trials are alive at once
+        most = max(500, isqrt(max(int(memory.available_bytes() / per_entry), 0)) // 500 * 500)
+        return replace(
+            effort,
+            searched=min(effort.searched, most),
+            solved=min(effort.solved, most),
+            terms=min(effort.terms, most // 2),
+        )
+
+    def budget_for(self, n: int) -> float:
+        return self.budget * max(1, min(n, self.searched) / 500) ** 2
+
+
+_EFFORTS = {
+    "low": Effort(budget=1.2e10, steps=12, searched=500, solved=1500, terms=500),
+    "normal": Effort(budget=7e10, steps=40, searched=1000, solved=3000, terms=1500),
+    "high": Effort(budget=8e11, steps=150, searched=2000, solved=6000, terms=4000),
+}

@@ -1,0 +1,236 @@
+"""The finalist for many runs that solves locally: a patchwork, with a kernel chosen for each patch."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..compute import memory
+from ..compute.doubledouble import Precision, concatenate
+from ..compute.threads import distribute, slices
+from ..domains import Box
+from ..kernels import InverseQuadratic, Kernel, Matern
+from ..model.report import count
+from ..model.response import Transform
+from ..solvers.base import Solution, rms
+from ..solvers.partition import Partition, Tree
+from ..solvers.patches import Patch, Patchwork, solve_patch
+from .finalists import Finalist
+from .likelihood import diagonal_of, least_ridge
+from .task import Task
+from .trial import Trial
+
+# Runs in a cell and in its patch, by the number of inputs.
+_SIZES = {1: (40, 80), 2: (80, 190), 3: (140, 420)}
+_SIZES_BEYOND = (400, 1000)
+_SAMPLED = 10  # patches on which the options are raced
+_PROBES = 16
+
+
+class Option(NamedTuple):
+    """A local kernel. `stretch` is its length scale in patch widths; 0 marks the learned one."""
+
+    rough: bool
+    stretch: float
+    ridge: float
+
+
+class Local(NamedTuple):
+    """All that the solve of one patch needs, so that it can be sent elsewhere."""
+
+    x: np.ndarray
+    z: np.ndarray
+    own: int
+    probes: np.ndarray
+    options: list[tuple[Kernel, float]]
+
+
+def _solve_best(local: Local, enough: float) -> tuple[int, Patch]:
+    """The options in turn, until one's held-out error is small enough; then the best so far."""
+    solved = []
+    for k, (kernel, ridge) in enumerate(local.options):
+        if patch := solve_patch(kernel, ridge, *local[:4]):
+            solved.append((k, patch))
+            if patch.error <= enough:
+                break
+    return min(solved, key=lambda pair: pair[1].error)
+
+
+def _solve_batch(batch: tuple[list[Local], float]) -> list[tuple[int, Patch]]:
+    return [_solve_best(local, batch[1]) for local in batch[0]]
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """The runs cut into cells, each with a patch of its own runs and those nearest to it."""
+
+    task: Task
+    scale: np.ndarray  # of each input, in the metric that says what is near
+
+    @cached_property
+    def sizes(self) -> tuple[int, int]:
+        return _SIZES.get(len(self.scale), _SIZES_BEYOND)
+
+    @cached_property
+    def t(self) -> np.ndarray:
+        return (self.task.x - self.task.low) * self.scale
+
+    @cached_property
+    def cells(self) -> tuple[Tree, list[np.ndarray]]:
+        return Tree.over(self.t, -(-len(self.t) // self.sizes[0]))
+
+    @cached_property
+    def _neighbours(self) -> Any:
+        from scipy.spatial import KDTree  # slow to import, and prediction has no use for it
+
+        return KDTree(self.t, balanced_tree=False)
+
+    @cached_property
+    def _pattern(self) -> np.ndarray:
+        return Box([(0, 1)] * len(self.scale)).sobol(_PROBES)
+
+    def patch(self, cell: int) -> tuple[np.ndarray, np.ndarray, float, float]:
+        """The patch's runs, probes of its cell, its margin, and the probes' distance from runs."""
+        own, size = self.cells[1][cell], self.sizes[1]
+        low, high = np.clip(
+            self.cells[0].cells[cell], 0, (self.task.high - self.task.low) * self.scale
+        )
+        near = self._neighbours.query((low + high) / 2, min(2 * size, len(self.t)))[1]
+        near = near[~np.isin(near, own, kind="sort", assume_unique=True)]
+        outside = np.maximum(np.maximum(low - self.t[near], self.t[near] - high), 0)
+        distance = np.linalg.norm(outside, axis=1)
+        nearest = np.argsort(distance, kind="stable")[: size - len(own)]
+        probes = low + self._pattern * (high - low)
+        # The weight must have faded well before the patch runs out of data.
+        width = np.linalg.norm(high - low) + 1e-12
+        margin = np.clip(0.3 * distance[nearest[-1]], 0.005 * width, 0.2 * width)
+        reach = rms(self._neighbours.query(probes)[0]) + 1e-12
+        return np.append(own, near[nearest]), self.task.low + probes / self.scale, margin, reach
+
+
+def metric(task: Task, lengths: np.ndarray | float = 1.0) -> np.ndarray:
+    """A scale for each input: on a grid the one that makes it square, else by these length scales."""
+    levels = np.array([len(np.unique(column)) for column in task.x.T], float)
+    on_grid = np.log(levels).sum() < np.log(8 * len(task.x))
+    scale = np.maximum(levels - 1, 1) if on_grid else 1 / np.broadcast_to(lengths, len(levels))
+    return np.maximum(scale / scale.max(), 1e-3) / (task.high - task.low)
+
+
+class Patches:
+    """Races the local kernels on a few patches, and if that promises enough, solves them all."""
+
+    def __init__(self, layout: Layout, transform: Transform, trial: Trial | None) -> None:
+        self.layout, self.task, self.transform = layout, layout.task, transform
+        self.z = transform.forward(self.task.y[:, 0])
+        self.kernels: dict[tuple[bool, float], Kernel] = {}
+        least = least_ridge(layout.sizes[1], Precision.DOUBLE_DOUBLE)
+        self.options = [Option(False, stretch, least) for stretch in (16, 4)]
+        if trial:
+            low, high = self.task.low.tolist(), self.task.high.tolist()
+            self.kernels[False, 0] = trial.family.kernel(trial.theta, low, high)
+            least *= diagonal_of(trial.family, trial.theta)
+            self.options += [
+                Option(False, 0, r) for r in {max(np.exp(trial.theta[0]), least), least}
+            ]
+            if len(layout.scale) in _SIZES:
+                self.options += [Option(False, 4, ridge) for ridge in (1e-20, 1e-14, 1e-8)]
+                self.options += [Option(False, 1, least), Option(False, 1, 1e-4)]
+        self.fallback = Option(True, 2, 1e-20)
+        self._race()
+
+    def _race(self) -> None:
+        cells = len(self.layout.cells[1])
+        sampled = _SAMPLED if len(self.layout.scale) in _SIZES else 3
+        rng = np.random.default_rng(self.task.settings.seed)
+        options = [*self.options, self.fallback]
+        errors = []
+        for cell in rng.choice(cells, min(sampled, cells), replace=False):
+            self.task.progress("trying local kernels", 0)
+            local = self._local(cell, self.layout.patch(cell), options)
+            patches = [solve_patch(kernel, ridge, *local[:4]) for kernel, ridge in local.options]
+            errors.append([patch.error if patch else np.inf for patch in patches])
+        self.rounding = 4 * Precision.FLOAT64.eps * float(rms(self.z))
+        table = np.maximum(errors, self.rounding) * 1.05 ** np.arange(len(options))
+        order = np.argsort(np.log(table).mean(axis=0), kind="stable")
+        winners = [
+            k for k in order if k == order[0] or (2 * table[:, k] < table[:, order[0]]).any()
+        ]
+        # The fallback always solves, and copes with a kink that the sample may have missed.
+        self.options = list(dict.fromkeys([*(options[k] for k in winners[:3]), self.fallback]))
+        self.typical = float(np.median(table.min(axis=1)))
+        self.promise = float(rms(table.min(axis=1)) / rms(self.z - self.z.mean()))
+
+    def _key(self, option: Option, members: np.ndarray) -> tuple[bool, float]:
+        if not option.stretch:
+            return False, 0
+        # Widths go by powers of two, so that all the patches share a few kernels.
+        width = np.linalg.norm(np.ptp(self.layout.t[members], axis=0))
+        key = option.rough, option.stretch * 2.0 ** np.round(np.log2(width))
+        if key not in self.kernels:
+            lengths = key[1] / self.layout.scale
+            self.kernels[key] = Matern(1.5, lengths) if option.rough else InverseQuadratic(lengths)
+        return key
+
+    def _local(self, cell: int, patch: tuple, options: list[Option]) -> Local:
+        members, probes = patch[:2]
+        kernels = [(self.kernels[self._key(option, members)], option.ridge) for option in options]
+        own = len(self.layout.cells[1][cell])
+        return Local(self.task.x[members], self.z[members], own, probes, kernels)
+
+    def finalist(self) -> Finalist:
+        layout, task = self.layout, self.task
+        (tree, own), size = layout.cells, layout.sizes[1]
+        memory.require(
+            60 * size * len(own), f"a patchwork of {len(task.x):,} runs", "use fewer runs"
+        )
+        enough, shapes, solved, kernels = max(3 * self.typical, 5 * self.rounding), [], [], []
+        for cells in slices(len(own), max(16, 2**25 // size**2)):
+            task.progress("solving patches", cells.start / len(own))
+            shapes += map(layout.patch, range(cells.start, cells.stop))
+            jobs = [self._local(k, shapes[k], self.options) for k in range(cells.start, cells.stop)]
+            batches = [(jobs[some], enough) for some in slices(len(jobs), max(1, len(jobs) // 16))]
+            results = [
+                pair for batch in distribute(_solve_batch, batches, task.executor) for pair in batch
+            ]
+            kernels += [job.options[k] for job, (k, _) in zip(jobs, results, strict=True)]
+            solved += [patch for _, patch in results]
+
+        distinct = list({id(kernel): kernel for kernel, _ in kernels}.values())
+        position = {id(kernel): k for k, kernel in enumerate(distinct)}
+        members, _, margins, reaches = zip(*shapes, strict=True)
+        patchwork = Patchwork(
+            partition=Partition(tree, np.array(margins)),
+            origin=task.low,
+            scale=layout.scale,
+            centres=task.x,
+            members=np.array(members, np.int32),
+            kernels=tuple(distinct),
+            choices=np.array([position[id(kernel)] for kernel, _ in kernels]),
+            weights=concatenate([patch.weights for patch in solved]),
+            offsets=concatenate([patch.offset for patch in solved]),
+            accuracy=np.array(
+                [(p.level, p.noise, r) for p, r in zip(solved, reaches, strict=True)]
+            ),
+        )
+        solution = Solution(
+            expansion=patchwork,
+            solver=f"{len(own):,} overlapping patches of {size} runs, blended smoothly",
+            precision=Precision.DOUBLE_DOUBLE,
+            residuals=np.concatenate([patch.residuals for patch in solved])[:, None],
+            held_out=np.concatenate([patch.held_out for patch in solved])[:, None],
+            held_out_variance=np.concatenate([patch.held_out_variance for patch in solved]),
+            amplitude=np.ones(1),
+            jitter=float(np.median([ridge for _, ridge in kernels])),
+        )
+        rough = sum(isinstance(kernel, Matern) for kernel, _ in kernels)
+        return Finalist(
+            task,
+            np.concatenate(own),
+            solution,
+            self.transform,
+            f"a kernel and a ridge for each patch (the median ridge is shown); "
+            f"{count(rough, 'cell')} needed the rough Matérn 3/2",
+            rough=rough > 0,
+            caution=1.2,
+        )

@@ -1,0 +1,42 @@
+"""Expansions that stand on another: many outputs from a few modes, and a quicker stand-in."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .base import Expansion
+
+
+@dataclass(frozen=True, eq=False)
+class Reduced(Expansion):
+    """mean + the sum over r of coefficient_r(x) times mode_r."""
+
+    coefficients: Expansion
+    modes: np.ndarray  # (r, m)
+    mean: np.ndarray  # (m,)
+
+    def values(self, x: np.ndarray) -> np.ndarray:
+        return self.coefficients.values(x) @ self.modes + self.mean
+
+    def gradient(self, x: np.ndarray) -> np.ndarray:
+        return self.modes.T @ self.coefficients.gradient(x)
+
+    def variance(self, x: np.ndarray) -> np.ndarray:
+        return self.coefficients.variance(x)
+
+
+@dataclass(frozen=True, eq=False)
+class Compressed(Expansion):
+    """A cheap approximation of an expansion. Only the original knows where the runs were."""
+
+    quick: Expansion
+    original: Expansion
+
+    def values(self, x: np.ndarray) -> np.ndarray:
+        return self.quick.values(x)
+
+    def gradient(self, x: np.ndarray) -> np.ndarray:
+        return self.quick.gradient(x)
+
+    def variance(self, x: np.ndarray) -> np.ndarray:
+        return self.original.variance(x)
