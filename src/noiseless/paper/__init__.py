@@ -46,9 +46,12 @@ def reproduce(
         _write(folder / f"{name}.json", json.dumps(numbers, indent=1) + "\n")
         with rc_context(STYLE):
             figure = experiment.draw(numbers)
+            for axes in figure.axes:
+                axes.minorticks_off()
             for suffix in ("png", "pdf"):
                 with replacing(folder / f"{name}.{suffix}") as temporary:
                     figure.savefig(temporary, dpi=150)
+                figure.set_layout_engine("none")  # laying it out once is enough, and slow
         rows = [("Quantity", "Predicted", "Measured"), ("---",) * 3, *experiment.findings(numbers)]
         table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
         sections.append(f"## {experiment.TITLE}\n\n{table}")

@@ -126,7 +126,6 @@ def draw(numbers: Numbers) -> Figure:
         needs.loglog(n, m, label=_LABELS[name] + law, **style)
     needs.loglog(shown["n"], shown["n"], label="$m = n$", **THEORY)
     needs.set_xticks(shown["n"], map(str, shown["n"]))
-    needs.minorticks_off()
     needs.set(title="Features for twice the exact error", xlabel="random runs $n$", ylabel="$m$")
     needs.set_ylim(top=30 * needs.get_ylim()[1])
     needs.legend(loc="upper left")

@@ -1,5 +1,7 @@
 """Ridge regression gains nothing from smoothness beyond s = 2. Interpolation with k_s does."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -52,7 +54,7 @@ def findings(numbers: Numbers) -> list[Finding]:
     return [Finding(name, _listed(due, "g"), _listed(got, ".2f")) for name, due, got in rows]
 
 
-def _listed(values: np.ndarray, form: str) -> str:
+def _listed(values: Iterable[float], form: str) -> str:
     return ", ".join(format(value, form) for value in values)
 
 
@@ -71,7 +73,6 @@ def draw(numbers: Numbers) -> Figure:
         kernel = "k" if power == 1 else f"k_{power}"
         curves.loglog(n, errors, label=f"${kernel}$, slope ${slope(n, errors):.1f}$", **style)
     curves.set_xticks(n, map(str, n))
-    curves.minorticks_off()
     curves.set(title=r"One smooth target, $\sin \frac{3}{2}\pi x$", ylabel="squared error")
     curves.set_xlabel("evenly spaced runs $n$")
     curves.legend(loc="lower left")
