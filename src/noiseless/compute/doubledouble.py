@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from enum import StrEnum
 from typing import Any
@@ -159,15 +160,15 @@ def concatenate(arrays: Sequence[Array], axis: int = 0) -> Array:
 
 def elementwise(op: Op, *operands: Array) -> DoubleDouble:
     """One operation of the vector machine in double-double, with NumPy's broadcasting."""
-    wide = [widened(operand) for operand in operands]
-    shape = np.broadcast(*(operand.hi for operand in wide)).shape
-    size = int(np.prod(shape)) if len(shape) != 1 else shape[0]
+    shape = np.broadcast(*map(rounded, operands)).shape
+    size = math.prod(shape)
     pitch = size + -size % WIDTH
-    hi, lo = np.ones(len(wide) * pitch), np.zeros(len(wide) * pitch)
-    for k, operand in enumerate(wide):
-        hi[k * pitch : k * pitch + size].reshape(shape)[...] = operand.hi
-        lo[k * pitch : k * pitch + size].reshape(shape)[...] = operand.lo
-    code = np.array([[op, 0, 0, WIDTH, pitch, WIDTH, 2 * pitch, WIDTH]])
+    hi, lo = np.zeros(len(operands) * pitch), np.zeros(len(operands) * pitch)
+    for k, operand in enumerate(operands):
+        hi[k * pitch : k * pitch + size].reshape(shape)[...] = rounded(operand)
+        if isinstance(operand, DoubleDouble):
+            lo[k * pitch : k * pitch + size].reshape(shape)[...] = operand.lo
+    code = np.array([[int(op), 0, 0, WIDTH, pitch, WIDTH, 2 * pitch, WIDTH]])
     machine.run(code, 0, 1, (hi, lo), size, 0)
     return DoubleDouble(hi[:size].reshape(shape), lo[:size].reshape(shape))
 

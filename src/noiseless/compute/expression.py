@@ -6,6 +6,7 @@ in float64 or double-double, differentiated, or written out in another language.
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterable, Sequence
 from enum import IntEnum, IntFlag
 from typing import Any, NoReturn
@@ -44,6 +45,9 @@ class Varies(IntFlag):
     WITH_BOTH = 3
 
 
+_LEAVES_VARY = {Op.X: int(Varies.WITH_X), Op.Y: int(Varies.WITH_Y)}
+
+
 class Untraceable(TypeError):
     """The formula needs actual numbers, for instance to branch on."""
 
@@ -55,12 +59,14 @@ class Expression:
 
     def __init__(self, op: Op, *operands: Term, value: float = 0) -> None:
         self.op, self.value = op, value
-        self.operands = tuple(as_expression(operand) for operand in operands)
-        self.varies: int = {Op.X: 1, Op.Y: 2}.get(op, 0)
-        self.depth = 0
+        self.operands = tuple(map(as_expression, operands))
+        varies, depth = _LEAVES_VARY.get(op, 0), 0
         for operand in self.operands:
-            self.varies |= operand.varies
-            self.depth = max(self.depth, operand.depth + 1)
+            varies |= operand.varies
+            if operand.depth >= depth:
+                depth = operand.depth + 1
+        self.varies: int = varies
+        self.depth: int = depth
 
     def _combine(self, op: Op, a: Any, b: Any) -> Any:
         if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
@@ -180,7 +186,7 @@ def in_order(outputs: Iterable[Expression]) -> list[Expression]:
         node = stack[-1]
         waiting = [operand for operand in node.operands if operand not in done]
         if waiting:
-            stack.extend(sorted(waiting, key=lambda operand: operand.depth))
+            stack.extend(sorted(waiting, key=operator.attrgetter("depth")))
         else:
             done[stack.pop()] = None
     return list(done)
@@ -194,6 +200,7 @@ def shared(outputs: Sequence[Expression]) -> list[Expression]:
         operands = [twin[operand] for operand in node.operands]
         content = (node.op, node.value, *map(id, operands))
         if content not in by_content:
-            by_content[content] = Expression(node.op, *operands, value=node.value)
+            unchanged = all(map(operator.is_, operands, node.operands))
+            by_content[content] = node if unchanged else Expression(node.op, *operands)
         twin[node] = by_content[content]
     return [twin[output] for output in outputs]

@@ -40,7 +40,7 @@ def _reason(best: Finalist) -> str:
     n, most = len(best.task.x), Effort.of(best.task).solved
     if n <= most:
         return ""
-    subset = f", on a random {len(best.rows):,} of the runs" * (len(best.rows) < n)
+    subset = f", on {len(best.rows):,} of the runs, drawn at random" * (len(best.rows) < n)
     return (
         f"{subset}: one dense solve takes at most {most:,} runs at this effort and with the memory "
         f"at hand, and of the ways to use more this had the least estimated error"

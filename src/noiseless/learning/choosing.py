@@ -54,7 +54,7 @@ def _choose(task: Task) -> Finalist:
     searched_best = best = _best(finalists)
     trial = trials[finalists.index(best)]
     if len(searched) < n and not many:
-        best = _best([dense_finalist(task, retuned(stage(0.8, 0.9), trial, solved), solved)])
+        best = dense_finalist(task, retuned(stage(0.8, 0.9), trial, solved), solved)
 
     if best.held_out_error > ROUNDING_LEVEL:
         options = views(stage(*((0.4, 0.6) if many else (0.9, 1))), transforms, trial)

@@ -38,6 +38,6 @@ class Effort:
 
 _EFFORTS = {
     "low": Effort(budget=1.2e10, steps=12, searched=500, solved=1500, terms=500),
-    "normal": Effort(budget=7e10, steps=40, searched=1000, solved=3000, terms=1500),
+    "normal": Effort(budget=7e10, steps=40, searched=1000, solved=3000, terms=1200),
     "high": Effort(budget=8e11, steps=150, searched=2000, solved=6000, terms=4000),
 }

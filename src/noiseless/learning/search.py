@@ -9,6 +9,7 @@ from .family import Family
 from .moves import MOVES, Move, Proposal, add_direction, openings, rougher, separate, smoother
 from .trial import Target, Trial
 
+_TRUSTED_RUNS = 100  # with fewer, a small leave-one-out error may be a fluke
 _WORTHWHILE = 2.0  # nats by which a change must improve the evidence
 
 
@@ -42,7 +43,7 @@ class Search:
                 break
         # Evidence weighs every run alike, while the RMSE is set by the few hardest.
         closest = min(self.runners_up, key=lambda trial: trial.held_out_error)
-        clearly = closest.held_out_error < 0.8 * leaders[0].held_out_error
+        clearly = n >= _TRUSTED_RUNS and closest.held_out_error < 0.8 * leaders[0].held_out_error
         return [*leaders, closest] if clearly and closest not in leaders else leaders
 
     def _climb(self, trial: Trial, move: Move, rival: float = np.inf) -> Trial:

@@ -11,12 +11,13 @@ from ..model.response import Transform
 from ..solvers import legendre
 from ..solvers.base import Solution, rms
 from .finalists import Finalist
-from .sparse import Spectrum, learn_spectrum
+from .sparse import FEWEST_ROWS, Spectrum, learn_spectrum
 from .task import Task
 from .trial import Target, Trial
 
 _HEAT = 200  # terms with which the views compete, before the best goes on alone
-_ROWS_PER_TERM = 40  # more add no accuracy to a least-squares fit of exact data
+_ROWS_PER_TERM = 20  # more add little accuracy to a least-squares fit of exact data
+_MOST_CONSIDERED = 200_000
 _FOLDS = 10
 _ENOUGH_HELD_OUT = 200
 
@@ -29,6 +30,19 @@ class View:
     warps: tuple[Warp, ...]
     transform: Transform
     words: str
+
+    def evened(self, order: np.ndarray, count: int) -> np.ndarray:
+        """Some of the runs, drawn so that the first few already fill the warped cube evenly.
+
+        A warp or a cluster leaves parts of the cube thinly sampled, where a series would stray.
+        """
+        if len(order) <= FEWEST_ROWS:
+            return order
+        order = order[:_MOST_CONSIDERED]
+        bins = np.minimum(8 * warped(self.task.x[order], self.warps).T, 7).astype(int)
+        crowding = np.sum([np.log(np.bincount(column)[column]) for column in bins], axis=0)
+        luck = np.random.default_rng(self.task.settings.seed).gumbel(size=len(order))
+        return order[np.argsort(crowding - luck)[: max(count, FEWEST_ROWS)]]
 
     def learn(self, rows: np.ndarray, most: int, rival: float = np.inf) -> Spectrum:
         target = Target(warped(self.task.x[rows], self.warps), self.task.y[rows, 0], self.transform)
@@ -67,14 +81,16 @@ def series_finalist(
 
     `order` lists the runs in random order.
     """
-    order = order[: _ROWS_PER_TERM * most]
     most, bar = min(most, len(order) // 2), rival if most <= _HEAT else np.inf
     if most < 3:
         return None
-    heats = [view.learn(order, min(most, _HEAT), bar) for view in options]
+    orders = [view.evened(order, _ROWS_PER_TERM * most) for view in options]
+    heats = [
+        view.learn(rows, min(most, _HEAT), bar) for view, rows in zip(options, orders, strict=True)
+    ]
     # Plainer views come first, and a later one must be clearly better.
     best = int(np.argmin([max(heat.error, 1e-14) * 1.2**k for k, heat in enumerate(heats)]))
-    view, spectrum = options[best], heats[best]
+    view, spectrum, order = options[best], heats[best], orders[best]
     if most > _HEAT and len(spectrum.degrees) > _HEAT / 2:
         spectrum = view.learn(order, most, rival)
     terms = len(spectrum.degrees)
@@ -82,7 +98,7 @@ def series_finalist(
         return None
 
     solution = view.solve(order, spectrum)
-    optimism = _optimism(view, order, most, solution, terms) if len(order) < 16 * terms else 1
+    optimism = _optimism(view, order, most, solution, terms) if len(order) < 10 * terms else 1
     return Finalist(
         task,
         order,

@@ -15,6 +15,7 @@ from ..compute.threads import slices
 from ..solvers.base import rms
 from ..solvers.legendre import factor_tables
 
+FEWEST_ROWS = 1500
 _HIGHEST_DEGREE = 60
 _GROWTH = 0.25
 _PATIENCE = 3  # batches without improvement
@@ -47,7 +48,7 @@ def learn_spectrum(
     degrees = np.zeros((1, u.shape[1]), np.int16)
     best, history = Spectrum(degrees, np.inf), []
     while True:
-        n = min(len(z), max(1500, 8 * len(degrees)))
+        n = min(len(z), max(FEWEST_ROWS, 6 * len(degrees)))
         tables = factor_tables(u[:n], min(int(degrees.max()) + 6, _HIGHEST_DEGREE))
         degrees, q = _pruned(tables, degrees, z[:n])
         residual = z[:n] - q @ (z[:n] @ q)
@@ -62,7 +63,10 @@ def learn_spectrum(
         rounds_left = np.log(most / len(degrees)) / np.log1p(_GROWTH)
         recent = history[-1] / history[-1 - _PATIENCE] if len(history) > _PATIENCE else 0
         hopeless = len(degrees) > most / 4 and best.error * recent**rounds_left > rival
-        if batch < 1 or recent > 0.95 or hopeless or error < enough or rms(residual) < _ROUNDING:
+        full = batch < 1 or (
+            len(degrees) > 300 and batch < len(degrees) / 16
+        )  # swaps cost too much
+        if full or recent > 0.95 or hopeless or error < enough or rms(residual) < _ROUNDING:
             return best
         tick(len(degrees) / most)
         candidates = _neighbours(degrees, highest)
@@ -125,6 +129,9 @@ def _most_useful(
         1e-8 * np.einsum("ti,ti->t", rows, rows) + 1e-20
     )  # below it, the runs cannot tell a term apart
     rows -= (rows @ q) @ q.T
+    gains = (rows @ residual) ** 2 / np.maximum(np.einsum("ti,ti->t", rows, rows), least)
+    finalists = np.argsort(-gains, kind="stable")[: 4 * count + 40]
+    candidates, rows, least = candidates[finalists], rows[finalists], least[finalists]
     # A pivoted Cholesky factorisation of their Gram matrix ranks them. It does not solve for them.
     gram, along = rows @ rows.T, rows @ residual
     left, factor, chosen = gram.diagonal().copy(), np.zeros((count, len(rows))), []
