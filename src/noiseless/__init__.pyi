@@ -1,11 +1,16 @@
 from . import kernels as kernels
 from . import theory as theory
+from .campaign.approximate import approximate as approximate
+from .campaign.running import run_study as run_study
+from .campaign.tables import export_journal as export_journal
+from .campaign.tables import read_journal as read_journal
 from .domains import Box as Box
 from .domains import Cloud as Cloud
 from .domains import Normal as Normal
 from .domains import Sphere as Sphere
 from .errors import AccuracyWarning as AccuracyWarning
 from .errors import InputError as InputError
+from .sampling.designs import design as design
 from .surrogate import Surrogate as Surrogate
 from .surrogate import fit as fit
 from .surrogate import load as load

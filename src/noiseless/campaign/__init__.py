@@ -1,0 +1,1 @@
+"""Running a simulation until its surrogate is good enough, without losing a run."""

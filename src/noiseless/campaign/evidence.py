@@ -1,0 +1,116 @@
+"""Fresh runs as evidence: where to put them, and what they say of a model not fitted to them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ..domains import Cloud, Domain
+from ..sampling.distances import chance_of_success, local_mean
+from ..sampling.pool import Pool, unit_coordinates
+from ..solvers.base import rms
+from ..surrogate import Surrogate
+
+_POOL = 4096
+_TWIN_STEP = 0.02  # of the way to the nearest other run
+
+
+def working_part(
+    domain: Domain, succeeded: np.ndarray, failed: np.ndarray, seed: np.random.Generator
+) -> Pool:
+    """A quadrature rule for the part of the domain where runs are expected to succeed."""
+    pool = Pool.of(domain, _POOL, seed)
+    if not len(succeeded):
+        return pool
+    chance = chance_of_success(*unit_coordinates(domain, pool.points, succeeded, failed))
+    return pool.where(chance >= min(0.5, chance.max()))
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Errors have an entry for each output, and are relative to its deviation over the pool."""
+
+    model: Surrogate
+    domain: Domain
+    pool: Pool
+
+    def draw(
+        self, count: int, taken: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Random points for a check, and for each the density of rho over that of its law.
+
+        Most of a squared error tends to sit in a small part of the domain, which a few draws from
+        rho would miss. So the law mixes rho with two guesses at the squared error: the model's
+        variance, and the held-out errors of the runs nearby.
+        """
+        pool = self.pool.without(taken)
+        if not len(pool):
+            return pool.points, pool.weights
+        misses = _columns(np.nan_to_num(self.model.held_out - self.model.y)) / self.scale
+        unit, runs = unit_coordinates(self.domain, pool.points, self.model.x)
+        guesses = (
+            np.ones(len(pool)),
+            np.mean((_columns(self.model.std(pool.points)) / self.scale) ** 2, axis=1),
+            local_mean(unit, runs, np.mean(misses**2, axis=1), 2),
+        )
+        density = np.mean([g / (pool.weights @ g) for g in guesses if pool.weights @ g], axis=0)
+        mass = density * pool.weights
+        rows = rng.choice(len(pool), min(count, len(pool)), replace=False, p=mass / mass.sum())
+        return pool.points[rows], 1 / density[rows]
+
+    def twins(self, count: int, taken: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Points so close to runs that a smooth error is nearly the same at both."""
+        x = self.model.x
+        if isinstance(self.domain, Cloud) or len(x) < 2:
+            return x[:0]
+        (unit,) = unit_coordinates(self.domain, x)
+        distance, nearest = KDTree(unit).query(unit, [2])
+        apart = distance[:, 0] >= np.quantile(distance, 0.25)  # and so not twins themselves
+        points = (x + _TWIN_STEP * (x[nearest[:, 0]] - x))[rng.permutation(np.flatnonzero(apart))]
+        points = Pool.even(points).without(taken).points
+        return points[self.domain.contains(points)][:count]
+
+    def sampled_error(self, x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """From the points of a check. Its square is an unbiased estimate, whatever the model."""
+        return rms(self._misses(x, y) * np.sqrt(weights)[:, None])
+
+    def scaled_error(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """From any fresh runs: the error that the model expects, times how far off it was there."""
+        expected = np.maximum(_columns(self.model.std(x)) / self.scale, 1e-100)
+        overall = self.pool.rms(_columns(self.model.std(self.pool.points))) / self.scale
+        return overall * rms(self._misses(x, y) / expected)
+
+    def change_to(self, successor: Surrogate) -> np.ndarray:
+        """The distance to a fit of more runs. If that is much better, this is the model's error."""
+        return self.pool.rms(_columns(successor(self.pool.points)) - self._values) / self.scale
+
+    def scatter(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """From twins: the part of the error that changes from one point to the very next."""
+        unit, runs = unit_coordinates(self.domain, x, self.model.x)
+        first = KDTree(runs).query(unit)[1]
+        jumps = self._misses(x, y) - self._misses(self.model.x[first], self.model.y[first])
+        # The largest is dropped, since one pair may straddle a step in an otherwise exact output.
+        return rms(np.sort(np.abs(jumps), axis=0)[: max(len(x) - 1, 1)]) / np.sqrt(2)
+
+    @cached_property
+    def scale(self) -> np.ndarray:
+        """Not that of the runs, which lie towards the edges and so vary more than the domain."""
+        spread = self.pool.rms(self._values - self.pool.weights @ self._values)
+        y = _columns(self.model.y)
+        size = np.where(y[0] != 0, np.abs(y[0]), 1)
+        of_runs = np.where(np.ptp(y, axis=0) > 0, rms(y - y.mean(axis=0)), size)
+        return np.where(
+            (np.ptp(y, axis=0) > 0) & (spread > 0), np.minimum(spread, 2 * of_runs), of_runs
+        )
+
+    @cached_property
+    def _values(self) -> np.ndarray:
+        return _columns(self.model(self.pool.points))
+
+    def _misses(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return (_columns(y) - _columns(self.model(x))) / self.scale
+
+
+def _columns(values: np.ndarray) -> np.ndarray:
+    return values.reshape(len(values), -1)

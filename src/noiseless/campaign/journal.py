@@ -1,0 +1,199 @@
+"""The durable record of a campaign. Everything needed to resume one is here and nowhere else."""
+
+import json
+import os
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from ..errors import InputError
+from . import database
+from .records import Outcome, Purpose, Round, Run
+
+_END_RUN = """
+UPDATE runs SET ended = (SELECT coalesce(max(ended), 0) + 1 FROM runs),
+    outputs = ?, failure = ?, log = ?, seconds = ?
+WHERE number = ? AND ended IS NULL
+"""
+
+
+class Journal:
+    """Each change is on the disk before its method returns. Threads may share a journal.
+
+    With no path it lives in memory. Unless `read_only`, it is locked against other writers.
+    """
+
+    def __init__(self, path: str | os.PathLike[str] | None, read_only: bool = False) -> None:
+        if not isinstance(path, str | os.PathLike | None):
+            raise InputError(f"journal must be the path of a file, not {path!r}")
+        self.path = None if path is None else Path(path).resolve()
+        self._mutex = threading.RLock()
+        with ExitStack() as opened, database.explained(self.path):
+            if self.path and not read_only:
+                opened.callback(database.claim(self.path).close)
+            self._connection = database.connect(self.path, create=not read_only)
+            opened.callback(self._connection.close)
+            self._load()
+            if not read_only:
+                self._take_in_unsaved()
+            self._opened = opened.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with self._mutex:
+            self._opened.close()
+
+    @property
+    def runs(self) -> list[Run]:
+        """Those that have ended are in the order in which they did."""
+        with self._mutex:
+            return list(self._runs.values())
+
+    @property
+    def width(self) -> int | None:
+        """How many outputs a run has, once one has succeeded."""
+        return next((run.outcome.width for run in self.runs if run.outcome and run.succeeded), None)
+
+    def describe(self, study: dict[str, Any]) -> bool:
+        """Binds the journal to what its runs depend on. True if that replaced an earlier study.
+
+        Only a study that has yet to produce a usable run can be replaced.
+        """
+        study, known = json.loads(json.dumps(study)), self.study
+        changed = [key for key in {**known, **study} if known.get(key) != study.get(key)]
+        if changed and any(run.succeeded for run in self.runs):
+            old, new = (json.dumps(each.get(changed[0]))[:300] for each in (known, study))
+            raise InputError(
+                f"journal: the study has changed since the runs in {self.path} were made: "
+                f"{changed[0]} was {old} and is now {new}. Undo the change, or name a new journal; "
+                f"if the old runs still hold, export them and start the new one from that table."
+            )
+        if changed:
+            with self._transaction() as write:
+                write("REPLACE INTO study VALUES ('study', ?)", [json.dumps(study)])
+                if {"inputs", "domain"} & {*changed}:
+                    write("DELETE FROM runs")
+                    write("DELETE FROM rounds")
+            self._load()
+        return bool(known and changed)
+
+    def begin(self, point: np.ndarray, round: int, weight: float = 1.0) -> Run:
+        """Records a run before it starts, so that after a crash it is known where to look."""
+        with self._mutex:
+            with self._transaction() as write:
+                number = self._insert(write, point, round, weight)
+            self._runs[number] = Run(number, point, round, weight)
+            return self._runs[number]
+
+    def end(self, number: int, outcome: Outcome) -> None:
+        """Records how a run ended, unless that is already known."""
+        row = _row(number, outcome)
+        with self._mutex:
+            if self._runs[number].outcome is not None:
+                return
+            try:
+                with self._transaction() as write:
+                    write(_END_RUN, row)
+            except OSError as error:
+                error.strerror = f"{error.strerror}, and {self._set_aside(row)}"
+                raise
+            self._runs[number] = replace(self._runs.pop(number), outcome=outcome)
+
+    def adopt(self, points: np.ndarray, outcomes: Iterable[Outcome]) -> None:
+        """Records runs that were made elsewhere, except at points that it already has."""
+        known = {tuple(run.point) for run in self.runs}
+        with self._transaction() as write:
+            for point, outcome in zip(points, outcomes, strict=True):
+                if tuple(point) not in known:
+                    known.add(tuple(point))
+                    write(_END_RUN, _row(self._insert(write, point, 0, 1.0), outcome))
+        self._load()
+
+    def reopen_failures(self) -> None:
+        with self._transaction() as write:
+            write(
+                "UPDATE runs SET ended = NULL, outputs = NULL, failure = NULL "
+                "WHERE failure != '' AND round > 0"
+            )
+        self._load()
+
+    def keep(self, round: Round) -> None:
+        """Records a new round, or the close of the last."""
+        row = (round.number, round.purpose.value, round.seen, round.size, round.until)
+        with self._transaction() as write:
+            figures = _text(round.error), _text(round.scatter)
+            write("REPLACE INTO rounds VALUES (?, ?, ?, ?, ?, ?, ?)", row + figures)
+        self.rounds[round.number - 1 :] = [round]
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Any]:
+        with self._mutex, database.explained(self.path), self._connection:
+            yield self._connection.execute
+
+    @staticmethod
+    def _insert(write: Any, point: np.ndarray, round: int, weight: float) -> int:
+        statement = "INSERT INTO runs (point, round, weight) VALUES (?, ?, ?)"
+        return int(write(statement, (_text(point), round, float(weight))).lastrowid)
+
+    def _load(self) -> None:
+        with self._transaction() as read:
+            try:
+                facts = {key: json.loads(value) for key, value in read("SELECT * FROM study")}
+                self.id: str = facts["id"]
+                self.study: dict[str, Any] = facts.get("study", {})
+                rows = read("SELECT * FROM runs ORDER BY ended IS NULL, ended, number")
+                self._runs = {row[0]: _run(*row) for row in rows}
+                self.rounds = [_round(*row) for row in read("SELECT * FROM rounds ORDER BY number")]
+            except (ValueError, KeyError, TypeError) as error:
+                raise sqlite3.DatabaseError(str(error)) from error
+
+    def _set_aside(self, row: tuple[Any, ...]) -> str:
+        """The last resort for a result that the database refused. Says where it now is."""
+        number = row[-1]
+        with suppress(OSError), open(f"{self.path}.unsaved", "a") as file:
+            file.write("\n" + json.dumps([self.id, *row]))
+            file.flush()
+            os.fsync(file.fileno())
+            return f"run {number} will be taken in from {file.name} when the campaign resumes"
+        return f"run {number}, at {self._runs[number].point.tolist()}, gave {row[0] or row[1]}"
+
+    def _take_in_unsaved(self) -> None:
+        if self.path and (unsaved := Path(f"{self.path}.unsaved")).is_file():
+            with self._transaction() as write:
+                for line in unsaved.read_text().splitlines():
+                    with suppress(ValueError):  # a line that was cut short
+                        owner, *row = json.loads(line)
+                        if owner == self.id:
+                            write(_END_RUN, row)
+            unsaved.unlink()
+            self._load()
+
+
+def _text(array: np.ndarray | None) -> str | None:
+    return None if array is None else json.dumps(array.tolist())
+
+
+def _array(text: str | None) -> Any:
+    return None if text is None else np.array(json.loads(text), float)
+
+
+def _row(number: int, outcome: Outcome) -> tuple[Any, ...]:
+    words = [text.encode(errors="replace").decode() for text in (outcome.failure, outcome.log)]
+    return _text(outcome.values), *words, outcome.seconds, number
+
+
+def _run(number: int, point: str, round: int, weight: float, ended: int | None, *end: Any) -> Run:
+    outcome = None if ended is None else Outcome(_array(end[0]), *end[1:])
+    return Run(number, _array(point), round, weight, outcome)
+
+
+def _round(number: int, purpose: str, seen: int, size: int, until: int | None, *end: str) -> Round:
+    return Round(number, Purpose(purpose), seen, size, until, *map(_array, end))

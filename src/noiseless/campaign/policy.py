@@ -1,0 +1,109 @@
+"""What a campaign does next, and when it stops. Both follow from its closed rounds alone."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+
+from ..sampling.forecast import Forecast, extrapolate
+from .records import Purpose, Round
+
+# These constants are empirical; benchmarks/run_to_tolerance.py measures what they deliver.
+_GROWTH = 0.15  # of the runs, from one fit to the next
+_NEAR = 4.0  # an error within this factor of the tolerance halves that growth
+_HOPE = 1.2  # and one within this factor is worth a check
+_FEWEST_FRESH = 4
+_CHECKED = 16  # runs in a check
+_MARGIN = 1.4  # by which a check must beat the tolerance, to allow for its own sampling error
+_TWINS = 8
+_SCATTERED = 0.3  # an error of which this share is scatter has reached its floor
+
+
+class Verdict(Enum):
+    CONVERGED = "fresh runs confirmed the tolerance"
+    FLOOR = "the simulator's own error floor was reached"
+    STALLED = "the error has stopped falling"
+    BUDGET = "the budget of runs is spent"
+    FAILING = "the simulator kept failing"
+    EXHAUSTED = "the domain has no point left to run"
+
+
+@dataclass(frozen=True)
+class Policy:
+    tol: float
+    max_runs: int
+    dim: int
+    workers: int
+
+    def passes(self, error: np.ndarray) -> bool:
+        return bool(_MARGIN * error.max() <= self.tol)
+
+    def verdict(self, rounds: list[Round], usable: int) -> Verdict | None:
+        """Whether to stop, given how many runs have succeeded."""
+        if not rounds or (last := rounds[-1]).error is None or last.until != usable:
+            return None
+        if last.purpose is Purpose.CHECK and last.size >= _CHECKED and self.passes(last.error):
+            return Verdict.CONVERGED
+        runs, errors = curve(rounds)
+        # Outputs that could still meet the tolerance, or at least improve, keep the runs going.
+        floors, error = _floors(rounds), last.error
+        floored = (floors > _SCATTERED * error) & (_MARGIN**2 * floors > self.tol)
+        if floored.any() and (floored | (_MARGIN * error <= self.tol)).all():
+            return Verdict.FLOOR
+        if _has_stalled(runs, errors, 3, 1.0) and self.tol < errors[-1] < 1e-2:
+            return Verdict.STALLED
+        return None
+
+    def next_round(self, rounds: list[Round], usable: int, spent: int, expected: float) -> Round:
+        """`expected` is the error that the latest model reports of itself."""
+        left, number = self.max_runs - spent, len(rounds) + 1
+        if usable < (first := 2 * self.dim + 6):
+            return Round(number, Purpose.START, usable, first - usable)
+        runs, errors = curve(rounds)
+        # The model's own estimate may be biased, and that of fresh runs is for its predecessor.
+        hoped = min([expected, *errors[-1:]])
+        dashed = bool(rounds) and rounds[-1].purpose is Purpose.CHECK  # better points come first
+        if left >= _CHECKED and (
+            (hoped <= _HOPE * self.tol and not dashed) or left < _CHECKED + _FEWEST_FRESH
+        ):
+            return Round(number, Purpose.CHECK, usable, _CHECKED)
+        growth = _GROWTH / 2 if hoped < _NEAR * self.tol else _GROWTH
+        size = max(int(growth * usable), _FEWEST_FRESH, (self.workers + 1) // 2)
+        twinned = max((each.seen for each in rounds if each.purpose is Purpose.TWIN), default=0)
+        if _has_stalled(runs, errors, 1.4, 1.3) and usable > 1.4 * twinned and errors[-1] < 0.2:
+            return Round(number, Purpose.TWIN, usable, _TWINS)
+        # The last runs of a budget are kept for a check, so that the final error is measured.
+        size = min(size, left - _CHECKED) if left > _CHECKED else size
+        return Round(number, Purpose.REFINE, usable, size)
+
+    def forecast(self, rounds: list[Round], rounding: float) -> Forecast:
+        floor, cause = rounding, "the rounding of float64"
+        if (scatter := _floors(rounds).max()) > 0:
+            floor, cause = max(scatter, rounding), "the simulator's own scatter"
+        return extrapolate(*curve(rounds), self.tol, self.dim, floor, cause)
+
+
+def curve(rounds: list[Round]) -> tuple[np.ndarray, np.ndarray]:
+    """The runs that each model saw, and the error that fresh runs found in its worst output."""
+    measured = [(each.seen, each.error.max()) for each in rounds if each.error is not None]
+    runs, errors = np.reshape(measured, (-1, 2)).T
+    return runs, errors
+
+
+def _floors(rounds: list[Round]) -> np.ndarray:
+    """The scatter that the latest twins found in each output; zero where they found none.
+
+    A smooth error also differs a little between twins, so only a large share of it counts.
+    """
+    for each in reversed(rounds):
+        if each.scatter is not None and each.error is not None:
+            return np.where(each.scatter > _SCATTERED * each.error, each.scatter, 0)
+    return np.zeros(1)
+
+
+def _has_stalled(runs: np.ndarray, errors: np.ndarray, growth: float, gain: float) -> bool:
+    """Whether the runs have grown by this factor without the error falling by that one."""
+    earlier = runs <= runs.max(initial=0) / growth
+    if np.count_nonzero(earlier) < 2:
+        return False
+    return bool(gain * errors[~earlier][-2:].min() >= errors[earlier][-2:].max())

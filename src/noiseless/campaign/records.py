@@ -1,0 +1,74 @@
+"""What a campaign remembers: its runs, and the rounds in which it chose and judged them."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """How a run ended."""
+
+    values: np.ndarray | None = None  # a number or a vector, as the simulator gave it
+    failure: str = ""  # why the run cannot be used; empty if it can
+    log: str = ""
+    seconds: float = 0.0
+
+    @property
+    def width(self) -> int:
+        return 0 if self.values is None else self.values.size
+
+    @classmethod
+    def of(cls, values: np.ndarray, log: str = "", seconds: float = 0.0) -> "Outcome":
+        finite = np.isfinite(values).all()
+        return cls(values, "" if finite else "an output is not finite", log, seconds)
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    number: int
+    point: np.ndarray
+    round: int  # in which it was chosen; 0 for a run that was taken from a table
+    weight: float = 1.0  # rho over the density from which the point was drawn, in a check
+    outcome: Outcome | None = None  # None until it ends
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome is not None and bool(self.outcome.failure)
+
+    @property
+    def succeeded(self) -> bool:
+        return self.outcome is not None and not self.outcome.failure
+
+
+class Purpose(StrEnum):
+    START = "start"  # spread runs out, with no model yet
+    REFINE = "refine"  # go where the model expects to gain most
+    CHECK = "check"  # draw points at random, to measure the model's error without bias
+    TWIN = "twin"  # run again right beside earlier runs, to measure the simulator's scatter
+
+
+@dataclass(frozen=True, eq=False)
+class Round:
+    """One model, and the fresh runs against which it is measured.
+
+    Errors are root mean squares over the output's standard deviation, with one for each output.
+    """
+
+    number: int
+    purpose: Purpose
+    seen: int  # the model is fitted to the first so many runs that succeeded
+    size: int  # the fresh runs that it takes to close the round
+    until: int | None = None  # how many runs had succeeded when it closed
+    error: np.ndarray | None = None  # an estimate for its model, from the fresh runs
+    scatter: np.ndarray | None = None  # between twins
+
+
+def points_of(runs: list[Run], dim: int) -> np.ndarray:
+    return np.reshape([run.point for run in runs], (len(runs), dim))
+
+
+def values_of(runs: list[Run]) -> np.ndarray:
+    """Of runs that succeeded: (n,) or (n, m)."""
+    return np.array([run.outcome.values for run in runs if run.outcome])

@@ -1,0 +1,85 @@
+"""Running a study file from start to end."""
+
+import os
+import shutil
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from typing import Any
+
+from ..arguments import whole
+from ..errors import InputError
+from ..surrogate import Surrogate
+from . import lease
+from .approximate import Campaign
+from .dispatch import Dispatcher, workforce
+from .driver import Status
+from .journal import Journal
+from .program import Program, filled
+from .study import Study, read_study
+
+
+def run_study(
+    study: str | os.PathLike[str] | Study,
+    *,
+    executor: Any = None,
+    workers: int | None = None,
+    retry_failed: bool = False,
+    progress: Callable[[Status], None] | None = None,
+) -> Surrogate:
+    """Runs or resumes the study in this file, writes its model file, and returns the surrogate.
+
+    The other arguments are as for `approximate`, and overrule the file. An executor's workers must
+    have noiseless installed, and see the study's folder under the same path.
+    """
+    study = study if isinstance(study, Study) else read_study(study)
+    if os.name != "posix":
+        raise InputError("a study needs Linux, macOS or another POSIX system, such as WSL")
+    if not study.model.parent.is_dir() or study.model.is_dir():
+        raise InputError(f"model: {study.model} must name a file in a folder that exists")
+    workers = study.workers if workers is None else whole(workers, "workers")
+    outputs = tuple(study.recipe.readers)
+    campaign = Campaign(study.domain, outputs, study.tol, study.max_runs, study.effort, study.seed)
+
+    with ExitStack() as stack:
+        journal = stack.enter_context(Journal(study.journal))
+        if executor is None and study.scheduler:
+            executor = stack.enter_context(_dask_client(study))
+        elif executor is None:
+            _check_program(study)
+            # Threads suffice, since each only waits for a process.
+            executor = stack.enter_context(ThreadPoolExecutor(workers or _cores()))
+        executor, workers = stack.enter_context(workforce(executor, workers))
+        study.folder.mkdir(parents=True, exist_ok=True)
+        held = stack.enter_context(lease.held(study.folder, journal.id))
+        program = Program(
+            study.recipe, study.path.parent, study.folder, study.timeout, journal.id, held
+        )
+        campaign.prepare(journal, program, study.identity, study.start, retry_failed)
+        surrogate = campaign.conduct(Dispatcher(program, executor, workers, journal), progress)
+        surrogate.save(study.model)
+    return surrogate
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _check_program(study: Study) -> None:
+    program = filled(study.recipe.command[0], {"study": str(study.path.parent)})
+    if "{" not in program and not shutil.which(program):
+        raise InputError(f"command: {program} was not found, or is not executable")
+
+
+def _dask_client(study: Study) -> Any:
+    """Of the scheduler at an address, or in a file that `dask scheduler` wrote."""
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError("scheduler: this needs Dask; pip install 'noiseless[dask]'") from error
+    assert study.scheduler
+    if not study.scheduler.endswith(".json"):
+        return Client(study.scheduler, set_as_default=False)
+    if not (file := study.path.parent / study.scheduler).is_file():
+        raise InputError(f"scheduler: there is no file {file}")
+    return Client(scheduler_file=str(file), set_as_default=False)

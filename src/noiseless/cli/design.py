@@ -1,0 +1,148 @@
+"""`noiseless design`: from the inputs' ranges to a table of points to run."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from noiseless.cli.options import EXISTING_FILE, NEW_FILE, check_destination, table_options
+from noiseless.cli.terminal import counted, progress_display, tell
+from noiseless.errors import InputError
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from noiseless.domains import Box, Domain
+
+_RANGE = re.compile(r"(?:(.+)=)?([^:=]+):([^:=]+)(:log)?")
+_MATERN = {"matern12": 0.5, "matern32": 1.5, "matern52": 2.5, "matern72": 3.5}
+
+table_output = click.option(
+    "-o",
+    "--output",
+    type=NEW_FILE,
+    help="The table to write: .csv, .tsv, .xlsx or .parquet.  [default: CSV on standard output]",
+)
+seed_option = click.option(
+    "--seed",
+    type=click.IntRange(min=0),
+    default=0,
+    show_default=True,
+    help="Governs every random choice.",
+)
+
+
+@click.command()
+@click.argument("ranges", nargs=-1)
+@click.option("-n", "--runs", "n", type=click.IntRange(min=1), required=True, help="How many.")
+@click.option("--study", type=EXISTING_FILE, help="Take the inputs from this study file.")
+@click.option("--candidates", type=EXISTING_FILE, help="Choose among the rows of this table.")
+@click.option(
+    "--method",
+    type=click.Choice(["auto", "random", "sobol", "leverage", "rpcholesky", "greedy", "exchange"]),
+    default="auto",
+    show_default=True,
+    help="How to choose the points.",
+)
+@click.option(
+    "--kernel",
+    type=click.Choice(["gaussian", "inverse-quadratic", *_MATERN]),
+    help="The kernel to design for.  [default: suit `noiseless fit`]",
+)
+@click.option(
+    "--lengthscale",
+    type=float,
+    multiple=True,
+    help="The kernel's, in the inputs' units. Give it once, or once for each input.",
+)
+@seed_option
+@table_output
+@table_options
+def design(
+    ranges: tuple[str, ...],
+    n: int,
+    study: Path | None,
+    candidates: Path | None,
+    method: str,
+    kernel: str | None,
+    lengthscale: tuple[float, ...],
+    seed: int,
+    output: Path | None,
+    **reading: Any,
+) -> None:
+    """Choose the points at which to run a simulation, before any run.
+
+    Each of RANGES is NAME=LOW:HIGH, or NAME=LOW:HIGH:log for an input that spans decades.
+    """
+    import numpy as np
+
+    import noiseless
+
+    if output is not None:
+        check_destination(output, *filter(None, (study, candidates)))
+    domain = _domain(ranges, study, candidates, reading)
+    with progress_display("Choosing points"):
+        result = noiseless.design(domain, n, _kernel(kernel, lengthscale), seed, method=method)
+    if result.density is None:
+        write_points(output, domain.names, result.points)
+    else:
+        name = "density" + "_" * max(map(len, domain.names)) * ("density" in domain.names)
+        write_points(output, [*domain.names, name], np.c_[result.points, result.density])
+
+
+def write_points(output: Path | None, names: Sequence[str], points: "np.ndarray") -> None:
+    from noiseless.files.formats import table_writer
+
+    with table_writer(output, names) as write:
+        write(points)
+    if output is not None:
+        tell(f"Wrote {counted(len(points), 'point')} to {output}")
+
+
+def parse_box(ranges: Sequence[str]) -> "Box":
+    """The box of ranges written as NAME=LOW:HIGH or NAME=LOW:HIGH:log."""
+    from noiseless.domains import Box, default_names
+    from noiseless.files.cells import parse_number
+
+    bounds, logged = {}, []
+    for text, default in zip(ranges, default_names("x", len(ranges)), strict=True):
+        match = _RANGE.fullmatch(text)
+        ends = [parse_number(end) for end in match.group(2, 3)] if match else [None]
+        if not match or None in ends:
+            raise InputError(f"{text!r} is not a range such as speed=2:8 or mass=0.1:1e3:log.")
+        if (name := match[1] or default) in bounds:
+            raise InputError(f"{name} is given more than one range.")
+        bounds[name] = ends
+        logged += [name] * bool(match[4])
+    return Box(bounds, logged)
+
+
+def _domain(
+    ranges: Sequence[str], study: Path | None, candidates: Path | None, reading: dict[str, Any]
+) -> "Domain":
+    from noiseless.campaign.study import read_study
+    from noiseless.domains import Cloud
+    from noiseless.files.formats import read_table
+
+    if sum(map(bool, (ranges, study, candidates))) != 1:
+        raise InputError("Give one of: ranges such as speed=2:8, --study, or --candidates.")
+    if candidates is None:
+        return read_study(study).domain if study else parse_box(ranges)
+    table = read_table(candidates, **reading)
+    columns = range(len(table.columns))
+    return Cloud(table.numbers(columns), tuple(map(table.name, columns)) * table.has_header)
+
+
+def _kernel(name: str | None, lengths: tuple[float, ...]) -> Any:
+    from noiseless import kernels
+
+    if bool(name) != bool(lengths):
+        raise InputError("--kernel and --lengthscale go together.")
+    if name is None:
+        return None
+    lengthscale = lengths if len(lengths) > 1 else lengths[0]
+    if name in _MATERN:
+        return kernels.Matern(_MATERN[name], lengthscale)
+    return (kernels.Gaussian if name == "gaussian" else kernels.InverseQuadratic)(lengthscale)

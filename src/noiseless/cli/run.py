@@ -1,0 +1,72 @@
+"""`noiseless run`: from a study file to a model file, by running the simulator."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from noiseless.cli.options import EXISTING_FILE, NEW_FILE, check_destination
+from noiseless.cli.terminal import counted, progress_display, show, tell, warn
+
+if TYPE_CHECKING:
+    from noiseless.campaign.driver import Status
+    from noiseless.campaign.study import Study
+
+
+@click.command()
+@click.argument("file", metavar="STUDY", type=EXISTING_FILE)
+@click.option("--tol", type=float, help="The error to reach.")
+@click.option("--max-runs", type=click.IntRange(min=1), help="The budget, over all resumptions.")
+@click.option("--workers", type=click.IntRange(min=1), help="How many runs at once.")
+@click.option("--scheduler", metavar="ADDRESS", help="Of a Dask cluster that makes the runs.")
+@click.option("--start", type=EXISTING_FILE, help="A table of runs that were made earlier.")
+@click.option("-o", "--model", type=NEW_FILE, help="The model file.  [default: STUDY as .npz]")
+@click.option("--retry-failed", is_flag=True, help="Make the runs that failed again.")
+@click.option("--export", type=NEW_FILE, help="Only write the runs so far to this table.")
+def run(file: Path, retry_failed: bool, export: Path | None, **overrides: Any) -> None:
+    """Run the simulator of a STUDY file until its surrogate meets the tolerance.
+
+    Each run goes to a journal as it ends, and the same command resumes. Options overrule the file.
+    """
+    import noiseless
+    from noiseless.campaign.study import read_study
+
+    given = {key: value for key, value in overrides.items() if value is not None}
+    study = replace(read_study(file), **given)
+    sources = [path for path in (file, study.journal, study.start) if path and path.exists()]
+    check_destination(export or study.model, *sources)
+    if export is not None:
+        tell(f"Wrote {counted(noiseless.export_journal(study.journal, export), 'run')} to {export}")
+        return
+
+    try:
+        with progress_display("Starting") as display:
+            progress = _reporter(study, display)
+            surrogate = noiseless.run_study(study, retry_failed=retry_failed, progress=progress)
+    except KeyboardInterrupt:
+        tell(f"The runs that ended are in {study.journal}; the same command resumes.")
+        raise
+    show(f"{surrogate.report}\n\nWrote {study.model}")
+    if not surrogate.report.converged:
+        warn(f"The tolerance of {study.tol:g} was not confirmed.")
+
+
+def _reporter(study: "Study", display: Callable[[str, float], None]) -> Callable[["Status"], None]:
+    """A terminal shows each status. A log gets a line for each fit, and both get the failures."""
+    fits_logged = None
+
+    def report(status: "Status") -> None:
+        nonlocal fits_logged
+        for each in status.ended:
+            if each.outcome and each.failed:
+                folder = study.folder / f"{each.number:05d}"
+                warn(f"Run {each.number} failed: {each.outcome.failure}. See {folder}.")
+        display(str(status), (status.succeeded + status.failed) / status.max_runs)
+        if not sys.stderr.isatty() and fits_logged != len(status.forecast.runs):
+            fits_logged = len(status.forecast.runs)
+            tell(str(status))
+
+    return report

@@ -1,0 +1,1 @@
+"""Where to run: designs before any run, the next batch after some, and how many more it takes."""

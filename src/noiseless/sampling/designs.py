@@ -1,0 +1,142 @@
+"""Designs: where to run before anything is known."""
+
+import warnings
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..arguments import choice, whole
+from ..compute.threads import serial_blas
+from ..domains import Cloud, Domain, as_domain
+from ..errors import AccuracyWarning, InputError
+from ..kernels import Kernel, Matern
+from ..kernels.custom import as_kernel
+from .distances import farthest
+from .exchange import exchanged
+from .factor import Covariance, Factor, at_random, largest
+from .pool import Pool, unit_coordinates
+
+METHODS = ("auto", "random", "sobol", "leverage", "rpcholesky", "greedy", "exchange")
+
+_MOST_EXCHANGED = 500  # the work grows as n^3, and beyond this takes minutes
+_MOST_PIVOTED = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Points to run. `np.asarray` of a design gives them."""
+
+    points: np.ndarray = field(repr=False)  # (n, d)
+    method: str
+    domain: Domain
+    density: np.ndarray | None = field(default=None, repr=False)  # p at the points, for `fit`
+    ridge: float | None = None  # the lambda for which that density is optimal
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.points, dtype, copy=copy)
+
+
+def design(
+    domain: Any,
+    n: int,
+    kernel: Any = None,
+    seed: int = 0,
+    *,
+    method: str = "auto",
+    ridge: float | None = None,
+) -> Design:
+    """n points of the domain at which to run the simulation.
+
+    Args:
+        domain: A `Box` or its bounds, a `Normal`, the `Sphere`, or a `Cloud` of candidates.
+        n: How many points.
+        kernel: The kernel that will be fitted. Without one, the points suit the default fit.
+        seed: Governs every random choice.
+        method: "random" draws from rho, and "sobol" fills it evenly. "leverage" draws from the
+            paper's p* and gives its values as `density`. "rpcholesky" draws each point in
+            proportion to the variance that is left, and "greedy" takes the largest. "exchange"
+            then moves the points to lower the mean variance. "auto" is the best that n allows.
+        ridge: The lambda of p*, for "leverage". By default it is the eigenvalue mu_(n/2).
+    """
+    domain, n, seed = as_domain(domain), whole(n, "n"), whole(seed, "seed", 0)
+    kernel = None if kernel is None else as_kernel(kernel)
+    if choice(method, "method", METHODS) == "auto":
+        method = _best_method(n, kernel)
+    if ridge is not None and method != "leverage":
+        raise InputError("ridge goes with method='leverage'")
+    if method == "leverage":
+        return _by_leverage(domain, n, kernel, seed, ridge)
+    if method in ("random", "sobol") and not isinstance(domain, Cloud):
+        draw = domain.sample if method == "random" else domain.sobol
+        return Design(draw(n, seed), method, domain)
+
+    rng = np.random.default_rng(seed)
+    pool = Pool.of(domain, max(4096, 1 << (8 * n - 1).bit_length()), rng)
+    if len(pool) < n:
+        raise InputError(f"n is {n}, but the domain has only {len(pool)} distinct points")
+    (unit,) = unit_coordinates(domain, pool.points)
+    if method == "random":
+        chosen = rng.choice(len(pool), n, replace=False, p=pool.weights).tolist()
+    elif method == "sobol":
+        chosen = farthest(unit, unit[:0], n)
+    else:
+        with serial_blas():
+            covariance = (
+                Covariance.prior(kernel, pool.points)
+                if kernel
+                else Covariance.prior(_stand_in(domain.dim), unit)
+            )
+            chosen = _by_pivoting(Factor(covariance), pool, n, method, rng)
+        if kernel and len(chosen) < n:
+            warnings.warn(
+                f"after {len(chosen)} points the kernel's variance is lost in rounding; "
+                f"the other {n - len(chosen)} only fill the largest gaps",
+                AccuracyWarning,
+                stacklevel=2,
+            )
+        chosen += farthest(unit, unit[chosen], n - len(chosen))
+    return Design(pool.points[chosen], method, domain)
+
+
+def _best_method(n: int, kernel: Kernel | None) -> str:
+    if n <= _MOST_EXCHANGED:
+        return "exchange"
+    return "greedy" if n <= _MOST_PIVOTED else "sobol"
+
+
+def _stand_in(dim: int) -> Kernel:
+    """For a kernel that is yet to be learned, on the unit cube."""
+    return Matern(4.5, np.sqrt(dim))
+
+
+def _by_pivoting(
+    factor: Factor, pool: Pool, n: int, method: str, rng: np.random.Generator
+) -> list[int]:
+    rule = at_random(pool.weights, rng) if method == "rpcholesky" else largest(pool.density)
+    chosen = list(factor.extend(n, rule).pivots)
+    if method != "exchange":
+        return chosen
+    # Further pivots describe the error that the design leaves; random ones do so best in L2.
+    factor.extend(min(3 * n + 32, _MOST_EXCHANGED), at_random(pool.weights, rng))
+    if len(factor.pivots) == len(chosen):
+        return chosen
+    return exchanged(factor.features, factor.variance, pool.weights, chosen)
+
+
+def _by_leverage(
+    domain: Domain, n: int, kernel: Kernel | None, seed: int, ridge: float | None
+) -> Design:
+    from ..theory import spectrum  # slow to import, and no other design needs it
+
+    if kernel is None:
+        raise InputError("kernel: method='leverage' needs one, since p* comes from its spectrum")
+    modes = spectrum(kernel, domain)
+    if ridge is None:
+        ridge = float(modes.eigenvalues(int(max(1, min(n // 2, modes.resolved))))[-1])
+    density = modes.optimal_density(ridge)
+    points = density.sample(n, seed)
+    return Design(points, "leverage", domain, density(points), ridge)

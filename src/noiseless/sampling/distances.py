@@ -1,0 +1,42 @@
+"""Choices that need only distances: filling gaps, and keeping away from runs that failed."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+_VOTERS = 12
+
+
+def gaps(candidates: np.ndarray, taken: np.ndarray) -> np.ndarray:
+    """The distance from each candidate to the nearest point that is taken."""
+    return KDTree(taken).query(candidates)[0] if len(taken) else np.full(len(candidates), np.inf)
+
+
+def farthest(candidates: np.ndarray, taken: np.ndarray, count: int) -> list[int]:
+    """Up to `count` candidates, each as far as can be from those taken and those before it."""
+    gap = gaps(candidates, taken)
+    chosen: list[int] = []
+    while len(chosen) < count and gap.any():
+        chosen.append(int(gap.argmax()))
+        gap = np.minimum(gap, np.linalg.norm(candidates - candidates[chosen[-1]], axis=1))
+    return chosen
+
+
+def local_mean(
+    points: np.ndarray, runs: np.ndarray, values: np.ndarray, power: float
+) -> np.ndarray:
+    """Shepard's mean of the values at the nearest runs, with weights 1 / distance^power."""
+    distance, nearest = KDTree(runs).query(points, range(1, 1 + min(_VOTERS, len(runs))))
+    distance = np.maximum(distance, 1e-100)
+    votes = (distance[:, :1] / distance) ** power
+    return np.sum(votes * values[nearest], axis=1) / votes.sum(axis=1)
+
+
+def chance_of_success(points: np.ndarray, succeeded: np.ndarray, failed: np.ndarray) -> np.ndarray:
+    """An estimate, by a vote of the nearest runs.
+
+    A lone failure is outvoted except close by, so that a chance crash leaves only a small hole.
+    """
+    if not len(failed):
+        return np.ones(len(points))
+    verdicts = np.r_[np.ones(len(succeeded)), np.zeros(len(failed))]
+    return local_mean(points, np.vstack([succeeded, failed]), verdicts, points.shape[1] + 2)

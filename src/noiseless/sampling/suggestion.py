@@ -1,0 +1,126 @@
+"""The next batch of runs for a fitted model: one by one, where the error should fall most."""
+
+from typing import Any
+
+import numpy as np
+
+from ..arguments import as_points, whole
+from ..compute.threads import serial_blas
+from ..domains import Domain, as_domain
+from ..errors import InputError
+from ..model.fitted import Fitted
+from ..model.region import Region
+from ..solvers.base import rms
+from .distances import chance_of_success, farthest
+from .pool import Pool, unit_coordinates
+from .uncertainty import Scene, Uncertainty, uncertainty_of
+
+_POOL = 2048
+_MOST_BY_GAIN = 256  # later points of a batch rest on too many unseen values, and only fill gaps
+_MOST_PARTS = 4  # the separately fitted outputs that have a say; the least accurate are taken
+
+
+def suggest(
+    fitted: Fitted,
+    k: int,
+    pending: Any = None,
+    failed: Any = None,
+    domain: Any = None,
+    seed: int = 0,
+) -> np.ndarray:
+    """See `Surrogate.suggest`."""
+    k, dim = whole(k, "k"), len(fitted.runs.inputs)
+    domain = fitted.settings.domain if domain is None else as_domain(domain)
+    if domain is not None and domain.dim != dim:
+        raise InputError(f"domain has {domain.dim} inputs, but the model has {dim}")
+    rng = np.random.default_rng(whole(seed, "seed", 0))
+    points = batch(
+        fitted, k, _rows(pending, dim, "pending"), _rows(failed, dim, "failed"), domain, rng
+    )
+    if len(points) < k:
+        advice = "" if domain else "; give a domain that is wider than the runs"
+        raise InputError(f"k is {k}, but only {len(points)} points are left to run{advice}")
+    return points
+
+
+def batch(
+    fitted: Fitted,
+    k: int,
+    pending: np.ndarray,
+    failed: np.ndarray,
+    domain: Domain | None,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """k new points, the most useful first, or as many as the domain has left."""
+    x, made = fitted.runs.x, fitted.runs.x[fitted.used]
+    lost = np.isin(fitted.runs.rows, fitted.report.left_out) & np.isfinite(x).all(axis=1)
+    failed = np.vstack([x[lost & ~fitted.used], failed])
+    size, taken = max(_POOL, 1 << (4 * k - 1).bit_length()), np.vstack([made, failed, pending])
+    pool = Pool.of(domain, size, rng, taken) if domain else _around(made, size, rng).without(taken)
+    if not len(pool):
+        return pool.points
+
+    unit, unit_pending, unit_made, unit_failed = unit_coordinates(
+        domain, pool.points, pending, made, failed
+    )
+    chance = chance_of_success(unit, unit_made, unit_failed)
+    likely = chance >= min(0.5, np.sort(chance)[-min(k, len(pool))])
+    pool, unit, chance = pool.where(likely), unit[likely], chance[likely]
+
+    seen, by_gain = fitted.response.seen, min(k, _MOST_BY_GAIN)
+    scene = Scene(
+        points=np.ascontiguousarray(seen(np.vstack([pool.points, pending]))),
+        unit=np.vstack([unit, unit_pending]),
+        weights=np.append(pool.weights * chance, np.zeros(len(pending))),
+        pending=len(pending),
+        runs=seen(made),
+        unit_runs=unit_made,
+        rank=2 * by_gain + 96,
+        rng=rng,
+    )
+    with serial_blas():
+        # An input that never varied is unknown to the model, which then cannot weigh it.
+        blind = len(fitted.response.active) < np.count_nonzero(np.ptp(pool.points, axis=0))
+        chosen = [] if blind else _by_gain(_uncertainties(fitted, scene), chance**4, by_gain)
+    filled = np.vstack([unit_made, unit_failed, unit_pending, unit[chosen]])
+    return pool.points[chosen + farthest(unit, filled, k - len(chosen))]
+
+
+def _rows(points: Any, dim: int, name: str) -> np.ndarray:
+    if points is None or not np.size(points):
+        return np.empty((0, dim))
+    return as_points(points, dim, name)
+
+
+def _around(runs: np.ndarray, size: int, rng: np.random.Generator) -> Pool:
+    """Candidates in the region of the runs. None lies beyond them, where a run may be invalid."""
+    region = Region(runs)
+    points = np.clip(region.typical_points(size), region.low, region.high)
+    if len(points) < size // 16:  # the runs fill little of their box, but chords stay among them
+        a, b = runs[rng.integers(len(runs), size=(2, size))]
+        points = np.vstack([points, a + rng.random((size, 1)) * (b - a)])
+    return Pool.even(points)
+
+
+def _uncertainties(fitted: Fitted, scene: Scene) -> list[Uncertainty]:
+    y = fitted.runs.y[np.isfinite(fitted.runs.y).all(axis=1) & fitted.used]
+    scale = rms(y - y.mean(axis=0)) if len(y) else np.ones(y.shape[1])
+    scale = np.where(scale > 0, scale, 1)
+    parts, errors = fitted.response.parts, np.atleast_1d(fitted.report.error)
+    ends = np.cumsum([0, *(part.values(scene.points[:1]).shape[1] for part in parts)])
+    worst = np.argsort(-np.maximum.reduceat(errors, ends[:-1]))[:_MOST_PARTS]
+    return [uncertainty_of(parts[j], scale[ends[j] : ends[j + 1]], scene) for j in worst]
+
+
+def _by_gain(uncertainties: list[Uncertainty], appeal: np.ndarray, count: int) -> list[int]:
+    """Stops early if nothing is left to gain. `appeal` discounts candidates that may fail."""
+    chosen: list[int] = []
+    while len(chosen) < count:
+        merit = np.sum([each.gains() for each in uncertainties], axis=0)[: len(appeal)] * appeal
+        merit[chosen] = 0
+        if not merit.max() > 0:
+            break
+        chosen.append(int(merit.argmax()))
+        for each in uncertainties:
+            each.observe(chosen[-1])
+    return chosen
