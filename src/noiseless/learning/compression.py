@@ -17,9 +17,9 @@ from ..model.report import Account, count
 from ..model.response import Direct
 from ..solvers import dense, legendre
 from ..solvers.base import Expansion, rms
+from ..solvers.cost import cost
 from ..solvers.dense import KernelSum
 from ..solvers.legendre import LegendreSeries
-from ..solvers.patches import Patchwork
 from ..solvers.reduced import Compressed, Reduced
 from .calibration import deviation
 from .likelihood import least_ridge
@@ -90,23 +90,6 @@ def _compress(
         account, error=np.hypot(account.error, errors(quick)), notes=(*account.notes, note)
     )
     return replace(part, expansion=Compressed(quick, original), floor=floor), account
-
-
-def cost(expansion: Expansion) -> float:
-    """Roughly, float64 operations for one prediction."""
-    match expansion:
-        case KernelSum(weights=weights):
-            factor = 1 if Precision.of(weights) is Precision.FLOAT64 else 5
-            return factor * weights.shape[1] * (expansion.evaluator.cost + len(weights))
-        case LegendreSeries(degrees=degrees):
-            return 2 * len(degrees) + 4 * float(degrees.max(axis=0).sum()) + 10 * degrees.shape[1]
-        case Reduced():
-            return cost(expansion.coefficients) + expansion.modes.size
-        case Patchwork():
-            return (
-                10 * expansion.members.shape[1] * expansion.kernels[0].on(len(expansion.scale)).cost
-            )
-    return 0.0
 
 
 def _describe(expansion: Expansion) -> str:
