@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -14,7 +15,7 @@ import numpy as np
 
 from .arguments import as_points, number, real_array
 from .compute.threads import slices
-from .errors import InputError
+from .errors import AccuracyWarning, InputError
 from .files import model as model_file
 from .learning.compression import compress
 from .learning.fitting import fit_runs
@@ -26,6 +27,8 @@ from .model.runs import Runs, by_name
 from .model.settings import Settings
 
 if TYPE_CHECKING:
+    from .analysis.objective import Objective
+    from .analysis.results import Moments, Sobol
     from .sampling.forecast import Forecast
 
 _VALUES_PER_BLOCK = 2**20
@@ -87,6 +90,12 @@ def fit(
 def load(path: str | os.PathLike[str]) -> Surrogate:
     """The surrogate that `Surrogate.save` wrote to this file."""
     return Surrogate(model_file.read(path))
+
+
+def _with_warnings(result: Any) -> Any:
+    for note in result.notes:
+        warnings.warn(note, AccuracyWarning, stacklevel=3)
+    return result
 
 
 class Surrogate:
@@ -234,12 +243,49 @@ class Surrogate:
 
         return forecast(self._fitted, tol, fit_runs)
 
+    def moments(self, domain: Any = None, *, effort: str = "normal") -> Moments:
+        """The mean and variance over the domain, with the method and its estimated error.
+
+        Args:
+            domain: By default the fit's domain, or else the box around the runs. There is a
+                warning if much of it lies where the runs do not.
+            effort: "low", "normal" or "high": how much work may go into the integrals.
+        """
+        from .analysis.sensitivity import moments
+
+        return _with_warnings(moments(self._fitted, domain, effort))
+
+    def mean(self, domain: Any = None) -> Any:
+        """The mean over the domain, for each output. See `moments`."""
+        return self.moments(domain).mean
+
+    def variance(self, domain: Any = None) -> Any:
+        """The variance over the domain, for each output. See `moments`."""
+        return self.moments(domain).variance
+
+    def sobol(self, domain: Any = None, *, effort: str = "normal") -> Sobol:
+        """First-order and total Sobol indices, as `.first` and `.total`. See `moments`."""
+        from .analysis.sensitivity import sobol
+
+        return _with_warnings(sobol(self._fitted, domain, effort))
+
+    def objective(self, output: str | int | None = None) -> Objective:
+        """One output as a function f of one point, for `minimize(f, x0, jac=f.gradient)`."""
+        from .analysis.objective import Objective, output_index
+
+        return Objective(self._fitted, output_index(self.outputs, output))
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a data-only file, atomically. `noiseless.load` reads it back."""
         model_file.write(self._fitted, path)
 
     def __repr__(self) -> str:
         return str(self.report)
+
+    def _repr_html_(self) -> str:
+        from .analysis.verdict import card
+
+        return card(self.report)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Surrogate, (self._fitted,)

@@ -1,0 +1,1 @@
+"""Questions put to a fitted model: its moments, its sensitivities and its spectrum."""

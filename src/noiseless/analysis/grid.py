@@ -1,0 +1,64 @@
+"""The analysis of variance of any function of a few inputs, on a product of Gauss rules."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+
+from ..compute.threads import slices
+from ..domains import Cloud, Domain
+from ..theory.quadrature import Rule
+from .estimate import Estimate, Function, refined
+from .rules import axis_rule
+from .structure import Grain
+
+_FEWEST_NODES = 7  # an input; with fewer, no two coarser rules are good enough to check them
+_MOST_NODES = 2**16
+_MOST_VALUES = 2**23
+_POINTS_PER_CALL = 2**14
+
+
+def analyse(
+    function: Function,
+    axes: Sequence[Domain],
+    grains: Sequence[Grain],
+    indices: bool,
+    evaluations: float,
+    outputs: int,
+) -> Estimate | None:
+    """None if so few evaluations leave the grid too coarse."""
+    varying = max(1, sum(not isinstance(axis, Cloud) for axis in axes))
+    most = int(min(min(evaluations / 2, _MOST_VALUES / outputs) ** (1 / varying), _MOST_NODES))
+    if most < _FEWEST_NODES:
+        return None
+
+    def integrate(count: int) -> tuple[np.ndarray, float]:
+        rules = [axis_rule(axis, grain, count) for axis, grain in zip(axes, grains, strict=True)]
+        return _integrals(function, rules, indices), 0.0
+
+    values, errors, count = refined(integrate, 8, most)
+    kind = "one-dimensional quadrature" if varying == 1 else "a product of Gauss rules"
+    return Estimate(values, errors, f"{kind} with about {count} nodes an input")
+
+
+def _integrals(function: Function, rules: Sequence[Rule], indices: bool) -> np.ndarray:
+    sizes = np.array([len(rule.weights) for rule in rules])
+    strides = np.append(np.cumprod(sizes[:0:-1])[::-1], 1)
+    weights = reduce(np.kron, [rule.weights for rule in rules])
+
+    def points(rows: slice) -> np.ndarray:
+        places = np.arange(rows.start, rows.stop) // strides[:, None] % sizes[:, None]
+        return np.hstack([rule.nodes[at] for rule, at in zip(rules, places, strict=True)])
+
+    f = np.vstack([function(points(rows)) for rows in slices(len(weights), _POINTS_PER_CALL)])
+    mean = weights @ f
+    f -= mean
+    first, total = [], []
+    for rule, stride in zip(rules if indices else [], strides, strict=False):
+        lines = f.reshape(-1, len(rule.weights), stride, f.shape[1])  # along this input
+        others = weights.reshape(lines.shape[:3]).sum(axis=1)
+        effect = np.einsum("aibm,ab->im", lines, others)
+        first.append(rule.weights @ effect**2)
+        departures = lines - np.einsum("aibm,i->abm", lines, rule.weights)[:, None]
+        total.append(weights @ departures.reshape(f.shape) ** 2)
+    return np.array([mean, weights @ f**2, *first, *total])

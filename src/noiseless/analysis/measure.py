@@ -1,0 +1,104 @@
+"""The measure over which a model is averaged, and how far the runs speak for it."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from ..domains import Box, Cloud, Domain, as_domain, default_names
+from ..errors import InputError
+from ..model.fitted import Fitted
+from ..model.region import Region
+from ..model.report import listed
+from ..theory.quadrature import axis_of
+
+_PROBES = 2048
+_NOTICEABLE = 0.02  # the share of the measure that may lie away from the runs without a note
+
+
+@dataclass(frozen=True, eq=False)
+class Product(Domain):
+    """Independent inputs, each with a domain of its own. A cloud of one point holds it fixed."""
+
+    axes: tuple[Domain, ...]
+    names: tuple[str, ...]
+
+    def from_unit(self, u: np.ndarray) -> np.ndarray:
+        return np.hstack([axis.from_unit(u[:, [k]]) for k, axis in enumerate(self.axes)])
+
+
+@dataclass(frozen=True, eq=False)
+class Measure:
+    """A domain, with its inputs put in the model's order."""
+
+    domain: Domain
+    columns: np.ndarray  # where in the domain each of the model's inputs is
+    region: Region
+    inputs: tuple[str, ...]
+    given: bool  # whether the user chose the domain
+
+    @classmethod
+    def of(cls, fitted: Fitted, domain: Any = None) -> Self:
+        """This domain, or else the fit's, or else the box around the runs."""
+        inputs, region = fitted.runs.inputs, Region(fitted.runs.x[fitted.used])
+        chosen = fitted.settings.domain if domain is None else as_domain(domain)
+        columns = np.arange(len(inputs))
+        if chosen is None:
+            return cls(box_around(region, inputs), columns, region, inputs, given=False)
+        if chosen.dim != len(inputs):
+            raise InputError(f"domain has {chosen.dim} inputs, but the model has {len(inputs)}")
+        named = chosen.names != default_names("x", chosen.dim)
+        if named and set(chosen.names) == set(inputs):
+            columns = np.array([chosen.names.index(name) for name in inputs])
+        elif named and fitted.runs.named and domain is not None:
+            raise InputError(
+                f"domain names {listed(chosen.names)}, but the inputs are {listed(inputs)}"
+            )
+        if chosen.is_product:
+            chosen = Product(tuple(axis_of(chosen, k) for k in columns), inputs)
+            columns = np.arange(len(inputs))
+        return cls(chosen, columns, region, inputs, given=True)
+
+    @property
+    def axes(self) -> tuple[Domain, ...] | None:
+        """Each input's own measure, or None if the inputs are not independent."""
+        return self.domain.axes if isinstance(self.domain, Product) else None
+
+    @property
+    def words(self) -> str:
+        return "the given domain" if self.given else "the box around the runs"
+
+    def points(self, count: int, seed: int | np.random.Generator = 0) -> np.ndarray:
+        return self.domain.sobol(count, seed)[:, self.columns]
+
+    def notes(self) -> tuple[str, ...]:
+        """Where an average over this measure rests on extrapolation."""
+        region, points, notes = self.region, self.points(_PROBES), []
+        # Even a good design stops short of the faces, by a few times the gap between runs.
+        margin = (region.high - region.low) * min(0.5, 0.05 + 4 / len(region.x))
+        beyond = (points < region.low - margin) | (points > region.high + margin)
+        if (share := beyond.any(axis=1).mean()) > _NOTICEABLE:
+            names = listed(np.compress(beyond.any(axis=0), self.inputs))
+            notes.append(
+                f"About {share:.0%} of {self.words} lies well beyond the runs, in {names}. "
+                f"The model extrapolates there."
+            )
+        share = region.outside(np.clip(points, region.low, region.high)).mean()
+        if share > _NOTICEABLE and len(region.thin_directions):
+            tied = np.compress(np.abs(region.thin_directions).max(axis=0) > 0.01, self.inputs)
+            notes.append(
+                f"In the runs, {listed(tied)} are tied by a linear relation, which {self.words} "
+                f"ignores. Averages over it rest on extrapolation, and the shares of those inputs "
+                f"are arbitrary."
+            )
+        elif share > _NOTICEABLE:
+            notes.append(
+                f"About {share:.0%} of {self.words} lies in corners that the runs avoid. "
+                f"The model extrapolates there."
+            )
+        return tuple(notes)
+
+
+def box_around(region: Region, inputs: tuple[str, ...]) -> Product:
+    bounds = zip(region.low, region.high, strict=True)
+    return Product(tuple(Box([(a, b)]) if a < b else Cloud([a]) for a, b in bounds), inputs)
