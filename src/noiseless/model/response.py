@@ -23,14 +23,16 @@ class Transform:
     def words(self) -> str:
         return "; fitted to the logarithm of the output" if self.unit else ""
 
+    @property
+    def ceiling(self) -> float:
+        """The logarithm at which `back` stops growing, short of overflow."""
+        return _LARGEST_EXPONENT - max(float(np.log(abs(self.unit))), 0)
+
     def forward(self, y: np.ndarray) -> np.ndarray:
         return np.log(y / self.unit) if self.unit else y
 
     def back(self, z: np.ndarray) -> np.ndarray:
-        if not self.unit:
-            return z
-        largest = _LARGEST_EXPONENT - max(np.log(abs(self.unit)), 0)
-        return self.unit * np.exp(np.minimum(z, largest))
+        return self.unit * np.exp(np.minimum(z, self.ceiling)) if self.unit else z
 
     def slope(self, z: np.ndarray) -> np.ndarray:
         """dy / dz."""

@@ -54,7 +54,7 @@ class Partition:
     margins: np.ndarray  # (cells,)
 
     @cached_property
-    def _reach(self) -> np.ndarray:
+    def reach(self) -> np.ndarray:
         """For each node, how far up its left child's weights extend, and down its right child's."""
         tree = self.tree
         supports = tree.cells + self.margins[:, None, None] * [[-1], [1]]
@@ -70,7 +70,7 @@ class Partition:
 
     def _candidates(self, t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Pairs of a point and a cell that may reach it. All points descend the tree together."""
-        (up, down), (left, right), found = self._reach, self.tree.children.T, []
+        (up, down), (left, right), found = self.reach, self.tree.children.T, []
         points, nodes = np.arange(len(t)), np.zeros(len(t), int)
         while len(points):
             position = t[points, self.tree.axes[nodes]]
