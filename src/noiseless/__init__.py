@@ -7,3 +7,6 @@ starts without loading Numba.
 import lazy_loader
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+# `from noiseless import *` must neither need scikit-learn nor hide it.
+__all__ = [name for name in __all__ if name != "sklearn"]

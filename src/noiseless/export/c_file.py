@@ -1,0 +1,118 @@
+"""A surrogate and its gradient as one C99 file that needs only libm."""
+
+import os
+import re
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from mpmath import MPContext
+
+from ..compute.doubledouble import DoubleDouble
+from ..errors import InputError
+from ..files.atomic import replacing
+from ..surrogate import Surrogate
+from .c_cores import Section, sections
+from .c_syntax import literal, quoted, table
+from .parts import Part, parts_of
+
+MOST_NUMBERS = 2_000_000  # some 45 MB of source; compilers need gigabytes not far beyond that
+MOST_SUMS = 2**14  # alive at once, on the stack, at up to 24 bytes each
+
+_IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z0-9_]*")  # C reserves a leading underscore
+_SHRINK = "Export a smaller model: s.compress(tol), or --compress TOL on the command line."
+
+
+def to_c(surrogate: Surrogate, path: str | os.PathLike[str], prefix: str = "noiseless") -> None:
+    """Writes the surrogate as C source, atomically. The file defines
+
+        void PREFIX_predict(const double *x, double *y);
+        void PREFIX_gradient(const double *x, double *g);
+
+    for one point x, where g[i * d + k] is the derivative of output i with respect to input k.
+    They compute in the model's own precision, allocate nothing and keep no state.
+
+    Raises:
+        InputError: If the kernel has no formula, or the model is too large for a source file.
+    """
+    if not isinstance(prefix, str) or not _IDENTIFIER.fullmatch(prefix):
+        raise InputError(
+            f"prefix must be an ASCII letter followed by letters, digits or underscores, "
+            f"not {prefix!r}"
+        )
+    source = _source(surrogate, prefix)
+    with replacing(path) as temporary:
+        temporary.write_text(source, encoding="ascii", newline="\n")
+
+
+def _source(surrogate: Surrogate, prefix: str) -> str:
+    parts, active = parts_of(surrogate), surrogate.fitted.response.active.tolist()
+    body = [s for k, part in enumerate(parts) for s in _sections(part, f"part{k}", len(active))]
+    if (numbers := sum(section.numbers for section in body)) > MOST_NUMBERS:
+        raise InputError(
+            f"surrogate: its tables hold {numbers:,} numbers, and a C file is limited to "
+            f"{MOST_NUMBERS:,}. {_SHRINK}"
+        )
+    wide_code = [code for section in body if section.wide for code in section.functions.values()]
+    return (
+        _templates()
+        .get_template("model.c.jinja")
+        .render(
+            version=version("noiseless"),
+            surrogate=surrogate,
+            errors=np.atleast_1d(surrogate.report.error),
+            prefix=prefix,
+            active=active,
+            dim=len(active),
+            parts=parts,
+            sections=body,
+            wide_uses=set().union(*(code.uses for code in wide_code)),
+        )
+    )
+
+
+def _sections(part: Part, name: str, dim: int) -> list[Section]:
+    if part.rank * (1 + dim) > MOST_SUMS:
+        raise InputError(
+            f"surrogate: {part.rank:,} functions of {dim} inputs are too many for the stack of a "
+            f"C function. Fit at most {MOST_SUMS // (1 + dim):,} outputs at a time."
+        )
+    core = sections(part.core, name, dim)
+    if part.field is None:
+        return core
+    return [*core, Section("field", name, {"modes": part.field.modes.T, "mean": part.field.mean})]
+
+
+@cache
+def _templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("noiseless.export"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(literal=literal, quoted=quoted, table=table)
+    environment.globals.update(_elementary_constants())
+    return environment
+
+
+def _elementary_constants() -> dict[str, Any]:
+    """What exp, log, sin and cos need in double-double."""
+    mp = MPContext()
+    mp.dps = 60
+
+    def split(value: Any, limbs: int) -> list[float]:
+        return [float(value), *split(value - float(value), limbs - 1)] if limbs else []
+
+    def wide(values: list[Any]) -> DoubleDouble:
+        return DoubleDouble(*np.transpose([split(value, 2) for value in values]))
+
+    return {
+        "inverse_factorials": wide([1 / mp.factorial(k) for k in range(30)]),
+        "roots_of_two": wide([2 ** (mp.mpf(k) / 64) for k in range(64)]),
+        "log_step": np.array(split(mp.ln2 / 64, 3)),
+        "half_pi": np.array(split(mp.pi / 2, 3)),
+    }

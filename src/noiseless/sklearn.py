@@ -1,0 +1,92 @@
+"""`noiseless.fit` as a scikit-learn regressor."""
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+from .model.runs import column_names
+from .surrogate import fit
+
+try:
+    from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+    from sklearn.utils import check_random_state
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ImportError as error:
+    raise ImportError(
+        "noiseless.sklearn needs scikit-learn 1.6 or later: pip install 'noiseless[sklearn]'",
+        name="sklearn",
+    ) from error
+
+__all__ = ["NoiselessRegressor"]
+
+
+class NoiselessRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
+    """A surrogate of a deterministic simulation, for pipelines and model selection.
+
+    The parameters are those of `noiseless.fit`, with three differences. `transform` is called
+    `output_transform`, since scikit-learn takes anything with a `transform` for a transformer.
+    `seed` is called `random_state`. Repeated inputs are averaged by default, since an earlier
+    step of a pipeline may make distinct runs coincide.
+
+    Attributes:
+        surrogate_: The fitted `noiseless.Surrogate`, with its report, intervals and gradient.
+        n_features_in_: The number of inputs.
+        feature_names_in_: Their names, if X had any.
+    """
+
+    def __init__(
+        self,
+        kernel: Any = None,
+        ridge: float = 0.0,
+        *,
+        precision: str | None = None,
+        domain: Any = None,
+        output_transform: str = "auto",
+        effort: str = "normal",
+        duplicates: str = "average",
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.kernel = kernel
+        self.ridge = ridge
+        self.precision = precision
+        self.domain = domain
+        self.output_transform = output_transform
+        self.effort = effort
+        self.duplicates = duplicates
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fits inputs X, (n, d), and outputs y, (n,) or (n, m). All must be finite."""
+        outputs = column_names(y)
+        X, y = validate_data(self, X, y, dtype=np.float64, multi_output=True, y_numeric=True)
+        self.surrogate_ = fit(
+            X,
+            y,
+            self.kernel,
+            self.ridge,
+            precision=self.precision,
+            domain=self.domain,
+            transform=self.output_transform,
+            effort=self.effort,
+            duplicates=self.duplicates,
+            seed=self._seed(),
+            inputs=getattr(self, "feature_names_in_", None),
+            outputs=outputs,
+        )
+        return self
+
+    def predict(
+        self, X: Any, return_std: bool = False
+    ) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
+        """The predictions, shaped like y, and if asked an estimate of their error's deviation."""
+        check_is_fitted(self, "surrogate_")
+        X = validate_data(self, X, dtype=np.float64, reset=False)
+        values = self.surrogate_(X)
+        return (values, self.surrogate_.std(X)) if return_std else values
+
+    def _seed(self) -> int:
+        """A whole number is the seed itself, so that the fit is that of `noiseless.fit`."""
+        generator = check_random_state(self.random_state)
+        given = self.random_state
+        return int(given if isinstance(given, Integral) else generator.randint(2**31 - 1))
