@@ -48,8 +48,8 @@ def test_errors_are_integrated_accurately():
 
 
 def test_the_slopes_of_figure_1():
-    """At full size for c = 0 on every third n; the benchmark runs all of it."""
-    rng, sizes = np.random.default_rng(0), rates.SIZES[1::3]
+    """With all the trials, for c = 0 and five of the sizes; the benchmark runs all of it."""
+    rng, sizes = np.random.default_rng(0), [11, 41, 101, 401, 1001]
     means = [
         np.mean([rates.targets().errors(x, [0])[0] for x in rng.random((100, n))], axis=0)
         for n in sizes
@@ -84,4 +84,4 @@ def test_a_ridge_helps_a_geometric_spectrum(folder):
 
 def test_steps_must_outnumber_the_runs(folder):
     case = numbers(folder, "features")["steps, f4"]
-    assert all(run["needed"] > n for n, run in zip(case["n"], case["runs"], strict=True))
+    assert all(run["needed"] > n for n, run in zip(case["n"], case["searches"], strict=True))

@@ -5,128 +5,118 @@ twice that of the fit with the exact one, on the same points.
 """
 
 from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 import noiseless as nl
 
-from .common import SERIES, THEORY, UNIT, Finding, Numbers, panels, slope
+from .common import SERIES, THEORY, UNIT, Finding, Numbers, gauss, panels, slope
 
 TITLE = "Random features"
 
-_GRID = (np.arange(4096) + 0.5) / 4096
-_GAUSSIAN = nl.kernels.Gaussian(0.1)
-_RIDGE = 1e-9  # runs between the same two steps coincide for the fit, so it cannot interpolate
 _ENOUGH = 2
+_GRID = (np.arange(4096) + 0.5) / 4096
+_RIDGE = 1e-9  # runs between the same two steps coincide for the fit, so it cannot interpolate
+_GAUSSIAN = nl.kernels.Gaussian(0.1)
+_NODES, _WEIGHTS = gauss(96)
 
 
-def _f3(x: np.ndarray) -> np.ndarray:
-    return np.sin(2 * np.pi * x)
-
-
-def _f4(x: np.ndarray) -> np.ndarray:
-    return np.sin(1.5 * np.pi * x)
-
-
-def _bumps(x: np.ndarray) -> np.ndarray:
-    """In the Gaussian kernel's native space, and with detail on its scale."""
-    return _GAUSSIAN(x, [0.3, 0.55, 0.7]) @ [1, -1, 1]
-
-
-Target = Callable[[np.ndarray], np.ndarray]
-
-
-def _with_steps(x: np.ndarray, f: Target, m: int | None, rng: np.random.Generator) -> np.ndarray:
+def _with_steps(frequency: float, x: np.ndarray, m: int | None, rng: np.random.Generator) -> float:
     """The kernel of m steps 1[w <= x] is the Brownian kernel of their empirical distribution."""
-    points = np.concatenate([x, _GRID])
+    points, n = np.concatenate([x, _GRID]), len(x)
+    values = np.sin(frequency * points)
     if m is not None:
         order = np.argsort(points)
-        points[order] = np.cumsum(rng.multinomial(m, np.diff([0, *points[order], 1])))[:-1] / m
-    kernel, n = nl.kernels.Brownian(), len(x)
-    return nl.fit(points[:n], f(x), kernel=kernel, ridge=_RIDGE, duplicates="average")(points[n:])
+        counts = rng.multinomial(m, np.diff(points[order], prepend=0, append=1))
+        points[order] = np.cumsum(counts)[:-1] / m
+    kernel = nl.kernels.Brownian()
+    fit = nl.fit(points[:n], values[:n], kernel=kernel, ridge=_RIDGE, duplicates="average")
+    return float(np.mean((fit(points[n:]) - values[n:]) ** 2))
 
 
-def _with_waves(x: np.ndarray, f: Target, m: int | None, rng: np.random.Generator) -> np.ndarray:
+def _with_waves(x: np.ndarray, m: int | None, rng: np.random.Generator) -> float:
+    """The target is three of the Gaussian kernel's own bumps, and so in its native space."""
+    y, truth = (_GAUSSIAN(points, [0.3, 0.55, 0.7]) @ [1, -1, 1] for points in (x, _NODES))
     if m is None:
-        return nl.fit(x, f(x), kernel=_GAUSSIAN)(_GRID)
-    features = nl.theory.FeatureMap.fourier(_GAUSSIAN, UNIT, m, int(rng.integers(2**32)))
-    return features(_GRID) @ np.linalg.lstsq(features(x), f(x), rcond=1e-15)[0]
+        fitted = nl.fit(x, y, kernel=_GAUSSIAN)(_NODES)
+    else:
+        features = nl.theory.FeatureMap.fourier(_GAUSSIAN, UNIT, m, int(rng.integers(2**32)))
+        fitted = features(_NODES) @ np.linalg.lstsq(features(x), y, rcond=1e-15)[0]
+    return float(_WEIGHTS @ (fitted - truth) ** 2)
 
 
-# The fit, the target, the sizes, and the numbers of features to try in turn.
-_STEPS, _WAVES = np.geomspace(8, 2**24, 43).round(), np.geomspace(4, 1024, 25).round()
+class _Case(NamedTuple):
+    error: Callable[[np.ndarray, int | None, np.random.Generator], float]  # None: the exact kernel
+    label: str
+    sizes: list[int]
+    counts: np.ndarray  # of features, to try in turn
+
+
+_SIZES, _COUNTS = [8, 16, 32, 64, 128], np.geomspace(8, 2**24, 43).round()
 _CASES = {
-    "steps, f3": (_with_steps, _f3, [8, 16, 32, 64, 128], _STEPS),
-    "steps, f4": (_with_steps, _f4, [8, 16, 32, 64, 128], _STEPS),
-    "waves, bumps": (_with_waves, _bumps, [8, 12, 16, 24, 32], _WAVES),
-}
-_LABELS = {
-    "steps, f3": r"Brownian, $\sin 2\pi x$",
-    "steps, f4": r"Brownian, $\sin \frac{3}{2}\pi x$",
-    "waves, bumps": "Gaussian, three bumps",
+    "steps, f3": _Case(partial(_with_steps, 2 * np.pi), r"$\sin 2\pi x$", _SIZES, _COUNTS),
+    "steps, f4": _Case(partial(_with_steps, 1.5 * np.pi), r"$\sin 1.5\pi x$", _SIZES, _COUNTS),
+    "waves": _Case(_with_waves, "three bumps", [8, 12, 16, 20, 24], 2 ** np.arange(3, 14)),
 }
 
 
-def _search(name: str, designs: np.ndarray, rng: np.random.Generator) -> Numbers:
-    fit, f, _, counts = _CASES[name]
-
+def _search(case: _Case, designs: np.ndarray, rng: np.random.Generator) -> Numbers:
     def error(m: int | None) -> float:
-        return float(np.median([np.mean((fit(x, f, m, rng) - f(_GRID)) ** 2) for x in designs]))
+        return float(np.median([case.error(x, m, rng) for x in designs]))
 
-    exact, errors = error(None), dict[int, float]()
-    for m in map(int, counts):
+    exact, errors, needed = error(None), dict[int, float](), None
+    for m in map(int, case.counts):
         errors[m] = error(m)
         if errors[m] <= _ENOUGH * exact:
+            needed = m
             break
-    needed = m if errors[m] <= _ENOUGH * exact else None
     return {"exact": exact, "m": [*errors], "error": [*errors.values()], "needed": needed}
 
 
 def measure(rng: np.random.Generator, quick: bool) -> Numbers:
-    trials, numbers = 3 if quick else 31, {}
-    for name, (_, _, sizes, _) in _CASES.items():
-        sizes = sizes[:2] if quick else sizes
-        numbers[name] = {
-            "n": sizes,
-            "runs": [_search(name, rng.random((trials, n)), rng) for n in sizes],
-        }
+    trials, numbers = 3 if quick else 41, {}
+    for name, case in _CASES.items():
+        sizes = case.sizes[:2] if quick else case.sizes
+        searches = [_search(case, rng.random((trials, n)), rng) for n in sizes]
+        numbers[name] = {"n": sizes, "trials": trials, "searches": searches}
     return numbers
-
-
-def _needed(case: Numbers) -> tuple[list[int], list[int]]:
-    """The sizes for which enough features were found, and how many those were."""
-    found = [(n, r["needed"]) for n, r in zip(case["n"], case["runs"], strict=True) if r["needed"]]
-    return [n for n, _ in found], [m for _, m in found]
 
 
 def findings(numbers: Numbers) -> list[Finding]:
     rows = []
     for name, case in numbers.items():
-        counts = ", ".join(str(run["needed"] or f"over {run['m'][-1]}") for run in case["runs"])
-        n, m = _needed(case)
-        law = f"; about n^{slope(n, m):.1f}" if len(n) > 1 else ""
-        sizes = ", ".join(map(str, case["n"]))
-        rows.append(Finding(f"{name}: features for n = {sizes}", "open", counts + law))
+        n, searches = case["n"], case["searches"]
+        needed = [search["needed"] for search in searches]
+        counts = ", ".join(str(each["needed"] or f"over {each['m'][-1]}") for each in searches)
+        law = f"; about n^{slope(n, needed):.1f}" if all(needed) else ""
+        rows.append(Finding(f"{name}: features for n = {str(n)[1:-1]}", "open", counts + law))
     return rows
 
 
+def _errors_against_features(ax: Axes, case: Numbers, title: str) -> None:
+    for n, search, style in zip(case["n"][::2], case["searches"][::2], SERIES, strict=False):
+        ax.loglog(search["m"], search["error"], label=f"$n = {n}$", **style)
+        ax.axhline(search["exact"], **THEORY | {"color": style["color"]})
+    ax.plot([], [], label="exact kernel", **THEORY)
+    low, high = ax.get_ylim()
+    ax.set(title=title, xlabel="features $m$", ylim=(low, high * (high / low) ** 0.2))
+    ax.legend(loc="upper right", ncols=2, columnspacing=1)
+
+
 def draw(numbers: Numbers) -> Figure:
-    (figure, (curves, needs)), shown = panels(1, 2), numbers["steps, f4"]
-    for n, run, style in zip(shown["n"][::2], shown["runs"][::2], SERIES, strict=False):
-        curves.loglog(run["m"], run["error"], label=f"$n = {n}$", markevery=2, **style)
-        curves.axhline(run["exact"], **THEORY | {"color": style["color"]})
-    curves.plot([], [], label="exact kernel", **THEORY)
-    curves.set(title=_LABELS["steps, f4"], xlabel="features $m$", ylabel="median squared error")
-    curves.set_ylim(top=10)
-    curves.legend(loc="upper right", ncols=2)
-    for (name, case), style in zip(numbers.items(), SERIES, strict=False):
-        n, m = _needed(case)
-        law = rf": $m \sim n^{{{slope(n, m):.1f}}}$" if len(n) > 1 else ""
-        needs.loglog(n, m, label=_LABELS[name] + law, **style)
-    needs.loglog(shown["n"], shown["n"], label="$m = n$", **THEORY)
-    needs.set_xticks(shown["n"], map(str, shown["n"]))
-    needs.set(title="Features for twice the exact error", xlabel="random runs $n$", ylabel="$m$")
-    needs.set_ylim(top=30 * needs.get_ylim()[1])
+    figure, (waves, steps, needs) = panels(1, 3, width=3.1)
+    _errors_against_features(waves, numbers["waves"], "Waves for the Gaussian kernel")
+    _errors_against_features(steps, numbers["steps, f4"], "Steps for the Brownian kernel")
+    waves.set_ylabel("median squared error")
+    for name, style in zip(("steps, f3", "steps, f4"), SERIES, strict=False):
+        n, m = numbers[name]["n"], [each["needed"] for each in numbers[name]["searches"]]
+        needs.loglog(n, m, label=rf"{_CASES[name].label}: $n^{{{slope(n, m):.1f}}}$", **style)
+    needs.loglog(n, n, label="$m = n$", **THEORY)
+    needs.set_xticks(n, map(str, n))
+    needs.set(title="Steps needed", xlabel="random runs $n$", ylabel="features $m$")
     needs.legend(loc="upper left")
     return figure
