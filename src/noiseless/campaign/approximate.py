@@ -62,11 +62,11 @@ def approximate(
     """
     if not callable(f):
         raise InputError(f"f must be a function of one point, not {f!r}")
-    campaign = Campaign(as_domain(domain), None, tol, max_runs, effort, seed)
+    campaign = Campaign(as_domain(domain), None, tol, max_runs, effort, seed, progress)
     with workforce(executor, workers) as (executor, workers), Journal(journal) as record:
         simulator = Function(f)
         campaign.prepare(record, simulator, {"version": str(version)}, start, retry_failed)
-        return campaign.conduct(Dispatcher(simulator, executor, workers, record), progress)
+        return campaign.conduct(Dispatcher(simulator, executor, workers, record))
 
 
 @dataclass(frozen=True)
@@ -79,13 +79,16 @@ class Campaign:
     max_runs: int
     effort: str
     seed: int
+    progress: Callable[[Status], None] | None
 
     def __post_init__(self) -> None:
         """Bad arguments are refused before the first run, and not at the first fit."""
         number(self.tol, "tol")
         whole(self.max_runs, "max_runs")
         Settings(effort=self.effort, seed=self.seed)
-        self.domain.sobol(1)
+        self.domain.sample(1)  # a constraint that never holds shows here
+        if not (self.progress is None or callable(self.progress)):
+            raise InputError(f"progress must be a function of a status, not {self.progress!r}")
 
     def prepare(
         self,
@@ -108,11 +111,9 @@ class Campaign:
         if start is not None:
             start_from(journal, start, self.domain.names, self.outputs)
 
-    def conduct(
-        self, dispatcher: Dispatcher, progress: Callable[[Status], None] | None
-    ) -> Surrogate:
+    def conduct(self, dispatcher: Dispatcher) -> Surrogate:
         policy = Policy(float(self.tol), self.max_runs, self.domain.dim, dispatcher.workers)
-        driver = Driver(dispatcher, self.domain, policy, self._fit, self.seed, progress)
+        driver = Driver(dispatcher, self.domain, policy, self._fit, self.seed, self.progress)
         with dispatcher:
             verdict = driver.run()
         return _reported(driver, verdict)

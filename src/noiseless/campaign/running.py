@@ -39,14 +39,17 @@ def run_study(
         raise InputError(f"model: {study.model} must name a file in a folder that exists")
     workers = study.workers if workers is None else whole(workers, "workers")
     outputs = tuple(study.recipe.readers)
-    campaign = Campaign(study.domain, outputs, study.tol, study.max_runs, study.effort, study.seed)
+    campaign = Campaign(
+        study.domain, outputs, study.tol, study.max_runs, study.effort, study.seed, progress
+    )
+    if executor is None and not study.scheduler:
+        _check_program(study)
 
     with ExitStack() as stack:
         journal = stack.enter_context(Journal(study.journal))
         if executor is None and study.scheduler:
             executor = stack.enter_context(_dask_client(study))
         elif executor is None:
-            _check_program(study)
             # Threads suffice, since each only waits for a process.
             executor = stack.enter_context(ThreadPoolExecutor(workers or _cores()))
         executor, workers = stack.enter_context(workforce(executor, workers))
@@ -56,7 +59,7 @@ def run_study(
             study.recipe, study.path.parent, study.folder, study.timeout, journal.id, held
         )
         campaign.prepare(journal, program, study.identity, study.start, retry_failed)
-        surrogate = campaign.conduct(Dispatcher(program, executor, workers, journal), progress)
+        surrogate = campaign.conduct(Dispatcher(program, executor, workers, journal))
         surrogate.save(study.model)
     return surrogate
 

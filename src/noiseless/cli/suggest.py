@@ -13,7 +13,10 @@ from noiseless.errors import InputError
 if TYPE_CHECKING:
     import numpy as np
 
-    from noiseless import Box, Surrogate
+    from noiseless import Surrogate
+    from noiseless.domains import Domain
+
+_CLOUD = 8192
 
 
 @click.command()
@@ -76,7 +79,7 @@ def suggest(
             k,
             pending=points(pending),
             failed=points(failed),
-            domain=_box(surrogate, ranges) if ranges else domain,
+            domain=_within(surrogate, ranges) if ranges else domain,
             seed=seed,
         )
         progress("Fitting subsets of the runs", None)
@@ -86,8 +89,10 @@ def suggest(
         tell(str(forecast))
 
 
-def _box(surrogate: "Surrogate", ranges: tuple[str, ...]) -> "Box":
-    from noiseless import Box
+def _within(surrogate: "Surrogate", ranges: tuple[str, ...]) -> "Domain":
+    import numpy as np
+
+    from noiseless import Box, Cloud
     from noiseless.files.names import short_name
 
     given, fitted = parse_box(ranges), surrogate.fitted
@@ -103,4 +108,11 @@ def _box(surrogate: "Surrogate", ranges: tuple[str, ...]) -> "Box":
             raise InputError(f"{name} is not one of the inputs: {', '.join(surrogate.inputs)}.")
         bounds[matches[0]] = given.bounds[place]
         logged = logged | {*matches} if place in given.log else logged - {*matches}
-    return Box(bounds, sorted(logged), names=surrogate.inputs)
+    varied = [j for j, (low, high) in enumerate(bounds) if low < high]
+    if len(varied) == len(bounds):
+        return Box(bounds, sorted(logged), names=surrogate.inputs)
+    # A box has no flat side, so an input that never varied is held at its value in a cloud.
+    box = Box([bounds[j] for j in varied], [varied.index(j) for j in logged])
+    points = np.tile(x[0], (_CLOUD, 1))
+    points[:, varied] = box.sobol(_CLOUD)
+    return Cloud(points)

@@ -121,7 +121,7 @@ def _by_pivoting(
     if method != "exchange":
         return chosen
     # Further pivots describe the error that the design leaves; random ones do so best in L2.
-    factor.extend(min(3 * n + 32, _MOST_EXCHANGED), at_random(pool.weights, rng))
+    factor.extend(min(2 * n + 96, _MOST_EXCHANGED), at_random(pool.weights, rng))
     if len(factor.pivots) == len(chosen):
         return chosen
     return exchanged(factor.features, factor.variance, pool.weights, chosen)
