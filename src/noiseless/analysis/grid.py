@@ -10,6 +10,7 @@ from ..domains import Cloud, Domain
 from ..theory.quadrature import Rule
 from .estimate import Estimate, Function, refined
 from .rules import axis_rule
+from .standardised import Standardised
 from .structure import Grain
 
 _FEWEST_NODES = 7  # an input; with fewer, no two coarser rules are good enough to check them
@@ -19,16 +20,17 @@ _POINTS_PER_CALL = 2**14
 
 
 def analyse(
-    function: Function,
+    function: Standardised,
     axes: Sequence[Domain],
     grains: Sequence[Grain],
     indices: bool,
     evaluations: float,
-    outputs: int,
 ) -> Estimate | None:
     """None if so few evaluations leave the grid too coarse."""
     varying = max(1, sum(not isinstance(axis, Cloud) for axis in axes))
-    most = int(min(min(evaluations / 2, _MOST_VALUES / outputs) ** (1 / varying), _MOST_NODES))
+    most = int(
+        min(min(evaluations / 2, _MOST_VALUES / len(function.unit)) ** (1 / varying), _MOST_NODES)
+    )
     if most < _FEWEST_NODES:
         return None
 

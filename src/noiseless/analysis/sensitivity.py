@@ -9,26 +9,27 @@ from ..domains import Cloud
 from ..errors import InputError
 from ..model.fitted import Fitted
 from ..model.response import Direct
-from ..solvers.base import binary_scale
 from ..solvers.cost import cost
 from . import grid, sampled
-from .estimate import Estimate, Function, best_of
+from .estimate import Estimate, best_of
 from .measure import Measure
 from .results import Moments, Sobol
 from .separated import Separated
+from .standardised import Standardised
 from .structure import Grain, grains
 
-_BUDGETS = {"low": 1e9, "normal": 1e10, "high": 2e11}  # for each method, as `solvers.cost` counts
-_OVERHEAD = 60  # the work on each coordinate of a point and of its value, around the model's own
+_BUDGETS = {"low": 1e9, "normal": 2e10, "high": 4e11}  # for each method, as `solvers.cost` counts
+_OVERHEAD = 100  # the work on each coordinate of a point and of its value, around the model's own
 _GOOD_ENOUGH = 1e-8  # an error that no other method is tried against
 _BEYOND_SAMPLING = 1e-6  # and one that sampling will not beat
 _PILOT = 256
 
+Analysed = list[tuple[Standardised, Estimate]]
+
 
 def moments(fitted: Fitted, domain: Any = None, effort: str = "normal") -> Moments:
     measure = Measure.of(fitted, domain)
-    estimates = _estimates(fitted, measure, False, effort)
-    return Moments(**_moments(fitted, measure, estimates))
+    return Moments(**_moments(fitted, measure, _analysed(fitted, measure, False, effort)))
 
 
 def sobol(fitted: Fitted, domain: Any = None, effort: str = "normal") -> Sobol:
@@ -38,9 +39,9 @@ def sobol(fitted: Fitted, domain: Any = None, effort: str = "normal") -> Sobol:
             "domain: Sobol indices need independent inputs, as in a Normal or in a Box without a "
             "constraint; pass one of those"
         )
-    estimates = _estimates(fitted, measure, True, effort)
-    values = np.hstack([estimate.values for estimate, _, _ in estimates])
-    errors = np.hstack([estimate.relative_errors for estimate, _, _ in estimates])
+    analysed = _analysed(fitted, measure, True, effort)
+    values = np.hstack([estimate.values for _, estimate in analysed])
+    errors = np.hstack([estimate.relative_errors for _, estimate in analysed])
     shares = np.clip(values[2:] / np.where(values[1] > 0, values[1], np.inf), 0, 1)
     share_errors = np.minimum(errors[2:] + shares * errors[1], 1)
     first, total, first_error, total_error = (
@@ -48,7 +49,7 @@ def sobol(fitted: Fitted, domain: Any = None, effort: str = "normal") -> Sobol:
         for each in (*np.split(shares, 2), *np.split(share_errors, 2))
     )
     return Sobol(
-        **_moments(fitted, measure, estimates),
+        **_moments(fitted, measure, analysed),
         inputs=measure.inputs,
         first=first,
         total=total,
@@ -57,21 +58,19 @@ def sobol(fitted: Fitted, domain: Any = None, effort: str = "normal") -> Sobol:
     )
 
 
-Standardised = tuple[Estimate, np.ndarray, np.ndarray]  # of (outputs - centre) / unit; centre; unit
-
-
-def _moments(fitted: Fitted, measure: Measure, estimates: list[Standardised]) -> dict[str, Any]:
-    columns = [
+def _moments(fitted: Fitted, measure: Measure, analysed: Analysed) -> dict[str, Any]:
+    """The fields of `Moments`, in the user's units."""
+    parts = [
         {
-            "mean": centre + unit * estimate.values[0],
-            "variance": unit * np.maximum(estimate.values[1], 0) * unit,
-            "mean_error": unit * estimate.errors[0] + np.spacing(np.abs(centre)),
-            "variance_error": unit * estimate.errors[1] * unit,
-            "method": np.full(len(unit), estimate.method, object),
+            "mean": f.centre + f.unit * estimate.values[0],
+            "variance": f.unit * np.maximum(estimate.values[1], 0) * f.unit,
+            "mean_error": f.unit * estimate.errors[0] + np.spacing(np.abs(f.centre)),
+            "variance_error": f.unit * estimate.errors[1] * f.unit,
+            "method": np.full(len(f.unit), estimate.method, object),
         }
-        for estimate, centre, unit in estimates
+        for f, estimate in analysed
     ]
-    joined = {key: np.concatenate([part[key] for part in columns]) for key in columns[0]}
+    joined = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
     return {key: each if fitted.runs.several else each.item() for key, each in joined.items()} | {
         "outputs": fitted.runs.outputs,
         "model_error": fitted.report.error,
@@ -80,53 +79,41 @@ def _moments(fitted: Fitted, measure: Measure, estimates: list[Standardised]) ->
     }
 
 
-def _estimates(fitted: Fitted, measure: Measure, indices: bool, effort: str) -> list[Standardised]:
-    budget = _BUDGETS[choice(effort, "effort", _BUDGETS)]
-    active, estimates = fitted.response.active, []
+def _analysed(fitted: Fitted, measure: Measure, indices: bool, effort: str) -> Analysed:
+    budget, pilot = _BUDGETS[choice(effort, "effort", _BUDGETS)], measure.points(_PILOT)
+    analysed = []
     for part in fitted.response.parts:
         assert isinstance(part, Direct)
-        estimates.append(_estimate(part, active, measure, indices, budget))
-    return estimates
+        f = Standardised.on(part, fitted.response.active, pilot)
+        analysed.append((f, _estimate(f, measure, indices, budget)))
+    return analysed
 
 
-def _estimate(
-    part: Direct, active: np.ndarray, measure: Measure, indices: bool, budget: float
-) -> Standardised:
+def _estimate(f: Standardised, measure: Measure, indices: bool, budget: float) -> Estimate:
     """Tries the methods in order of their usual accuracy, until one is good enough."""
-    pilot = part.values(measure.points(_PILOT)[:, active])
-    # Squares of outputs near the ends of float64's range must neither overflow nor vanish.
-    centre = np.where(np.ptp(pilot, axis=0) > 0, pilot.mean(axis=0), pilot[0])
-    unit = binary_scale(pilot - centre)
-
-    def function(x: np.ndarray) -> np.ndarray:
-        return (part.values(x[:, active]) - centre) / unit
-
     if isinstance(measure.domain, Cloud):
-        return _over_cloud(function, measure.domain.points[:, measure.columns]), centre, unit
-    dim, found = len(measure.inputs), []
-    evaluations = budget / (cost(part.expansion) + _OVERHEAD * (dim + len(unit)))
+        values = f(measure.domain.points[:, measure.columns])
+        sums = np.array([values.mean(axis=0), values.var(axis=0)])
+        return Estimate(sums, np.spacing(np.abs(sums)), "a sum over the points of the cloud")
+
+    expansion, dim = f.part.expansion, len(measure.inputs)
+    evaluations = budget / (cost(expansion) + _OVERHEAD * (dim + len(f.unit)))
+    found: list[Estimate] = []
 
     def short_of(goal: float) -> bool:
         return not found or not best_of(found).error < goal
 
     if measure.axes is not None:
-        seen = dict(zip(active.tolist(), grains(part.expansion, len(active)), strict=True))
+        seen = dict(zip(f.active.tolist(), grains(expansion, len(f.active)), strict=True))
         # An input that the model never saw vary is as good as fixed.
         axes = [axis if k in seen else Cloud([0.0]) for k, axis in enumerate(measure.axes)]
         along = [seen.get(k, Grain(None, np.empty(0))) for k in range(dim)]
-        # The exponential of a sum of products is not one, and in one input there is no need.
-        if not part.transform.unit and len(seen) > 1 and (form := Separated.of(part.expansion)):
-            form = form.standardised(centre, unit).among(active, dim)
+        # The exponential of a sum of products is not one, and one input needs no separating.
+        if not f.part.transform.unit and len(seen) > 1 and (form := Separated.of(expansion)):
+            form = form.standardised(f.centre, f.unit).among(f.active, dim)
             found += filter(None, [form.analyse(axes, along, indices, budget)])
         if short_of(_GOOD_ENOUGH):
-            on_grid = grid.analyse(function, axes, along, indices, evaluations, len(unit))
-            found += filter(None, [on_grid])
+            found += filter(None, [grid.analyse(f, axes, along, indices, evaluations)])
     if short_of(_BEYOND_SAMPLING):
-        found.append(sampled.analyse(function, measure, indices, evaluations, len(unit)))
-    return best_of(found), centre, unit
-
-
-def _over_cloud(function: Function, points: np.ndarray) -> Estimate:
-    f = function(points)
-    values = np.array([f.mean(axis=0), f.var(axis=0)])
-    return Estimate(values, np.spacing(np.abs(values)), "a sum over the points of the cloud")
+        found.append(sampled.analyse(f, measure, indices, evaluations))
+    return best_of(found)

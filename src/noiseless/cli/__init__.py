@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from noiseless.cli import design, export, fit, paper, predict, run, suggest
+from noiseless.cli import design, export, fit, paper, predict, report, run, suggest
 from noiseless.cli.terminal import plain_warnings, tell
 
 BAD_INPUT = 2
@@ -51,5 +51,6 @@ main.add_command(predict.predict)
 main.add_command(design.design)
 main.add_command(suggest.suggest)
 main.add_command(run.run)
+main.add_command(report.report)
 main.add_command(export.export)
 main.add_command(paper.paper)

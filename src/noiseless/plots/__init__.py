@@ -1,0 +1,21 @@
+"""Pictures of a surrogate: each on Matplotlib axes, or all together on one web page.
+
+Every plot takes the axes to draw on, makes a new figure without them, and returns the axes.
+`output` is a name or a position, and may be left out if there is only one.
+"""
+
+from .accuracy import convergence, error_by_output, held_out, spectrum
+from .inputs import effect, effects, sensitivity, sensitivity_by_output
+from .page import write_report
+
+__all__ = [
+    "convergence",
+    "effect",
+    "effects",
+    "error_by_output",
+    "held_out",
+    "sensitivity",
+    "sensitivity_by_output",
+    "spectrum",
+    "write_report",
+]

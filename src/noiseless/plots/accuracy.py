@@ -1,0 +1,137 @@
+"""Plots of how good a surrogate is, and of how much better it could be."""
+
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullFormatter
+
+from ..analysis.objective import output_index
+from ..analysis.spectrum import learned_spectrum
+from ..model.report import Account
+from ..model.response import Direct
+from ..sampling.forecast import Forecast
+from ..surrogate import Surrogate
+from .style import (
+    BLUE,
+    GREY,
+    ORANGE,
+    PALE_BLUE,
+    PALE_GREY,
+    axes_or_new,
+    label,
+    say_empty,
+    shortened,
+)
+
+MOST_DRAWN = 1500  # runs, or outputs, in one plot
+_MARKED = 5
+_LEAST_ERROR = 1e-17  # where a logarithmic axis puts an error of zero
+
+
+class Misses(NamedTuple):
+    """The runs that have a held-out prediction, the worst predicted first."""
+
+    rows: np.ndarray
+    actual: np.ndarray
+    predicted: np.ndarray
+
+    @classmethod
+    def of(cls, s: Surrogate, column: int) -> "Misses":
+        runs, predicted = s.fitted.runs, s.fitted.held_out[:, column]
+        errors = np.abs(predicted - runs.y[:, column])
+        order = np.argsort(-errors, kind="stable")[: np.isfinite(errors).sum()]
+        return cls(runs.rows[order], runs.y[order, column], predicted[order])
+
+
+def part_of(s: Surrogate, column: int) -> tuple[Direct, Account]:
+    """The response that holds this output, and the account of its fit."""
+    accounts = s.report.accounts
+    k = np.searchsorted(np.cumsum([len(each.outputs) for each in accounts]), column, "right")
+    part = s.fitted.response.parts[k]
+    assert isinstance(part, Direct)
+    return part, accounts[k]
+
+
+def thinned(count: int, most: int = MOST_DRAWN) -> np.ndarray:
+    """Evenly spaced positions among `count`, the first and last included."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
+def held_out(
+    s: Surrogate, output: str | int | None = None, ax: Axes | None = None, *, errors: bool = False
+) -> Axes:
+    """Each run as predicted without it, against its actual value. The worst are marked.
+
+    With `errors`, the prediction's error takes its place, which shows more of a good fit.
+    Of very many runs, an even sample in order of error is drawn.
+    """
+    column, ax = output_index(s.outputs, output), axes_or_new(ax)
+    misses = Misses.of(s, column)
+    label(
+        ax, f"actual {shortened(s.outputs[column])}", "held out " + ("- actual" if errors else "")
+    )
+    if not len(misses.rows):
+        return say_empty(ax, "no run could be held out")
+    x, y = misses.actual, misses.predicted - errors * misses.actual
+    ends = np.array([x.min(), x.max()])
+    ax.plot(ends, 0 * ends if errors else ends, color=PALE_GREY, linewidth=1)
+    rest = _MARKED + thinned(max(len(x) - _MARKED, 0))
+    ax.plot(x[rest], y[rest], ".", color=BLUE, alpha=0.6, markeredgewidth=0, markersize=7)
+    ax.plot(x[:_MARKED], y[:_MARKED], ".", color=ORANGE, markeredgewidth=0, markersize=9)
+    for row, *place in zip(misses.rows[: _MARKED * errors], x, y, strict=False):
+        offset = {"xytext": (4, 2), "textcoords": "offset points"}
+        ax.annotate(str(row), tuple(place), color=ORANGE, fontsize="small", **offset)
+    return ax
+
+
+def convergence(forecast: Forecast, ax: Axes | None = None) -> Axes:
+    """The error against the number of runs, and its extrapolation, from `s.forecast(tol)`."""
+    ax, known = axes_or_new(ax), np.isfinite(forecast.errors)
+    label(ax, "runs", "estimated error / standard deviation")
+    if not known.any():
+        return say_empty(ax, "too few runs to estimate the error")
+    runs, errors = forecast.runs[known], np.maximum(forecast.errors[known], _LEAST_ERROR)
+    ax.loglog(runs, errors, "o-", color=BLUE, markersize=4, label="fits to some of the runs")
+    ax.axhline(forecast.tol, color=GREY, linestyle=":", linewidth=1, label="target")
+    if forecast.trends:
+        ahead = np.geomspace(runs[-1], np.clip(1.2 * forecast.high, 2 * runs[-1], 30 * runs[-1]))
+        low, high = np.maximum(forecast.error_range(ahead), _LEAST_ERROR)
+        ax.fill_between(ahead, low, high, color=PALE_BLUE, alpha=0.6, linewidth=0, label="forecast")
+        ax.set_ylim(min(forecast.tol, errors.min()) / 10, 3 * errors.max())
+    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    ax.xaxis.set_major_formatter("{x:,.0f}")
+    ax.xaxis.set_minor_formatter(NullFormatter())
+    ax.legend(frameon=False, fontsize="small")
+    return ax
+
+
+def spectrum(s: Surrogate, output: str | int | None = None, ax: Axes | None = None) -> Axes:
+    """The learned spectrum. The faster it falls, the more each further run is worth."""
+    found = learned_spectrum(part_of(s, output_index(s.outputs, output))[0].expansion)
+    ax = axes_or_new(ax)
+    label(ax, "rank", "size relative to the largest")
+    if not len(found.values):
+        return say_empty(ax, "this model has no spectrum to show")
+    ranks = 1 + np.arange(len(found.values))
+    marker = "." if len(ranks) < 200 else ""
+    ax.semilogy(ranks, found.values, marker=marker, color=BLUE, linewidth=1.2, label=found.words)
+    if found.ridge > found.values[-1] / 1e3:
+        ax.axhline(found.ridge, color=GREY, linestyle=":", linewidth=1, label="ridge")
+    ax.legend(frameon=False, fontsize="small", loc="upper right")
+    return ax
+
+
+def error_by_output(s: Surrogate, ax: Axes | None = None) -> Axes:
+    """The estimated and held-out errors along a curve or field of outputs."""
+    ax = axes_or_new(ax)
+    errors = np.atleast_1d(s.report.error), np.atleast_1d(s.report.held_out_error)
+    drawn = np.union1d(thinned(len(s.outputs)), errors[0].argmax())
+    for values, colour, name in zip(errors, (BLUE, ORANGE), ("estimated", "held out"), strict=True):
+        shown = np.where(values > 0, values, np.nan)[drawn]
+        ax.plot(drawn + 1, shown, color=colour, linewidth=1.2, label=name)
+    if np.any(np.isfinite(errors[0]) & (errors[0] > 0)):
+        ax.set_yscale("log")
+    label(ax, "output, by position", "error / standard deviation")
+    ax.legend(frameon=False, fontsize="small")
+    return ax
