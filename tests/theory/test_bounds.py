@@ -65,6 +65,13 @@ def test_a_computed_spectrum_extrapolates_its_tail():
         assert computed.dof(1e-8) == pytest.approx(5000, rel=0.01)
 
 
+def test_a_ridge_below_rounding_is_flagged_unless_the_spectrum_is_finite(recwarn):
+    quadratics = nl.spectrum(lambda x, y: (1 + x @ y) ** 2, UNIT, nodes=256)
+    assert quadratics.dof(1e-40) == pytest.approx(3) and not recwarn
+    with pytest.warns(nl.AccuracyWarning, match="extrapolating"):
+        nl.spectrum(k.Gaussian(0.3), UNIT).dof(1e-40)
+
+
 def test_the_leverage_has_its_closed_form():
     x, a = np.array([0, 0.01, 0.1, 0.5, 1]), 10
     leverage = a * np.sinh(a * x) * np.cosh(a * (1 - x)) / np.cosh(a)

@@ -64,6 +64,10 @@ def test_gaussian_eigenvalues_are_resolved_far_below_float64_rounding():
     assert_allclose(spectrum.eigenvalues(21), truth[:21], rtol=1e-6)
 
 
+def test_the_first_periodic_eigenfunction_is_constant():
+    assert_allclose(nl.spectrum(k.Poisson(0.5), UNIT).eigenfunctions(1)(POINTS), np.ones((8, 1)))
+
+
 def test_a_cloud_has_the_eigenvalues_of_its_gram_matrix():
     points, kernel = SQUARE.sample(50), k.Matern(1.5, 0.4)
     spectrum, truth = nl.spectrum(kernel, nl.Cloud(points)), np.linalg.eigvalsh(kernel(points)) / 50

@@ -23,7 +23,12 @@ def degrees_of_freedom(modes: Modes, ridge: float, s: float) -> float:
 
 def warn_if_extrapolated(modes: Modes, ridge: float) -> None:
     count = modes.resolved
-    if count < modes.available and modes.log_value(max(0, int(count) - 1)) > np.log(ridge):
+    if np.isinf(count):
+        return
+    last = modes.log_value(max(0, int(count) - 1))
+    # A list that ends well above rounding is the whole of a finite spectrum.
+    whole = count == modes.available and last > modes.log_value(0) + np.log(1e-8)
+    if not whole and last > np.log(ridge):
         warnings.warn(
             f"the ridge {ridge:.3g} is below the last of the {count} resolved eigenvalues, so the "
             f"result rests on extrapolating them; more nodes would resolve more",

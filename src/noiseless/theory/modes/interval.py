@@ -104,7 +104,7 @@ class Fourier(Levels):
         mode = np.arange(count)
         turns = precision.cast(x) * (2.0 * self.level_of(mode)) + np.where(mode % 2, 0.5, 0)
         waves = precision.cast(_ROOT_2) * sin(precision.cast(PI) * turns[:, 1:])
-        return concatenate([np.ones((len(x), 1)), waves], axis=1) + precision.zeros(1)
+        return concatenate([np.ones((len(x), 1)), waves], axis=1)
 
     def power_kernel(self, s: float) -> Kernel | None:
         k = self.kernel
