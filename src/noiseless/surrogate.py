@@ -139,7 +139,7 @@ class Surrogate:
 
     @property
     def held_out(self) -> np.ndarray:
-        """Each run as predicted without it, shaped like y; NaN where there is no such prediction."""
+        """Each run as predicted without it, shaped like y; NaN where that was not done."""
         return self._shaped(self._fitted.held_out.copy())
 
     @property

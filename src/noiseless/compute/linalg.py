@@ -99,6 +99,14 @@ def log_determinant(lower: Array) -> float:
     return 2 * float(np.log(rounded(lower).diagonal()).sum())
 
 
+def subtract_outer(matrix: Array, row: Array) -> None:
+    """matrix -= row' row, in place. In float64 only the lower triangle is changed."""
+    if isinstance(matrix, DoubleDouble):
+        add_product(matrix, -row.T, row.T)
+    else:
+        blas.dsyr(-1.0, row[0], a=matrix.T, overwrite_a=True)
+
+
 def add_to_diagonal(matrix: Array, amount: Array) -> None:
     index = np.diag_indices(len(matrix))
     matrix[index] = matrix[index] + amount

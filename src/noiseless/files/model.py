@@ -82,7 +82,8 @@ def _encode(value: Any, arrays: dict[str, Any], dim: int) -> Any:
     if isinstance(value, tuple | list):
         return [_encode(item, arrays, dim) for item in value]
     if _TYPES.get(type(value).__name__) is type(value):
-        dim = 1 if isinstance(value, kernels.Tensor) else dim
+        dim = 1 if type(value) is kernels.Tensor else dim
+        assert dataclasses.is_dataclass(value)
         fields = {f.name: getattr(value, f.name) for f in dataclasses.fields(value) if f.init}
         encoded = {name: _encode(field, arrays, dim) for name, field in fields.items()}
         return {"type": type(value).__name__, "fields": encoded}

@@ -12,6 +12,11 @@ from .effort import Effort
 from .finalists import Finalist
 from .task import Task
 
+_FLATTERED = (
+    "New points are harder to predict than held-out runs, which have close neighbours on a grid "
+    "or in a cluster, or miss the corners. The estimate allows for that."
+)
+
 
 def account_for(best: Finalist) -> Learned:
     task, solution = best.task, best.solution
@@ -31,6 +36,7 @@ def account_for(best: Finalist) -> Learned:
         ridge=best.ridge / best.size + solution.jitter,
         transform=best.transform.name,
         limit=_limit(best),
+        notes=(_FLATTERED,) * (best.error > max(5 * best.held_out_error, ROUNDING_LEVEL)),
         importance=slopes**2 / (np.sum(slopes**2) or 1),
     )
     return Learned(best.response, account, held_out)

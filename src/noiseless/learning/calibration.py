@@ -72,4 +72,5 @@ def typical_error(
     typical = (
         at_probes * np.sqrt(rms(_standardised(solution))) * np.sqrt(held_out / (at_runs + 1e-300))
     )
-    return np.maximum(1.25 * typical, 0.6 * held_out)
+    leap = np.maximum(at_probes / (at_runs + 1e-300), 1)  # the longer, the less the model is proved
+    return np.maximum(1.25 * leap**0.05 * typical, 0.6 * held_out)

@@ -97,7 +97,7 @@ def _substitutions(
         return []
     note = (
         f"The Gram matrix is singular even in {solution.precision}, so the estimator asked for is "
-        f"out of reach. Solved in its place: the same with a jitter of {solution.jitter * size:.0e} "
+        f"out of reach. Solved in its place: the same with jitter of {solution.jitter * size:.0e} "
         f"on the diagonal. It leaves a residual at the runs of {residual:.1e} standard deviations."
     )
     if residual > _VISIBLE_RESIDUAL and solution.jitter * size > 1e-6 * ridge.min():

@@ -15,8 +15,9 @@ from .effort import Effort
 from .family import Term
 from .finalists import Finalist
 from .search import Search
+from .target import Target
 from .task import Task
-from .trial import Target, Trial
+from .trial import Trial
 
 _VISIBLE_BEND = 0.3
 _ROUGH = ("Matérn 1/2", "Matérn 3/2")
@@ -73,7 +74,7 @@ def solve_trial(
     task: Task, trial: Trial, rows: np.ndarray, z: np.ndarray
 ) -> tuple[Solution, float]:
     """The trial's kernel fitted to the columns of z at these runs, and the ridge that it took."""
-    kernel = trial.family.kernel(trial.theta, task.low.tolist(), task.high.tolist())
+    kernel = trial.kernel(task.low, task.high)
     learned, needed = float(np.exp(trial.theta[0])), trial.needed_ridge()
     as_tuned = needed == learned or trial.ridge_is_idle
     attempts = [(needed, trial.point.system.precision if as_tuned else Precision.DOUBLE_DOUBLE)]
@@ -93,7 +94,7 @@ def dense_finalist(task: Task, trial: Trial, rows: np.ndarray) -> Finalist:
     return Finalist(
         task,
         rows,
-        replace(solution, held_out=solution.held_out * trial.optimism[:, None]),
+        replace(solution, held_out=solution.held_out * trial.optimism()[:, None]),
         transform,
         describe(trial, task.inputs),
         rough=any(name in _ROUGH for term in trial.family.terms for name in term.profiles),

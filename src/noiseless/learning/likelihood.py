@@ -72,7 +72,7 @@ class Likelihood:
         )
         gram = programs(family).gram.tabulate(t, None, precision, theta)[0]
         system = System.factor(gram, ridge, constant=True)
-        return system and Likelihood(family, theta, t, system, system.whiten(z[None])[0])
+        return Likelihood(family, theta, t, system, system.whiten(z[None])[0]) if system else None
 
     @cached_property
     def variance(self) -> float:
@@ -89,7 +89,7 @@ class Likelihood:
         return self.system.weights(self.white)
 
     def slope(self) -> Slope:
-        """With D the derivative of K and a = P y, the loss has slope (tr P D - a'D a / variance) / 2.
+        """With D the derivative of K and a = P y, the slope is (tr P D - a'D a / variance) / 2.
 
         Its curvature is estimated by the average information, the Gram matrix of the whitened
         vectors D a (Gilmour, Thompson and Cullis 1995). That costs no further factorisation.

@@ -120,7 +120,7 @@ def add_direction(trial: Trial) -> Iterator[Proposal]:
     if term.tensor or term.directions >= min(family.dim - 1, 3):
         return
     t = trial.target.t
-    kernel = family.kernel(trial.theta, [0] * family.dim, [1] * family.dim).on(family.dim)
+    kernel = trial.kernel(np.zeros(family.dim), np.ones(family.dim)).on(family.dim)
     slopes = rounded(kernel.combine_gradient(t, t, trial.point.weights))[:, 0]
     lengths, old = np.exp(p["length", 0]), p.get(("direction", 0), np.empty(0))
     direction = np.linalg.svd(slopes, full_matrices=False)[2][term.directions]

@@ -1,4 +1,4 @@
-"""The finalist for many runs that solves locally: a patchwork, with a kernel chosen for each patch."""
+"""The finalist that solves locally: a patchwork, with a kernel chosen for each patch."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,7 +17,7 @@ from ..solvers.base import Solution, rms
 from ..solvers.partition import Partition, Tree
 from ..solvers.patches import Patch, Patchwork, solve_patch
 from .finalists import Finalist
-from .likelihood import diagonal_of, least_ridge
+from .likelihood import least_ridge
 from .task import Task
 from .trial import Trial
 
@@ -88,7 +88,7 @@ class Layout:
 
     @cached_property
     def _pattern(self) -> np.ndarray:
-        return Box([(0, 1)] * len(self.scale)).sobol(_PROBES)
+        return Box([(0, 1)] * len(self.scale)).sobol(self.sizes[1])
 
     def patch(self, cell: int) -> tuple[np.ndarray, np.ndarray, float, float]:
         """The patch's runs, probes of its cell, its margin, and the probes' distance from runs."""
@@ -96,21 +96,22 @@ class Layout:
         low, high = np.clip(
             self.cells[0].cells[cell], 0, (self.task.high - self.task.low) * self.scale
         )
-        near = self._neighbours.query((low + high) / 2, min(2 * size, len(self.t)))[1]
-        near = near[~np.isin(near, own, kind="sort", assume_unique=True)]
-        outside = np.maximum(np.maximum(low - self.t[near], self.t[near] - high), 0)
-        distance = np.linalg.norm(outside, axis=1)
-        nearest = np.argsort(distance, kind="stable")[: size - len(own)]
-        probes = low + self._pattern * (high - low)
-        # The weight must have faded well before the patch runs out of data.
         width = np.linalg.norm(high - low) + 1e-12
-        margin = np.clip(0.3 * distance[nearest[-1]], 0.005 * width, 0.2 * width)
+        # Runs at the cell's own scale come first: the very nearest may all lie in one cluster.
+        collar = width * ((size / len(own)) ** (1 / len(low)) - 1) / (2 * np.sqrt(len(low)))
+        around = low - collar + self._pattern * (high - low + 2 * collar)
+        near = self._neighbours.query((low + high) / 2, min(size + size // 4, len(self.t)))[1]
+        gaps = np.linalg.norm(self.t[near] - np.clip(self.t[near], low, high), axis=1)
+        wanted = np.concatenate([own, self._neighbours.query(around)[1], near[np.argsort(gaps)]])
+        members = wanted[np.sort(np.unique(wanted, return_index=True)[1])[:size]]
+        probes = low + self._pattern[:_PROBES] * (high - low)
         reach = rms(self._neighbours.query(probes)[0]) + 1e-12
-        return np.append(own, near[nearest]), self.task.low + probes / self.scale, margin, reach
+        # The weight must have faded well before the patch runs out of data.
+        return members, self.task.low + probes / self.scale, 0.35 * collar, reach
 
 
 def metric(task: Task, lengths: np.ndarray | float = 1.0) -> np.ndarray:
-    """A scale for each input: on a grid the one that makes it square, else by these length scales."""
+    """A scale for each input: on a grid the one that makes it square, else by these lengths."""
     levels = np.array([len(np.unique(column)) for column in task.x.T], float)
     on_grid = np.log(levels).sum() < np.log(8 * len(task.x))
     scale = np.maximum(levels - 1, 1) if on_grid else 1 / np.broadcast_to(lengths, len(levels))
@@ -127,9 +128,8 @@ class Patches:
         least = least_ridge(layout.sizes[1], Precision.DOUBLE_DOUBLE)
         self.options = [Option(False, stretch, least) for stretch in (16, 4)]
         if trial:
-            low, high = self.task.low.tolist(), self.task.high.tolist()
-            self.kernels[False, 0] = trial.family.kernel(trial.theta, low, high)
-            least *= diagonal_of(trial.family, trial.theta)
+            self.kernels[False, 0] = trial.kernel(self.task.low, self.task.high)
+            least *= trial.size
             self.options += [
                 Option(False, 0, r) for r in {max(np.exp(trial.theta[0]), least), least}
             ]
@@ -184,7 +184,8 @@ class Patches:
         memory.require(
             60 * size * len(own), f"a patchwork of {len(task.x):,} runs", "use fewer runs"
         )
-        enough, shapes, solved, kernels = max(3 * self.typical, 5 * self.rounding), [], [], []
+        enough, solved, kernels = max(3 * self.typical, 5 * self.rounding), [], []
+        shapes: list[tuple] = []
         for cells in slices(len(own), max(16, 2**25 // size**2)):
             task.progress("solving patches", cells.start / len(own))
             shapes += map(layout.patch, range(cells.start, cells.stop))

@@ -12,8 +12,9 @@ from ..solvers import legendre
 from ..solvers.base import Solution, rms
 from .finalists import Finalist
 from .sparse import FEWEST_ROWS, Spectrum, learn_spectrum
+from .target import Target
 from .task import Task
-from .trial import Target, Trial
+from .trial import Trial
 
 _HEAT = 200  # terms with which the views compete, before the best goes on alone
 _ROWS_PER_TERM = 20  # more add little accuracy to a least-squares fit of exact data
@@ -55,7 +56,7 @@ class View:
 
 
 def views(task: Task, transforms: list[Transform], leader: Trial | None) -> list[View]:
-    """Plain inputs, logarithms of the positive ones, and the warps that the kernel search learned."""
+    """Plain inputs, logarithms of the positive ones, and the warps that a kernel learned."""
     low, high = task.low, task.high
     positive = (low > 0) & (high > 1.05 * low)
     choices = [(np.zeros(len(low)), transform, "") for transform in transforms]
@@ -64,9 +65,7 @@ def views(task: Task, transforms: list[Transform], leader: Trial | None) -> list
         words = f", in the logarithms of {listed(np.compress(positive, task.inputs), 6)}"
         choices += [(bends, transform, words) for transform in transforms]
     if leader and leader.family.warped:
-        bends = np.array(
-            [warp.bend for warp in leader.family.kernel(leader.theta, low, high).warps]
-        )
+        bends = np.array([warp.bend for warp in leader.kernel(low, high).warps])
         choices.append((bends, leader.target.transform, ", in inputs with learned warps"))
     return [
         View(task, tuple(map(Warp, low.tolist(), high.tolist(), bends.tolist())), transform, words)

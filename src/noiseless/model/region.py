@@ -44,8 +44,8 @@ class Region:
         return directions
 
     @cached_property
-    def _cuts(self) -> tuple[np.ndarray, np.ndarray]:
-        """Half-spaces normal . t <= limit, in unit coordinates."""
+    def _cuts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Half-spaces normal . t <= limit + slack, in unit coordinates. Runs reach the limit."""
         t, axes = self._sample, np.eye(len(self.low))
         normals = [*self.thin_directions, *-self.thin_directions]
         slack = [np.ptp(t @ normal) + 1e-6 for normal in normals]
@@ -57,16 +57,16 @@ class Region:
                     slack.append(gap / 4)
         matrix = np.reshape(normals, (-1, len(axes)))
         reach = [(self.unit(self.x[s]) @ matrix.T).max(axis=0) for s in slices(len(self.x), 4096)]
-        return matrix, np.max(reach, axis=0) + slack
+        return matrix, np.max(reach, axis=0), np.array(slack)
 
-    def _is_cut(self, t: np.ndarray) -> np.ndarray:
-        normals, limits = self._cuts
-        return np.any(t @ normals.T > limits, axis=1)
+    def _is_cut(self, t: np.ndarray, leniently: bool) -> np.ndarray:
+        normals, limits, slack = self._cuts
+        return np.any(t @ normals.T > limits + leniently * slack, axis=1)
 
     def outside(self, x: np.ndarray) -> np.ndarray:
         rounding = 1e-12 * np.maximum(np.abs(self.low), np.abs(self.high))
         beyond = np.any((x < self.low - rounding) | (x > self.high + rounding), axis=1)
-        return beyond | self._is_cut(self.unit(x))
+        return beyond | self._is_cut(self.unit(x), leniently=True)
 
     def typical_points(self, count: int) -> np.ndarray:
         """Up to `count` new points, spread as the runs are; none if they lie on a subspace.
@@ -76,7 +76,7 @@ class Region:
         """
         u = Box([(0, 1)] * len(self.low)).sobol(count)
         t = np.column_stack([_quantiles(*pair) for pair in zip(self._sample.T, u.T, strict=True)])
-        return (self.low + t * self.width)[~self._is_cut(t)]
+        return (self.low + t * self.width)[~self._is_cut(t, leniently=False)]
 
 
 def _quantiles(sample: np.ndarray, u: np.ndarray) -> np.ndarray:

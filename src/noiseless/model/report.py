@@ -82,7 +82,7 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain lists, strings and numbers. An error that cannot be estimated is None."""
-        outputs = {}
+        outputs: dict[str, dict[str, Any]] = {}
         for account in self.accounts:
             shares = () if account.importance is None else account.importance.tolist()
             for k, name in enumerate(account.outputs):

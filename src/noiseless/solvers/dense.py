@@ -167,7 +167,7 @@ def meets_equations(solution: Solution, y: np.ndarray, ridge: np.ndarray, share:
 
 
 def _is_accurate(solution: Solution, y: np.ndarray, ridge: np.ndarray, size: float) -> bool:
-    """Whether a float64 solve gives the estimator asked for, to ten digits and far below its error."""
+    """Whether float64 meets the equations to ten digits, and to far below the fit's error."""
     share = np.min(1e-10 * rms(y) / (rms(solution.held_out) + 1e-300), initial=1e-6)
     resolved = solution.held_out_variance.min() > 1e4 * solution.precision.eps * size
     return bool(resolved) and meets_equations(solution, y, ridge, share)
@@ -181,6 +181,6 @@ def _noise(solution: Solution, size: float) -> np.ndarray:
 
 def _is_stable(solution: Solution, y: np.ndarray, size: float) -> bool:
     """Whether the pivots stand above rounding, and the sum's noise is far below its error."""
-    quiet = _noise(solution, size) <= np.maximum(1e-3 * rms(solution.held_out), 1e-14 * rms(y))
+    quiet = _noise(solution, size) <= np.maximum(0.03 * rms(solution.held_out), 1e-14 * rms(y))
     resolved = solution.held_out_variance.min() > 10 * solution.precision.eps * size
     return bool(resolved and quiet.all())

@@ -74,18 +74,22 @@ class LegendreSeries(Expansion):
     def gradient(self, x: np.ndarray) -> np.ndarray:
         return self._slopes.at(x).T[:, None]
 
-    def leverage(self, x: np.ndarray) -> np.ndarray:
-        u, out = warped(x, self.warps), np.empty(len(x))
+    def sources(self, x: np.ndarray) -> np.ndarray:
+        """The variance from the terms left out: directly, and through the coefficients.
+
+        They are taken to be as large at x as the terms kept, so both grow towards the corners.
+        The second is the leverage.
+        """
+        u, out = warped(x, self.warps), np.empty((2, len(x)))
         for rows in slices(len(x), 1 + _VALUES_PER_BLOCK // max(len(self.degrees), 256)):
-            white = solve_triangular(
-                self.triangle, basis(u[rows], self.degrees), "T", check_finite=False
-            )
-            out[rows] = np.einsum("ti,ti->i", white, white)
+            terms = basis(u[rows], self.degrees)
+            white = solve_triangular(self.triangle, terms, "T", check_finite=False)
+            out[0, rows] = np.einsum("ti,ti->i", terms, terms) / len(terms)
+            out[1, rows] = np.einsum("ti,ti->i", white, white)
         return out
 
     def variance(self, x: np.ndarray) -> np.ndarray:
-        """The terms left out count as noise: once directly, and once through the coefficients."""
-        return 1 + self.leverage(x)
+        return self.sources(x).sum(axis=0)
 
 
 def _recurrence(s: Expression, degree: int) -> list[Expression]:
@@ -109,13 +113,14 @@ def solve(warps: tuple[Warp, ...], degrees: np.ndarray, x: np.ndarray, y: np.nda
     coefficients = solve_triangular(triangle[:-1, :-1], triangle[:-1, -1])
     coefficients[0] += centre
     series = LegendreSeries(warps, degrees, coefficients, np.ascontiguousarray(triangle[:-1, :-1]))
-    residuals, freedom = y - series.values(x), np.maximum(1 - series.leverage(x), 1e-12)
+    direct, leverage = series.sources(x)
+    residuals, freedom = y - series.values(x), np.maximum(1 - leverage, 1e-12)
     return Solution(
         expansion=series,
         solver="least squares by QR in the Legendre basis",
         precision=Precision.FLOAT64,
         residuals=residuals,
         held_out=residuals / freedom[:, None],
-        held_out_variance=1 / freedom,
+        held_out_variance=direct + leverage / freedom,
         amplitude=rms(residuals) * np.sqrt(len(x) / max(len(x) - terms, 1)),
     )

@@ -21,7 +21,8 @@ class Tree:
     @classmethod
     def over(cls, t: np.ndarray, count: int) -> tuple[Self, list[np.ndarray]]:
         """At least two cells, and which of the points lie in each."""
-        axes, children, cells, members = [], [], [], []
+        axes: list[int] = []
+        children, cells, members = [], [], []
 
         def split(rows: np.ndarray, box: np.ndarray, parts: int) -> int:
             if parts == 1:

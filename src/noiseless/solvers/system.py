@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from ..compute import linalg
-from ..compute.doubledouble import Array, DoubleDouble, Precision, add_product, rounded
+from ..compute.doubledouble import Array, Precision, rounded
 
 
 @dataclass(frozen=True)
@@ -60,11 +60,7 @@ class System:
         """The lower triangle of P."""
         inverse = linalg.inverse(self.lower)
         if self.constant:
-            column = self.weights(self._ones[0]).T
-            if isinstance(inverse, DoubleDouble):
-                add_product(inverse, -column, column)
-            else:
-                inverse -= column * column.T
+            linalg.subtract_outer(inverse, self.weights(self._ones[0]))
         return inverse
 
     def projector_diagonal(self) -> np.ndarray:
