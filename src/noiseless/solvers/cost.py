@@ -6,6 +6,7 @@ from .dense import KernelSum
 from .legendre import LegendreSeries
 from .patches import Patchwork
 from .reduced import Compressed, Reduced
+from .tridiagonal import BrokenLine
 
 
 def cost(expansion: Expansion) -> float:
@@ -18,6 +19,8 @@ def cost(expansion: Expansion) -> float:
             return 2 * len(degrees) + 4 * float(degrees.max(axis=0).sum()) + 10 * degrees.shape[1]
         case Reduced():
             return cost(expansion.coefficients) + expansion.modes.size
+        case BrokenLine(heights=heights):
+            return len(heights).bit_length() + 3 * heights.shape[1]
         case Compressed():
             return cost(expansion.quick)
         case Patchwork():
