@@ -1,10 +1,10 @@
 """`noiseless.fit` as a scikit-learn regressor."""
 
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
+from .arguments import choice, whole
 from .model.runs import column_names
 from .surrogate import fit
 
@@ -67,7 +67,7 @@ class NoiselessRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             self.ridge,
             precision=self.precision,
             domain=self.domain,
-            transform=self.output_transform,
+            transform=choice(self.output_transform, "output_transform", ("auto", "log", "none")),
             effort=self.effort,
             duplicates=self.duplicates,
             seed=self._seed(),
@@ -87,6 +87,7 @@ class NoiselessRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def _seed(self) -> int:
         """A whole number is the seed itself, so that the fit is that of `noiseless.fit`."""
-        generator = check_random_state(self.random_state)
-        given = self.random_state
-        return int(given if isinstance(given, Integral) else generator.randint(2**31 - 1))
+        state = self.random_state
+        if state is None or isinstance(state, np.random.RandomState):
+            return int(check_random_state(state).randint(2**31 - 1))
+        return whole(state, "random_state", 0)

@@ -68,7 +68,7 @@ def _functions(folded: Folded) -> dict[str, Code]:
 
 
 def _kernel_sum(name: str, kernel: Kernel, centres: np.ndarray, **tables: Array) -> Section:
-    """`weights` are (n, r) and `offsets` (r,). With `members`, all three have an axis of patches."""
+    """`weights` are (n, r) and `offsets` (r,). With `members`, they gain an axis of patches."""
     dim, precision = centres.shape[1], Precision.of(tables["weights"])
     formula = formula_of(kernel, dim)
     folded = fold([formula, *gradient(formula, Op.X, dim)], centres, precision)

@@ -53,9 +53,18 @@ class Graph:
         return name
 
     def _constant(self, array: Any) -> str:
-        name = f"c{len(self.constants)}"
-        self.constants.append(numpy_helper.from_array(np.asarray(array), name))
+        array, name = np.asarray(array), f"c{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(array, name))
+        if array.size == 1 and _nearly_neutral(array.item()):
+            # onnxruntime drops a term or factor that is 0 or 1 once rounded to float32. Repeated
+            # for each point, the number is no longer a constant to its optimiser.
+            return self("Expand", name, self("Shape", self("Gather", "x", [0], axis=1)))
         return name
+
+
+def _nearly_neutral(number: float) -> bool:
+    single = np.finfo(np.float32)
+    return 0 < abs(number) < float(single.tiny) or 0 < abs(number - 1) < float(single.eps)
 
 
 def model_of(surrogate: Surrogate) -> ModelProto:

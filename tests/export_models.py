@@ -1,0 +1,82 @@
+"""One small surrogate of every kind that an exporter meets, all on the unit cube."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.stats import qmc
+
+import noiseless as nl
+from noiseless.kernels import Brownian, Gaussian, InverseQuadratic, Matern, Warp, Warped
+from noiseless.learning.patch_models import Layout, Patches, metric
+from noiseless.learning.task import Task
+from noiseless.model.response import Transform
+
+
+def points(n, dim, seed=0):
+    return qmc.Halton(dim, seed=seed).random(n)
+
+
+def wave(x):
+    return np.sin(3 * x[:, 0]) + np.exp(x[:, -1] * x[:, 0])
+
+
+def with_part(surrogate, **changes):
+    """The surrogate with fields of its one response replaced, whatever a search would choose."""
+    fitted = surrogate.fitted
+    (part,) = fitted.response.parts
+    response = replace(fitted.response, parts=(replace(part, **changes),))
+    return nl.Surrogate(replace(fitted, response=response))
+
+
+def given(kernel, n=60, dim=2, **options):
+    x = points(n, dim)
+    return nl.fit(x, wave(x), kernel, **options)
+
+
+def learned():
+    """A series, a negative output that spans decades, a constant, and an input that is ignored."""
+    x = points(30, 2)
+    y = [x[:, 0] ** 3 - x[:, 0] * x[:, 1], -np.exp(9 / (1 + x.sum(axis=1) ** 2)), np.full(30, 7.0)]
+    return nl.fit(np.insert(x, 1, 0.5, axis=1), np.transpose(y), effort="low")
+
+
+def field():
+    x, t = points(14, 1), np.linspace(0, 1, 40)
+    return nl.fit(x, np.exp(-3 * t * x) * (2 + np.cos(4 * t + x)), effort="low")
+
+
+def several():
+    x = points(40, 2)
+    return nl.fit(x, np.column_stack([wave(x), 1e-9 * x[:, 0], 1e9 * x[:, 1]]), Matern(1.5, 0.5))
+
+
+def broken_line():
+    x = points(37, 1)
+    return nl.fit(x, np.column_stack([wave(x), x**2]), Brownian())
+
+
+def patchwork():
+    """A kink, so that patches differ in their kernels."""
+    x = points(500, 2)
+    y = wave(x) + np.abs(x[:, 0] - 0.1)
+    host = nl.fit(x[:100], y[:100], Matern(1.5, 1.0))
+    names, settings = (host.inputs, host.outputs), replace(host.fitted.settings, kernel=None)
+    task = Task(x, y[:, None], *names, x[:64], settings, lambda message, done: None, None)
+    finalist = Patches(Layout(task, metric(task)), Transform(), None).finalist()
+    return with_part(host, expansion=finalist.solution.expansion)
+
+
+WARPED = Warped(InverseQuadratic((2.0, 3.0)), (Warp(0.0, 1.0, 1.5), Warp(0.0, 1.0, -0.5)))
+
+MODELS = {
+    "float64": lambda: given(2.3 * Matern(2.5, 0.4)),
+    "double-double": lambda: given(Gaussian(1.0), 150),
+    "warped": lambda: given(WARPED, 100, precision="double-double"),
+    "logarithm": lambda: with_part(given(Matern(2.5, 0.4)), transform=Transform(-0.3)),
+    "several": several,
+    "learned": learned,
+    "field": field,
+    "compressed": lambda: given(Gaussian(1.0), 80).compress(1e-3),
+    "broken line": broken_line,
+    "patchwork": patchwork,
+}
