@@ -33,7 +33,7 @@ class Estimate:
 
 
 def refined(
-    integrate: Callable[[int], tuple[np.ndarray, np.ndarray | float]], least: int, most: int
+    integrate: Callable[[int], tuple[np.ndarray, np.ndarray]], least: int, most: int
 ) -> tuple[np.ndarray, np.ndarray, int]:
     """Values and errors from ever finer rules, and the size of the last.
 
@@ -48,14 +48,18 @@ def refined(
     values, steps = integrate(sizes.pop())[0], []
     for size in reversed(sizes):
         coarse, (values, rounding) = values, integrate(size)
-        noise = rounding + _ROUNDING * np.vstack(
-            [np.abs(values[:1]), *[values[1]] * len(values[1:])]
-        )
+        noise = rounding + _ROUNDING * _sizes(values)
         steps.append(np.abs(values - coarse))
         if Estimate(values, np.maximum(steps[-1] - 2 * noise, 0), "").error < CONVERGED:
             return values, steps[-1] + noise, size
     rate = np.minimum(steps[-1].max(axis=0) / (steps[-2].max(axis=0) + 1e-300), 1)
     return values, np.maximum(2 * steps[-1], rate * steps[-2]) + noise, size
+
+
+def _sizes(values: np.ndarray) -> np.ndarray:
+    """How far each integral moves if f moves by its own size."""
+    mean, variances = np.abs(values[0]), np.abs(values[1:])
+    return np.vstack([mean + np.sqrt(variances[0]), np.sqrt(variances[0] * variances)])
 
 
 def best_of(estimates: Sequence[Estimate]) -> Estimate:

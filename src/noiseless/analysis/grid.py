@@ -33,10 +33,12 @@ def analyse(
     )
     if most < _FEWEST_NODES:
         return None
+    noise = function.noise
 
-    def integrate(count: int) -> tuple[np.ndarray, float]:
+    def integrate(count: int) -> tuple[np.ndarray, np.ndarray]:
         rules = [axis_rule(axis, grain, count) for axis, grain in zip(axes, grains, strict=True)]
-        return _integrals(function, rules, indices), 0.0
+        values = _integrals(function, rules, indices)
+        return values, np.vstack([noise, noise * (2 * np.sqrt(values[1:]) + noise)])
 
     values, errors, count = refined(integrate, 8, most)
     kind = "one-dimensional quadrature" if varying == 1 else "a product of Gauss rules"

@@ -55,7 +55,7 @@ class Measure:
                 f"domain names {listed(chosen.names)}, but the inputs are {listed(inputs)}"
             )
         if chosen.is_product:
-            chosen = Product(tuple(axis_of(chosen, k) for k in columns), inputs)
+            chosen = Product(tuple(axis_of(chosen, k) for k in columns.tolist()), inputs)
             columns = np.arange(len(inputs))
         return cls(chosen, columns, region, inputs, given=True)
 

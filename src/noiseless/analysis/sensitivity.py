@@ -43,6 +43,8 @@ def sobol(fitted: Fitted, domain: Any = None, effort: str = "normal") -> Sobol:
     values = np.hstack([estimate.values for _, estimate in analysed])
     errors = np.hstack([estimate.relative_errors for _, estimate in analysed])
     shares = np.clip(values[2:] / np.where(values[1] > 0, values[1], np.inf), 0, 1)
+    alone, in_all = np.split(shares, 2)
+    np.minimum(alone, in_all, out=alone)  # true of the indices, and sampling finds totals best
     share_errors = np.minimum(errors[2:] + shares * errors[1], 1)
     first, total, first_error, total_error = (
         each.T if fitted.runs.several else each[:, 0]

@@ -47,7 +47,7 @@ class Factors(NamedTuple):
     """The distinct factors in one input. The first is the constant 1."""
 
     tabulate: Callable[[np.ndarray, Precision], Array]  # their values at nodes, as rows
-    index: np.ndarray  # which of them each term has
+    of_term: np.ndarray  # which of them each term has
 
 
 class _Moments(NamedTuple):
@@ -57,7 +57,7 @@ class _Moments(NamedTuple):
     centred: Array
     weighted: Array  # times the weights
     weights: np.ndarray
-    index: np.ndarray
+    of_term: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +104,7 @@ class Separated:
     def among(self, active: np.ndarray, dim: int) -> "Separated":
         """The same function of `dim` inputs, of which it depends on the `active` ones."""
         own = dict(zip(active.tolist(), self.factors, strict=True))
-        idle = Factors(partial(_polynomials, Warp(0, 1), 0), 0 * self.factors[0].index)
+        idle = Factors(partial(_polynomials, Warp(0, 1), 0), 0 * self.factors[0].of_term)
         return replace(self, factors=[own.get(k, idle) for k in range(dim)])
 
     def analyse(
@@ -119,7 +119,7 @@ class Separated:
             return self._integrals(rules, precision, indices)
 
         terms = self.coefficients.shape[1]
-        distinct = sum(int(factors.index.max()) + 1 for factors in self.factors)
+        distinct = sum(int(factors.of_term.max()) + 1 for factors in self.factors)
         estimate = None
         for precision, (per_product, per_entry) in _COSTS.items():
             fixed = terms**2 * len(axes) * (per_entry + per_product * len(self.coefficients))
@@ -142,7 +142,7 @@ class Separated:
     ) -> tuple[np.ndarray, np.ndarray]:
         """The rows of an `Estimate` under the product of the rules, and their rounding errors."""
         axes = [_moments(*pair, precision) for pair in zip(self.factors, rules, strict=True)]
-        means = [axis.means[axis.index] for axis in axes]
+        means = [axis.means[axis.of_term] for axis in axes]
         c = precision.cast(self.coefficients).copy()
         mean = c @ reduce(mul, means)
         c[:, 0] = c[:, 0] - mean  # so that the variance is a mean square
@@ -150,7 +150,7 @@ class Separated:
         squares = [self._outputs_form(c, image) for image in _images(c, axes, indices)]
         first = []
         for axis, others in zip(axes, _all_but_each(means) if indices else [], strict=False):
-            effect = self._outputs(rounded((c * others) @ axis.centred[axis.index]))
+            effect = self._outputs(rounded((c * others) @ axis.centred[axis.of_term]))
             first.append(effect**2 @ axis.weights)
         values = np.array(
             [self._outputs(rounded(mean)) + self.shift, squares[0], *first, *squares[1:]]
@@ -159,7 +159,7 @@ class Separated:
         # Rounding errors add like independent ones, each in proportion to the size of its term.
         sizes = [rounded(a.means) ** 2 + rounded(a.centred) ** 2 @ a.weights for a in axes]
         energy = rounded(c) ** 2 @ reduce(
-            mul, [s[a.index] for s, a in zip(sizes, axes, strict=True)]
+            mul, [s[a.of_term] for s, a in zip(sizes, axes, strict=True)]
         )
         energy = energy if self.modes is None else energy @ self.modes**2
         eps = 4 * np.sqrt(len(axes)) * precision.eps
@@ -181,9 +181,9 @@ def _images(c: Array, axes: Sequence[_Moments], indices: bool) -> list[Array]:
     """c times the matrix of the variance, and of each total effect, a block of it at a time."""
     terms, blocks = c.shape[1], []
     for rows in slices(terms, 1 + _ENTRIES_PER_BLOCK // (terms * len(axes))):
-        covariances = [(a.weighted[a.index[rows]] @ a.centred.T)[:, a.index] for a in axes]
+        covariances = [(a.weighted[a.of_term[rows]] @ a.centred.T)[:, a.of_term] for a in axes]
         seconds = [
-            covariance + a.means[a.index[rows], None] * a.means[a.index]
+            covariance + a.means[a.of_term[rows], None] * a.means[a.of_term]
             for covariance, a in zip(covariances, axes, strict=True)
         ]
         forms = [reduce(mul, seconds)]
@@ -206,7 +206,7 @@ def _moments(factors: Factors, rule: Rule, precision: Precision) -> _Moments:
     table = factors.tabulate(rule.nodes, precision)
     means = table @ weights
     centred = table - means[:, None]
-    return _Moments(means, centred, centred * weights, rule.weights, factors.index)
+    return _Moments(means, centred, centred * weights, rule.weights, factors.of_term)
 
 
 def _polynomials(warp: Warp, degree: int, nodes: np.ndarray, precision: Precision) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..model.response import Direct
 from ..solvers.base import binary_scale
+from .structure import evaluation_noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,12 @@ class Standardised:
         values = part.values(points[:, active])
         centre = np.where(np.ptp(values, axis=0) > 0, values.mean(axis=0), values[0])
         return cls(part, active, centre, binary_scale(values - centre))
+
+    @property
+    def noise(self) -> np.ndarray:
+        """About the rounding error of a value, which no rule of quadrature can see past."""
+        slope = np.abs(self.centre) if self.part.transform.unit else 1
+        return (slope * evaluation_noise(self.part.expansion)) / self.unit
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         return (self.part.values(x[:, self.active]) - self.centre) / self.unit

@@ -5,6 +5,7 @@ from itertools import product
 
 import numpy as np
 
+from ..compute.doubledouble import Precision, rounded
 from ..compute.expression import Op, Varies, in_order
 from ..kernels import (
     Brownian,
@@ -19,7 +20,7 @@ from ..kernels import (
 )
 from ..kernels.evaluators import Traced
 from ..kernels.interval import Separable
-from ..solvers.base import Expansion
+from ..solvers.base import Expansion, rms
 from ..solvers.dense import KernelSum
 from ..solvers.legendre import LegendreSeries
 from ..solvers.reduced import Compressed, Reduced
@@ -33,6 +34,16 @@ def unwrapped(expansion: Expansion) -> tuple[Expansion, Reduced | None]:
     if isinstance(expansion, Reduced):
         return expansion.coefficients, expansion
     return expansion, None
+
+
+def evaluation_noise(expansion: Expansion) -> np.ndarray | float:
+    """About the rounding error in each output that comes of weights that cancel."""
+    core, reduced = unwrapped(expansion)
+    if not isinstance(core, KernelSum):
+        return 0.0
+    size = np.sqrt(len(core.centres)) * core.evaluator.diagonal(core.centres).max()
+    noise = Precision.of(core.weights).eps * size * rms(rounded(core.weights).T)
+    return noise if reduced is None else noise @ np.abs(reduced.modes)
 
 
 def factorised(kernel: Kernel, dim: int) -> list[tuple[Kernel, ...]] | None:

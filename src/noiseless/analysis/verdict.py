@@ -27,7 +27,7 @@ def verdict(report: Report) -> str:
     elif error >= _ROUGH:
         meaning = "in outline only"
     else:
-        meaning = f"to about {count(min(round(-np.log10(max(error, 1e-16))), 15), 'digit')}"
+        meaning = f"to about {count(min(int(-np.log10(max(error, 1e-16))), 15), 'digit')}"
     return (
         f"From {runs}, the surrogate predicts {whom} {meaning}: its error at new points is "
         f"estimated at {size} of that output's standard deviation."

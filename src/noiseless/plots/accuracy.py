@@ -1,13 +1,14 @@
 """Plots of how good a surrogate is, and of how much better it could be."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, NullFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from ..analysis.objective import output_index
 from ..analysis.spectrum import learned_spectrum
+from ..learning import calibration
 from ..model.report import Account
 from ..model.response import Direct
 from ..sampling.forecast import Forecast
@@ -44,6 +45,13 @@ class Misses(NamedTuple):
         return cls(runs.rows[order], runs.y[order, column], predicted[order])
 
 
+def deviation(s: Surrogate, column: int) -> float:
+    """The output's standard deviation over the runs, by which relative errors are divided."""
+    y = s.fitted.runs.y[s.fitted.used, column]
+    usable = np.isfinite(y) & ~np.isin(y, s.fitted.settings.failed)
+    return calibration.deviation(y[usable, None]).item()
+
+
 def part_of(s: Surrogate, column: int) -> tuple[Direct, Account]:
     """The response that holds this output, and the account of its fit."""
     accounts = s.report.accounts
@@ -68,9 +76,7 @@ def held_out(
     """
     column, ax = output_index(s.outputs, output), axes_or_new(ax)
     misses = Misses.of(s, column)
-    label(
-        ax, f"actual {shortened(s.outputs[column])}", "held out " + ("- actual" if errors else "")
-    )
+    label(ax, f"actual {shortened(s.outputs[column])}", "held out" + " minus actual" * errors)
     if not len(misses.rows):
         return say_empty(ax, "no run could be held out")
     x, y = misses.actual, misses.predicted - errors * misses.actual
@@ -80,7 +86,7 @@ def held_out(
     ax.plot(x[rest], y[rest], ".", color=BLUE, alpha=0.6, markeredgewidth=0, markersize=7)
     ax.plot(x[:_MARKED], y[:_MARKED], ".", color=ORANGE, markeredgewidth=0, markersize=9)
     for row, *place in zip(misses.rows[: _MARKED * errors], x, y, strict=False):
-        offset = {"xytext": (4, 2), "textcoords": "offset points"}
+        offset: dict[str, Any] = {"xytext": (4, 2), "textcoords": "offset points"}
         ax.annotate(str(row), tuple(place), color=ORANGE, fontsize="small", **offset)
     return ax
 
@@ -116,6 +122,7 @@ def spectrum(s: Surrogate, output: str | int | None = None, ax: Axes | None = No
     ranks = 1 + np.arange(len(found.values))
     marker = "." if len(ranks) < 200 else ""
     ax.semilogy(ranks, found.values, marker=marker, color=BLUE, linewidth=1.2, label=found.words)
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     if found.ridge > found.values[-1] / 1e3:
         ax.axhline(found.ridge, color=GREY, linestyle=":", linewidth=1, label="ridge")
     ax.legend(frameon=False, fontsize="small", loc="upper right")

@@ -24,6 +24,7 @@ from ..solvers.base import rms
 from ..solvers.dense import KernelSum
 from ..solvers.legendre import LegendreSeries
 from ..surrogate import Surrogate, fit
+from .accuracy import deviation
 from .sweeps import Sweeps
 
 _MOST_CENTRES = 6000
@@ -34,20 +35,20 @@ _COMPARED = 1024
 
 
 def explorer_data(s: Surrogate, columns: np.ndarray) -> tuple[dict[str, Any], str]:
-    """What the script needs for these outputs, and a sentence on what it will then show."""
+    """What the script needs for these outputs, and a warning if that is only a stand-in."""
     sweeps = Sweeps.of(s)
     points = _points(s, _COMPARED)
     values = _values(s, points, columns)
-    spread = rms(values - values.mean(axis=0))
-    scale = np.where(np.ptp(values, axis=0) > 0, spread, np.abs(values[0]) + 1e-300)
-    model, words = s, "This is the model itself, evaluated in your browser."
+    scale = np.array([deviation(s, k) for k in columns])
+    model, words, gaps = s, "", np.zeros(len(columns))
     if not _is_portable(s):
         model, kind = _stand_in(s)
-        gap = np.max(rms(_values(model, points, columns) - values) / scale)
+        gaps = rms(_values(model, points, columns) - values) / scale
         words = (
-            f"This model is too large, or of a kind that cannot be evaluated here, so this is a "
-            f"stand-in: {kind}. At {count(len(points), 'point')} it differs from the model by an "
-            f"RMS of {gap:.1e} standard deviations."
+            f"The model is too large for a page, or of a kind that a browser cannot evaluate, so "
+            f"the explorer shows a stand-in: {kind}. At {count(len(points), 'point')} the two "
+            f"differ by an RMS of {gaps.max():.1e} standard deviations, which the error shown "
+            f"includes. The rest of the page is of the model itself."
         )
     pool = _Pool()
     data = {
@@ -64,7 +65,7 @@ def explorer_data(s: Surrogate, columns: np.ndarray) -> tuple[dict[str, Any], st
         "low": pool.add(values.min(axis=0)),
         "high": pool.add(values.max(axis=0)),
         "scale": pool.add(scale),
-        "errors": pool.add(np.atleast_1d(s.report.error)[columns] * scale),
+        "errors": pool.add(np.hypot(np.atleast_1d(s.report.error)[columns], gaps) * scale),
         "parts": _parts(model, columns, pool),
         "checks": [
             {"point": point.tolist(), "values": pool.add(expected)}

@@ -1,6 +1,7 @@
 """Plots of what each input does to an output."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -86,7 +87,8 @@ def _draw_effect(s: Surrogate, sweeps: Sweeps, k: int, column: int, ax: Axes) ->
         for run in used[thinned(len(used), _OTHER_SWEEPS)]:
             values = of_output(s(sweeps.line(k, runs.x[run], count)))
             ax.plot(line[:, k], values, color=PALE_GREY, linewidth=0.7, zorder=0.5)
-    ax.fill_between(line[:, k], *map(of_output, s.interval(line)), color=PALE_BLUE, alpha=0.7, lw=0)
+    low, high = map(of_output, s.interval(line))
+    ax.fill_between(line[:, k], low, high, color=PALE_BLUE, alpha=0.7, lw=0)
     ax.plot(line[:, k], of_output(s(line)), color=BLUE, linewidth=1.6)
     if sweeps.log[k]:
         ax.set_xscale("log")
@@ -128,7 +130,7 @@ def sensitivity_by_output(indices: Sobol, ax: Axes | None = None) -> Axes:
     layers = ax.stackplot(drawn + 1, *first[leading], first[rest].sum(axis=0), alpha=0.8)
     names = [shortened(indices.inputs[k], 18) for k in leading] + ["the rest"] * bool(len(rest))
     # Matplotlib leaves out a label that starts with an underscore, so names go in afterwards.
-    place = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
+    place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
     legend = ax.legend(layers[: len(names)], ["input"] * len(names), frameon=False, **place)
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set(text=name, fontsize="small", **PLAIN)

@@ -26,7 +26,6 @@ from ..errors import AccuracyWarning
 from ..files.atomic import replacing
 from ..learning.task import Progress
 from ..model.report import count, listed
-from ..solvers.base import rms
 from ..surrogate import Surrogate
 from . import accuracy, inputs
 from .explorer import explorer_data
@@ -36,6 +35,7 @@ from .sweeps import Sweeps
 _MOST_DETAILED = 12  # outputs; more are shown as a field, and a few of them in detail
 _MOST_EXPLORED = 1000  # outputs
 _MOST_SWEPT = 36  # inputs
+_MOST_RANKED = 12  # inputs in the chart of sensitivities; the table folds away the rest
 _MOST_REFITTED = 5000  # runs, beyond which the forecast must be asked for
 _WORST_RUNS = 8
 _WIDTH = 11.0  # inches across the page
@@ -87,7 +87,7 @@ def write_report(
         sections.append(_section(s, indices, column) | {"why": why})
     progress("packing the model", 0.9)
     explored = np.union1d(accuracy.thinned(len(s.outputs), _MOST_EXPLORED), [*detailed])
-    data, explorer_words = explorer_data(s, explored)
+    data, stand_in = explorer_data(s, explored)
     data["field"] = is_field = len(s.outputs) > _MOST_DETAILED
     data["choices"] = np.searchsorted(explored, [*detailed]).tolist()
     data["ranking"] = np.argsort(-np.atleast_2d(indices.total).mean(axis=0), kind="stable").tolist()
@@ -107,7 +107,7 @@ def write_report(
         field=_field(s, indices) if is_field else None,
         held_at=Sweeps.of(s).start_words,
         explorer=data,
-        explorer_words=explorer_words,
+        stand_in=stand_in,
         version=version("noiseless"),
     )
     with replacing(path) as temporary:
@@ -151,19 +151,17 @@ def _section(s: Surrogate, indices: Sobol, column: int) -> dict[str, Any]:
         return values[column] if s.report.several else values
 
     misses, total = accuracy.Misses.of(s, column), own(indices.total)
-    deviation = _deviation(misses.actual)
     ranking = np.argsort(-total, kind="stable")
     swept = ranking[np.isin(ranking, Sweeps.of(s).varying)]
     effects = partial(inputs.effects, s, column, inputs=swept[:_MOST_SWEPT].tolist())
     rows, columns = inputs.grid_shape(int(np.clip(len(swept), 1, _MOST_SWEPT)))
     height = 3.6 if columns == 1 else 0.3 + rows * (1.6 if columns > 4 else 2.2)
-    ranked = ranking[:_MOST_SWEPT]
     return {
         "name": s.outputs[column],
         "account": accuracy.part_of(s, column)[1],
         "error": own(s.report.error),
         "held_out_error": own(s.report.held_out_error),
-        "deviation": deviation,
+        "deviation": accuracy.deviation(s, column),
         "held_out_count": len(misses.rows),
         "sampled": len(misses.rows) > accuracy.MOST_DRAWN,
         "worst": [*zip(*(each[:_WORST_RUNS] for each in misses), strict=True)],
@@ -174,11 +172,12 @@ def _section(s: Surrogate, indices: Sobol, column: int) -> dict[str, Any]:
         "swept": len(swept),
         "unswept": max(len(swept) - _MOST_SWEPT, 0),
         "sensitivity": _svg(
-            partial(inputs.sensitivity, indices, column, most=_MOST_SWEPT),
+            partial(inputs.sensitivity, indices, column, most=_MOST_RANKED),
             0.55,
-            1.2 + 0.3 * max(len(ranked), 3),
+            0.8 + 0.29 * int(np.clip(len(ranking), 3, _MOST_RANKED)),
         ),
-        "indices": [(s.inputs[k], own(indices.first)[k], total[k]) for k in ranked],
+        "indices": [(s.inputs[k], own(indices.first)[k], total[k]) for k in ranking],
+        "ranked": _MOST_RANKED,
         **{name: own(getattr(indices, name)) for name in ("mean", "variance", "method")},
         "index_error": own(indices.error),
     }
@@ -189,10 +188,6 @@ def _field(s: Surrogate, indices: Sobol) -> dict[str, Markup]:
         "errors": _svg(partial(accuracy.error_by_output, s), 0.5, 3.3),
         "sensitivity": _svg(partial(inputs.sensitivity_by_output, indices), 0.5, 3.3),
     }
-
-
-def _deviation(values: np.ndarray) -> float:
-    return float(rms(values - values.mean())) if len(values) else 0.0
 
 
 def _figure_of(value: float, spec: str = ".1e") -> str:

@@ -16,10 +16,10 @@ function element(parent, tag, properties = {}) {
   return parent.appendChild(Object.assign(document.createElement(tag), properties));
 }
 
-// Enough digits to show a change of `resolution`.
+// Rounded so that `resolution` would have two digits.
 function shown(value, resolution) {
-  const digits = Math.ceil(Math.log10(Math.abs(value) / resolution)) + 1;
-  const rounded = Number(value.toPrecision(Math.min(Math.max(digits || 6, 2), 12)));
+  const place = 10 ** (Math.floor(Math.log10(resolution)) - 1);
+  const rounded = Number((place ? Math.round(value / place) * place : value).toPrecision(13));
   const size = Math.abs(rounded);
   return size && (size < 1e-3 || size >= 1e6) ? rounded.toExponential() : String(rounded);
 }
@@ -38,7 +38,6 @@ class Chart {
     box.innerHTML = `<svg viewBox="0 0 100 100" preserveAspectRatio="none" aria-hidden="true">
       <path class="frame" d="M0 0H100M0 100H100"/><path class="curve"/><path class="dot"/></svg>`;
     [this.curve, this.dot] = box.querySelectorAll(".curve, .dot");
-    this.labels = ["bottom", "top"].map((className) => element(box, "span", { className }));
   }
 
   // Points are pairs of a position from 0 to 1 and a value.
@@ -47,7 +46,6 @@ class Chart {
     const finite = points.filter(([, value]) => Number.isFinite(value));
     this.curve.setAttribute("d", finite.length ? "M" + finite.map(place).join("L") : "");
     this.dot.setAttribute("d", Number.isFinite(dot[1]) ? `M${place(dot)}h0` : "");
-    [low, high].forEach((end, k) => (this.labels[k].textContent = shown(end, (high - low) / 10)));
   }
 }
 
@@ -56,9 +54,13 @@ function widened([low, high], values) {
   return [Math.min(low, ...finite), Math.max(high, ...finite)];
 }
 
+function spanning([low, high]) {
+  return `from ${shown(low, (high - low) / 10)} to ${shown(high, (high - low) / 10)}`;
+}
+
 function ends(parent, ...texts) {
   const row = element(parent, "div", { className: "ends" });
-  for (const textContent of texts) element(row, "span", { textContent });
+  return texts.map((textContent) => element(row, "span", { textContent }));
 }
 
 function makeSlider(k) {
@@ -93,10 +95,15 @@ function makePrediction(k) {
   return { k, button, value };
 }
 
+function makeProfile(card) {
+  return { chart: new Chart(card), caption: ends(card, data.outputs[0], "", data.outputs.at(-1))[1] };
+}
+
 // All curves share a scale, which stays still unless one of them would leave it.
 function drawCurves(value) {
   const heights = sliders.flatMap((slider) => slider.curve.map(([, height]) => height));
   const range = widened([lows[output], highs[output]], [value, ...heights]);
+  document.getElementById("span").textContent = `Each chart runs ${spanning(range)}.`;
   for (const { k, input, chart, curve } of sliders) {
     chart.draw(curve, [position(input, point[k]), value], range);
   }
@@ -116,7 +123,9 @@ function update() {
   }
   if (profile) {
     const pairs = values.map((value, k) => [(data.positions[k] - 1) / (data.positions.at(-1) - 1), value]);
-    profile.draw(pairs, pairs[output], widened([Math.min(...lows), Math.max(...highs)], values));
+    const range = widened([Math.min(...lows), Math.max(...highs)], values);
+    profile.chart.draw(pairs, pairs[output], range);
+    profile.caption.textContent = `${values.length} outputs in order, on a scale ${spanning(range)}`;
   }
   clearTimeout(pending);
   sweep([...sliders], values[output]);
@@ -146,11 +155,7 @@ function disagreement() {
 const sliders = data.ranking.filter((k) => data.inputs[k].low < data.inputs[k].high).map(makeSlider);
 const predictions = data.choices.map(makePrediction);
 const segments = sliders.length === 1 ? 300 : sliders.length > 12 ? 24 : 60;
-const profile = data.field && new Chart(document.getElementById("profile"));
-if (profile) {
-  const count = `${data.outputs.length} of the outputs, in order`;
-  ends(document.getElementById("profile"), data.outputs[0], count, data.outputs.at(-1));
-}
+const profile = data.field && makeProfile(document.getElementById("profile"));
 document.getElementById("sliders").className = sliders.length === 1 ? "single" : sliders.length > 12 ? "many" : "";
 document.getElementById("reset").addEventListener("click", () => {
   Object.assign(point, start);

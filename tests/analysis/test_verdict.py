@@ -1,0 +1,42 @@
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+import noiseless as nl
+from noiseless.analysis.spectrum import learned_spectrum
+from noiseless.analysis.verdict import verdict
+
+X = np.linspace(0.05, 1, 12)
+
+
+@pytest.mark.parametrize(
+    ("error", "words"),
+    [
+        (0.0, "15 digits"),
+        (3e-7, "about 6 digits"),
+        (0.02, "1 digit: its error at new points is estimated at 2% "),
+        (0.3, "in outline only"),
+        (1.1, "little better than its mean"),
+        (np.inf, "cannot be estimated"),
+    ],
+)
+def test_the_verdict_follows_the_error(error, words):
+    report = nl.fit(X, X**2, kernel=nl.kernels.Brownian()).report
+    account = replace(report.accounts[0], error=np.array([error]))
+    assert words in verdict(replace(report, accounts=(account,)))
+
+
+def test_a_notebook_shows_names_as_text():
+    s = nl.fit(X, X**2, kernel=nl.kernels.Brownian(), inputs=["<i>a"], outputs=["<u>R&D</u>"])
+    card = ElementTree.fromstring(s._repr_html_())
+    assert card.find(".//td").text == "<u>R&D</u>"
+    assert card.find(".//u") is None and card.find(".//i") is None
+
+
+def test_the_spectrum_of_brownian_motion():
+    x = (np.arange(400) + 0.5) / 400
+    s = nl.fit(x, np.sin(x), kernel=nl.kernels.Brownian())
+    values = learned_spectrum(s.fitted.response.parts[0].expansion).values
+    np.testing.assert_allclose(values[:10], 1 / np.arange(1, 20, 2) ** 2, rtol=1e-3)

@@ -1,0 +1,78 @@
+import io
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+import noiseless as nl
+from noiseless import plots
+from noiseless.plots.sweeps import Sweeps
+
+
+@pytest.fixture
+def ax():
+    """Axes that are drawn afterwards, which is when a name read as a formula would fail."""
+    figure = Figure()
+    yield figure.subplots()
+    figure.savefig(io.BytesIO(), format="svg")
+
+
+pytestmark = pytest.mark.filterwarnings("ignore:Glyph")
+
+
+def test_held_out_draws_every_run_and_marks_the_worst_by_row(named, ax):
+    assert plots.held_out(named, 1, ax, errors=True) is ax
+    drawn = np.vstack([line.get_xydata() for line in ax.lines[1:]])
+    errors = named.held_out[:, 1] - named.y[:, 1]
+    np.testing.assert_array_equal(np.sort(drawn[:, 1]), np.sort(errors))
+    assert ax.texts[0].get_text() == str(101 + np.abs(errors).argmax())
+    assert "107" in [text.get_text() for text in ax.texts]
+
+
+def test_an_effect_is_the_model_and_its_band_the_interval(named, ax):
+    plots.effect(named, named.inputs[0], 1, ax)
+    t, drawn = ax.lines[-1].get_data()
+    points = np.tile((named.x.min(axis=0) + named.x.max(axis=0)) / 2, (len(t), 1))
+    points[:, 0] = t
+    np.testing.assert_allclose(drawn, named(points)[:, 1], rtol=1e-8)
+    band, (low, high) = ax.collections[0].get_paths()[0].vertices[:, 1], named.interval(points)
+    np.testing.assert_allclose([band.min(), band.max()], [low[:, 1].min(), high[:, 1].max()])
+    assert ax.get_xlabel() == named.inputs[0]
+
+
+def test_bars_are_the_indices_in_falling_order(named, ax):
+    indices = named.sobol(effort="low")
+    plots.sensitivity(indices, 1, ax)
+    assert [label.get_text() for label in ax.get_yticklabels()] == list(named.inputs[::-1])
+    widths = [bar.get_width() for bar in ax.patches]
+    np.testing.assert_allclose(widths, [*indices.first[1, ::-1], *indices.total[1, ::-1]])
+
+
+def test_a_legend_keeps_every_name(named, ax):
+    plots.sensitivity_by_output(named.sobol(effort="low"), ax)
+    assert {text.get_text() for text in ax.get_legend().get_texts()} == set(named.inputs)
+
+
+def test_convergence_is_the_forecast_s_curve(named, ax):
+    forecast = named.forecast(1e-4)
+    plots.convergence(forecast, ax)
+    np.testing.assert_array_equal(ax.lines[0].get_data(), [forecast.runs, forecast.errors])
+
+
+def test_the_spectrum_is_that_of_the_gram_matrix(named, ax):
+    plots.spectrum(named, 0, ax)
+    eigenvalues = np.linalg.eigvalsh(nl.kernels.Gaussian(2.0)(named.x))[::-1]
+    np.testing.assert_allclose(ax.lines[0].get_ydata(), eigenvalues / eigenvalues[0], atol=1e-14)
+
+
+def test_sweeps_start_from_a_run_when_the_middle_is_off_the_runs():
+    u = nl.Box([(0, 1)] * 2).sobol(256)
+    u = u[u.sum(axis=1) < 1]
+    x = np.column_stack([u, 1 - u.sum(axis=1)])  # a mixture
+    sweeps = Sweeps.of(nl.fit(x, u[:, 0], kernel=nl.kernels.Matern(1.5)))
+    assert sweeps.start.sum() == pytest.approx(1) and "row" in sweeps.start_words
+
+
+def test_an_output_must_be_named_if_there_are_several(named, ax):
+    with pytest.raises(nl.InputError, match="output must name"):
+        plots.held_out(named, ax=ax)
