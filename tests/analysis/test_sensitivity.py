@@ -87,7 +87,7 @@ def test_a_field_has_indices_for_each_output(compressed):
 @pytest.mark.parametrize("kernel", [Gaussian(1.0), Matern(3.5, 2.0)])
 def test_indices_do_not_depend_on_the_size_of_an_output(kernel):
     x = SQUARE.sobol(16)
-    y = polynomial(x)[:, None] * [1, 2.0**-600, 2.0**400, 0]
+    y = polynomial(x)[:, None] * [1, 2.0**-600, 2.0**600, 0]
     result = nl.fit(x, y, kernel=kernel, domain=SQUARE).sobol(effort="low")
     np.testing.assert_allclose(result.total[:3], result.total[[0] * 3], atol=1e-9)
     assert result.total[0, 0] == pytest.approx(0.5, abs=0.1)
@@ -117,5 +117,7 @@ def test_bad_arguments_are_named(s):
     for domain in ([(0, 1)], {"a": (0, 1), "c": (0, 1)}):
         with pytest.raises(nl.InputError, match="domain"):
             s.mean(domain)
+    with pytest.raises(nl.InputError, match=r"domain: .* not defined"):
+        nl.fit([1, 2], [1, 3], kernel=nl.kernels.Brownian()).mean([(-1, 2)])
     with pytest.raises(nl.InputError, match="effort"):
         s.sobol(effort="most")

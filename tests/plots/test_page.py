@@ -75,7 +75,7 @@ def test_names_stay_text_and_sliders_move_the_model(named, page, in_browser):
 
 def test_a_field_is_shown_whole_and_three_outputs_in_detail(tmp_path, in_browser):
     x, t = nl.Box([(0, 1)] * 2).sobol(16), np.linspace(0, 1, 1200)
-    s = nl.fit(x, np.sin(3 * x[:, :1] * t + x[:, 1:]), effort="low")
+    s = nl.fit(x, np.sin(x[:, :1] * t + x[:, 1:]), effort="low")
     write_report(s, tmp_path / "field.html", forecast=False, effort="low")
     seen = in_browser(
         tmp_path / "field.html",

@@ -19,6 +19,7 @@ from .standardised import Standardised
 from .structure import Grain, grains
 
 _BUDGETS = {"low": 1e9, "normal": 2e10, "high": 4e11}  # for each method, as `solvers.cost` counts
+_PREMIUM = 2  # separated quadrature may cost more, since it brings many more digits
 _OVERHEAD = 100  # the work on each coordinate of a point and of its value, around the model's own
 _GOOD_ENOUGH = 1e-8  # an error that no other method is tried against
 _BEYOND_SAMPLING = 1e-6  # and one that sampling will not beat
@@ -60,6 +61,7 @@ def sobol(fitted: Fitted, domain: Any = None, effort: str = "normal") -> Sobol:
     )
 
 
+@np.errstate(over="ignore")  # a variance beyond float64 is infinite, and the indices are still good
 def _moments(fitted: Fitted, measure: Measure, analysed: Analysed) -> dict[str, Any]:
     """The fields of `Moments`, in the user's units."""
     parts = [
@@ -83,6 +85,13 @@ def _moments(fitted: Fitted, measure: Measure, analysed: Analysed) -> dict[str, 
 
 def _analysed(fitted: Fitted, measure: Measure, indices: bool, effort: str) -> Analysed:
     budget, pilot = _BUDGETS[choice(effort, "effort", _BUDGETS)], measure.points(_PILOT)
+    if (kernel := fitted.settings.kernel) is not None:
+        try:
+            kernel.check(pilot)
+        except InputError as error:
+            raise InputError(
+                f"domain: the model's kernel, {kernel}, is not defined throughout {measure.words}"
+            ) from error
     analysed = []
     for part in fitted.response.parts:
         assert isinstance(part, Direct)
@@ -113,7 +122,7 @@ def _estimate(f: Standardised, measure: Measure, indices: bool, budget: float) -
         # The exponential of a sum of products is not one, and one input needs no separating.
         if not f.part.transform.unit and len(seen) > 1 and (form := Separated.of(expansion)):
             form = form.standardised(f.centre, f.unit).among(f.active, dim)
-            found += filter(None, [form.analyse(axes, along, indices, budget)])
+            found += filter(None, [form.analyse(axes, along, indices, _PREMIUM * budget)])
         if short_of(_GOOD_ENOUGH):
             found += filter(None, [grid.analyse(f, axes, along, indices, evaluations)])
     if short_of(_BEYOND_SAMPLING):
