@@ -76,6 +76,12 @@ def test_a_kink_is_not_taken_for_a_floor_and_the_budget_is_kept():
     assert "budget" in s.report.notes[0]
 
 
+def test_a_jump_between_two_close_runs_is_not_overlooked():
+    x = np.r_[np.linspace(0, 0.2999, 20), np.linspace(0.3001, 1, 20)]
+    s = nl.approximate(lambda x: x[0] > 0.3, LINE, 1e-3, 24, start=(x, x > 0.3), effort="low")
+    assert s.report.converged is False
+
+
 def test_failures_are_recorded_and_steered_around(tmp_path):
     def f(x):
         if x[0] > 0.8:

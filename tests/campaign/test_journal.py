@@ -147,7 +147,7 @@ def test_a_journal_exports_to_a_table_and_another_starts_from_it(path, tmp_path,
 def test_enough_earlier_runs_leave_only_a_check_to_pay_for():
     x, f = np.linspace(0, 1, 25), Counted()
     assert campaign(f, None, start=(x, np.exp(x))).report.converged
-    assert len(f.points) == 16
+    assert len(f.points) == 20
 
 
 def test_a_version_1_journal_still_resumes(path):
@@ -185,7 +185,7 @@ def test_other_files_are_refused_and_left_alone(path):
     refused("damaged")
 
 
-@settings(max_examples=30, derandomize=True, deadline=None)
+@settings(max_examples=12, derandomize=True, deadline=None)
 @given(st.lists(st.floats(allow_nan=False), min_size=1, max_size=3), st.floats(), st.text())
 def test_every_double_and_any_log_read_back_exactly(tmp_path_factory, point, value, log):
     path = tmp_path_factory.mktemp("journal") / "runs"

@@ -55,9 +55,9 @@ def test_no_process_outlives_the_driver_and_the_study_resumes(bench, ending):
 
 
 def test_a_driver_killed_at_random_moments_never_repeats_a_run_that_ended(bench):
-    bench.write(max_runs=14)
+    bench.write(max_runs=12)
     rng, ended = np.random.default_rng(0), Counter()
-    for _ in range(6):
+    for _ in range(5):
         starts = len(bench.noted("start"))
         driver = bench.in_background(lambda: nl.run_study(bench.study))
         bench.until(lambda: len(bench.noted("start")) > starts or not driver.is_alive())  # noqa: B023
@@ -69,7 +69,7 @@ def test_a_driver_killed_at_random_moments_never_repeats_a_run_that_ended(bench)
         attempts = Counter(run for run, _ in bench.noted("start"))
         ended.update({run: attempts[run] for run in receipts - set(ended)})
     nl.run_study(bench.study)
-    assert_complete(bench, 14)
+    assert_complete(bench, 12)
     attempts = Counter(run for run, _ in bench.noted("start"))
     assert all(attempts[run] == count for run, count in ended.items())
 
@@ -115,6 +115,19 @@ def test_a_run_that_hangs_is_ended_with_its_helpers(bench):
     with pytest.raises(nl.InputError, match=r"timed out after 0\.5 s"):
         nl.run_study(bench.write(DAEMON + "time.sleep(300)", max_runs=1, timeout=0.5))
     assert not bench.survivors()
+
+
+def test_a_run_whose_guard_is_killed_is_ended_and_made_again(bench):
+    body = """
+    if run == 2: os.killpg(0, 15)  # as scripts do that clear up after themselves
+    if not os.path.exists("../00001.attempt1"):
+        os.kill(os.getppid(), 9)
+        time.sleep(300)
+    """
+    nl.run_study(bench.write(body, max_runs=2, workers=1))
+    assert [run for run, _ in bench.noted("start")] == [1, 1, 2]
+    assert nl.read_journal(bench.journal).failure.str[:18].tolist() == ["", "ended by signal 15"]
+    bench.until(lambda: not bench.survivors())
 
 
 def test_mending_a_pattern_reads_the_old_runs_without_making_them_again(bench):

@@ -5,6 +5,7 @@ import os
 import queue
 import threading
 import traceback
+from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
@@ -17,6 +18,8 @@ from ..errors import InputError
 from .journal import Journal
 from .records import Outcome, Run
 from .simulator import Simulator
+
+_ATTEMPTS = 3  # at a run that is stopped from outside, as when a batch job reaches its limit
 
 _logger = logging.getLogger("noiseless")
 
@@ -64,12 +67,19 @@ class Dispatcher:
         self.flying: dict[int, Future[Outcome | None]] = {}
         self._landed: queue.SimpleQueue[tuple[int, Exception | None]] = queue.SimpleQueue()
         self._recording = threading.Lock()
+        self._attempts: Counter[int] = Counter()
 
     @property
     def has_room(self) -> bool:
         return len(self.flying) < self.workers
 
     def launch(self, run: Run) -> None:
+        self._attempts[run.number] += 1
+        if self._attempts[run.number] > _ATTEMPTS:
+            raise OSError(
+                f"run {run.number} was stopped {_ATTEMPTS} times before it ended. Were the workers "
+                f"shut down, or can they not see the study's folder? The journal has the rest."
+            )
         future = self.flying[run.number] = self.executor.submit(
             self.simulator, run.number, run.point
         )
@@ -77,7 +87,7 @@ class Dispatcher:
         future.add_done_callback(partial(self._land, run.number))
 
     def collect(self, block: bool) -> list[int]:
-        """The numbers of the runs that have ended since the last call; if `block`, at least one."""
+        """The runs that have left their workers since the last call; if `block`, at least one."""
         numbers: list[int] = []
         while (block and not numbers) or not self._landed.empty():
             # Briefly: a signal that reaches another thread does not wake this one.
@@ -92,7 +102,7 @@ class Dispatcher:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         self.simulator.stop()
         running = [future for future in self.flying.values() if not future.done()]
         if running and self.simulator.patience is None:
@@ -105,11 +115,16 @@ class Dispatcher:
             for number, future in self.flying.items():
                 if not future.cancel() and future.done():
                     self._land(number, future)  # an interrupt may have cut its callback short
+            # Each may hold the only copy of a result that the journal refused.
+            troubles = {str(self._landed.get()[1]) for _ in range(self._landed.qsize())}
+            for trouble in sorted(troubles - {str(None), str(error)}):
+                _logger.error(trouble)
 
     def _land(self, number: int, future: Future[Outcome | None]) -> None:
         try:
-            with self._recording:
-                self.journal.end(number, self._conforming(_outcome(number, future)))
+            if outcome := _outcome(future):
+                with self._recording:
+                    self.journal.end(number, self._conforming(outcome))
         except Exception as trouble:  # a callback's own errors would be logged and dropped
             self._landed.put((number, trouble))
         else:
@@ -123,17 +138,14 @@ class Dispatcher:
         )
 
 
-def _outcome(number: int, future: Future[Outcome | None]) -> Outcome:
-    """Raises if the run did not end, and so is still to be made."""
-    error = None if future.cancelled() else future.exception()
+def _outcome(future: Future[Outcome | None]) -> Outcome | None:
+    """None if the run was stopped before it ended, and so is still to be made."""
+    if future.cancelled():
+        return None
+    error = future.exception()
     if isinstance(error, OSError):
         raise error  # the disk or the network is at fault, not the point
     if isinstance(error, Exception):  # the run took its worker down, or could not be sent to one
         log = "".join(traceback.format_exception(error))
         return Outcome(None, f"{type(error).__name__}: {error}", log)
-    if future.cancelled() or error or (outcome := future.result()) is None:
-        raise OSError(
-            f"run {number} was stopped before it ended. Were the workers shut down, or can they "
-            f"not see the study's folder? The runs that did end are in the journal."
-        )
-    return outcome
+    return None if error else future.result()

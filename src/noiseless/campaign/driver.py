@@ -175,7 +175,7 @@ class Driver:
                 error = self._measure(round, evidence)
         fresh, until = self._fresh(round), len(self.usable)
         if evidence and error is not None:
-            error = np.maximum(error, evidence.change_to(self.model(until)))
+            error = np.maximum(error, evidence.least_error(self.model(until)))
             if round.purpose is Purpose.TWIN:
                 scatter = evidence.scatter(self._points(fresh), values_of(fresh))
         self.journal.keep(
@@ -197,11 +197,12 @@ class Driver:
 
     def _working_part(self, stream: int) -> Pool:
         rng = np.random.default_rng([self.seed, stream, 1])
-        return working_part(self.domain, self._points(self.usable), self._points(self.failed), rng)
+        succeeded, failed = self._points(self.usable), self._points(self.failed)
+        return working_part(self.domain, succeeded, failed, self.journal.width or 1, rng)
 
     def _collect(self, block: bool) -> None:
         numbers = self.dispatcher.collect(block)
-        ended = tuple(run for run in self.journal.runs if run.number in numbers)
+        ended = tuple(run for run in self.journal.runs if run.outcome and run.number in numbers)
         for run in ended:
             self._failures_in_a_row = self._failures_in_a_row + 1 if run.failed else 0
         self._tell(ended)

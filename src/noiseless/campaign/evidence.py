@@ -13,14 +13,20 @@ from ..solvers.base import rms
 from ..surrogate import Surrogate
 
 _POOL = 4096
+_MOST_VALUES = 2**24  # of all the outputs over the pool
+_PESSIMISM = 10.0  # about the most by which a fit overstates its own error; empirical
 _TWIN_STEP = 0.02  # of the way to the nearest other run
 
 
 def working_part(
-    domain: Domain, succeeded: np.ndarray, failed: np.ndarray, seed: np.random.Generator
+    domain: Domain,
+    succeeded: np.ndarray,
+    failed: np.ndarray,
+    outputs: int,
+    seed: np.random.Generator,
 ) -> Pool:
     """A quadrature rule for the part of the domain where runs are expected to succeed."""
-    pool = Pool.of(domain, _POOL, seed)
+    pool = Pool.of(domain, min(_POOL, max(_MOST_VALUES // outputs, 128)), seed)
     if not len(succeeded):
         return pool
     chance = chance_of_success(*unit_coordinates(domain, pool.points, succeeded, failed))
@@ -81,9 +87,14 @@ class Evidence:
         overall = self.pool.rms(_columns(self.model.std(self.pool.points))) / self.scale
         return overall * rms(self._misses(x, y) / expected)
 
-    def change_to(self, successor: Surrogate) -> np.ndarray:
-        """The distance to a fit of more runs. If that is much better, this is the model's error."""
-        return self.pool.rms(_columns(successor(self.pool.points)) - self._values) / self.scale
+    def least_error(self, successor: Surrogate) -> np.ndarray:
+        """What a fit to more runs shows, whatever the fresh runs happened to miss.
+
+        If it is much better than the model, the distance between them is the model's error. And if
+        it cannot predict its own held-out runs, there is a feature, however narrow, unresolved.
+        """
+        change = self.pool.rms(_columns(successor(self.pool.points)) - self._values) / self.scale
+        return np.maximum(change, np.atleast_1d(successor.report.error) / _PESSIMISM)
 
     def scatter(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """From twins: the part of the error that changes from one point to the very next."""
@@ -95,14 +106,13 @@ class Evidence:
 
     @cached_property
     def scale(self) -> np.ndarray:
-        """Not that of the runs, which lie towards the edges and so vary more than the domain."""
-        spread = self.pool.rms(self._values - self.pool.weights @ self._values)
+        """Each output's deviation over rho. The runs lie towards the edges, and so vary more."""
         y = _columns(self.model.y)
-        size = np.where(y[0] != 0, np.abs(y[0]), 1)
-        of_runs = np.where(np.ptp(y, axis=0) > 0, rms(y - y.mean(axis=0)), size)
-        return np.where(
-            (np.ptp(y, axis=0) > 0) & (spread > 0), np.minimum(spread, 2 * of_runs), of_runs
-        )
+        followed = self.pool.rms(self._values - self.pool.weights @ self._values)
+        spread = np.hypot(followed, rms(y - _columns(self.model(self.model.x))))
+        spread = np.minimum(spread, 2 * rms(y - y.mean(axis=0)))  # a wild model must not flatter
+        varies = (np.ptp(y, axis=0) > 0) & (spread > 0)
+        return np.where(varies, spread, np.where(y[0] != 0, np.abs(y[0]), 1))
 
     @cached_property
     def _values(self) -> np.ndarray:

@@ -77,9 +77,14 @@ def _supervise(
 ) -> str | None:
     """Why the program failed; "" if it did not, and None if it was abandoned."""
     with open(folder / STDOUT, "wb") as out, open(folder / STDERR, "wb") as err:
-        try:
+        try:  # in a group of its own, since a script may signal its whole group as it ends
             program = subprocess.Popen(
-                command, cwd=folder, stdin=subprocess.DEVNULL, stdout=out, stderr=err
+                command,
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=err,
+                process_group=0,
             )
         except OSError as error:
             return f"{command[0]} could not be started: {error.strerror}"

@@ -11,10 +11,9 @@ from .records import Purpose, Round
 # These constants are empirical; benchmarks/run_to_tolerance.py measures what they deliver.
 _GROWTH = 0.15  # of the runs, from one fit to the next
 _NEAR = 4.0  # an error within this factor of the tolerance halves that growth
-_HOPE = 1.2  # and one within this factor is worth a check
 _FEWEST_FRESH = 4
-_CHECKED = 16  # runs in a check
-_MARGIN = 1.4  # by which a check must beat the tolerance, to allow for its own sampling error
+_CHECKED = 20  # runs in a check
+_MARGIN = 1.7  # by which a check must beat the tolerance, to allow for its own sampling error
 _TWINS = 8
 _SCATTERED = 0.3  # an error of which this share is scatter has reached its floor
 
@@ -60,21 +59,19 @@ class Policy:
         if usable < (first := 2 * self.dim + 6):
             return Round(number, Purpose.START, usable, first - usable)
         runs, errors = curve(rounds)
-        # The model's own estimate may be biased, and that of fresh runs is for its predecessor.
-        hoped = min([expected, *errors[-1:]])
-        dashed = bool(rounds) and rounds[-1].purpose is Purpose.CHECK  # better points come first
-        if left >= _CHECKED and (
-            (hoped <= _HOPE * self.tol and not dashed) or left < _CHECKED + _FEWEST_FRESH
-        ):
+        near = _hoped(errors, expected) < _NEAR * self.tol
+        # The end of the budget goes to a check, if that may confirm the tolerance or costs little.
+        reserved = left >= _CHECKED and (near or usable > 5 * _CHECKED)
+        if reserved and (self._is_ripe(rounds, expected) or left < _CHECKED + _FEWEST_FRESH):
             return Round(number, Purpose.CHECK, usable, _CHECKED)
-        growth = _GROWTH / 2 if hoped < _NEAR * self.tol else _GROWTH
-        size = max(int(growth * usable), _FEWEST_FRESH, (self.workers + 1) // 2)
         twinned = max((each.seen for each in rounds if each.purpose is Purpose.TWIN), default=0)
         if _has_stalled(runs, errors, 1.4, 1.3) and usable > 1.4 * twinned and errors[-1] < 0.2:
             return Round(number, Purpose.TWIN, usable, _TWINS)
-        # The last runs of a budget are kept for a check, so that the final error is measured.
-        size = min(size, left - _CHECKED) if left > _CHECKED else size
-        return Round(number, Purpose.REFINE, usable, size)
+        growth = _GROWTH / 2 if near else _GROWTH
+        size = max(int(growth * usable), _FEWEST_FRESH, (self.workers + 1) // 2)
+        return Round(
+            number, Purpose.REFINE, usable, min(size, left - _CHECKED) if reserved else size
+        )
 
     def forecast(self, rounds: list[Round], rounding: float) -> Forecast:
         floor, cause = rounding, "the rounding of float64"
@@ -82,12 +79,26 @@ class Policy:
             floor, cause = max(scatter, rounding), "the simulator's own scatter"
         return extrapolate(*curve(rounds), self.tol, self.dim, floor, cause)
 
+    def _is_ripe(self, rounds: list[Round], expected: float) -> bool:
+        """For a check. After one that failed, better points come first, unless the fit is sure."""
+        checks = [each.purpose is Purpose.CHECK for each in rounds[-2:]]
+        if checks and checks[-1]:
+            return not checks[0] and _MARGIN * expected <= self.tol
+        return _hoped(curve(rounds)[1], expected) <= self.tol
+
 
 def curve(rounds: list[Round]) -> tuple[np.ndarray, np.ndarray]:
     """The runs that each model saw, and the error that fresh runs found in its worst output."""
     measured = [(each.seen, each.error.max()) for each in rounds if each.error is not None]
     runs, errors = np.reshape(measured, (-1, 2)).T
     return runs, errors
+
+
+def _hoped(errors: np.ndarray, expected: float) -> float:
+    """For the latest model. Its own estimate may be biased, and fresh runs lag a round behind."""
+    if len(errors) < 2 or not errors[-2]:
+        return float(min([expected, *errors[-1:]]))
+    return float(min(expected, errors[-1] * np.clip(errors[-1] / errors[-2], 0.6, 1)))
 
 
 def _floors(rounds: list[Round]) -> np.ndarray:

@@ -13,6 +13,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from . import guard
 from .lease import Lease
@@ -36,6 +37,10 @@ def filled(text: str, values: Mapping[str, object]) -> str:
         return str(value) if isinstance(value, str) else format(value, match[2] or "")
 
     return PLACEHOLDER.sub(replacement, text)
+
+
+def run_folder(parent: Path, number: int) -> Path:
+    return parent / f"{number:05d}"
 
 
 @dataclass(frozen=True)
@@ -91,7 +96,7 @@ class Program(Simulator):
         receipt.unlink(missing_ok=True)
 
     def folder_of(self, number: int) -> Path:
-        return self.folder / f"{number:05d}"
+        return run_folder(self.folder, number)
 
     def _read(self, folder: Path) -> np.ndarray:
         return np.array([reader.read(folder) for reader in self.recipe.readers.values()]).squeeze()
@@ -121,9 +126,17 @@ class Program(Simulator):
             process.stdin.write(json.dumps(order).encode() + b"\n")
             process.stdin.flush()
             complaint = process.stderr.read().decode(errors="replace").strip()
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)  # in case the guard itself was killed
+        if process.returncode < 0:
+            _end_session(process.pid)
         return complaint
+
+
+def _end_session(leader: int) -> None:
+    """Kills what a guard that was itself killed has left behind."""
+    for pid in psutil.pids():
+        with suppress(OSError):
+            if os.getsid(pid) == leader:
+                os.kill(pid, signal.SIGKILL)
 
 
 def _tail(path: Path) -> str:

@@ -56,13 +56,15 @@ def run(file: Path, retry_failed: bool, export: Path | None, **overrides: Any) -
 
 def _reporter(study: "Study", display: Callable[[str, float], None]) -> Callable[["Status"], None]:
     """A terminal shows each status. A log gets a line for each fit, and both get the failures."""
-    fits_logged = None
+    from noiseless.campaign.program import run_folder
+
+    fits_logged = 0
 
     def report(status: "Status") -> None:
         nonlocal fits_logged
         for each in status.ended:
             if each.outcome and each.failed:
-                folder = study.folder / f"{each.number:05d}"
+                folder = run_folder(study.folder, each.number)
                 warn(f"Run {each.number} failed: {each.outcome.failure}. See {folder}.")
         display(str(status), (status.succeeded + status.failed) / status.max_runs)
         if not sys.stderr.isatty() and fits_logged != len(status.forecast.runs):

@@ -19,7 +19,7 @@ from .pool import Pool, unit_coordinates
 
 METHODS = ("auto", "random", "sobol", "leverage", "rpcholesky", "greedy", "exchange")
 
-_MOST_EXCHANGED = 500  # the work grows as n^3, and beyond this takes minutes
+_MOST_EXCHANGED = 500  # the work grows as n^3
 _MOST_PIVOTED = 2000
 
 
@@ -105,11 +105,12 @@ def design(
 def _best_method(n: int, kernel: Kernel | None) -> str:
     if n <= _MOST_EXCHANGED:
         return "exchange"
-    return "greedy" if n <= _MOST_PIVOTED else "sobol"
+    # For a kernel that is only a stand-in, greedy points do no better than Sobol's.
+    return "greedy" if kernel and n <= _MOST_PIVOTED else "sobol"
 
 
 def _stand_in(dim: int) -> Kernel:
-    """For a kernel that is yet to be learned, on the unit cube."""
+    """For a kernel that is yet to be learned, on the unit cube. It was chosen by measurement."""
     return Matern(4.5, np.sqrt(dim))
 
 

@@ -10,8 +10,9 @@ import numpy as np
 from scipy import linalg
 
 _SWEEPS = 8
+_MOVES = 1000  # in all, which leaves a large design fewer sweeps
 _RIVALS = 48  # candidates that are tried for each point's place
-_WORTHWHILE = 1e-3  # the share of the trace that a sweep must remove
+_WORTHWHILE = 5e-3  # the share of the trace that a sweep must remove
 
 
 def exchanged(
@@ -23,7 +24,7 @@ def exchanged(
     """
     roots, axes = linalg.svd(features * np.sqrt(weights)[:, None], full_matrices=False)[1:]
     phi, chosen, n = features @ axes.T, list(chosen), len(chosen)
-    for _ in range(_SWEEPS):
+    for _ in range(min(_SWEEPS, max(1, _MOVES // n))):
         q, r = linalg.qr(phi[chosen].T)
         before = np.sum((roots[:, None] * q[:, n:]) ** 2)
         variance = np.sum((phi @ q[:, n:]) ** 2, axis=1) + leftover
@@ -32,9 +33,9 @@ def exchanged(
             q, r = linalg.qr_delete(q, r, 0, which="col", overwrite_qr=True, check_finite=False)
             free = q[:, n - 1 :]
             released = phi @ (free @ _unit(phi[old] @ free))
-            variance += released**2
-            new = _successor(phi, free, roots, leftover, _rivals(released, variance, chosen, old))
-            variance -= (phi @ (free @ _unit(phi[new] @ free))) ** 2
+            rivals = _rivals(released, variance + released**2, chosen, old)
+            if (new := _successor(phi, free, roots, leftover, rivals)) != old:
+                variance += released**2 - (phi @ (free @ _unit(phi[new] @ free))) ** 2
             q, r = linalg.qr_insert(q, r, phi[new], n - 1, which="col", check_finite=False)
             chosen.append(new)
         if np.sum((roots[:, None] * q[:, n:]) ** 2) > (1 - _WORTHWHILE) * before:

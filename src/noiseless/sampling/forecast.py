@@ -21,8 +21,8 @@ from ..solvers.base import rms
 
 _FEWEST = 3  # points of the curve
 _UNRESOLVED = 0.3  # above this error the fit has yet to find the function, and has no rate
-_LEAST_SCATTER = 0.3  # of log error about its trend; a few points can agree by chance
-_SPREAD = 1.5  # standard errors on each side of a trend; empirical, for a range that holds 4 in 5
+_LEAST_SCATTER = 0.25  # of log error about its trend; a few points can agree by chance
+_SPREAD = 1.3  # standard errors on each side of a trend; empirical, for a range that holds 4 in 5
 _STEPS = 1.4 ** -np.arange(5.0)[::-1]  # the shares of the runs to which a curve's fits are made
 
 
@@ -104,7 +104,8 @@ def extrapolate(
         return Forecast(tol, runs, errors, np.nan, np.nan, np.nan, reason)
 
     n, logs = runs[recent], np.log(errors[recent])
-    slow, middle, fast = (_trends(n, logs, power / dim) for power in (0, 0.5, 1))
+    powers = 0, 0.5 / dim, 1 / max(dim / 2, 1)  # at best, only half of the inputs matter
+    slow, middle, fast = (_trends(n, logs, power) for power in powers)
     trends = (*slow, *middle, *fast)
     needs = np.array([trend.runs(tol) for trend in (middle[1], *trends)])
     needs = np.where(needs > MOST_RUNS, np.inf, np.maximum(np.ceil(needs), runs[-1] + 1))

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import solve_triangular
+from scipy.spatial import KDTree
 
 from ..compute.doubledouble import Precision, rounded
+from ..compute.threads import slices
 from ..kernels import Matern
 from ..kernels.structure import warped
 from ..model.response import Direct, Response
@@ -17,6 +19,7 @@ from .distances import gaps, local_mean
 from .factor import Covariance, Factor, at_random
 
 _MOST_CONDITIONED = 2000  # runs; the exact posterior costs their square for each candidate
+_VALUES_PER_BLOCK = 2**22
 _EVEN = 0.1  # the share of the error that is taken to lie just where the kernel says; empirical
 
 
@@ -69,19 +72,19 @@ def uncertainty_of(response: Response, scale: np.ndarray, scene: Scene) -> Uncer
     are conditioned exactly on pending runs. Any other model needs only its `std`.
     """
     if isinstance(response, Direct):
-        fit, weights = response.expansion, scene.weights * _stake(response, scale, scene.points)
+        fit = response.expansion
         if isinstance(fit, KernelSum) and len(fit.centres) <= _MOST_CONDITIONED:
-            weights = weights * surprise(fit, scene.unit, scene.runs, scene.unit_runs)
+            weights = _stake(response, scale, scene) * _surprise(fit, scene)
             posterior = Covariance.posterior(fit, scene.points)
             return _factored(posterior, float(fit.ridge.mean()), weights, scene)
         if isinstance(fit, LegendreSeries):
-            return _of_series(fit, weights, scene)
-    return _by_distance(rms((response.std(scene.points) / scale).T), scene.weights, scene)
+            return _of_series(fit, _stake(response, scale, scene), scene)
+    blocks = slices(len(scene.points), 1 + _VALUES_PER_BLOCK // len(scale))
+    std = np.concatenate([rms((response.std(scene.points[rows]) / scale).T) for rows in blocks])
+    return _by_distance(std, scene.weights, scene)
 
 
-def surprise(
-    fit: KernelSum, unit: np.ndarray, runs: np.ndarray, unit_runs: np.ndarray
-) -> np.ndarray:
+def _surprise(fit: KernelSum, scene: Scene) -> np.ndarray | float:
     """How much worse than elsewhere the kernel predicts held-out runs near each point, squared.
 
     A kernel's variance depends only on where the runs are, and so overlooks a kink or a peak.
@@ -89,17 +92,17 @@ def surprise(
     weights = rounded(fit.weights).T
     squares = np.sum((weights / binary_scale(weights)) ** 2, axis=1)
     squares /= fit.system.projector_diagonal()
-    place = {tuple(run): k for k, run in enumerate(runs.tolist())}
-    centres = [place.get(tuple(centre), -1) for centre in fit.centres.tolist()]
-    if not squares.any() or min(centres) < 0:
-        return np.ones(len(unit))
-    return _EVEN + (1 - _EVEN) * local_mean(unit, unit_runs[centres], squares / squares.mean(), 2)
+    distance, places = KDTree(scene.runs).query(fit.centres)
+    if distance.any() or not squares.any():  # the centres are not runs, or nothing was missed
+        return 1.0
+    nearby = local_mean(scene.unit, scene.unit_runs[places], squares / squares.mean(), 2)
+    return _EVEN + (1 - _EVEN) * nearby
 
 
-def _stake(response: Direct, scale: np.ndarray, points: np.ndarray) -> np.ndarray | float:
-    """The squared relative error of the outputs for each unit of the expansion's variance."""
-    slope = response.values(points) if response.transform.unit else 1.0
-    return np.mean((slope * response.amplitude / scale) ** 2, axis=-1)
+def _stake(response: Direct, scale: np.ndarray, scene: Scene) -> np.ndarray:
+    """What a unit of the expansion's variance at each point adds to the squared relative error."""
+    slope = response.values(scene.points) if response.transform.unit else 1.0
+    return scene.weights * np.mean((slope * response.amplitude / scale) ** 2, axis=-1)
 
 
 def _factored(
