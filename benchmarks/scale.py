@@ -10,10 +10,10 @@ from multiprocessing import get_context
 
 import numpy as np
 from problems import PROBLEMS, UNSEEN
-from rivals import RIVALS
 from scipy.interpolate import RBFInterpolator
 from scipy.linalg import solve_banded
 from scipy.stats import qmc
+from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
@@ -115,8 +115,11 @@ def field():
         row("transport", 200, *figures, f"{fitting:.1f} s", f"{predicting:.2f} s", "", label)
 
     def process(points, values):
-        model = RIVALS["sk_gpr_rbf"](points, values)
-        return lambda new: model(new, return_std=False)
+        """Tuned on every 49th output, since its gradient takes n^2 memory for each one."""
+        kernel = kernels.ConstantKernel() * kernels.RBF(np.full(4, 0.5), (1e-2, 1e3))
+        tuned = GaussianProcessRegressor(kernel, normalize_y=True).fit(points, values[:, 7::49])
+        shared = GaussianProcessRegressor(tuned.kernel_, normalize_y=True, optimizer=None)
+        return shared.fit(points, values).predict
 
     theirs("transport", "scikit-learn GP with a shared kernel", process, u[0], y, u[1], true)
 

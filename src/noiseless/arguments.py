@@ -1,5 +1,6 @@
 """Checks on what callers pass, with messages that name the argument."""
 
+import math
 from collections.abc import Collection
 from numbers import Integral
 from typing import Any
@@ -45,6 +46,8 @@ def as_points(value: Any, dim: int | None = None, name: str = "points") -> np.nd
         array = array.reshape((1, -1) if dim and dim > 1 else (-1, 1))
     if array.ndim != 2 or not array.shape[1] or array.shape[1] != (dim or array.shape[1]):
         raise InputError(f"{name} must have shape (n, {dim or 'd'}), not {np.shape(value)}")
+    if len(array) < 64 and math.isfinite(np.vdot(array, array)):  # the quickest test of a few
+        return array
     for start in range(0, len(array), 65536):  # in blocks, to need no memory of its own
         finite = np.isfinite(array[start : start + 65536])
         if np.count_nonzero(finite) < finite.size:

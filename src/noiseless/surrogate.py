@@ -294,6 +294,13 @@ class Surrogate:
     def _region(self) -> Region:
         return Region(self._fitted.runs.x[self._fitted.used])
 
+    @cached_property
+    def _sizes(self) -> tuple[int, int]:
+        """The number of inputs, and of points in a block."""
+        return len(self.inputs), max(
+            64, _VALUES_PER_BLOCK // (len(self.inputs) + len(self.outputs))
+        )
+
     def _columns(self, x: Any) -> np.ndarray:
         if hasattr(x, "columns") and self._fitted.runs.named:
             x = by_name(x, self.inputs, "x", self.constants)
@@ -306,11 +313,10 @@ class Surrogate:
         self, x: Any, function: Callable[[np.ndarray], np.ndarray], per_output: bool = True
     ) -> np.ndarray:
         """`function` at the points, in blocks, so that working memory does not grow with them."""
-        dim = len(self.inputs)
+        dim, block = self._sizes
         given = x if type(x) is np.ndarray else self._columns(x)
         points = as_points(given, dim, "x")
-        block = max(64, _VALUES_PER_BLOCK // (dim + len(self.outputs)))
-        results = function(points[:block])
+        results = function(points if len(points) <= block else points[:block])
         if len(points) > block:
             first, results = results, np.empty((len(points), *results.shape[1:]), results.dtype)
             for rows in slices(len(points), block):

@@ -1,16 +1,20 @@
 """Formulas of two points, evaluated over whole point sets on all cores."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 
 import numpy as np
+from numba import typeof
 
 from . import machine
-from .doubledouble import Array, DoubleDouble, Precision, limbs, plain
-from .expression import Expression
+from .arithmetic import Limbs
+from .doubledouble import Array, DoubleDouble, Precision, limbs, plain, rounded
+from .expression import Expression, as_expression
 from .program import assemble
 from .threads import slices, spread
 
 _WORK_PER_TASK = 3_000_000  # instructions times pairs, in float64: some tenths of a millisecond
+_FEWEST_ROWS = 64  # in a task
 _NO_PARAMETERS = np.empty(0)
 
 
@@ -24,11 +28,11 @@ class Pairwise:
         self.count, self.dim = len(formulas), dim
         self.program = assemble(formulas, dim, parameters)
 
-    def _tasks(self, x: np.ndarray, y: np.ndarray, precision: Precision, most: int) -> list[slice]:
+    def tasks(self, x: np.ndarray, y: np.ndarray, precision: Precision, most: int) -> list[slice]:
         if x.shape[1] != self.dim or y.shape[1] != self.dim:  # the loops do not check bounds
             raise ValueError(f"expected points with {self.dim} coordinates")
         work = len(y) * len(self.program.code) * (1 if precision is Precision.FLOAT64 else 5)
-        return slices(len(x), max(64, _WORK_PER_TASK // (work + 1), -(-len(x) // most)))
+        return slices(len(x), max(_FEWEST_ROWS, _WORK_PER_TASK // (work + 1), -(-len(x) // most)))
 
     def tabulate(
         self,
@@ -51,7 +55,7 @@ class Pairwise:
                 y is None,
                 limbs(out),
             ),
-            self._tasks(rows, columns, precision, most=32)[::-1],  # a triangle's long rows first
+            self.tasks(rows, columns, precision, most=32)[::-1],  # a triangle's long rows first
         )
         return out
 
@@ -61,15 +65,7 @@ class Pairwise:
 
     def contract(self, x: np.ndarray, y: np.ndarray, weights: Array) -> Array:
         """The sum over j of weights[m, j] f_q(x_i, y_j), at [i, m, q]. No matrix is stored."""
-        precision, y, factors = Precision.of(weights), plain(y), limbs(weights)
-        out = precision.zeros(len(x), len(weights), self.count)
-        spread(
-            lambda rows: machine.contract(
-                self.program, plain(x[rows]), y, factors, limbs(out[rows])
-            ),
-            self._tasks(x, y, precision, most=32),
-        )
-        return out
+        return Contraction(self, y, weights)(x)
 
     def contract_groups(
         self, x: np.ndarray, groups: np.ndarray, y: np.ndarray, members: np.ndarray, weights: Array
@@ -99,6 +95,52 @@ class Pairwise:
             machine.probe(self.program, parameters, x, task.start, task.stop, *operands, limbs(out))
             return out
 
-        first, *others = spread(share, self._tasks(x, x, precision, most=6)[::-1])
+        first, *others = spread(share, self.tasks(x, x, precision, most=6)[::-1])
         sums: np.ndarray | DoubleDouble = sum(others, first)
         return 2 * sums[:, -1], sums[:, :-1]
+
+
+@cache
+def _contract_in(precision: Precision) -> Callable[..., None]:
+    """The loop's entry for one set of types, which spares Numba from finding them at every call."""
+    program, points = assemble([as_expression(1)], 1), np.zeros((1, 1))
+    arguments = (
+        program,
+        points,
+        points,
+        limbs(precision.zeros(1, 1)),
+        limbs(precision.zeros(1, 1, 1)),
+    )
+    return machine.contract.compile(tuple(map(typeof, arguments)))
+
+
+class Contraction:
+    """`Pairwise.contract` with everything but x settled, plus an optional offset for each m.
+
+    A single point takes about two microseconds, so what surrounds it is done here, once.
+    """
+
+    def __init__(
+        self, formulas: Pairwise, y: np.ndarray, weights: Array, offset: Array | None = None
+    ) -> None:
+        self.formulas, self.y, self.weights = formulas, plain(rounded(y)), limbs(weights)
+        self.precision, self.shape = Precision.of(weights), (len(weights), formulas.count)
+        if self.y.shape != (weights.shape[1], formulas.dim):
+            raise ValueError("the weights and points do not match")
+        start = self.precision.zeros(1, *self.shape)
+        if offset is not None:
+            start[0] = offset[:, None]
+        self.start = limbs(start)
+        self.loop = _contract_in(self.precision)
+
+    def __call__(self, x: np.ndarray) -> Array:
+        out = tuple([limb.repeat(len(x), 0) for limb in self.start])
+        if len(x) <= _FEWEST_ROWS and x.shape[1:] == self.y.shape[1:]:
+            self._add(x, out)
+        else:
+            tasks = self.formulas.tasks(x, self.y, self.precision, most=32)
+            spread(lambda rows: self._add(x[rows], tuple(limb[rows] for limb in out)), tasks)
+        return out[0] if len(out) == 1 else DoubleDouble(*out)
+
+    def _add(self, x: np.ndarray, out: Limbs) -> None:
+        self.loop(self.formulas.program, plain(np.asarray(x, float)), self.y, self.weights, out)

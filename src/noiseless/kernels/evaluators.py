@@ -8,7 +8,7 @@ import numpy as np
 from ..compute.derivative import gradient
 from ..compute.doubledouble import Array, Precision, rounded
 from ..compute.expression import Op, Term, as_expression, symbols
-from ..compute.pairwise import Pairwise
+from ..compute.pairwise import Contraction, Pairwise
 from ..compute.threads import slices
 
 
@@ -49,6 +49,13 @@ class Traced:
         """The sum over j of weights[m, j] k(x_i, centres_j) at [i, m], as precise as they."""
         return self.values.contract(x, centres, weights)[:, :, 0]
 
+    def combination(
+        self, centres: np.ndarray, weights: Array, offset: Array | None
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        """offset + `combine`, rounded to float64, as a function of x that is quick to call."""
+        contraction = Contraction(self.values, centres, weights, offset)
+        return lambda x: rounded(contraction(x))[:, :, 0]
+
     def combine_gradient(self, x: np.ndarray, centres: np.ndarray, weights: Array) -> np.ndarray:
         return rounded(self.slopes.contract(x, centres, weights))
 
@@ -78,6 +85,13 @@ class Tabulated:
         for rows in slices(len(x), 1 + 2**20 // len(centres)):
             out[rows] = self.tabulate(x[rows], centres) @ rounded(weights).T
         return out
+
+    def combination(
+        self, centres: np.ndarray, weights: Array, offset: Array | None
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        return lambda x: (
+            self.combine(x, centres, weights) + rounded(0 if offset is None else offset)
+        )
 
     def combine_gradient(self, x: np.ndarray, centres: np.ndarray, weights: Array) -> np.ndarray:
         """By central differences, with the step that balances truncation against rounding."""

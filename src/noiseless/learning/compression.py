@@ -87,15 +87,23 @@ def _compress(
         f"deviations, which the error and the intervals include."
     )
     account = replace(
-        account, error=np.hypot(account.error, errors(quick)), notes=(*account.notes, note)
+        account,
+        error=np.hypot(account.error, errors(quick)),
+        precision=str(_precision(quick)),
+        notes=(*account.notes, note),
     )
     return replace(part, expansion=Compressed(quick, original), floor=floor), account
+
+
+def _precision(expansion: Expansion) -> Precision:
+    inner = expansion.coefficients if isinstance(expansion, Reduced) else expansion
+    return Precision.of(inner.weights) if isinstance(inner, KernelSum) else Precision.FLOAT64
 
 
 def _describe(expansion: Expansion) -> str:
     match expansion:
         case KernelSum():
-            return f"{count(len(expansion.centres), 'centre')} in {Precision.of(expansion.weights)}"
+            return f"{count(len(expansion.centres), 'centre')}"
         case Reduced():
             return f"{count(len(expansion.modes), 'mode')} on {_describe(expansion.coefficients)}"
     assert isinstance(expansion, LegendreSeries)

@@ -36,8 +36,9 @@ class Modes:
         spread = rms(z - mean)
         # Small outputs count nearly as much as large ones, short of magnifying mere rounding.
         scale = np.where(spread > 0, np.maximum(spread, 0.1 * rms(spread)), 0)
-        left, values, right = svd((z - mean) / np.where(scale > 0, scale, 1), full_matrices=False)
-        return Modes(transform, mean, left * values, right * scale)
+        scaled = (z - mean) / np.where(scale > 0, scale, 1)
+        modes, values, coefficients = svd(scaled.T, full_matrices=False, overwrite_a=True)
+        return Modes(transform, mean, coefficients.T * values, modes.T * scale)
 
     def mixture(self, rng: np.random.Generator) -> np.ndarray:
         """One output that is as hard to learn as a typical part of the field."""
@@ -54,7 +55,7 @@ def learn_field(task: Task) -> Learned:
     bases = [Modes.of(y, transform) for transform in transforms_for(task)]
 
     def attempt(basis: Modes, start: float) -> tuple[float, Modes, Trial, Solution, float]:
-        progress = share(task.progress, start, start + 0.3)
+        progress = share(task.progress, start, start + 1 / len(bases))
         single = replace(task, x=task.x[rows], y=basis.mixture(rng), progress=progress)
         searched = np.sort(rng.permutation(len(rows))[: effort.searched])
         trial = search_kernels(single, searched, [Transform()])[0]
@@ -62,8 +63,7 @@ def learn_field(task: Task) -> Learned:
         errors = solution.held_out @ basis.modes * basis.transform.slope(basis.transform.forward(y))
         return float(rms(errors.ravel())), basis, trial, solution, ridge
 
-    attempts = [attempt(basis, 0.3 * k) for k, basis in enumerate(bases)]
-    attempts.append(attempt(min(attempts, key=lambda each: each[0])[1], 0.6))
+    attempts = [attempt(basis, k / len(bases)) for k, basis in enumerate(bases)]
     _, basis, trial, latent, ridge = min(attempts, key=lambda each: each[0])
 
     transform, z = basis.transform, basis.transform.forward(y)
@@ -83,7 +83,9 @@ def learn_field(task: Task) -> Learned:
 
     spread, predicted = deviation(task.y), np.full(task.y.shape, np.nan)
     predicted[rows] = transform.back(z - held_out)
-    error = typical_error(solution, transform, y, ridge, task.probes)
+    error = typical_error(
+        solution, transform, y, ridge, task.probes[: max(256, 2**21 // y.shape[1])]
+    )
     subset = f", on {len(rows):,} of the runs, chosen at random" * (len(rows) < len(task.x))
     account = Account(
         outputs=task.outputs,

@@ -1,7 +1,7 @@
 """The fit with a kernel given: equation (6) of the paper, and nothing else."""
 
 import warnings
-from dataclasses import replace
+from contextlib import suppress
 
 import numpy as np
 
@@ -37,7 +37,6 @@ def density_at(settings: Settings, x: np.ndarray, source: np.ndarray, given: int
 
 def fit_given(kernel: Kernel, task: Task, density: np.ndarray) -> Learned:
     """Minimises the mean of (f(x_i) - y_i)^2 / p(x_i), plus the ridge times |f|^2."""
-    task = replace(task, probes=_where_defined(kernel, task))
     x, y, settings = task.x, task.y, task.settings
     evaluator = kernel.on(x.shape[1])
     precision = Precision(settings.precision) if settings.precision else None
@@ -61,7 +60,7 @@ def fit_given(kernel: Kernel, task: Task, density: np.ndarray) -> Learned:
     account = Account(
         outputs=task.outputs,
         runs=len(x),
-        error=typical_error(solution, Transform(), y, 0, task.probes) / spread,
+        error=_typical_error(solution, task) / spread,
         held_out_error=rms(solution.held_out) / spread,
         residual=residual,
         model=f"{kernel}, as given, with lambda = {settings.ridge:g}",
@@ -74,15 +73,14 @@ def fit_given(kernel: Kernel, task: Task, density: np.ndarray) -> Learned:
     return Learned(response, account, y - solution.held_out)
 
 
-def _where_defined(kernel: Kernel, task: Task) -> np.ndarray:
+def _typical_error(solution: Solution, task: Task) -> np.ndarray:
     """Probes reach a little beyond the runs, and a kernel on an interval or a sphere may not."""
     for probes in (task.probes, np.clip(task.probes, task.low, task.x.max(axis=0))):
-        try:
-            kernel.check(probes)
-        except InputError:
-            continue
-        return probes
-    return task.probes[:0]
+        with suppress(InputError):
+            error = typical_error(solution, Transform(), task.y, 0, probes)
+            if np.isfinite(error).all():
+                return error
+    return rms(solution.held_out)
 
 
 def _reason(solution: Solution, settings: Settings) -> str:

@@ -127,10 +127,11 @@ class Report:
     def _describe(self, account: Account) -> list[str]:
         names, alone = listed(account.outputs, 4), len(account.outputs) == 1
         whose = "its standard deviation" if alone else "their standard deviations"
-        lines = [
-            f"{names}: estimated error {_figures(account.error)} of {whose} "
-            f"({_figures(account.held_out_error)} on held-out runs)"
-        ]
+        lines = _wrapped(
+            f"{names}: ",
+            f"estimated error {_figures(account.error)} of {whose}; "
+            f"{_figures(account.held_out_error)} on held-out runs",
+        )
         ridge = f"ridge {account.ridge:.0e}" if account.ridge else "no ridge"
         solver = f"{account.solver}; {account.precision}, {ridge}"
         rows = [

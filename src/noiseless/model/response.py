@@ -98,8 +98,9 @@ class Stacked(Response):
 
     def values(self, x: np.ndarray) -> np.ndarray:
         x = self.seen(x)
-        columns = [part.values(x) for part in self.parts]
-        return columns[0] if len(columns) == 1 else np.hstack(columns)
+        if len(self.parts) == 1:
+            return self.parts[0].values(x)
+        return np.hstack([part.values(x) for part in self.parts])
 
     def gradient(self, x: np.ndarray) -> np.ndarray:
         slopes = np.hstack([part.gradient(self.seen(x)) for part in self.parts])

@@ -44,6 +44,10 @@ class Solution:
 
 def rms(values: np.ndarray) -> np.ndarray:
     """The root mean square down the first axis, safe from overflow and underflow."""
+    with np.errstate(over="ignore", under="ignore"):
+        quick = np.sqrt(np.einsum("i...,i...->...", values, values) / len(values))
+    if np.all((quick > 1e-140) & (quick < 1e140)):
+        return quick
     size = np.abs(values).max(axis=0)
     return size * np.sqrt(np.mean((values / np.where(size > 0, size, 1)) ** 2, axis=0))
 

@@ -1,6 +1,6 @@
 """Kernel regression by one Cholesky factorisation, in as much precision as it needs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -30,10 +30,13 @@ class KernelSum(Expansion):
     def evaluator(self) -> Evaluator:
         return self.kernel.on(self.centres.shape[1])
 
+    @cached_property
+    def _sum(self) -> Callable[[np.ndarray], np.ndarray]:
+        return self.evaluator.combination(self.centres, self.weights, self.offset)
+
     def values(self, x: np.ndarray) -> np.ndarray:
         self.kernel.check(x)
-        sums = self.evaluator.combine(x, self.centres, self.weights)
-        return rounded(sums if self.offset is None else sums + self.offset)
+        return self._sum(x)
 
     def gradient(self, x: np.ndarray) -> np.ndarray:
         self.kernel.check(x)
