@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: example test lint
+.PHONY: example test lint docs
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -9,7 +9,7 @@ BIN := .venv/bin
 	touch $@
 
 .venv/ready-dev: .venv/ready
-	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/pip install --quiet --editable ".[dev,docs]"
 	touch $@
 
 example: .venv/ready
@@ -26,3 +26,6 @@ lint: .venv/ready-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/ready-dev
+	$(BIN)/mkdocs build --strict --quiet

@@ -322,3 +322,12 @@ def test_data_frames_are_matched_by_name(plain):
 def test_bad_input_names_its_cause(plain, call, message):
     with pytest.raises(ValueError, match=message):
         call(plain)
+
+
+def test_a_domain_is_matched_to_the_inputs_by_name():
+    x, y = table(20)
+    frame, box = pd.DataFrame(x * [1, 50], columns=["a", "b"]), {"a": (0, 1), "b": (0, 50)}
+    s, swapped = (nl.fit(frame, y, domain=d) for d in (box, dict(reversed(box.items()))))
+    assert swapped.report.error == s.report.error
+    with pytest.raises(ValueError, match="domain names a, c"):
+        nl.fit(frame, y, domain={"a": (0, 1), "c": (0, 50)})

@@ -101,5 +101,5 @@ def test_it_is_reached_from_the_package_but_not_by_a_star_import():
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "sklearn.base", None)
     monkeypatch.delitem(sys.modules, "noiseless.sklearn")
-    with pytest.raises(ImportError, match=r"noiseless\[sklearn\]"):
+    with pytest.raises(ImportError, match=r"pip install -U scikit-learn"):
         importlib.import_module("noiseless.sklearn")

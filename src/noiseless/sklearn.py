@@ -14,7 +14,7 @@ try:
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
     raise ImportError(
-        "noiseless.sklearn needs scikit-learn 1.6 or later: pip install 'noiseless[sklearn]'",
+        "noiseless.sklearn needs scikit-learn 1.6 or later: pip install -U scikit-learn",
         name="sklearn",
     ) from error
 

@@ -65,5 +65,5 @@ def test_a_missing_extra_is_named(export, monkeypatch, package):
     monkeypatch.setitem(sys.modules, package, None)
     result = export("-o model.onnx")
     assert result.exit_code == 2
-    assert "pip install 'noiseless[onnx]'" in result.stderr
+    assert "pip install onnx onnxruntime" in result.stderr
     assert export("-o model.c").exit_code == 0

@@ -111,7 +111,7 @@ def fit(
         progress("Preparing the fit", None)
         surrogate = noiseless.fit(
             runs.x,
-            runs.y,
+            runs.y if len(runs.outputs) > 1 else runs.y[:, 0],
             inputs=runs.inputs,
             outputs=runs.outputs,
             rows=runs.rows,

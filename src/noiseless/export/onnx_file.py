@@ -44,7 +44,7 @@ def to_onnx(
     for package in ("onnx", "onnxruntime"):
         if find_spec(package) is None:
             raise ModuleNotFoundError(
-                f"Export to ONNX needs {package}: pip install 'noiseless[onnx]'", name=package
+                f"Export to ONNX needs {package}: pip install onnx onnxruntime", name=package
             )
     from .onnx_graph import model_of
 

@@ -73,7 +73,7 @@ def _limit(best: Finalist) -> str:
         return "the runs that one solve can take; a higher effort takes more"
     if best.rough:
         return "the response has kinks or sharp features, so more runs help only slowly"
-    return "the number of runs; the response is smooth, so more should help quickly"
+    return "the number of runs; a forecast tells how many more a tolerance would take"
 
 
 def constant(task: Task) -> Learned:

@@ -6,11 +6,12 @@ import numpy as np
 
 from ..compute.doubledouble import Precision
 from ..model.report import Account
-from ..model.response import Direct, Response, Transform
+from ..model.response import Direct, Response, Transform, tempered
 from ..solvers.base import Solution, rms
 
 ROUNDING_LEVEL = 2e-14  # relative errors below this are as good as each other
 _FEWEST_PROBES = 32
+_NORMAL_QUANTILE = 2.15  # 1.96, and a tenth more since new points prove easier than held-out runs
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +41,10 @@ def calibrated(
 
     A quantile serves better than a mean square, since a smooth function's errors are not normal.
     """
-    level = min(1, 0.95 * (1 + 1 / len(z)))
-    amplitude = caution * np.quantile(np.abs(_standardised(solution)), level, axis=0) / 1.96
-    floor = np.hypot(amplitude * np.sqrt(ridge), rounding_of(z))
-    return Direct(solution.expansion, transform, amplitude, floor)
+    level, usual = min(1, 0.95 * (1 + 1 / len(z))), float(np.median(solution.held_out_variance))
+    scores = np.abs(solution.held_out) / tempered(solution.held_out_variance, usual)[:, None]
+    amplitude = caution * np.quantile(scores, level, axis=0) / _NORMAL_QUANTILE
+    return Direct(solution.expansion, transform, amplitude, rounding_of(z), ridge, usual)
 
 
 def _standardised(solution: Solution) -> np.ndarray:

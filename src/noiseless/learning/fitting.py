@@ -6,6 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
+from ..domains import Box, Domain, default_names
 from ..errors import InputError
 from ..model.fitted import Fitted
 from ..model.region import Region
@@ -30,8 +31,8 @@ def fit_runs(
     executor: Executor | None = None,
 ) -> Fitted:
     progress = progress or (lambda message, done: None)
-    if settings.domain is not None and settings.domain.dim != len(runs.inputs):
-        raise InputError(f"domain has {settings.domain.dim} inputs, but x has {len(runs.inputs)}")
+    if settings.domain is not None:
+        settings = replace(settings, domain=_matched(settings.domain, runs))
     table = screen(runs, settings)
     region, notes = Region(table.x), list(table.notes)
     probes = settings.domain.sobol(_PROBES) if settings.domain else region.typical_points(_PROBES)
@@ -76,6 +77,20 @@ def fit_runs(
     used[table.source] = True
     response = Stacked(tuple(each.response for each in learned), active)
     return Fitted(response, runs, settings, report, used, held_out)
+
+
+def _matched(domain: Domain, runs: Runs) -> Domain:
+    """The domain with its inputs in the order of the runs, if both have names."""
+    if domain.dim != len(runs.inputs):
+        raise InputError(f"domain has {domain.dim} inputs, but x has {len(runs.inputs)}")
+    theirs, ours = ([name.casefold() for name in names] for names in (domain.names, runs.inputs))
+    if not runs.named or theirs == ours or domain.names == default_names("x", domain.dim):
+        return domain
+    if sorted(theirs) == sorted(ours) and isinstance(domain, Box) and not domain.constraint:
+        order = [theirs.index(name) for name in ours]
+        log = [order.index(k) for k in domain.log]
+        return Box([domain.bounds[k] for k in order], log, names=runs.inputs)
+    raise InputError(f"domain names {listed(domain.names)}, but x has {listed(runs.inputs)}")
 
 
 def _learn(task: Task) -> list[Learned]:

@@ -57,6 +57,15 @@ class Response:
         return values - reach, values + reach
 
 
+def tempered(variance: np.ndarray, usual: float) -> np.ndarray:
+    """The root of the variance, but falling more slowly below its usual size.
+
+    A learned kernel suits the response on the whole, and overstates how much better it does
+    where runs are dense. The exponent is empirical.
+    """
+    return np.maximum(np.sqrt(variance), variance**0.38 * usual**0.12)
+
+
 @dataclass(frozen=True, eq=False)
 class Direct(Response):
     """An expansion of the outputs themselves, or of their logarithm."""
@@ -64,7 +73,9 @@ class Direct(Response):
     expansion: Expansion
     transform: Transform
     amplitude: np.ndarray  # (m,): turns the root of the expansion's variance into a deviation
-    floor: np.ndarray  # (m,): the deviation that remains at the runs, from noise and rounding
+    floor: np.ndarray  # (m,): the deviation that remains everywhere, as from rounding
+    noise: float = 0.0  # a learned ridge, which adds to the variance
+    usual: float = 0.0  # a variance below which the deviation is `tempered`
 
     def values(self, x: np.ndarray) -> np.ndarray:
         return self.transform.back(self.expansion.values(x))
@@ -75,7 +86,8 @@ class Direct(Response):
 
     def spread(self, x: np.ndarray) -> np.ndarray:
         """The standard deviation before the transform is undone."""
-        return np.hypot(np.sqrt(self.expansion.variance(x))[:, None] * self.amplitude, self.floor)
+        shape = tempered(self.expansion.variance(x) + self.noise, self.usual)
+        return np.hypot(shape[:, None] * self.amplitude, self.floor)
 
     def std(self, x: np.ndarray) -> np.ndarray:
         return self.spread(x) * (np.abs(self.values(x)) if self.transform.unit else 1)
