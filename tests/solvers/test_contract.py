@@ -182,3 +182,12 @@ def test_a_field_with_a_failed_value_and_a_constant_edge():
     assert s.report.left_out == (4,)
     assert not s(fresh(5))[:, 0].any()
     assert np.isfinite(s.report.error).all()
+
+
+def test_a_feature_that_only_a_few_of_many_runs_touch_is_not_overlooked():
+    x = halton(6000, 1)
+    y = x[:, 0] ** 2
+    y[np.argsort(x[:, 0])[3000]] += 1
+    for seed in range(3):
+        s = nl.fit(x, y, effort="low", seed=seed)
+        assert s.report.error > relative_error(s(x), y) / 3

@@ -29,8 +29,7 @@ def learn_output(task: Task) -> Learned:
 
 def _choose(task: Task) -> Finalist:
     effort, (n, dim), transforms = Effort.of(task), task.x.shape, transforms_for(task)
-    order = np.random.default_rng(task.settings.seed).permutation(n)
-    searched, solved = (_varied(task, order, size) for size in (effort.searched, effort.solved))
+    searched, solved = task.subset(effort.searched), task.subset(effort.solved)
     many = n > effort.solved
 
     def stage(start: float, stop: float) -> Task:
@@ -38,7 +37,7 @@ def _choose(task: Task) -> Finalist:
 
     # A polynomial, or a smooth response on a dense design, may leave nothing to search for.
     plain = views(stage(0, 0.02), transforms[:1], None)[:1]
-    exact = series_finalist(task, plain, order, _QUICK_TERMS, ROUNDING_LEVEL)
+    exact = series_finalist(task, plain, _QUICK_TERMS, ROUNDING_LEVEL)
     if exact and exact.error < ROUNDING_LEVEL:
         return exact
     patchwork = None
@@ -58,9 +57,7 @@ def _choose(task: Task) -> Finalist:
 
     if best.held_out_error > ROUNDING_LEVEL:
         options = views(stage(*((0.4, 0.6) if many else (0.9, 1))), transforms, trial)
-        best = _best(
-            [best, series_finalist(task, options, order, effort.terms, best.held_out_error)]
-        )
+        best = _best([best, series_finalist(task, options, effort.terms, best.held_out_error)])
     if many and best.error > ROUNDING_LEVEL:
         layout = Layout(stage(0.6, 0.9), metric(task, trial.lengths))
         patches = Patches(layout, trial.target.transform, trial)
@@ -71,13 +68,6 @@ def _choose(task: Task) -> Finalist:
     if many and best.error > max(searched_best.error / 30, ROUNDING_LEVEL):
         best = _best([dense_finalist(task, retuned(stage(0.9, 1), trial, solved), solved), best])
     return best
-
-
-def _varied(task: Task, order: np.ndarray, size: int) -> np.ndarray:
-    """A random subset of the runs, with the extremes of the output, which a rare peak may set."""
-    if size >= len(order):
-        return np.arange(len(order))
-    return np.union1d(order[: size - 2], [task.y.argmin(), task.y.argmax()])
 
 
 def _best(finalists: Sequence[Finalist | None]) -> Finalist:

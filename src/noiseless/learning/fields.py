@@ -48,8 +48,7 @@ class Modes:
 def learn_field(task: Task) -> Learned:
     """Kernels are tuned on random mixtures of the modes, and judged on the whole field."""
     effort, rng = Effort.of(task), np.random.default_rng(task.settings.seed)
-    order = rng.permutation(len(task.x))
-    rows = np.sort(order[: effort.solved])
+    rows = task.subset(effort.solved)
     y = task.y[rows]
     memory.require(80 * y.size, f"a field of {y.size:,} values", "use fewer runs or outputs")
     bases = [Modes.of(y, transform) for transform in transforms_for(task)]
@@ -57,8 +56,7 @@ def learn_field(task: Task) -> Learned:
     def attempt(basis: Modes, start: float) -> tuple[float, Modes, Trial, Solution, float]:
         progress = share(task.progress, start, start + 1 / len(bases))
         single = replace(task, x=task.x[rows], y=basis.mixture(rng), progress=progress)
-        searched = np.sort(rng.permutation(len(rows))[: effort.searched])
-        trial = search_kernels(single, searched, [Transform()])[0]
+        trial = search_kernels(single, single.subset(effort.searched), [Transform()])[0]
         solution, ridge = solve_trial(single, trial, np.arange(len(rows)), basis.coefficients)
         errors = solution.held_out @ basis.modes * basis.transform.slope(basis.transform.forward(y))
         return float(rms(errors.ravel())), basis, trial, solution, ridge

@@ -7,8 +7,11 @@ import numpy as np
 
 from ..model.response import Direct, Transform
 from ..solvers.base import Solution, rms
+from ..solvers.cost import cost
 from .calibration import calibrated, deviation, typical_error
 from .task import Task
+
+_CHECKING_WORK = 1e10  # operations, about a second
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +41,18 @@ class Finalist:
     def error(self) -> float:
         """At new points, as a fraction of the output's standard deviation."""
         error = typical_error(self.solution, self.transform, self.y, self.ridge, self.task.probes)
-        return float((error / deviation(self.task.y))[0])
+        return float((np.maximum(error, self._error_on_other_runs()) / deviation(self.task.y))[0])
+
+    def _error_on_other_runs(self) -> np.ndarray:
+        """A model of a subset must answer to the rest, which may hold a feature that it missed."""
+        task = self.task
+        others = np.delete(np.arange(len(task.x)), self.rows)
+        if not len(others):
+            return np.zeros(1)
+        affordable = int(_CHECKING_WORK / cost(self.solution.expansion))
+        others = np.random.default_rng(task.settings.seed).permutation(others)[:affordable]
+        share = 1 - len(self.rows) / len(task.x)  # so that a handful of them cannot dominate
+        return rms(self.response.values(task.x[others]) - task.y[others]) * np.sqrt(share)
 
     @cached_property
     def held_out_error(self) -> float:

@@ -32,14 +32,14 @@ class View:
     transform: Transform
     words: str
 
-    def evened(self, order: np.ndarray, count: int) -> np.ndarray:
+    def evened(self, count: int) -> np.ndarray:
         """Some of the runs, drawn so that the first few already fill the warped cube evenly.
 
         A warp or a cluster leaves parts of the cube thinly sampled, where a series would stray.
         """
+        order = self.task.order[:_MOST_CONSIDERED]
         if len(order) <= FEWEST_ROWS:
             return order
-        order = order[:_MOST_CONSIDERED]
         bins = np.minimum(8 * warped(self.task.x[order], self.warps).T, 7).astype(int)
         crowding = np.sum([np.log(np.bincount(column)[column]) for column in bins], axis=0)
         luck = np.random.default_rng(self.task.settings.seed).gumbel(size=len(order))
@@ -73,17 +73,13 @@ def views(task: Task, transforms: list[Transform], leader: Trial | None) -> list
     ]
 
 
-def series_finalist(
-    task: Task, options: list[View], order: np.ndarray, most: int, rival: float
-) -> Finalist | None:
-    """The best series of at most `most` terms, unless it cannot beat the rival's error.
-
-    `order` lists the runs in random order.
-    """
-    most, bar = min(most, len(order) // 2), rival if most <= _HEAT else np.inf
+def series_finalist(task: Task, options: list[View], most: int, rival: float) -> Finalist | None:
+    """The best series of at most `most` terms, unless it cannot beat the rival's error."""
+    most = min(most, len(task.x) // 2)
+    bar = rival if most <= _HEAT else np.inf
     if most < 3:
         return None
-    orders = [view.evened(order, _ROWS_PER_TERM * most) for view in options]
+    orders = [view.evened(_ROWS_PER_TERM * most) for view in options]
     heats = [
         view.learn(rows, min(most, _HEAT), bar) for view, rows in zip(options, orders, strict=True)
     ]

@@ -20,7 +20,7 @@ class Target:
     @cached_property
     def z(self) -> np.ndarray:
         """Transformed and standardised."""
-        return self._centred / rms(self._centred)
+        return self._centred / (rms(self._centred) or 1)
 
     @cached_property
     def _centred(self) -> np.ndarray:
@@ -31,7 +31,7 @@ class Target:
     def stretch(self) -> np.ndarray:
         """|dy / dz| at each run, with y in its standard deviations."""
         slope = np.abs(self.transform.slope(self.transform.forward(self.y)))
-        return slope * (rms(self._centred) / rms(self.y - self.y.mean()))
+        return slope * (rms(self._centred) / (rms(self.y - self.y.mean()) or 1))
 
     @cached_property
     def log_jacobian(self) -> float:

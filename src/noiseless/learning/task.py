@@ -33,6 +33,18 @@ class Task:
         high = self.x.max(axis=0)
         return np.where(high > self.low, high, high + np.abs(high) + 1)
 
+    @cached_property
+    def order(self) -> np.ndarray:
+        """The runs in random order."""
+        return np.random.default_rng(self.settings.seed).permutation(len(self.x))
+
+    def subset(self, size: int) -> np.ndarray:
+        """Some runs at random, with the extremes of the outputs, which a rare peak may set."""
+        if size >= len(self.x):
+            return np.arange(len(self.x))
+        varying = self.y[:, np.ptp(self.y, axis=0).argmax()]
+        return np.union1d(self.order[: size - 2], [varying.argmin(), varying.argmax()])
+
 
 def share(progress: Progress, start: float, stop: float, subject: str = "") -> Progress:
     """The progress of a step that takes up the whole's from `start` to `stop`."""
