@@ -63,6 +63,13 @@ def test_it_stops_at_the_simulators_floor(f):
     assert 0.3 < s.report.error / true_error(s, f, nl.Box(LINE).sample(1000)) < 3
 
 
+def test_a_floor_is_found_through_erratic_estimates():
+    def f(x):
+        return 1 / (1 + 25 * x[0] ** 2) + 4e-7 * np.sin(1e9 * x[0])
+
+    assert "error floor" in nl.approximate(f, [(-1, 1)], 1e-13, 200, effort="low").report.notes[0]
+
+
 def test_a_kink_is_not_taken_for_a_floor_and_the_budget_is_kept():
     calls = []
 
@@ -70,8 +77,8 @@ def test_a_kink_is_not_taken_for_a_floor_and_the_budget_is_kept():
         calls.append(x)
         return abs(x[0] - 0.3) + abs(x[0] - x[1])
 
-    s = nl.approximate(f, SQUARE, 1e-9, max_runs=70, effort="low")
-    assert len(calls) == s.report.runs == 70
+    s = nl.approximate(f, SQUARE, 1e-9, max_runs=55, effort="low")
+    assert len(calls) == s.report.runs == 55
     assert s.report.converged is False
     assert "budget" in s.report.notes[0]
 

@@ -29,7 +29,7 @@ def test_the_range_holds_the_answer_of_an_exact_law(dim, rate, growth, analytic)
 @pytest.mark.parametrize(
     ("f", "dim", "n", "tol"),
     [
-        (lambda x: 1 / (1.1 + np.sin(3 * x[:, 0] + x[:, 1] ** 2) ** 2), 2, 48, 1e-4),
+        (lambda x: 1 / (1.1 + np.sin(3 * x[:, 0] + x[:, 1] ** 2) ** 2), 2, 48, 1e-3),
         (lambda x: np.abs(x[:, 0] - 0.37) ** 1.5 + np.abs(x[:, 0] - 0.8), 1, 40, 5e-4),
     ],
 )

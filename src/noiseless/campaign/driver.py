@@ -186,8 +186,10 @@ class Driver:
     def _measure(self, round: Round, evidence: Evidence) -> np.ndarray:
         fresh = self._fresh(round)
         x, y = self._points(fresh), values_of(fresh)
-        if round.purpose is Purpose.TWIN:  # they are no test of the model, whose error stands
-            return next(each.error for each in self.journal.rounds[::-1] if each.error is not None)
+        if round.purpose is Purpose.TWIN:
+            # Twins are no test of the model. Its own estimate is good at a floor, within reason.
+            last = next(each.error for each in self.journal.rounds[::-1] if each.error is not None)
+            return np.clip(evidence.model.report.error, last / 3, last)
         if round.purpose is Purpose.CHECK:
             return evidence.sampled_error(x, y, np.array([run.weight for run in fresh]))
         return evidence.scaled_error(x, y)

@@ -21,8 +21,6 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from .lease import Lease, Watch
 
 RECEIPT, STDOUT, STDERR = ".receipt.json", "stdout.log", "stderr.log"
@@ -104,6 +102,12 @@ def _supervise(
 
 
 def _end_descendants() -> None:
+    try:
+        os.waitpid(-1, os.WNOHANG)
+    except ChildProcessError:
+        return
+    import psutil  # most runs leave nothing behind, and this import would double their overhead
+
     ending = signal.SIGTERM  # first, so that a launcher such as mpirun can end its remote ranks
     while descendants := psutil.Process().children(recursive=True):
         for process in descendants:

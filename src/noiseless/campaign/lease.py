@@ -10,8 +10,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
-
 _RENEWAL = 10.0  # seconds
 _TERM = 300.0  # seconds; well above the time for which network file systems cache
 
@@ -59,8 +57,9 @@ class Watch:
             with open(self.lease.path) as file:  # opening makes a network file system look again
                 stamp = os.fstat(file.fileno()).st_mtime_ns
             if self.lease.host == socket.gethostname():
-                return psutil.Process(self.lease.pid).status() == psutil.STATUS_ZOMBIE
-        except (FileNotFoundError, psutil.NoSuchProcess):
+                os.kill(self.lease.pid, 0)  # sends nothing, but fails if there is no such process
+                return False
+        except (FileNotFoundError, ProcessLookupError):
             return True
         except OSError:
             stamp = self.stamp  # a passing fault is no reason to end an expensive run

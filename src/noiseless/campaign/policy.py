@@ -1,6 +1,6 @@
 """What a campaign does next, and when it stops. Both follow from its closed rounds alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
 import numpy as np
@@ -37,19 +37,18 @@ class Policy:
     def passes(self, error: np.ndarray) -> bool:
         return bool(_MARGIN * error.max() <= self.tol)
 
-    def verdict(self, rounds: list[Round], usable: int) -> Verdict | None:
+    def verdict(self, rounds: list[Round], usable: int | None) -> Verdict | None:
         """Whether to stop, given how many runs have succeeded."""
         if not rounds or (last := rounds[-1]).error is None or last.until != usable:
             return None
         if last.purpose is Purpose.CHECK and last.size >= _CHECKED and self.passes(last.error):
             return Verdict.CONVERGED
-        runs, errors = curve(rounds)
         # Outputs that could still meet the tolerance, or at least improve, keep the runs going.
         floors, error = _floors(rounds), last.error
         floored = (floors > _SCATTERED * error) & (_MARGIN**2 * floors > self.tol)
         if floored.any() and (floored | (_MARGIN * error <= self.tol)).all():
             return Verdict.FLOOR
-        if _has_stalled(runs, errors, 3, 1.0) and self.tol < errors[-1] < 1e-2:
+        if _gain(rounds, growth=4) < 1 and self.tol < error.max() < 1e-2:
             return Verdict.STALLED
         return None
 
@@ -58,14 +57,12 @@ class Policy:
         left, number = self.max_runs - spent, len(rounds) + 1
         if usable < (first := 2 * self.dim + 6):
             return Round(number, Purpose.START, usable, first - usable)
-        runs, errors = curve(rounds)
-        near = _hoped(errors, expected) < _NEAR * self.tol
+        near = _hoped(curve(rounds)[1], expected) < _NEAR * self.tol
         # The end of the budget goes to a check, if that may confirm the tolerance or costs little.
         reserved = left >= _CHECKED and (near or usable > 5 * _CHECKED)
         if reserved and (self._is_ripe(rounds, expected) or left < _CHECKED + _FEWEST_FRESH):
             return Round(number, Purpose.CHECK, usable, _CHECKED)
-        twinned = max((each.seen for each in rounds if each.purpose is Purpose.TWIN), default=0)
-        if _has_stalled(runs, errors, 1.4, 1.3) and usable > 1.4 * twinned and errors[-1] < 0.2:
+        if _suspects_floor(rounds):
             return Round(number, Purpose.TWIN, usable, _TWINS)
         growth = _GROWTH / 2 if near else _GROWTH
         size = max(int(growth * usable), _FEWEST_FRESH, (self.workers + 1) // 2)
@@ -74,10 +71,15 @@ class Policy:
         )
 
     def forecast(self, rounds: list[Round], rounding: float) -> Forecast:
+        """Of the runs at which the campaign ends, and so with its margin and its last check."""
         floor, cause = rounding, "the rounding of float64"
         if (scatter := _floors(rounds).max()) > 0:
             floor, cause = max(scatter, rounding), "the simulator's own scatter"
-        return extrapolate(*curve(rounds), self.tol, self.dim, floor, cause)
+        goal = extrapolate(*curve(rounds), self.tol / _MARGIN, self.dim, floor, cause)
+        if self.verdict(rounds, rounds[-1].until if rounds else 0) is Verdict.CONVERGED:
+            return replace(goal, tol=self.tol)
+        low, likely, high = np.add([goal.low, goal.likely, goal.high], _CHECKED)
+        return replace(goal, tol=self.tol, low=low, likely=likely, high=high)
 
     def _is_ripe(self, rounds: list[Round], expected: float) -> bool:
         """For a check. After one that failed, better points come first, unless the fit is sure."""
@@ -112,9 +114,22 @@ def _floors(rounds: list[Round]) -> np.ndarray:
     return np.zeros(1)
 
 
-def _has_stalled(runs: np.ndarray, errors: np.ndarray, growth: float, gain: float) -> bool:
-    """Whether the runs have grown by this factor without the error falling by that one."""
-    earlier = runs <= runs.max(initial=0) / growth
-    if np.count_nonzero(earlier) < 2:
+def _suspects_floor(rounds: list[Round]) -> bool:
+    """Whether the error falls slowly, and no twins have yet ruled out scatter of its size."""
+    runs, errors = curve(rounds)
+    if _gain(rounds, growth=1.4) > 1.7 or errors[-1] > 0.2:
         return False
-    return bool(gain * errors[~earlier][-2:].min() >= errors[earlier][-2:].max())
+    twins = next((each for each in rounds[::-1] if each.purpose is Purpose.TWIN), None)
+    if twins is None or runs[-1] > 3 * twins.seen:
+        return True
+    possible = twins.scatter is not None and twins.scatter.max() > _SCATTERED / 3 * errors[-1]
+    return bool(possible and runs[-1] > 1.2 * twins.seen)
+
+
+def _gain(rounds: list[Round], growth: float) -> float:
+    """The factor by which the error fell while the runs last grew by this one."""
+    runs, errors = curve(rounds)
+    earlier = errors[runs <= runs.max(initial=0) / growth]
+    if len(earlier) < 2 or not errors[-2:].all():
+        return np.inf
+    return float(np.sqrt(np.prod(earlier[-2:] / errors[-2:])))  # of pairs, to steady it

@@ -126,13 +126,13 @@ class Program(Simulator):
             process.stdin.write(json.dumps(order).encode() + b"\n")
             process.stdin.flush()
             complaint = process.stderr.read().decode(errors="replace").strip()
-        if process.returncode < 0:
+        if process.returncode < 0 or sys.platform != "linux":
             _end_session(process.pid)
         return complaint
 
 
 def _end_session(leader: int) -> None:
-    """Kills what a guard that was itself killed has left behind."""
+    """Kills what a guard left behind, because it was killed or cannot adopt orphans."""
     for pid in psutil.pids():
         with suppress(OSError):
             if os.getsid(pid) == leader:

@@ -21,6 +21,7 @@ from ..solvers.base import rms
 
 _FEWEST = 3  # points of the curve
 _UNRESOLVED = 0.3  # above this error the fit has yet to find the function, and has no rate
+_FLAT = 0.2  # an error that falls more slowly than n to minus this has stopped
 _LEAST_SCATTER = 0.25  # of log error about its trend; a few points can agree by chance
 _SPREAD = 1.3  # standard errors on each side of a trend; empirical, for a range that holds 4 in 5
 _STEPS = 1.4 ** -np.arange(5.0)[::-1]  # the shares of the runs to which a curve's fits are made
@@ -80,8 +81,10 @@ class Forecast:
             return f"No forecast yet: {self.reason}."
         if not self.reachable:
             return f"{goal} is out of reach: {self.reason}."
-        if self.errors[-1] <= self.tol:
+        if self.high <= self.runs[-1]:
             return f"{goal} is met, by the estimate for {count(int(self.runs[-1]), 'run')}."
+        if self.low == self.high:
+            return f"{goal} is estimated to need {self.low:,.0f} runs in all."
         end = f"to {self.high:,.0f}" if np.isfinite(self.high) else "or more"
         likely = f", most likely about {self.likely:,.0f}" if np.isfinite(self.likely) else ""
         return f"{goal} is estimated to need {self.low:,.0f} {end} runs in all{likely}."
@@ -109,14 +112,13 @@ def extrapolate(
     trends = (*slow, *middle, *fast)
     needs = np.array([trend.runs(tol) for trend in (middle[1], *trends)])
     needs = np.where(needs > MOST_RUNS, np.inf, np.maximum(np.ceil(needs), runs[-1] + 1))
-    reason = ""
-    if np.isinf(needs.min()):
-        reason = (
-            f"falling like n^-{slow[1].rate:.1f}, the error would need over {MOST_RUNS:,} runs"
-            if slow[1].rate > 0.2
-            else f"the error has stayed near {errors[-1]:.0e} since {count(int(n[0]), 'run')}"
-        )
-    return Forecast(tol, runs, errors, needs.min(), needs[0], needs.max(), reason, trends)
+    if np.isinf(needs[0]) and slow[1].rate < _FLAT and n[-1] > 2 * n[0]:
+        reason = f"the error has stayed near {errors[-1]:.0e} since {count(int(n[0]), 'run')}"
+    elif np.isinf(needs.min()):
+        reason = f"at its present rate the error would need over {MOST_RUNS:,} runs"
+    else:
+        return Forecast(tol, runs, errors, needs.min(), needs[0], needs.max(), "", trends)
+    return Forecast(tol, runs, errors, reason=reason, trends=trends)
 
 
 def forecast(fitted: Fitted, tol: float, fit: Callable[[Runs, Settings], Fitted]) -> Forecast:
