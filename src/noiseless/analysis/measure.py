@@ -9,8 +9,8 @@ from ..domains import Box, Cloud, Domain, as_domain, default_names
 from ..errors import InputError
 from ..model.fitted import Fitted
 from ..model.region import Region
-from ..model.report import listed
 from ..theory.quadrature import axis_of
+from ..wording import listed
 
 _PROBES = 2048
 _NOTICEABLE = 0.02  # the share of the measure that may lie away from the runs without a note

@@ -8,7 +8,7 @@ import numpy as np
 from ..arguments import as_points
 from ..errors import InputError
 from ..model.fitted import Fitted
-from ..model.report import listed
+from ..wording import listed
 
 
 def output_index(outputs: tuple[str, ...], output: str | int | None, name: str = "output") -> int:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..model.report import count
+from ..wording import counted
 
 _MOST_PRINTED = 6
 
@@ -33,7 +33,7 @@ class Moments:
         shown = range(min(len(self.outputs), _MOST_PRINTED))
         blocks = ["\n".join(self._describe(k)) for k in shown]
         if rest := len(self.outputs) - len(shown):
-            blocks.append(f"And {count(rest, 'more output')}.")
+            blocks.append(f"And {counted(rest, 'more output')}.")
         blocks += [textwrap.fill(f"Note: {note}", 100) for note in self.notes]
         return "\n\n".join(blocks)
 

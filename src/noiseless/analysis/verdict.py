@@ -4,7 +4,8 @@ from html import escape
 
 import numpy as np
 
-from ..model.report import Account, Report, count, listed
+from ..model.report import Account, Report
+from ..wording import counted, listed
 
 _USELESS = 0.7  # an error at which half of the variance is unexplained
 _ROUGH = 0.1
@@ -14,7 +15,7 @@ _MOST_ROWS = 12
 def verdict(report: Report) -> str:
     errors = np.atleast_1d(report.error)
     names = [name for account in report.accounts for name in account.outputs]
-    runs, worst = count(report.runs, "run"), int(np.argmax(errors))
+    runs, worst = counted(report.runs, "run"), int(np.argmax(errors))
     if not np.isfinite(errors[worst]):
         return f"With {runs}, the error in {names[worst]} cannot be estimated."
     whom = (
@@ -27,7 +28,7 @@ def verdict(report: Report) -> str:
     elif error >= _ROUGH:
         meaning = "in outline only"
     else:
-        meaning = f"to about {count(min(int(-np.log10(max(error, 1e-16))), 15), 'digit')}"
+        meaning = f"to about {counted(min(int(-np.log10(max(error, 1e-16))), 15), 'digit')}"
     return (
         f"From {runs}, the surrogate predicts {whom} {meaning}: its error at new points is "
         f"estimated at {size} of that output's standard deviation."
@@ -41,7 +42,7 @@ def card(report: Report) -> str:
     rows = [_row("th", header), *(_row("td", _cells(report, each)) for each in accounts)]
     notes = [*report.notes, *(note for account in accounts for note in account.notes)]
     if rest := sum(len(account.outputs) for account in report.accounts[_MOST_ROWS:]):
-        notes.insert(0, f"And {count(rest, 'more output')}.")
+        notes.insert(0, f"And {counted(rest, 'more output')}.")
     # These classes keep MathJax, in its versions 2 and 3, from reading names as formulas.
     return (
         f'<div class="tex2jax_ignore mathjax_ignore" style="max-width:60em">'

@@ -11,9 +11,9 @@ import numpy as np
 from ..arguments import number, whole
 from ..domains import Box, Cloud, Domain, as_domain
 from ..errors import InputError
-from ..model.report import count, listed
 from ..model.settings import Settings
 from ..surrogate import Surrogate, fit
+from ..wording import counted, listed
 from .dispatch import Dispatcher, workforce
 from .driver import HOPELESS, Driver, Status
 from .journal import Journal
@@ -152,7 +152,7 @@ def _reported(driver: Driver, verdict: Verdict) -> Surrogate:
         notes.append(str(driver.status().forecast))
     if failed := driver.failed:
         notes.append(
-            f"{count(len(failed), 'run')} failed ({listed(run.number for run in failed)}); the "
+            f"{counted(len(failed), 'run')} failed ({listed(run.number for run in failed)}); the "
             f"error refers to the part of the domain where runs succeed."
         )
     report = replace(report, converged=converged, notes=(*notes, *report.notes))

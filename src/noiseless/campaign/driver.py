@@ -7,11 +7,11 @@ import numpy as np
 
 from ..domains import Domain
 from ..errors import InputError
-from ..model.report import count
 from ..sampling.forecast import Forecast, rounding_floor
 from ..sampling.pool import Pool
 from ..sampling.suggestion import batch
 from ..surrogate import Surrogate
+from ..wording import counted
 from .dispatch import Dispatcher
 from .evidence import Evidence, working_part
 from .policy import Policy, Verdict
@@ -34,7 +34,9 @@ class Status:
     ended: tuple[Run, ...] = ()  # the runs that have ended since the last status
 
     def __str__(self) -> str:
-        runs = f"{count(self.succeeded, 'run')} done, {self.failed} failed, {self.running} running"
+        runs = (
+            f"{counted(self.succeeded, 'run')} done, {self.failed} failed, {self.running} running"
+        )
         return f"{runs}; error {self.error:.1e}. {self.forecast}" if self.error >= 0 else runs
 
 
@@ -221,6 +223,6 @@ def _hopeless(failed: list[Run]) -> str:
     last = failed[-1]
     outcome = last.outcome or Outcome()
     return (
-        f"the simulator failed in every one of its {count(len(failed), 'run')}. The last, run "
+        f"the simulator failed in every one of its {counted(len(failed), 'run')}. The last, run "
         f"{last.number} at {last.point.tolist()}: {outcome.failure}\n{outcome.log[-1500:]}"
     ).strip()

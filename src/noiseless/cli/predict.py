@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from noiseless.cli.options import EXISTING_FILE, NEW_FILE, check_destination, table_options
-from noiseless.cli.terminal import counted, progress_display, tell, warn
+from noiseless.cli.terminal import progress_display, tell, warn
 from noiseless.errors import InputError
+from noiseless.wording import counted
 
 if TYPE_CHECKING:
     import numpy as np

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from noiseless.cli.options import EXISTING_FILE, NEW_FILE, check_destination
-from noiseless.cli.terminal import counted, progress_display, show, tell, warn
+from noiseless.cli.terminal import progress_display, show, tell, warn
+from noiseless.wording import counted
 
 if TYPE_CHECKING:
     from noiseless.campaign.driver import Status

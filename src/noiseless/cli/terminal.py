@@ -27,10 +27,6 @@ def warn(text: str) -> None:
     tell(f"Warning: {' '.join(text.split())}")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + "s" * (count != 1)
-
-
 def _inert(text: str) -> str:
     """Names come from users' files, and must not be able to steer the terminal."""
     return _CONTROL_CHARACTERS.sub("\N{REPLACEMENT CHARACTER}", text)

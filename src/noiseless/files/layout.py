@@ -11,7 +11,8 @@ from noiseless.errors import InputError
 from noiseless.files.cells import is_missing, is_number, is_word, resembles_number
 from noiseless.files.header import Header, Shape, find_header, without_trailing_blanks
 from noiseless.files.lines import Line
-from noiseless.files.table import Column, Heading, Table, listing
+from noiseless.files.table import Column, Heading, Table
+from noiseless.wording import listed
 
 HEAD_LINES = 500
 
@@ -71,7 +72,7 @@ class Layout:
             for line in lines
             if re.search(r"\w", line.text)
         ]
-        return (f"Skipped text among the rows: {listing(remarks, most=3)}.",) if remarks else ()
+        return (f"Skipped text among the rows: {listed(remarks, most=3)}.",) if remarks else ()
 
 
 def find_layout(

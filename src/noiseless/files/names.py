@@ -6,7 +6,8 @@ import unicodedata
 from collections.abc import Iterable
 
 from noiseless.errors import InputError
-from noiseless.files.table import Heading, Role, Table, listing
+from noiseless.files.table import Heading, Role, Table
+from noiseless.wording import listed
 
 _BRACKETS = re.compile(r"[(\[]([^)\]]*)[)\]]")
 _ROLES: dict[str, Role] = {
@@ -53,7 +54,7 @@ def find_column(table: Table, name: str) -> int | None:
         if len(set(found)) > 1:
             rivals = [f"{column + 1} ({table.name(column)})" for column in found]
             raise InputError(
-                f"{table.source}: {name!r} could be any of columns {listing(rivals)}. "
+                f"{table.source}: {name!r} could be any of columns {listed(rivals, most=8)}. "
                 "Give the full name, or rename one of them."
             )
         if found:
@@ -74,7 +75,7 @@ def no_such_column(table: Table, name: str) -> InputError:
         return InputError(f"{problem} It has {namesake!r}, but units are not converted.")
     close = difflib.get_close_matches(short_name(name), by_short_name, n=1)
     guess = f" Did you mean {by_short_name[close[0]]!r}?" if close else ""
-    return InputError(f"{problem}{guess} Its columns are {listing(names, most=60)}.")
+    return InputError(f"{problem}{guess} Its columns are {listed(names, most=60)}.")
 
 
 def select_columns(table: Table, selections: Iterable[str]) -> list[int]:

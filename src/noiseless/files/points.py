@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from noiseless.errors import InputError
 from noiseless.files.names import find_column, no_such_column, short_name
-from noiseless.files.table import Table, listing
+from noiseless.files.table import Table
+from noiseless.wording import listed
 
 
 def select_points(
@@ -61,5 +62,5 @@ def _by_position(
             return {name: column for column, name in enumerate(names)}
     raise InputError(
         f"{table.source} has no header and {width} columns. Add a header, or give just the "
-        f"inputs in this order: {listing(inputs, most=60)}."
+        f"inputs in this order: {listed(inputs, most=60)}."
     )

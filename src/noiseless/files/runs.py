@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from noiseless.errors import InputError
 from noiseless.files.cells import is_missing, resembles_number
 from noiseless.files.names import select_columns, short_name
-from noiseless.files.table import Table, listing
+from noiseless.files.table import Table
+from noiseless.wording import listed
 
 _THING_COUNTED = r"(?:run|case|eval(?:uation)?|sample|trial|job|sim(?:ulation)?|row|design|point)"
 _COUNT = r"(?:id|no\.?|nr\.?|num(?:ber)?|index|idx|#)"
@@ -49,7 +50,7 @@ def select_runs(
     faults = {column: fault for column in everything if (fault := _why_unusable(table, column))}
     x_columns, y_columns = select_columns(table, inputs), select_columns(table, outputs)
     if both := [table.name(column) for column in x_columns if column in y_columns]:
-        raise InputError(f"{listing(both)} cannot be among both --inputs and --outputs.")
+        raise InputError(f"{listed(both, most=8)} cannot be among both --inputs and --outputs.")
 
     y_columns = y_columns or _default_outputs(table, faults, x_columns)
     notes = list(table.notes)
@@ -151,7 +152,7 @@ def _default_inputs(table: Table, faults: dict[int, str], outputs: Sequence[int]
     if not usable:
         raise InputError(
             f"{table.source} has no column of numbers left to be an input, besides "
-            f"{listing([table.name(column) for column in outputs])}."
+            f"{listed([table.name(column) for column in outputs], most=8)}."
         )
     return usable
 
@@ -172,7 +173,7 @@ def _doubts_about_inputs(table: Table, inputs: Sequence[int], outputs: Sequence[
     doubts = {"a result of the runs": results, "a run counter": counters if inputs[1:] else []}
     return [
         f"Used as input, but may be {suspicion}: "
-        f"{listing([table.name(column) for column in columns])}. If so, name the --inputs."
+        f"{listed([table.name(column) for column in columns], most=8)}. If so, name the --inputs."
         for suspicion, columns in doubts.items()
         if columns
     ]
@@ -195,7 +196,9 @@ def _names(table: Table, inputs: Sequence[int], outputs: Sequence[int]) -> list[
         return [f"x{k + 1}" for k in range(len(inputs))] + (several if outputs[1:] else ["y"])
     names = [table.name(column) for column in [*inputs, *outputs]]
     if repeated := sorted({name for name in names if names.count(name) > 1}):
-        raise InputError(f"{table.source} has more than one column named {listing(repeated)}.")
+        raise InputError(
+            f"{table.source} has more than one column named {listed(repeated, most=8)}."
+        )
     return names
 
 
@@ -209,4 +212,4 @@ def _missing_cells(table: Table, columns: Sequence[int]) -> list[str]:
         f"{table.columns[column].text[row]!r} at {table.locate(row, column)}"
         for row, column in cells
     ]
-    return [f"Read as missing: {listing(places, most=5)}."] if places else []
+    return [f"Read as missing: {listed(places, most=5)}."] if places else []

@@ -114,9 +114,3 @@ def _advice(cell: str) -> str:
             "pass --decimal-comma if the mark is a comma."
         )
     return "Write a plain number, empty the cell, or leave the column out of the inputs."
-
-
-def listing(items: Sequence[object], most: int = 8) -> str:
-    """The items joined by commas, cut short if they are many."""
-    shown = ", ".join(str(item) for item in items[:most])
-    return shown if len(items) <= most else f"{shown} and {len(items) - most} more"

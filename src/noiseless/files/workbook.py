@@ -21,7 +21,8 @@ from openpyxl.cell import Cell, WriteOnlyCell
 from noiseless.errors import InputError
 from noiseless.files.layout import HEAD_LINES, NoTableError, find_layout
 from noiseless.files.lines import Line
-from noiseless.files.table import BLOCK_ROWS, Table, listing
+from noiseless.files.table import BLOCK_ROWS, Table
+from noiseless.wording import listed
 
 _MOST_ROWS = 1_048_576  # Excel's limit.
 
@@ -45,7 +46,9 @@ def _sheets(workbook: Any, name: str | None, path: Path) -> list[Any]:
         return [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
     named = [sheet for sheet in workbook.worksheets if sheet.title.casefold() == name.casefold()]
     if not named:
-        raise InputError(f"{path} has no sheet {name!r}; it has {listing(workbook.sheetnames)}.")
+        raise InputError(
+            f"{path} has no sheet {name!r}; it has {listed(workbook.sheetnames, most=8)}."
+        )
     return named
 
 

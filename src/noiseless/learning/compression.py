@@ -13,7 +13,7 @@ from ..compute.doubledouble import Precision
 from ..kernels.structure import Warp, warped
 from ..model.fitted import Fitted
 from ..model.region import Region
-from ..model.report import Account, count
+from ..model.report import Account
 from ..model.response import Direct
 from ..solvers import dense, legendre
 from ..solvers.base import Expansion, rms
@@ -21,6 +21,7 @@ from ..solvers.cost import cost
 from ..solvers.dense import KernelSum
 from ..solvers.legendre import LegendreSeries
 from ..solvers.reduced import Compressed, Reduced
+from ..wording import counted
 from .calibration import deviation
 from .likelihood import least_ridge
 from .sparse import learn_spectrum
@@ -103,11 +104,11 @@ def _precision(expansion: Expansion) -> Precision:
 def _describe(expansion: Expansion) -> str:
     match expansion:
         case KernelSum():
-            return f"{count(len(expansion.centres), 'centre')}"
+            return f"{counted(len(expansion.centres), 'centre')}"
         case Reduced():
-            return f"{count(len(expansion.modes), 'mode')} on {_describe(expansion.coefficients)}"
+            return f"{counted(len(expansion.modes), 'mode')} on {_describe(expansion.coefficients)}"
     assert isinstance(expansion, LegendreSeries)
-    return count(len(expansion.degrees), "Legendre term")
+    return counted(len(expansion.degrees), "Legendre term")
 
 
 def _fewer_centres(

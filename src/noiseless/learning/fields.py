@@ -6,11 +6,12 @@ import numpy as np
 from scipy.linalg import svd
 
 from ..compute import memory
-from ..model.report import Account, count
+from ..model.report import Account
 from ..model.response import Transform
 from ..solvers.base import Solution, rms
 from ..solvers.dense import KernelSum
 from ..solvers.reduced import Reduced
+from ..wording import counted
 from .calibration import Learned, calibrated, deviation, rounding_of, typical_error
 from .effort import Effort
 from .kernel_models import describe, search_kernels, solve_trial, transforms_for
@@ -91,7 +92,7 @@ def learn_field(task: Task) -> Learned:
         error=np.hypot(error, truncation * rms(transform.slope(z))) / spread,
         held_out_error=rms(y - predicted[rows]) / spread,
         residual=rms(y - transform.back(z - solution.residuals)) / spread,
-        model=f"{count(rank, 'mode')} that share {describe(trial, task.inputs)}{transform.words}",
+        model=f"{counted(rank, 'mode')} that share {describe(trial, task.inputs)}{transform.words}",
         solver=f"{latent.solver}{subset}, once for all modes because there are many outputs",
         precision=str(latent.precision),
         ridge=ridge / trial.size,

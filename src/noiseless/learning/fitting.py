@@ -10,10 +10,11 @@ from ..domains import Box, Domain, default_names
 from ..errors import InputError
 from ..model.fitted import Fitted
 from ..model.region import Region
-from ..model.report import Report, listed
+from ..model.report import Report
 from ..model.response import Stacked
 from ..model.runs import Runs
 from ..model.settings import Settings
+from ..wording import listed
 from .calibration import Learned
 from .choosing import learn_output
 from .fields import learn_field

@@ -7,10 +7,10 @@ import numpy as np
 from ..compute.doubledouble import Precision
 from ..compute.threads import serial_blas
 from ..errors import InputError
-from ..model.report import count, listed
 from ..model.response import Transform
 from ..solvers import dense
 from ..solvers.base import Solution
+from ..wording import counted, listed
 from .effort import Effort
 from .family import Term
 from .finalists import Finalist
@@ -118,7 +118,7 @@ def describe(trial: Trial, inputs: tuple[str, ...]) -> str:
 def _describe(term: Term, inputs: tuple[str, ...]) -> str:
     kinds = list(dict.fromkeys(term.profiles))
     if not term.tensor:
-        oblique = f" with {count(term.directions, 'oblique direction')}" * bool(term.directions)
+        oblique = f" with {counted(term.directions, 'oblique direction')}" * bool(term.directions)
         return f"a radial {kinds[0]} kernel{oblique}"
     if len(kinds) == 1:
         return f"a weighted product of {kinds[0]} kernels"

@@ -11,11 +11,11 @@ from ..compute.doubledouble import Precision, concatenate
 from ..compute.threads import distribute, slices
 from ..domains import Box
 from ..kernels import InverseQuadratic, Kernel, Matern
-from ..model.report import count
 from ..model.response import Transform
 from ..solvers.base import Solution, rms
 from ..solvers.partition import Partition, Tree
 from ..solvers.patches import Patch, Patchwork, solve_patch
+from ..wording import counted
 from .finalists import Finalist
 from .likelihood import least_ridge
 from .task import Task
@@ -231,7 +231,7 @@ class Patches:
             solution,
             self.transform,
             f"a kernel and a ridge for each patch (the median ridge is shown); "
-            f"{count(rough, 'cell')} needed the rough Matérn 3/2",
+            f"{counted(rough, 'cell')} needed the rough Matérn 3/2",
             rough=rough > 0,
             caution=1.2,
         )

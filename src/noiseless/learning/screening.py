@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import AccuracyWarning, InputError
-from ..model.report import count, listed
 from ..model.runs import Runs
 from ..model.settings import Settings
+from ..wording import counted, listed
 
 _USUAL_CODES = [-1.0, *(sign * (10.0**k - 1) for k in range(2, 10) for sign in (-1, 1))]
 MOST_SEPARATE = 32  # outputs that are fitted one by one; more are a field
@@ -126,9 +126,8 @@ def _merged(
         )
     counts = np.add.reduceat(np.isfinite(y), starts, dtype=int)
     means = np.add.reduceat(np.nan_to_num(y), starts) / np.maximum(counts, 1)
-    note = (
-        f"Merged {count(len(x) - len(starts), 'duplicate row')} into the first with the same inputs"
-    )
+    duplicates = counted(len(x) - len(starts), "duplicate row")
+    note = f"Merged {duplicates} into the first with the same inputs"
     if conflicts.any():
         note += f", averaging outputs that differ by up to {(high - low)[conflicts].max():.3g}"
     notes.append(note + ".")

@@ -6,10 +6,10 @@ import numpy as np
 
 from ..compute.threads import slices
 from ..kernels.structure import Warp, warped
-from ..model.report import count, listed
 from ..model.response import Transform
 from ..solvers import legendre
 from ..solvers.base import Solution, rms
+from ..wording import counted, listed
 from .finalists import Finalist
 from .sparse import FEWEST_ROWS, Spectrum, learn_spectrum
 from .target import Target
@@ -94,16 +94,17 @@ def series_finalist(task: Task, options: list[View], most: int, rival: float) ->
 
     solution = view.solve(order, spectrum)
     optimism = _optimism(view, order, most, solution, terms) if len(order) < 10 * terms else 1
-    return Finalist(
+    finalist = Finalist(
         task,
         order,
         replace(solution, held_out=solution.held_out * optimism),
         view.transform,
-        f"a Mercer kernel with a sparse spectrum: {count(terms, 'Legendre term')} "
+        f"a Mercer kernel with a sparse spectrum: {counted(terms, 'Legendre term')} "
         f"of degree up to {spectrum.degrees.max()}{view.words}",
         caution=1 + terms / len(order),
         handicap=1.5,  # a polynomial strays fastest in the corners, where no run can show it
     )
+    return finalist if finalist.held_out_error < rival else None
 
 
 def _optimism(view: View, order: np.ndarray, most: int, solution: Solution, terms: int) -> float:

@@ -1,11 +1,12 @@
 """What was fitted, why, how good it is, and what was left out."""
 
 import textwrap
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+
+from ..wording import counted, listed
 
 _WIDTH = 100
 
@@ -113,7 +114,7 @@ class Report:
         }
 
     def __str__(self) -> str:
-        lines = _wrapped(f"Surrogate from {count(self.runs, 'run')} of ", listed(self.inputs, 12))
+        lines = _wrapped(f"Surrogate from {counted(self.runs, 'run')} of ", listed(self.inputs, 12))
         for account in self.accounts:
             lines += ["", *self._describe(account)]
         if self.notes:
@@ -150,17 +151,6 @@ class Report:
         major = [f"{self.inputs[k]} {importance[k]:.0%}" for k in order if importance[k] >= 0.005]
         minor = [self.inputs[k] for k in order if importance[k] < 0.005]
         return listed(major, 8) + (f"; little or no effect: {listed(minor, 6)}" if minor else "")
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def listed(items: Iterable[Any], most: int = 10) -> str:
-    """The items with commas between, cut short if there are many."""
-    items = list(items)
-    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(map(str, items[:most])) + rest
 
 
 def _figures(errors: np.ndarray) -> str:

@@ -18,12 +18,12 @@ from ..compute.expression import Expression, Op, in_order, shared, symbols
 from ..compute.threads import slices
 from ..errors import AccuracyWarning
 from ..kernels.evaluators import Traced
-from ..model.report import count
 from ..model.response import Direct
 from ..solvers.base import rms
 from ..solvers.dense import KernelSum
 from ..solvers.legendre import LegendreSeries
 from ..surrogate import Surrogate, fit
+from ..wording import counted
 from .accuracy import deviation
 from .sweeps import Sweeps
 
@@ -46,7 +46,7 @@ def explorer_data(s: Surrogate, columns: np.ndarray) -> tuple[dict[str, Any], st
         gaps = rms(_values(model, points, columns) - values) / scale
         words = (
             f"The model is too large for a page, or of a kind that a browser cannot evaluate, so "
-            f"the explorer shows a stand-in: {kind}. At {count(len(points), 'point')} the two "
+            f"the explorer shows a stand-in: {kind}. At {counted(len(points), 'point')} the two "
             f"differ by an RMS of {gaps.max():.1e} standard deviations, which the error shown "
             f"includes. The rest of the page is of the model itself."
         )
@@ -160,7 +160,7 @@ def _stand_in(s: Surrogate) -> tuple[Surrogate, str]:
     points = np.unique(_points(s, _STAND_IN_RUNS, seed=1), axis=0)
     with warnings.catch_warnings(category=AccuracyWarning, action="ignore"):
         refit = fit(points, s(points), effort="low")
-    return refit, f"a fit to the model's values at {count(len(points), 'point')}"
+    return refit, f"a fit to the model's values at {counted(len(points), 'point')}"
 
 
 def _points(s: Surrogate, most: int, seed: int = 0) -> np.ndarray:

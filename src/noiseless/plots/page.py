@@ -25,8 +25,8 @@ from ..arguments import number
 from ..errors import AccuracyWarning
 from ..files.atomic import replacing
 from ..learning.task import Progress
-from ..model.report import count, listed
 from ..surrogate import Surrogate
+from ..wording import counted, listed
 from . import accuracy, inputs
 from .explorer import explorer_data
 from .style import GREY
@@ -95,7 +95,7 @@ def write_report(
     environment = Environment(
         loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined
     )
-    environment.filters.update(counted=count, listed=listed, figure=_figure_of)
+    environment.filters.update(counted=counted, listed=listed, figure=_figure_of)
     page = environment.get_template("report.html").render(
         title=title,
         s=s,

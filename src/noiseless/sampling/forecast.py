@@ -14,10 +14,10 @@ import numpy as np
 from ..arguments import number
 from ..errors import InputError
 from ..model.fitted import Fitted
-from ..model.report import count
 from ..model.runs import MOST_RUNS, Runs
 from ..model.settings import Settings
 from ..solvers.base import rms
+from ..wording import counted
 
 _FEWEST = 3  # points of the curve
 _UNRESOLVED = 0.3  # above this error the fit has yet to find the function, and has no rate
@@ -82,7 +82,7 @@ class Forecast:
         if not self.reachable:
             return f"{goal} is out of reach: {self.reason}."
         if self.high <= self.runs[-1]:
-            return f"{goal} is met, by the estimate for {count(int(self.runs[-1]), 'run')}."
+            return f"{goal} is met, by the estimate for {counted(int(self.runs[-1]), 'run')}."
         if self.low == self.high:
             return f"{goal} is estimated to need {self.low:,.0f} runs in all."
         end = f"to {self.high:,.0f}" if np.isfinite(self.high) else "or more"
@@ -113,7 +113,7 @@ def extrapolate(
     needs = np.array([trend.runs(tol) for trend in (middle[1], *trends)])
     needs = np.where(needs > MOST_RUNS, np.inf, np.maximum(np.ceil(needs), runs[-1] + 1))
     if np.isinf(needs[0]) and slow[1].rate < _FLAT and n[-1] > 2 * n[0]:
-        reason = f"the error has stayed near {errors[-1]:.0e} since {count(int(n[0]), 'run')}"
+        reason = f"the error has stayed near {errors[-1]:.0e} since {counted(int(n[0]), 'run')}"
     elif np.isinf(needs.min()):
         reason = f"at its present rate the error would need over {MOST_RUNS:,} runs"
     else:
