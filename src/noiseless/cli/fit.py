@@ -13,7 +13,7 @@ from noiseless.errors import InputError
 from noiseless.wording import counted
 
 if TYPE_CHECKING:
-    from noiseless.files.runs import Runs
+    from noiseless.files.runs import Selection
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".parquet")
 
@@ -140,7 +140,7 @@ def fit(
         show(f"{_describe(table, runs)}\n\n{surrogate.report}\n\n{ending}")
 
 
-def _describe(table: Path, runs: "Runs") -> str:
+def _describe(table: Path, runs: "Selection") -> str:
     by_reason: dict[str, list[str]] = {}
     for name, reason in runs.unused.items():
         by_reason.setdefault(reason, []).append(name)

@@ -23,7 +23,7 @@ _SUMMARY_LABEL = re.compile(r"(?:grand )?totals?:?|sum:?|average:?", re.IGNORECA
 
 
 @dataclass(frozen=True)
-class Runs:
+class Selection:
     """The arguments of a fit, and an account of how they were chosen."""
 
     x: NDArray[np.float64]
@@ -40,7 +40,7 @@ def select_runs(
     inputs: Sequence[str] = (),
     outputs: Sequence[str] = (),
     missing: Collection[str] = (),
-) -> Runs:
+) -> Selection:
     """The runs in a table. `inputs` and `outputs` are selections as `select_columns` takes them.
 
     Outputs default to the columns that the header marks so, or else to the last usable one;
@@ -74,7 +74,7 @@ def select_runs(
     }
     d = len(x_columns)
     notes += _missing_cells(table, used)
-    return Runs(values[:, :d], values[:, d:], names[:d], names[d:], table.rows, unused, notes)
+    return Selection(values[:, :d], values[:, d:], names[:d], names[d:], table.rows, unused, notes)
 
 
 def _why_unusable(table: Table, column: int) -> str | None:
