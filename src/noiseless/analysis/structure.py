@@ -7,19 +7,8 @@ import numpy as np
 
 from ..compute.doubledouble import Precision, rounded
 from ..compute.expression import Op, Varies, in_order
-from ..kernels import (
-    Brownian,
-    Constant,
-    Gaussian,
-    Kernel,
-    Product,
-    Sum,
-    Tensor,
-    Warp,
-    Warped,
-)
+from ..kernels import Constant, Kernel, Product, Sum, Warp, Warped
 from ..kernels.evaluators import Traced
-from ..kernels.interval import Separable
 from ..solvers.base import Expansion, rms
 from ..solvers.dense import KernelSum
 from ..solvers.legendre import LegendreSeries
@@ -48,13 +37,9 @@ def evaluation_noise(expansion: Expansion) -> np.ndarray | float:
 
 def factorised(kernel: Kernel, dim: int) -> list[tuple[Kernel, ...]] | None:
     """The kernel as a sum of products, each of one factor for every input; None if it is not."""
+    if factors := kernel.per_input(dim):
+        return [factors]
     match kernel:
-        case Tensor():
-            return [kernel.factors]
-        case Gaussian():
-            return [tuple(map(Gaussian, kernel.lengthscales(dim)))]
-        case Brownian() | Separable():
-            return [(kernel,) * dim]
         case Constant():
             return [(kernel, *[Constant()] * (dim - 1))]
         case Warped() if terms := factorised(kernel.kernel, dim):

@@ -33,6 +33,10 @@ class Kernel:
     def check(self, points: np.ndarray) -> None:
         """Raises an InputError if the kernel is not defined at some of the points."""
 
+    def per_input(self, dim: int) -> tuple[Kernel, ...]:
+        """One kernel for each input whose product is this one; empty if there are none."""
+        return ()
+
     def expression(self, dim: int) -> Expression:
         return as_expression(self.formula(symbols(Op.X, dim), symbols(Op.Y, dim)))
 
@@ -48,6 +52,10 @@ class Kernel:
     @cached_property
     def _evaluators(self) -> dict[int, Evaluator]:
         return {}
+
+    def _require(self, name: str, low: float = 0, high: float = np.inf) -> None:
+        """Checks that a field is a number between these limits, and makes it a float."""
+        object.__setattr__(self, name, number(getattr(self, name), name, low, high))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_evaluators"}
@@ -75,6 +83,19 @@ class Kernel:
 
 def _as_kernel(value: Kernel | Term) -> Kernel:
     return value if isinstance(value, Kernel) else Constant(value)
+
+
+class Separable(Kernel):
+    """The product over the inputs of one kernel of one variable."""
+
+    def factor(self, x: Expression, y: Expression) -> Expression:
+        raise NotImplementedError
+
+    def formula(self, x: np.ndarray, y: np.ndarray) -> Term:
+        return prod(map(self.factor, x, y))
+
+    def per_input(self, dim: int) -> tuple[Kernel, ...]:
+        return (self,) * dim
 
 
 @dataclass(frozen=True)

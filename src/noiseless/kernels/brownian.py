@@ -1,21 +1,20 @@
 """The covariance of Brownian motion."""
 
 from dataclasses import dataclass
-from math import prod
 
 import numpy as np
 
-from ..compute.expression import Term, minimum
+from ..compute.expression import Expression, minimum
 from ..errors import InputError
-from .base import Kernel
+from .base import Separable
 
 
 @dataclass(frozen=True)
-class Brownian(Kernel):
+class Brownian(Separable):
     """min(x, y) for x, y >= 0, and its product over the inputs if there are several."""
 
-    def formula(self, x: np.ndarray, y: np.ndarray) -> Term:
-        return prod(map(minimum, x, y))
+    def factor(self, x: Expression, y: Expression) -> Expression:
+        return minimum(x, y)
 
     def check(self, points: np.ndarray) -> None:
         if (points < 0).any():

@@ -5,37 +5,23 @@ eigenfunctions under the uniform measure and the eigenvalues mu_j^s.
 """
 
 from dataclasses import dataclass
-from math import prod
 
 import numpy as np
 
-from ..arguments import number
-from ..compute.expression import Expression, Term, as_expression, minimum
+from ..compute.expression import Expression, as_expression, minimum
 from ..errors import InputError
-from .base import Kernel
+from .base import Kernel, Separable
 from .series import PI, cosine_series
 
 
-class Separable(Kernel):
-    """The product over the inputs of one kernel of one variable."""
-
-    def factor(self, x: Expression, y: Expression) -> Expression:
-        raise NotImplementedError
-
-    def formula(self, x: np.ndarray, y: np.ndarray) -> Term:
-        return prod(map(self.factor, x, y))
-
-    def _require(self, name: str, low: float = 0, high: float = np.inf) -> None:
-        object.__setattr__(self, name, number(getattr(self, name), name, low, high))
-
-    def _check_within(self, points: np.ndarray, length: float) -> None:
-        outside = (points < 0) | (points > length)
-        if outside.any():
-            row, column = np.argwhere(outside)[0]
-            raise InputError(
-                f"the {type(self).__name__} kernel needs inputs from 0 to {length:g}; "
-                f"row {row + 1}, column {column + 1} is {points[row, column]:g}"
-            )
+def _check_within(kernel: Kernel, points: np.ndarray, length: float) -> None:
+    outside = (points < 0) | (points > length)
+    if outside.any():
+        row, column = np.argwhere(outside)[0]
+        raise InputError(
+            f"the {type(kernel).__name__} kernel needs inputs from 0 to {length:g}; "
+            f"row {row + 1}, column {column + 1} is {points[row, column]:g}"
+        )
 
 
 @dataclass(frozen=True)
@@ -46,7 +32,7 @@ class BrownianBridge(Separable):
         return minimum(x, y) - x * y
 
     def check(self, points: np.ndarray) -> None:
-        self._check_within(points, 1)
+        _check_within(self, points, 1)
 
 
 @dataclass(frozen=True)
@@ -69,7 +55,7 @@ class IteratedBrownian(Separable):
         return as_expression(self.length) ** self.power * (direct - mirrored)
 
     def check(self, points: np.ndarray) -> None:
-        self._check_within(points, self.length)
+        _check_within(self, points, self.length)
 
 
 @dataclass(frozen=True)
@@ -91,7 +77,7 @@ class PeriodicSobolev(Separable):
         return 1 + 2 * scale * cosine_series(2 * abs(x - y), self.order, self.power, 1)
 
     def check(self, points: np.ndarray) -> None:
-        self._check_within(points, 1)
+        _check_within(self, points, 1)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..compute.expression import Expression, as_expression
-from .interval import Separable
+from .base import Separable
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,9 @@ class Gaussian(Radial):
     def profile(self, r2: Expression) -> Expression:
         return (-0.5 * r2).exp()
 
+    def per_input(self, dim: int) -> tuple[Kernel, ...]:
+        return tuple(map(Gaussian, self.lengthscales(dim)))
+
 
 @dataclass(frozen=True)
 class InverseQuadratic(Radial):

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arguments import number
 from ..compute.expression import Expression, Term, as_expression
 from ..errors import InputError
 from .base import Kernel
@@ -38,7 +37,7 @@ class SphereExponential(Zonal):
     kappa: float = 1.0
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "kappa", number(self.kappa, "kappa"))
+        self._require("kappa")
 
     def profile(self, chord2: Expression) -> Expression:
         return (-0.5 * self.kappa * chord2).exp()
@@ -51,7 +50,7 @@ class SphereInverseMultiquadric(Zonal):
     r: float = 0.5
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "r", number(self.r, "r", 0, 1))
+        self._require("r", 0, 1)
 
     def profile(self, chord2: Expression) -> Expression:
         return 1 / ((1 - as_expression(self.r)) ** 2 + self.r * chord2).sqrt()

@@ -46,6 +46,9 @@ class Tensor(Kernel):
         for factor, k in self._with_inputs(points.shape[1]):
             factor.check(points[:, k])
 
+    def per_input(self, dim: int) -> tuple[Kernel, ...]:
+        return self.factors
+
 
 @dataclass(frozen=True)
 class Weighted(Kernel):

@@ -13,10 +13,8 @@ from ...kernels import (
     SphereDistance,
     SphereExponential,
     SphereInverseMultiquadric,
-    Tensor,
     VonMises,
 )
-from ...kernels.interval import Separable
 from ..quadrature import axis_of
 from .base import Decay, Modes
 from .harmonics import Harmonics
@@ -29,24 +27,12 @@ __all__ = ["Decay", "Modes", "modes_of"]
 
 
 def modes_of(kernel: Kernel, domain: Domain, nodes: int) -> Modes:
-    if domain.dim > 1 and domain.is_product and (factors := _factors(kernel, domain.dim)):
+    if domain.dim > 1 and domain.is_product and (factors := kernel.per_input(domain.dim)):
         pairs = [(factor, axis_of(domain, k)) for k, factor in enumerate(factors)]
         # Equal factors share their work. A kernel need not be hashable, so search the list.
         found = [modes_of(factor, axis, nodes) for factor, axis in pairs]
         return Products(kernel, domain, tuple(found[pairs.index(pair)] for pair in pairs))
     return _closed_form(kernel, domain) or Numerical(kernel, domain, nodes)
-
-
-def _factors(kernel: Kernel, dim: int) -> tuple[Kernel, ...]:
-    """One kernel for each input whose product is this one, or none."""
-    match kernel:
-        case Tensor():
-            return kernel.factors
-        case Gaussian():
-            return tuple(map(Gaussian, kernel.lengthscales(dim)))
-        case Brownian() | Separable():
-            return (kernel,) * dim
-    return ()
 
 
 def _closed_form(kernel: Kernel, domain: Domain) -> Modes | None:
