@@ -31,8 +31,12 @@ class Domain:
 
     @property
     def is_product(self) -> bool:
-        """Whether the inputs are independent, so that `quadrature` applies."""
+        """Whether the inputs are independent, so that `axis` and `quadrature` apply."""
         return False
+
+    def axis(self, k: int) -> "Domain":
+        """One input, as a domain of its own."""
+        raise NotImplementedError
 
     def quadrature(self, axis: int, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Gauss nodes of one input, and weights that sum to one."""
@@ -135,6 +139,9 @@ class Box(Domain):
             inside[inside] = [bool(self.constraint(point)) for point in points[inside]]
         return inside
 
+    def axis(self, k: int) -> "Domain":
+        return Box([self.bounds[k]], log=[0] if k in self.log else [])
+
     def quadrature(self, axis: int, count: int) -> tuple[np.ndarray, np.ndarray]:
         nodes, weights = special.roots_legendre(count)
         return self._along(axis, (nodes + 1) / 2), weights / 2
@@ -164,6 +171,9 @@ class Normal(Domain):
 
     def from_unit(self, u: np.ndarray) -> np.ndarray:
         return special.ndtri(np.clip(u, 2.0**-53, 1 - 2.0**-53)) * self.std + self.mean
+
+    def axis(self, k: int) -> "Domain":
+        return Normal(self.mean[k], self.std[k])
 
     def quadrature(self, axis: int, count: int) -> tuple[np.ndarray, np.ndarray]:
         nodes, weights = special.roots_hermitenorm(count)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import special
 
 from ..solvers.legendre import factor_tables
+from ..theory.quadrature import gauss
 from .standardised import Standardised
 
 _DEGREE = 5
@@ -43,10 +43,10 @@ class Control:
         if not transform.unit:
             shares = np.sum((self.coefficients / unit) ** 2, axis=1)
             return np.vstack([(self.constant - centre) / unit, shares.sum(axis=0), shares, shares])
-        nodes, weights = special.roots_legendre(_NODES)
-        factors = np.exp(_polynomials((nodes[:, None] + 1) / 2) @ self.coefficients)
-        means = weights / 2 @ factors
-        scatters = weights / 2 @ (factors / means[:, None] - 1) ** 2
+        nodes, weights = gauss(_NODES)
+        factors = np.exp(_polynomials(nodes[:, None]) @ self.coefficients)
+        means = weights @ factors
+        scatters = weights @ (factors / means[:, None] - 1) ** 2
         mean = transform.back(self.constant) * means.prod(axis=0)
         growth = np.log1p(scatters).sum(axis=0)  # the logarithm of E f^2 / (E f)^2
         shares = [np.expm1(growth), scatters, scatters * np.exp(growth) / (1 + scatters)]

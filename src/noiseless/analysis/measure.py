@@ -9,7 +9,6 @@ from ..domains import Box, Cloud, Domain, as_domain, default_names
 from ..errors import InputError
 from ..model.fitted import Fitted
 from ..model.region import Region
-from ..theory.quadrature import axis_of
 from ..wording import listed
 
 _PROBES = 2048
@@ -55,7 +54,7 @@ class Measure:
                 f"domain names {listed(chosen.names)}, but the inputs are {listed(inputs)}"
             )
         if chosen.is_product:
-            chosen = Product(tuple(axis_of(chosen, k) for k in columns.tolist()), inputs)
+            chosen = Product(tuple(chosen.axis(k) for k in columns.tolist()), inputs)
             columns = np.arange(len(inputs))
         return cls(chosen, columns, region, inputs, given=True)
 

@@ -1,13 +1,11 @@
 """Gauss rules along one input that follow a model's warp and stop at its kinks."""
 
-from functools import lru_cache
-
 import numpy as np
 from scipy import special
 
 from ..domains import Box, Cloud, Domain, Normal
 from ..kernels.structure import warped
-from ..theory.quadrature import Rule
+from ..theory.quadrature import Rule, gauss
 from .structure import Grain
 
 _HIGHEST_ORDER = 96  # of one panel; more nodes go into more panels
@@ -41,10 +39,8 @@ def axis_rule(axis: Domain, grain: Grain, count: int) -> Rule:
         edges = np.concatenate([[0], kinks, [1]])
     else:
         edges = _even_edges(axis, grain, count)
-    nodes, weights = _gauss(min(-(-count // (len(edges) - 1)), 2 * _HIGHEST_ORDER))
-    half = np.diff(edges)[:, None] / 2
-    u = edges[:-1, None] + half * (nodes + 1)
-    return _normalised(axis.from_unit(u.reshape(-1, 1)), (half * weights).ravel())
+    u, weights = gauss(min(-(-count // (len(edges) - 1)), 2 * _HIGHEST_ORDER), edges)
+    return _normalised(axis.from_unit(u[:, None]), weights)
 
 
 def _even_edges(axis: Box, grain: Grain, count: int) -> np.ndarray:
@@ -57,11 +53,6 @@ def _even_edges(axis: Box, grain: Grain, count: int) -> np.ndarray:
     heights = warped(axis.from_unit(u[:, None]), [grain.warp])[:, 0]
     inner = np.interp(np.linspace(heights[0], heights[-1], panels + 1)[1:-1], heights, u)
     return np.concatenate([[0], inner, [1]])
-
-
-@lru_cache
-def _gauss(order: int) -> tuple[np.ndarray, np.ndarray]:
-    return special.roots_legendre(order)
 
 
 def _normalised(nodes: np.ndarray, weights: np.ndarray) -> Rule:

@@ -1,9 +1,10 @@
 """Rules for integrating against a domain's measure."""
 
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from ..domains import Box, Cloud, Domain, Normal, Sphere
@@ -29,9 +30,8 @@ def rule(domain: Domain, size: int, kinks: np.ndarray | None = None) -> Rule:
         return _equally_weighted(domain.points[chosen])
     if isinstance(domain, Sphere):
         count = round(np.sqrt(size / 2))
-        heights, weights = special.roots_legendre(count)
         angles = np.arange(2 * count) / (2 * count), np.full(2 * count, 0.5 / count)
-        square = _product([((heights + 1) / 2, weights / 2), angles])
+        square = _product([gauss(count), angles])
         return Rule(domain.from_unit(square.nodes), square.weights)
     if is_interval(domain) and kinks is not None:
         assert isinstance(domain, Box)
@@ -40,7 +40,7 @@ def rule(domain: Domain, size: int, kinks: np.ndarray | None = None) -> Rule:
         return Rule(domain.from_unit(nodes[:, None]), weights)
     count = round(size ** (1 / domain.dim))
     if domain.is_product and count >= _FEWEST_PER_AXIS and count**domain.dim <= 1.5 * size:
-        return _product([_along(axis_of(domain, k), count) for k in range(domain.dim)])
+        return _product([_along(domain.axis(k), count) for k in range(domain.dim)])
     return _equally_weighted(domain.sobol(2 ** round(np.log2(size)), seed=size))  # balanced
 
 
@@ -48,12 +48,14 @@ def is_interval(domain: Domain) -> bool:
     return isinstance(domain, Box) and domain.dim == 1 and domain.is_product
 
 
-def axis_of(domain: Domain, k: int) -> Domain:
-    """One input of a product domain, as a domain."""
-    if isinstance(domain, Normal):
-        return Normal(domain.mean[k], domain.std[k])
-    assert isinstance(domain, Box)
-    return Box([domain.bounds[k]], log=[0] if k in domain.log else [])
+def gauss(order: int, edges: ArrayLike = (0, 1)) -> tuple[np.ndarray, np.ndarray]:
+    """Nodes and weights of Gauss and Legendre's rule on each panel between rising edges."""
+    (nodes, weights), ends = _legendre(order), np.asarray(edges, float)[:, None]
+    half = np.diff(ends, axis=0) / 2
+    return (ends[:-1] + half * (nodes + 1)).ravel(), (half * weights).ravel()
+
+
+_legendre = lru_cache(special.roots_legendre)
 
 
 def _equally_weighted(nodes: np.ndarray) -> Rule:
@@ -75,9 +77,7 @@ def _panels(edges: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     order = int(np.clip(size // len(edges), 2, _PANEL))
     pieces = np.maximum(1, np.round(np.diff(edges) * size / order)).astype(int)
     ends = np.interp(np.arange(pieces.sum() + 1), np.cumsum([0, *pieces]), edges)
-    nodes, weights = special.roots_legendre(order)
-    half = np.diff(ends)[:, None] / 2
-    return (ends[:-1, None] + half * (nodes + 1)).ravel(), (half * weights).ravel()
+    return gauss(order, ends)
 
 
 def _product(axes: list[tuple[np.ndarray, np.ndarray]]) -> Rule:

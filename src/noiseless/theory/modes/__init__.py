@@ -15,7 +15,6 @@ from ...kernels import (
     SphereInverseMultiquadric,
     VonMises,
 )
-from ..quadrature import axis_of
 from .base import Decay, Modes
 from .harmonics import Harmonics
 from .hermite import Hermite
@@ -28,7 +27,7 @@ __all__ = ["Decay", "Modes", "modes_of"]
 
 def modes_of(kernel: Kernel, domain: Domain, nodes: int) -> Modes:
     if domain.dim > 1 and domain.is_product and (factors := kernel.per_input(domain.dim)):
-        pairs = [(factor, axis_of(domain, k)) for k, factor in enumerate(factors)]
+        pairs = [(factor, domain.axis(k)) for k, factor in enumerate(factors)]
         # Equal factors share their work. A kernel need not be hashable, so search the list.
         found = [modes_of(factor, axis, nodes) for factor, axis in pairs]
         return Products(kernel, domain, tuple(found[pairs.index(pair)] for pair in pairs))

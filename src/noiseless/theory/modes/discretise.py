@@ -6,14 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import legendre
 from scipy import linalg as scipy_linalg
-from scipy import special
 
 from ...compute import linalg
 from ...compute.doubledouble import Precision, rounded
 from ...domains import Box
 from ...errors import InputError
 from ...kernels import Kernel
-from ..quadrature import Rule
+from ..quadrature import Rule, gauss
 
 _WIDE = Precision.DOUBLE_DOUBLE
 
@@ -39,8 +38,7 @@ def galerkin(kernel: Kernel, interval: Box, degree: int) -> Eigenpairs:
 
     So the error falls spectrally for the Matérn kernels, where Nyström's falls like a power.
     """
-    nodes, weights = special.roots_legendre(degree + degree // 4)
-    nodes, weights = (nodes + 1) / 2, weights / 2
+    nodes, weights = gauss(degree + degree // 4)
     scale, evaluator = np.sqrt(2 * np.arange(degree) + 1), kernel.on(1)
 
     def basis(u: np.ndarray) -> np.ndarray:
