@@ -13,9 +13,8 @@ from .errors import InputError
 def real_array(value: Any, name: str) -> np.ndarray:
     """`value` as float64, sharing its memory where possible. Masked entries become NaN."""
     try:
-        if hasattr(value, "to_numpy") and hasattr(
-            value, "isna"
-        ):  # pandas has its own missing value
+        # pandas has its own missing value.
+        if hasattr(value, "to_numpy") and hasattr(value, "isna"):
             value = value.to_numpy(na_value=np.nan) if value.isna().to_numpy().any() else value
         array = np.asarray(value)
         if array.dtype.kind in "cmM":

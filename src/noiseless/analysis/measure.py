@@ -16,7 +16,7 @@ _NOTICEABLE = 0.02  # the share of the measure that may lie away from the runs w
 
 
 @dataclass(frozen=True, eq=False)
-class Product(Domain):
+class Independent(Domain):
     """Independent inputs, each with a domain of its own. A cloud of one point holds it fixed."""
 
     axes: tuple[Domain, ...]
@@ -54,14 +54,14 @@ class Measure:
                 f"domain names {listed(chosen.names)}, but the inputs are {listed(inputs)}"
             )
         if chosen.is_product:
-            chosen = Product(tuple(chosen.axis(k) for k in columns.tolist()), inputs)
+            chosen = Independent(tuple(chosen.axis(k) for k in columns.tolist()), inputs)
             columns = np.arange(len(inputs))
         return cls(chosen, columns, region, inputs, given=True)
 
     @property
     def axes(self) -> tuple[Domain, ...] | None:
         """Each input's own measure, or None if the inputs are not independent."""
-        return self.domain.axes if isinstance(self.domain, Product) else None
+        return self.domain.axes if isinstance(self.domain, Independent) else None
 
     @property
     def words(self) -> str:
@@ -84,7 +84,7 @@ class Measure:
             )
         share = region.outside(np.clip(points, region.low, region.high)).mean()
         if share > _NOTICEABLE and len(region.thin_directions):
-            tied = np.compress(np.abs(region.thin_directions).max(axis=0) > 0.01, self.inputs)
+            tied = np.compress(region.tied, self.inputs)
             notes.append(
                 f"In the runs, {listed(tied)} are tied by a linear relation, which {self.words} "
                 f"ignores. Averages over it rest on extrapolation, and the shares of those inputs "
@@ -98,6 +98,6 @@ class Measure:
         return tuple(notes)
 
 
-def box_around(region: Region, inputs: tuple[str, ...]) -> Product:
+def box_around(region: Region, inputs: tuple[str, ...]) -> Independent:
     bounds = zip(region.low, region.high, strict=True)
-    return Product(tuple(Box([(a, b)]) if a < b else Cloud([a]) for a, b in bounds), inputs)
+    return Independent(tuple(Box([(a, b)]) if a < b else Cloud([a]) for a, b in bounds), inputs)

@@ -127,7 +127,7 @@ def _degeneracies(region: Region, inputs: tuple[str, ...]) -> list[str]:
         values = listed([f"{inputs[k]} = {region.low[k]:g}" for k in fixed])
         notes.append(f"Dropped constant inputs: {values}. Points that differ there are flagged.")
     if len(region.thin_directions):
-        tied = np.compress(np.abs(region.thin_directions).max(axis=0) > 0.01, inputs)
+        tied = np.compress(region.tied, inputs)
         notes.append(
             f"In the runs, {listed(tied)} are tied by a linear relation, so their effects cannot "
             f"be told apart. Points off that subspace are flagged."

@@ -43,6 +43,11 @@ class Region:
         directions[:, varying] = thin
         return directions
 
+    @property
+    def tied(self) -> np.ndarray:
+        """Whether each input has a part in some thin direction."""
+        return np.abs(self.thin_directions).max(axis=0, initial=0) > _THIN
+
     @cached_property
     def _cuts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Half-spaces normal . t <= limit + slack, in unit coordinates. Runs reach the limit."""

@@ -9,6 +9,7 @@ import numpy as np
 from ..wording import counted, listed
 
 _WIDTH = 100
+_COMMON_FIELDS = ("runs", "model", "solver", "precision", "ridge", "transform", "limit")
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,16 +93,7 @@ class Report:
                     for field in ("error", "held_out_error", "residual")
                     for value in [getattr(account, field)]
                 }
-                for field in (
-                    "runs",
-                    "model",
-                    "solver",
-                    "precision",
-                    "ridge",
-                    "transform",
-                    "limit",
-                ):
-                    outputs[name][field] = getattr(account, field)
+                outputs[name] |= {field: getattr(account, field) for field in _COMMON_FIELDS}
                 outputs[name]["importance"] = dict(zip(self.inputs, shares, strict=False))
                 outputs[name]["notes"] = list(account.notes)
         return {

@@ -1,4 +1,4 @@
-"""Elementary functions of an array in either precision."""
+"""Elementary functions of an array in either precision. The root is `linalg.sqrt`."""
 
 from collections.abc import Callable
 
@@ -18,4 +18,3 @@ exp = _in_either_precision(Op.EXP, np.exp)
 log = _in_either_precision(Op.LOG, np.log)
 sin = _in_either_precision(Op.SIN, np.sin)
 cos = _in_either_precision(Op.COS, np.cos)
-sqrt = _in_either_precision(Op.SQRT, np.sqrt)

@@ -6,9 +6,10 @@ from math import isqrt
 import numpy as np
 
 from ...compute.doubledouble import Array, DoubleDouble, Precision, widened
+from ...compute.linalg import sqrt
 from ...domains import Sphere
 from ...kernels import SphereDistance, SphereExponential, SphereInverseMultiquadric
-from ..either import exp, log, sqrt
+from ..either import exp, log
 from .base import Decay
 from .levels import Levels, log_bessel
 

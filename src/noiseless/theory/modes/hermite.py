@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from ...compute.doubledouble import Array, DoubleDouble, Precision, widened
+from ...compute.linalg import sqrt
 from ...domains import Normal
 from ...kernels import Gaussian, Kernel, Mehler
-from ..either import exp, log, sqrt
+from ..either import exp, log
 from .base import Decay
 from .levels import Levels
 

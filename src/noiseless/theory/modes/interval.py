@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ...compute.doubledouble import Array, DoubleDouble, Precision, concatenate, widened
+from ...compute.linalg import sqrt
 from ...domains import Box
 from ...kernels import (
     Brownian,
@@ -17,7 +18,7 @@ from ...kernels import (
     Poisson,
     VonMises,
 )
-from ..either import PI, cos, log, sin, sqrt
+from ..either import PI, cos, log, sin
 from .base import Decay
 from .levels import Levels, log_bessel
 
