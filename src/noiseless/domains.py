@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,10 @@ class Domain:
         """Gauss nodes of one input, and weights that sum to one."""
         raise NotImplementedError
 
+    def reordered(self, order: Sequence[int]) -> "Domain":
+        """The same domain, with its inputs taken in this order."""
+        raise NotImplementedError
+
     def sample(self, n: int, seed: int | np.random.Generator = 0) -> np.ndarray:
         """n independent draws from rho."""
         rng = np.random.default_rng(seed)
@@ -67,6 +72,14 @@ class Domain:
 
 def default_names(stem: str, count: int) -> tuple[str, ...]:
     return (stem,) if count == 1 else tuple(f"{stem}{k + 1}" for k in range(count))
+
+
+def _taken(items: Sequence[Any], order: Sequence[int]) -> tuple[Any, ...]:
+    return tuple(items[k] for k in order)
+
+
+def _permuted(constraint: Callable[[np.ndarray], bool], order: np.ndarray, x: np.ndarray) -> bool:
+    return constraint(x[order])
 
 
 def _set(domain: Domain, **fields: Any) -> None:
@@ -139,6 +152,11 @@ class Box(Domain):
             inside[inside] = [bool(self.constraint(point)) for point in points[inside]]
         return inside
 
+    def reordered(self, order: Sequence[int]) -> "Domain":
+        constraint = self.constraint and partial(_permuted, self.constraint, np.argsort(order))
+        log = [order.index(k) for k in self.log]
+        return Box(_taken(self.bounds, order), log, constraint, _taken(self.names, order))
+
     def axis(self, k: int) -> "Domain":
         return Box([self.bounds[k]], log=[0] if k in self.log else [])
 
@@ -172,6 +190,9 @@ class Normal(Domain):
     def from_unit(self, u: np.ndarray) -> np.ndarray:
         return special.ndtri(np.clip(u, 2.0**-53, 1 - 2.0**-53)) * self.std + self.mean
 
+    def reordered(self, order: Sequence[int]) -> "Domain":
+        return Normal(_taken(self.mean, order), _taken(self.std, order), _taken(self.names, order))
+
     def axis(self, k: int) -> "Domain":
         return Normal(self.mean[k], self.std[k])
 
@@ -194,6 +215,9 @@ class Sphere(Domain):
     def contains(self, points: np.ndarray) -> np.ndarray:
         return np.abs(np.linalg.norm(points, axis=1) - 1) < 1e-9
 
+    def reordered(self, order: Sequence[int]) -> "Domain":
+        return Sphere(_taken(self.names, order))
+
 
 @dataclass(frozen=True, eq=False)
 class Cloud(Domain):
@@ -211,6 +235,9 @@ class Cloud(Domain):
 
     def from_unit(self, u: np.ndarray) -> np.ndarray:
         return self.points[(u[:, 0] * len(self.points)).astype(int)]
+
+    def reordered(self, order: Sequence[int]) -> "Domain":
+        return Cloud(self.points[:, order], _taken(self.names, order))
 
 
 def as_domain(domain: Any) -> Domain:

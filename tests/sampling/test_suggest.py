@@ -130,3 +130,22 @@ def test_a_gain_is_the_fall_in_the_weighted_variance():
 def test_bad_arguments_are_named(bad):
     with pytest.raises(nl.InputError, match=f"^{next(iter(bad))}"):
         nl.fit(SQUARE.sobol(4), [1, 2, 3, 4], KERNEL).suggest(**bad)
+
+
+@pytest.mark.parametrize(
+    "domain",
+    [
+        {"b": (10, 20), "a": (0, 1)},
+        nl.Box({"B": (10, 20), "A": (0, 1)}, log="B"),
+        nl.Box({"b": (10, 30), "a": (0, 1)}, constraint=lambda point: point[0] < 20),
+        nl.Normal([15, 0.5], [0.1, 0.01], names=("b", "a")),
+        nl.Cloud(pd.DataFrame({"b": [11, 14, 17, 19], "a": [0.2, 0.9, 0.4, 0.6]})),
+    ],
+)
+def test_a_domain_is_matched_to_the_inputs_by_name(domain):
+    box = nl.Box({"a": (0, 1), "b": (10, 20)})
+    x = box.sobol(16)
+    s = nl.fit(x, x[:, 0] * x[:, 1], nl.kernels.Matern(2.5, [0.5, 5]), inputs=box.names)
+    assert box.contains(s.suggest(3, domain=domain)).all()
+    with pytest.raises(ValueError, match="domain names b, c"):
+        s.suggest(domain={"b": (10, 20), "c": (0, 1)})

@@ -5,8 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..domains import Box, Cloud, Domain, as_domain, default_names
-from ..errors import InputError
+from ..domains import Box, Cloud, Domain, as_domain
 from ..model.fitted import Fitted
 from ..model.region import Region
 from ..wording import listed
@@ -31,7 +30,6 @@ class Measure:
     """A domain, with its inputs put in the model's order."""
 
     domain: Domain
-    columns: np.ndarray  # where in the domain each of the model's inputs is
     region: Region
     inputs: tuple[str, ...]
     given: bool  # whether the user chose the domain
@@ -40,23 +38,14 @@ class Measure:
     def of(cls, fitted: Fitted, domain: Any = None) -> Self:
         """This domain, or else the fit's, or else the box around the runs."""
         inputs, region = fitted.runs.inputs, Region(fitted.runs.x[fitted.used])
-        chosen = fitted.settings.domain if domain is None else as_domain(domain)
-        columns = np.arange(len(inputs))
+        chosen = fitted.settings.domain
+        if domain is not None:
+            chosen = fitted.runs.matched(as_domain(domain))
         if chosen is None:
-            return cls(box_around(region, inputs), columns, region, inputs, given=False)
-        if chosen.dim != len(inputs):
-            raise InputError(f"domain has {chosen.dim} inputs, but the model has {len(inputs)}")
-        named = chosen.names != default_names("x", chosen.dim)
-        if named and set(chosen.names) == set(inputs):
-            columns = np.array([chosen.names.index(name) for name in inputs])
-        elif named and fitted.runs.named and domain is not None:
-            raise InputError(
-                f"domain names {listed(chosen.names)}, but the inputs are {listed(inputs)}"
-            )
+            return cls(box_around(region, inputs), region, inputs, given=False)
         if chosen.is_product:
-            chosen = Independent(tuple(chosen.axis(k) for k in columns.tolist()), inputs)
-            columns = np.arange(len(inputs))
-        return cls(chosen, columns, region, inputs, given=True)
+            chosen = Independent(tuple(map(chosen.axis, range(chosen.dim))), inputs)
+        return cls(chosen, region, inputs, given=True)
 
     @property
     def axes(self) -> tuple[Domain, ...] | None:
@@ -68,7 +57,7 @@ class Measure:
         return "the given domain" if self.given else "the box around the runs"
 
     def points(self, count: int, seed: int | np.random.Generator = 0) -> np.ndarray:
-        return self.domain.sobol(count, seed)[:, self.columns]
+        return self.domain.sobol(count, seed)
 
     def notes(self) -> tuple[str, ...]:
         """Where an average over this measure rests on extrapolation."""

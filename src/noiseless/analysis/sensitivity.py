@@ -103,7 +103,7 @@ def _analysed(fitted: Fitted, measure: Measure, indices: bool, effort: str) -> A
 def _estimate(f: Standardised, measure: Measure, indices: bool, budget: float) -> Estimate:
     """Tries the methods in order of their usual accuracy, until one is good enough."""
     if isinstance(measure.domain, Cloud):
-        values = f(measure.domain.points[:, measure.columns])
+        values = f(measure.domain.points)
         sums = np.array([values.mean(axis=0), values.var(axis=0)])
         return Estimate(sums, np.spacing(np.abs(sums)), "a sum over the points of the cloud")
 

@@ -9,8 +9,9 @@ import numpy as np
 
 from ..arguments import real_array
 from ..compute import memory
-from ..domains import default_names
+from ..domains import Domain, default_names
 from ..errors import InputError
+from ..wording import listed
 
 MOST_RUNS = 20_000_000
 MOST_INPUTS = 200
@@ -66,6 +67,26 @@ class Runs:
             several=values.ndim == 2,
             named=inputs is not None,
         )
+
+    def matched(self, domain: Domain) -> Domain:
+        """The domain with its inputs in the runs' order: by name, if both have names."""
+        if domain.dim != len(self.inputs):
+            raise InputError(
+                f"domain has {domain.dim} inputs, but the model has {len(self.inputs)}"
+            )
+        if domain.names == default_names("x", domain.dim):
+            return domain
+        for spelling in (str, str.casefold):
+            theirs, ours = (list(map(spelling, names)) for names in (domain.names, self.inputs))
+            if theirs == ours:
+                return domain
+            if len(set(ours)) == len(ours) and set(theirs) == set(ours):
+                return domain.reordered([theirs.index(name) for name in ours])
+        if self.named:
+            raise InputError(
+                f"domain names {listed(domain.names)}, but the inputs are {listed(self.inputs)}"
+            )
+        return domain
 
 
 def column_names(table: Any) -> list[str] | None:

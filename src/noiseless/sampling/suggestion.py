@@ -30,9 +30,7 @@ def suggest(
 ) -> np.ndarray:
     """See `Surrogate.suggest`."""
     k, dim = whole(k, "k"), len(fitted.runs.inputs)
-    domain = fitted.settings.domain if domain is None else as_domain(domain)
-    if domain is not None and domain.dim != dim:
-        raise InputError(f"domain has {domain.dim} inputs, but the model has {dim}")
+    domain = fitted.settings.domain if domain is None else fitted.runs.matched(as_domain(domain))
     rng = np.random.default_rng(whole(seed, "seed", 0))
     points = batch(
         fitted, k, _rows(pending, dim, "pending"), _rows(failed, dim, "failed"), domain, rng
