@@ -149,3 +149,12 @@ def test_a_domain_is_matched_to_the_inputs_by_name(domain):
     assert box.contains(s.suggest(3, domain=domain)).all()
     with pytest.raises(ValueError, match="domain names b, c"):
         s.suggest(domain={"b": (10, 20), "c": (0, 1)})
+
+
+def test_a_failure_code_steers_the_batch_just_as_nan_does():
+    x = SQUARE.sample(40, 2)
+    y = np.column_stack([np.sin(9 * x[:, 0]) + 0.01 * x[:, 1], np.sin(6 * x[:, 1]) + x[:, 0]])
+    y[3, 0] = np.nan
+    fitted = nl.fit(x, y, KERNEL, domain=SQUARE)
+    coded = nl.fit(x, np.nan_to_num(y, nan=-999), KERNEL, domain=SQUARE, failed=-999)
+    assert np.array_equal(coded.suggest(12), fitted.suggest(12))

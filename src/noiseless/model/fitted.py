@@ -18,3 +18,8 @@ class Fitted:
     report: Report
     used: np.ndarray  # (n,): which of the runs some output was fitted to
     held_out: np.ndarray  # (n, m): each run as predicted without it; NaN where there is none
+
+    @property
+    def left_out(self) -> np.ndarray:
+        """Which of the runs some output could not use, whether for NaN or for a failure code."""
+        return np.isin(self.runs.rows, self.report.left_out)

@@ -143,11 +143,11 @@ def rounding_floor(y: np.ndarray) -> float:
 
 def _floor(fits: list[Fitted], errors: np.ndarray) -> tuple[float, str]:
     """Scatter is a floor if it is most of the error, and twice the runs did not halve that."""
-    last, y = fits[-1], fits[-1].runs.y[fits[-1].used]
+    last = fits[-1]
     scatter = np.atleast_1d(last.report.residual)[np.argmax(last.report.error)]
     if len(fits) >= _FEWEST and errors[-3] / 2 < errors[-1] < min(3 * scatter, _UNRESOLVED / 10):
         return scatter, "scatter in the outputs, which the model cannot follow,"
-    y = y[np.isfinite(y).all(axis=1)]
+    y = last.runs.y[last.used & ~last.left_out]
     return rounding_floor(y) if len(y) else 0.0, "the rounding of float64"
 
 

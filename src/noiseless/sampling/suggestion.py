@@ -51,7 +51,7 @@ def batch(
 ) -> np.ndarray:
     """k new points, the most useful first, or as many as the domain has left."""
     x, made = fitted.runs.x, fitted.runs.x[fitted.used]
-    lost = np.isin(fitted.runs.rows, fitted.report.left_out) & np.isfinite(x).all(axis=1)
+    lost = fitted.left_out & np.isfinite(x).all(axis=1)
     failed = np.vstack([x[lost & ~fitted.used], failed])
     size, taken = max(_POOL, 1 << (4 * k - 1).bit_length()), np.vstack([made, failed, pending])
     pool = Pool.of(domain, size, rng, taken) if domain else _around(made, size, rng).without(taken)
@@ -101,7 +101,7 @@ def _around(runs: np.ndarray, size: int, rng: np.random.Generator) -> Pool:
 
 
 def _uncertainties(fitted: Fitted, scene: Scene) -> list[Uncertainty]:
-    y = fitted.runs.y[np.isfinite(fitted.runs.y).all(axis=1) & fitted.used]
+    y = fitted.runs.y[fitted.used & ~fitted.left_out]
     scale = rms(y - y.mean(axis=0)) if len(y) else np.ones(y.shape[1])
     scale = np.where(scale > 0, scale, 1)
     parts, errors = fitted.response.parts, np.atleast_1d(fitted.report.error)
