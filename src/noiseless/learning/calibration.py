@@ -51,6 +51,7 @@ def _standardised(solution: Solution) -> np.ndarray:
     return solution.held_out / np.sqrt(solution.held_out_variance)[:, None]
 
 
+@np.errstate(over="ignore", invalid="ignore")  # a model of the logarithm may stray without bound
 def typical_error(
     solution: Solution, transform: Transform, y: np.ndarray, ridge: float, probes: np.ndarray
 ) -> np.ndarray:
@@ -74,4 +75,5 @@ def typical_error(
         at_probes * np.sqrt(rms(_standardised(solution))) * np.sqrt(held_out / (at_runs + 1e-300))
     )
     leap = np.maximum(at_probes / (at_runs + 1e-300), 1)  # the longer, the less the model is proved
-    return np.maximum(1.25 * leap**0.05 * typical, 0.6 * held_out)
+    error = np.maximum(1.15 * leap**0.05 * typical, 0.6 * held_out)
+    return np.where(np.isnan(error), np.inf, error)

@@ -14,6 +14,7 @@ from .kernel_models import dense_finalist, retuned, search_kernels, transforms_f
 from .patch_models import Layout, Patches, metric
 from .series_models import series_finalist, views
 from .task import Task, share
+from .trial import Trial
 
 _QUICK_TERMS = 200
 
@@ -49,9 +50,8 @@ def _choose(task: Task) -> Finalist:
                 return patchwork
 
     trials = search_kernels(stage(0.02, 0.4 if many else 0.8), searched, transforms)
-    finalists = [dense_finalist(task, trial, searched) for trial in trials]
-    searched_best = best = _best(finalists)
-    trial = trials[finalists.index(best)]
+    trial, best = _best_kernel(task, trials, searched)
+    searched_best = best
     if len(searched) < n and not many:
         best = dense_finalist(task, retuned(stage(0.8, 0.9), trial, solved), solved)
 
@@ -68,6 +68,15 @@ def _choose(task: Task) -> Finalist:
     if many and best.error > max(searched_best.error / 30, ROUNDING_LEVEL):
         best = _best([dense_finalist(task, retuned(stage(0.9, 1), trial, solved), solved), best])
     return best
+
+
+def _best_kernel(task: Task, trials: list[Trial], rows: np.ndarray) -> tuple[Trial, Finalist]:
+    """Solves the leader, and each other trial whose held-out error leaves it a chance."""
+    leader = dense_finalist(task, trials[0], rows)
+    hopefuls = [trial for trial in trials[1:] if trial.held_out_error() < 2 * leader.error]
+    finalists = [leader, *(dense_finalist(task, trial, rows) for trial in hopefuls)]
+    best = _best(finalists)
+    return [trials[0], *hopefuls][finalists.index(best)], best
 
 
 def _best(finalists: Sequence[Finalist | None]) -> Finalist:

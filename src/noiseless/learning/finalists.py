@@ -38,6 +38,7 @@ class Finalist:
         )
 
     @cached_property
+    @np.errstate(over="ignore")
     def error(self) -> float:
         """At new points, as a fraction of the output's standard deviation."""
         error = typical_error(self.solution, self.transform, self.y, self.ridge, self.task.probes)

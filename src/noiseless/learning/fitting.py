@@ -22,8 +22,6 @@ from .given import density_at, fit_given
 from .screening import MOST_SEPARATE, screen
 from .task import Progress, Task, share
 
-_PROBES = 1024
-
 
 def fit_runs(
     runs: Runs,
@@ -36,7 +34,9 @@ def fit_runs(
         settings = replace(settings, domain=_matched(settings.domain, runs))
     table = screen(runs, settings)
     region, notes = Region(table.x), list(table.notes)
-    probes = settings.domain.sobol(_PROBES) if settings.domain else region.typical_points(_PROBES)
+    # The rarest corners can set the RMSE, so there are as many probes as cost little.
+    count = int(np.clip(2**20 // len(table.x), 1024, 6000))
+    probes = settings.domain.sobol(count) if settings.domain else region.typical_points(count)
     active = np.arange(len(runs.inputs))
     if settings.kernel is not None:
         settings.kernel.check(np.where(np.isfinite(runs.x), runs.x, table.x[0]))

@@ -75,7 +75,8 @@ def fit_given(kernel: Kernel, task: Task, density: np.ndarray) -> Learned:
 
 def _typical_error(solution: Solution, task: Task) -> np.ndarray:
     """Probes reach a little beyond the runs, and a kernel on an interval or a sphere may not."""
-    for probes in (task.probes, np.clip(task.probes, task.low, task.x.max(axis=0))):
+    some = task.probes[:512]  # a kernel that is called from Python could not afford more
+    for probes in (some, np.clip(some, task.low, task.x.max(axis=0))):
         with suppress(InputError):
             error = typical_error(solution, Transform(), task.y, 0, probes)
             if np.isfinite(error).all():

@@ -24,6 +24,7 @@ class Search:
         self.budget, self.steps, self.tick = budget, steps, tick
         self.spent = 0.0
         self.tried: set[tuple[Target, Family]] = set()
+        self.likeliest: dict[Target, Trial] = {}
         self.closest: tuple[float, Trial | None] = np.inf, None  # by leave-one-out error
 
     def run(self, targets: list[Target]) -> list[Trial]:
@@ -50,7 +51,9 @@ class Search:
         # Evidence weighs every run alike, while the RMSE is set by the few hardest.
         error, closest = self.closest
         clearly = n >= _TRUSTED_RUNS and error < 0.8 * leaders[0].held_out_error()
-        return [*leaders, closest] if closest and clearly and closest not in leaders else leaders
+        # A fit to the logarithm can explode away from the runs, so the plain one stays in reserve.
+        reserves = [closest if clearly else None, self.likeliest.get(targets[0])]
+        return list(dict.fromkeys([*leaders, *filter(None, reserves)]))
 
     def _climb(self, trial: Trial, move: Move, rival: float = np.inf) -> Trial:
         """Repeats the move for as long as it helps, and stays within reach of the rival."""
@@ -77,7 +80,10 @@ class Search:
             self.tick(min(self.spent / self.budget, 1))
             if not trial.failed and (error := trial.held_out_error()) < self.closest[0]:
                 self.closest = error, trial
-            best = trial if trial.score < bar else best
+            if trial.score < bar:
+                best = trial
+                rivals = [self.likeliest.get(target, trial), trial]
+                self.likeliest[target] = min(rivals, key=lambda each: each.score)
         return best
 
 
