@@ -106,3 +106,20 @@ def test_outputs_are_found(tmp_path, reader, text, value):
     for file in ("out.csv", "absent.csv"):
         with pytest.raises(ValueError, match=file):
             Reader(file, **reader).read(tmp_path)
+
+
+@pytest.mark.parametrize("content", [b"a,b\n1,2\n", b"PK\x03\x04\xf9"])
+def test_another_kind_of_file_is_not_taken_for_a_study(tmp_path, content):
+    (tmp_path / "other").write_bytes(content)
+    with pytest.raises(nl.InputError, match="other is not a study file"):
+        read_study(tmp_path / "other")
+
+
+def test_a_malformed_scheduler_address_is_bad_input(tmp_path, monkeypatch):
+    def refuse(address, **options):
+        raise ValueError("unknown address scheme")
+
+    monkeypatch.setattr("distributed.Client", refuse)
+    (tmp_path / "study.toml").write_text(f'scheduler = "tpc://head"{STUDY}')
+    with pytest.raises(nl.InputError, match="'tpc://head' is not an address"):
+        nl.run_study(tmp_path / "study.toml")

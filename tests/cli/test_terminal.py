@@ -7,11 +7,12 @@ import sys
 import warnings
 
 import click
+import numpy as np
 import pytest
 
 from noiseless.cli import main
 from noiseless.cli.terminal import progress_display
-from noiseless.errors import AccuracyWarning
+from noiseless.errors import AccuracyWarning, InputError
 
 
 def imported_by(*arguments):
@@ -44,7 +45,7 @@ def run_command(run, monkeypatch):
 @pytest.mark.parametrize(
     ("error", "status", "message"),
     [
-        (ValueError("[red]a\x1b[2J"), 2, "Error: [red]a\N{REPLACEMENT CHARACTER}[2J\n"),
+        (InputError("[red]a\x1b[2J"), 2, "Error: [red]a\N{REPLACEMENT CHARACTER}[2J\n"),
         (OSError(28, "No space left", "out.csv"), 2, "Error: out.csv: No space left.\n"),
         (KeyboardInterrupt(), 130, "Interrupted.\n"),
     ],
@@ -55,6 +56,11 @@ def test_failures_end_with_a_message_and_a_status(run_command, error, status, me
 
     result = run_command(fail)
     assert (result.exit_code, result.stderr) == (status, message)
+
+
+def test_a_bug_is_not_passed_off_as_bad_input(run_command):
+    with pytest.raises(ValueError, match="broadcast"):
+        run_command(lambda: np.ones(2) + np.ones(3))
 
 
 def test_warnings_and_announcements_are_plain_lines(run_command):

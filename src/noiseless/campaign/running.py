@@ -82,7 +82,12 @@ def _dask_client(study: Study) -> Any:
         raise InputError("scheduler: this needs Dask; pip install 'noiseless[dask]'") from error
     assert study.scheduler
     if not study.scheduler.endswith(".json"):
-        return Client(study.scheduler, set_as_default=False)
+        try:
+            return Client(study.scheduler, set_as_default=False)
+        except ValueError as error:
+            raise InputError(
+                f"scheduler: {study.scheduler!r} is not an address such as tcp://HOST:8786: {error}"
+            ) from error
     if not (file := study.path.parent / study.scheduler).is_file():
         raise InputError(f"scheduler: there is no file {file}")
     return Client(scheduler_file=str(file), set_as_default=False)

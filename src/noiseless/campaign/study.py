@@ -56,7 +56,9 @@ class Study:
 def read_study(path: str | os.PathLike[str]) -> Study:
     try:
         return _study(Path(path).absolute(), tomllib.loads(Path(path).read_text("utf-8-sig")))
-    except ValueError as error:
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not a study file in TOML: {error}") from error
+    except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
 

@@ -9,13 +9,17 @@ import click
 
 from noiseless.cli import design, export, fit, paper, predict, report, run, suggest
 from noiseless.cli.terminal import plain_warnings, tell
+from noiseless.errors import InputError
 
 BAD_INPUT = 2
 INTERRUPTED = 130  # As a shell reports a process that SIGINT ended.
 
 
 class _Commands(click.Group):
-    """A group whose commands end with a message and an exit status, never with a traceback."""
+    """A group whose commands answer bad input with a message and an exit status.
+
+    Any other exception is a bug, and keeps its traceback.
+    """
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -33,7 +37,7 @@ class _Commands(click.Group):
                 else f"Error: {error}"
             )
             ctx.exit(BAD_INPUT)
-        except ValueError as error:
+        except InputError as error:
             tell(f"Error: {error}")
             ctx.exit(BAD_INPUT)
 

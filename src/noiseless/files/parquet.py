@@ -28,7 +28,7 @@ def read_parquet(path: Path) -> Iterator[Table]:
                 columns = tuple(map(_column, batch.columns))
                 yield Table(str(path), headings, columns, rows, row_noun="row")
                 first += batch.num_rows
-        except (pa.ArrowException, OSError):
+        except (pa.ArrowException, OSError, UnicodeError):
             raise InputError(f"{path} is damaged, or is not a Parquet file.") from None
     if first == 1:
         raise InputError(f"{path} has no rows.")

@@ -38,7 +38,17 @@ def read_workbook(path: Path, sheet: str | None) -> Iterator[Table]:
 
 def _open(file: io.BufferedReader) -> Any:
     with warnings.catch_warnings(action="ignore"):  # They concern styles, which we do not read.
-        return openpyxl.load_workbook(file, read_only=True, data_only=True)
+        try:
+            return openpyxl.load_workbook(file, read_only=True, data_only=True)
+        except ValueError as error:
+            raise BadZipFile from error
+
+
+def _values(sheet: Any) -> Iterator[tuple[Any, ...]]:
+    try:
+        yield from sheet.iter_rows(values_only=True)
+    except ValueError as error:  # A cell's content is not of the type that it declares.
+        raise BadZipFile from error
 
 
 def _sheets(workbook: Any, name: str | None, path: Path) -> list[Any]:
@@ -55,7 +65,7 @@ def _sheets(workbook: Any, name: str | None, path: Path) -> list[Any]:
 def _read_first_table(sheets: Sequence[Any], source: str) -> Iterator[Table]:
     for sheet in sheets:
         sheet.reset_dimensions()  # Some programs record a wrong extent.
-        rows = enumerate(sheet.iter_rows(values_only=True), start=1)
+        rows = enumerate(_values(sheet), start=1)
         head = list(islice(rows, HEAD_LINES))
         width = max((len(values) for _, values in head), default=0)
         try:
