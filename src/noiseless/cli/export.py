@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from noiseless.cli.options import EXISTING_FILE, NEW_FILE, check_destination
+from noiseless.cli.options import EXISTING_FILE, NEW_FILE, check_destination, check_kind
 from noiseless.cli.terminal import tell
 from noiseless.errors import InputError
 
@@ -51,13 +51,17 @@ def export(
     from noiseless.arguments import number
     from noiseless.export import to_c, to_onnx
 
-    language = language or output.suffix.lower().removeprefix(".")
+    suffix = output.suffix.lower().removeprefix(".")
+    language = language or suffix
+    if suffix in _FORMATS and suffix != language:
+        raise InputError(f"--to {language} does not go with the name {output}.")
     if language not in _FORMATS:
         raise InputError(f"The name {output} does not tell the format; give --to c or --to onnx.")
     for option, value, owner in (("--prefix", prefix, "c"), ("--tol", tol, "onnx")):
         if value is not None and language != owner:
             raise InputError(f"{option} goes with --to {owner}.")
     check_destination(output, model)
+    check_kind(output, "C file" if language == "c" else "ONNX file")
     surrogate = noiseless.load(model)
     if compress is not None:
         surrogate = surrogate.compress(number(compress, "--compress"))

@@ -7,15 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from noiseless.cli.options import EXISTING_FILE, NEW_FILE, check_destination, table_options
+from noiseless.cli.options import (
+    EXISTING_FILE,
+    NEW_FILE,
+    check_destination,
+    check_kind,
+    table_options,
+)
 from noiseless.cli.terminal import progress_display, show, warn
-from noiseless.errors import InputError
 from noiseless.wording import counted
 
 if TYPE_CHECKING:
     from noiseless.files.runs import Selection
-
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".parquet")
 
 
 @click.command()
@@ -99,8 +102,7 @@ def fit(
 
     if model is not None:
         check_destination(model, table)
-        if model.suffix.lower() in _TABLE_SUFFIXES:
-            raise InputError(f"-o names the model file, such as model.npz, not a table: {model}.")
+        check_kind(model, "model file")
     codes = [code for code in map(parse_number, failed) if code is not None]
 
     with progress_display(f"Reading {table}") as progress:

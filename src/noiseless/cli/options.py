@@ -13,6 +13,15 @@ Command = TypeVar("Command", bound=Callable[..., None])
 
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".dat", ".xlsx", ".xlsm", ".parquet", ".pq")
+
+# What the commands write, other than tables: the usual suffixes, and how such a file starts.
+_KINDS = {
+    "model file": ((".npz",), b"PK\x03\x04"),
+    "web page": ((".html", ".htm"), b"<!doctype html>"),
+    "C file": ((".c",), b"/* A surrogate"),
+    "ONNX file": ((".onnx",), b"\x08"),
+}
 
 
 def table_options(command: Command) -> Command:
@@ -37,3 +46,20 @@ def check_destination(destination: Path, *sources: Path) -> None:
         raise InputError(f"Cannot write {destination}: there is no folder {destination.parent}.")
     if not os.access(destination if destination.exists() else destination.parent, os.W_OK):
         raise InputError(f"Cannot write {destination}: permission denied.")
+
+
+def check_kind(destination: Path, kind: str) -> None:
+    """Refuse to replace a file of another kind, such as the table of runs or the simulator."""
+    suffixes, start = _KINDS[kind]
+    suffix = destination.suffix.lower()
+    if kind == "model file" and suffix in TABLE_SUFFIXES:
+        raise InputError(f"-o names the model file, such as model.npz, not a table: {destination}.")
+    if suffix in suffixes or not destination.is_file():
+        return
+    with destination.open("rb") as file:
+        found = file.read(len(start))
+    if found not in (start, b""):
+        raise InputError(
+            f"{destination} exists and is no {kind}, so it is not replaced. "
+            f"Choose a name that ends in {suffixes[0]}, or remove it first."
+        )

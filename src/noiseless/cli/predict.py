@@ -51,6 +51,10 @@ def predict(model: Path, points: Path, output: Path | None, level: float, **read
 
     if not 0 < level < 1:
         raise InputError(f"--level must lie between 0 and 1, such as 0.95; got {level:g}.")
+    if points.suffix.lower() == ".npz" != model.suffix.lower():
+        raise InputError(
+            f"{points} is no table; the model comes first: noiseless predict {points} {model}"
+        )
     if output is not None:
         check_destination(output, model, points)
     surrogate = noiseless.load(model)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from noiseless.cli.options import EXISTING_FILE, NEW_FILE, check_destination
+from noiseless.cli.options import EXISTING_FILE, NEW_FILE, check_destination, check_kind
 from noiseless.cli.terminal import progress_display, show
 
 
@@ -56,6 +56,7 @@ def report(
 
     page = page or model.with_suffix(".html")
     check_destination(page, model)
+    check_kind(page, "web page")
     with progress_display(f"Reading {model}") as progress:
         s = noiseless.load(model)
         names = [

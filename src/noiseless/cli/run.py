@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from noiseless.cli.options import EXISTING_FILE, NEW_FILE, check_destination
+from noiseless.cli.options import EXISTING_FILE, NEW_FILE, check_destination, check_kind
 from noiseless.cli.terminal import progress_display, show, tell, warn
 from noiseless.wording import counted
 
@@ -42,6 +42,8 @@ def run(file: Path, retry_failed: bool, export: Path | None, **overrides: Any) -
     if export is not None:
         tell(f"Wrote {counted(noiseless.export_journal(study.journal, export), 'run')} to {export}")
         return
+    if "model" in given:
+        check_kind(study.model, "model file")
 
     try:
         with progress_display("Starting") as display:

@@ -3,7 +3,6 @@
 Each format's module is imported on use, since a command needs one or two and start-up time counts.
 """
 
-import codecs
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -33,6 +32,10 @@ def read_blocks(
     """The table as successive blocks of rows, in memory that does not grow with its length."""
     path = Path(path)
     suffix = _suffix(path)
+    if suffix == ".toml":
+        raise InputError(f"{path} is not a table. For a study, use: noiseless run {path}")
+    if suffix == ".journal":
+        raise InputError(f"{path} is not a table. Make one with: noiseless run STUDY --export FILE")
     if suffix in _WORKBOOK:
         from noiseless.files.workbook import read_workbook
 
@@ -46,8 +49,8 @@ def read_blocks(
     from noiseless.files.text import read_text
 
     try:
-        codecs.lookup(encoding or "utf-8")
-    except LookupError:
+        "a".encode(encoding or "utf-8")  # Unlike a look-up, this refuses codecs such as hex.
+    except (LookupError, UnicodeError):
         raise InputError(f"--encoding {encoding!r} is not a known encoding.") from None
     return read_text(path, encoding, decimal_comma)
 

@@ -101,7 +101,10 @@ def _encode(value: Any, arrays: dict[str, Any], dim: int) -> Any:
 def read(path: str | os.PathLike[str]) -> Fitted:
     with open(path, "rb") as file:
         if not b"PK\x03\x04".startswith(file.read(4)):
-            raise InputError(f"{path} is not a noiseless model file, or is damaged")
+            raise InputError(
+                f"{path} is not a noiseless model file, or is damaged; "
+                "`noiseless fit` makes one from a table of runs"
+            )
         file.seek(0)
         try:
             with np.load(file, allow_pickle=False) as archive:
