@@ -46,3 +46,11 @@ def test_bad_input_is_named(run, arguments, message):
     result = run("design", "-n", 3, *arguments)
     assert result.exit_code == 2
     assert message in result.stderr
+
+
+def test_labels_and_counters_among_candidates_are_not_inputs(run):
+    rows = [f"{(7 * k) % 11},fine,{k}" for k in range(11)]
+    Path("options.csv").write_text("\n".join(["run,mesh,a", *rows]))
+    result = run("design", "--candidates", "options.csv", "-n", 1)
+    assert result.stdout.split() == ["a", "5"]
+    assert "run (run counter)" in result.stderr and "mesh (labels)" in result.stderr

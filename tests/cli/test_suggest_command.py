@@ -33,3 +33,10 @@ def test_bad_input_is_named(run, model):
     assert "c is not one of the inputs" in run("suggest", model, "c=0:1").stderr
     assert "--tol must be" in run("suggest", model, "--tol", 0).stderr
     assert run("suggest", model, "-o", model).exit_code == 2
+
+
+def test_a_range_without_a_name_does_not_find_an_input_by_chance(run):
+    x = nl.Box([(0, 1), (0, 1)]).sobol(8)
+    nl.fit(x, x.sum(axis=1), nl.kernels.Gaussian(1.0), inputs=["length", "X"]).save("model.npz")
+    result = run("suggest", "model.npz", "2:3")
+    assert result.exit_code == 2 and "2:3 needs a name" in result.stderr

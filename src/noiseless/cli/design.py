@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from noiseless.cli.options import EXISTING_FILE, NEW_FILE, check_destination, table_options
-from noiseless.cli.terminal import progress_display, tell
+from noiseless.cli.terminal import progress_display, tell, warn
 from noiseless.errors import InputError
 from noiseless.wording import counted
 
@@ -126,13 +126,19 @@ def _domain(
     from noiseless.campaign.study import read_study
     from noiseless.domains import Cloud
     from noiseless.files.formats import read_table
+    from noiseless.files.runs import unusable_columns
 
     if sum(map(bool, (ranges, study, candidates))) != 1:
         raise InputError("Give one of: ranges such as speed=2:8, --study, or --candidates.")
     if candidates is None:
         return read_study(study).domain if study else parse_box(ranges)
     table = read_table(candidates, **reading)
-    columns = range(len(table.columns))
+    unused = unusable_columns(table)
+    if len(unused) == len(table.columns):
+        unused = {}  # What looked like a counter is the input, or else the cells are refused.
+    for column, reason in unused.items():
+        warn(f"Not used as an input: {table.name(column)} ({reason}).")
+    columns = [column for column in range(len(table.columns)) if column not in unused]
     return Cloud(table.numbers(columns), tuple(map(table.name, columns)) * table.has_header)
 
 

@@ -96,6 +96,13 @@ def _within(surrogate: "Surrogate", ranges: tuple[str, ...]) -> "Domain":
     from noiseless.files.names import short_name
 
     given, fitted = parse_box(ranges), surrogate.fitted
+    # A range without a name gets a default one, which must not find an input by chance.
+    unnamed = [text for text in ranges if "=" not in text]
+    if unnamed and given.names != surrogate.inputs:
+        raise InputError(
+            f"{unnamed[0]} needs a name, as in NAME={unnamed[0]}; "
+            f"the inputs are {', '.join(surrogate.inputs)}."
+        )
     x = fitted.runs.x[fitted.used]
     bounds, logged = list(zip(x.min(axis=0), x.max(axis=0), strict=True)), set()
     if isinstance(own := fitted.settings.domain, Box):

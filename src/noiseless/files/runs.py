@@ -47,7 +47,7 @@ def select_runs(
     inputs default to the other usable columns. `missing` holds words that mean a run failed.
     """
     everything = range(len(table.columns))
-    faults = {column: fault for column in everything if (fault := _why_unusable(table, column))}
+    faults = unusable_columns(table)
     x_columns, y_columns = select_columns(table, inputs), select_columns(table, outputs)
     if both := [table.name(column) for column in x_columns if column in y_columns]:
         raise InputError(f"{listed(both, most=8)} cannot be among both --inputs and --outputs.")
@@ -75,6 +75,12 @@ def select_runs(
     d = len(x_columns)
     notes += _missing_cells(table, used)
     return Selection(values[:, :d], values[:, d:], names[:d], names[d:], table.rows, unused, notes)
+
+
+def unusable_columns(table: Table) -> dict[int, str]:
+    """The columns that only keep the books, such as labels and run counters, with the reason."""
+    everything = range(len(table.columns))
+    return {column: fault for column in everything if (fault := _why_unusable(table, column))}
 
 
 def _why_unusable(table: Table, column: int) -> str | None:
