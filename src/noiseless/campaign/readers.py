@@ -42,7 +42,7 @@ class Reader:
             return self._entry(text, self.key)
         if self.pattern is not None:
             if not (matches := re.findall(self.pattern, text, re.MULTILINE)):
-                raise ValueError(f"nothing in {self.file} matches {self.pattern!r}")
+                raise ValueError(f"nothing in {self.file} matches '{self.pattern}'")
             return str(matches[-1])
         line = text.strip().rpartition("\n")[2]
         numbers = [word for word in re.split(r"[\s,;:=]+", line) if parse_number(word) is not None]
