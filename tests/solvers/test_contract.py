@@ -191,3 +191,12 @@ def test_a_feature_that_only_a_few_of_many_runs_touch_is_not_overlooked():
     for seed in range(3):
         s = nl.fit(x, y, effort="low", seed=seed)
         assert s.report.error > relative_error(s(x), y) / 3
+
+
+def test_a_failure_code_in_one_output_does_not_loosen_compression():
+    x, new = halton(60), fresh(1000)
+    y = np.c_[hills(x), cone(x)]
+    y[3, 0] = 1e30
+    with pytest.warns(nl.AccuracyWarning, match="failure code"):
+        s = nl.fit(x, y, effort="low")
+    assert (relative_error(s.compress(1e-3)(new), s(new)) < 2e-3).all()

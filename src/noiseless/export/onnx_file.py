@@ -10,7 +10,6 @@ from ..arguments import number
 from ..compute.doubledouble import Precision
 from ..errors import InputError
 from ..files.atomic import replacing
-from ..learning.calibration import deviation
 from ..model.region import Region
 from ..solvers.base import rms
 from ..surrogate import Surrogate
@@ -50,7 +49,7 @@ def to_onnx(
 
     model = model_of(surrogate).SerializeToString()
     x, expected = _trial_points(surrogate)
-    spread = _spread(surrogate)
+    spread = surrogate.fitted.deviations
     with np.errstate(invalid="ignore", over="ignore"):  # lost digits can overflow an exponential
         departure = rms(_run(model, x) - expected) / spread
     departure = np.where(np.isnan(departure), np.inf, departure)
@@ -81,14 +80,6 @@ def _trial_points(surrogate: Surrogate) -> tuple[np.ndarray, np.ndarray]:
         surrogate(between)
         x = np.vstack([x, between])
     return x, surrogate(x).reshape(len(x), -1)
-
-
-def _spread(surrogate: Surrogate) -> np.ndarray:
-    """The standard deviation of each output over the runs in which it did not fail."""
-    fitted = surrogate.fitted
-    y = fitted.runs.y[fitted.used]
-    usable = np.isfinite(y) & ~np.isin(y, fitted.settings.failed)
-    return np.concatenate([deviation(y[usable[:, k], k, None]) for k in range(y.shape[1])])
 
 
 def _run(model: bytes, x: np.ndarray) -> np.ndarray:

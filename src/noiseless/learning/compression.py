@@ -22,7 +22,6 @@ from ..solvers.dense import KernelSum
 from ..solvers.legendre import LegendreSeries
 from ..solvers.reduced import Compressed, Reduced
 from ..wording import counted
-from .calibration import deviation
 from .likelihood import least_ridge
 from .sparse import learn_spectrum
 
@@ -43,9 +42,8 @@ def compress(fitted: Fitted, tol: float) -> Fitted:
     parts, accounts, start = [], [], 0
     for part, account in zip(stacked.parts, fitted.report.accounts, strict=True):
         assert isinstance(part, Direct)
-        y = runs.y[fitted.used, start : (start := start + len(account.outputs))]
-        usable = np.isfinite(y).all(axis=1) & ~np.isin(y, fitted.settings.failed).any(axis=1)
-        part, account = _compress(part, account, points, tol, deviation(y[usable]), rng)
+        spread = fitted.deviations[start : (start := start + len(account.outputs))]
+        part, account = _compress(part, account, points, tol, spread, rng)
         parts.append(part)
         accounts.append(account)
     report = replace(fitted.report, accounts=tuple(accounts))

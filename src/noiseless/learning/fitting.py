@@ -6,8 +6,6 @@ from itertools import groupby
 
 import numpy as np
 
-from ..domains import Box, Domain, default_names
-from ..errors import InputError
 from ..model.fitted import Fitted
 from ..model.region import Region
 from ..model.report import Report
@@ -15,7 +13,7 @@ from ..model.response import Stacked
 from ..model.runs import Runs
 from ..model.settings import Settings
 from ..wording import listed
-from .calibration import Learned
+from .calibration import Learned, deviation
 from .choosing import learn_output
 from .fields import learn_field
 from .given import density_at, fit_given
@@ -31,7 +29,7 @@ def fit_runs(
 ) -> Fitted:
     progress = progress or (lambda message, done: None)
     if settings.domain is not None:
-        settings = replace(settings, domain=_matched(settings.domain, runs))
+        settings = replace(settings, domain=runs.matched(settings.domain))
     table = screen(runs, settings)
     region, notes = Region(table.x), list(table.notes)
     # The rarest corners can set the RMSE, so there are as many probes as cost little.
@@ -46,6 +44,7 @@ def fit_runs(
         notes += _degeneracies(region, runs.inputs)
 
     learned, held_out = [], np.full(runs.y.shape, np.nan)
+    deviations = np.empty(len(runs.outputs))
     for columns in _groups(table.y):
         usable = np.isfinite(table.y[:, columns.start])
         task = Task(
@@ -63,6 +62,7 @@ def fit_runs(
         else:
             results = [fit_given(settings.kernel, task, density[usable])]
         held_out[table.source[usable], columns] = np.hstack([each.held_out for each in results])
+        deviations[columns] = deviation(task.y)
         learned += results
     progress("done", 1.0)
 
@@ -77,21 +77,7 @@ def fit_runs(
     used = np.zeros(len(runs.x), bool)
     used[table.source] = True
     response = Stacked(tuple(each.response for each in learned), active)
-    return Fitted(response, runs, settings, report, used, held_out)
-
-
-def _matched(domain: Domain, runs: Runs) -> Domain:
-    """The domain with its inputs in the order of the runs, if both have names."""
-    if domain.dim != len(runs.inputs):
-        raise InputError(f"domain has {domain.dim} inputs, but x has {len(runs.inputs)}")
-    theirs, ours = ([name.casefold() for name in names] for names in (domain.names, runs.inputs))
-    if not runs.named or theirs == ours or domain.names == default_names("x", domain.dim):
-        return domain
-    if sorted(theirs) == sorted(ours) and isinstance(domain, Box) and not domain.constraint:
-        order = [theirs.index(name) for name in ours]
-        log = [order.index(k) for k in domain.log]
-        return Box([domain.bounds[k] for k in order], log, names=runs.inputs)
-    raise InputError(f"domain names {listed(domain.names)}, but x has {listed(runs.inputs)}")
+    return Fitted(response, runs, settings, report, used, held_out, deviations)
 
 
 def _learn(task: Task) -> list[Learned]:

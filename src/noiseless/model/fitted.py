@@ -18,6 +18,7 @@ class Fitted:
     report: Report
     used: np.ndarray  # (n,): which of the runs some output was fitted to
     held_out: np.ndarray  # (n, m): each run as predicted without it; NaN where there is none
+    deviations: np.ndarray  # (m,): of each output over its usable runs; the unit of relative errors
 
     @property
     def left_out(self) -> np.ndarray:
