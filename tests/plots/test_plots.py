@@ -76,3 +76,22 @@ def test_sweeps_start_from_a_run_when_the_middle_is_off_the_runs():
 def test_an_output_must_be_named_if_there_are_several(named, ax):
     with pytest.raises(nl.InputError, match="output must name"):
         plots.held_out(named, ax=ax)
+
+
+def test_the_wrong_kind_of_argument_is_named_with_its_source(named, tmp_path):
+    for plot in (plots.sensitivity, plots.sensitivity_by_output):
+        with pytest.raises(nl.InputError, match=r"s\.sobol\(\)"):
+            plot(named)
+    with pytest.raises(nl.InputError, match=r"s\.forecast"):
+        plots.convergence(named)
+    for plot in (
+        plots.held_out,
+        plots.spectrum,
+        plots.effect,
+        plots.effects,
+        plots.error_by_output,
+    ):
+        with pytest.raises(nl.InputError, match=r"noiseless\.load"):
+            plot("model.npz")
+    with pytest.raises(nl.InputError, match=r"noiseless\.load"):
+        plots.write_report("model.npz", tmp_path / "page.html")

@@ -13,6 +13,7 @@ from ..model.report import Account
 from ..model.response import Direct
 from ..sampling.forecast import Forecast
 from ..surrogate import Surrogate
+from .arguments import require
 from .style import (
     BLUE,
     GREY,
@@ -74,6 +75,7 @@ def held_out(
     With `errors`, the prediction's error takes its place, which shows more of a good fit.
     Of very many runs, an even sample in order of error is drawn.
     """
+    require(s, Surrogate)
     column, ax = output_index(s.outputs, output), axes_or_new(ax)
     misses = Misses.of(s, column)
     label(ax, f"actual {shortened(s.outputs[column])}", "held out" + " minus actual" * errors)
@@ -93,6 +95,7 @@ def held_out(
 
 def convergence(forecast: Forecast, ax: Axes | None = None) -> Axes:
     """The error against the number of runs, and its extrapolation, from `s.forecast(tol)`."""
+    require(forecast, Forecast)
     ax, known = axes_or_new(ax), np.isfinite(forecast.errors)
     label(ax, "runs", "estimated error / standard deviation")
     if not known.any():
@@ -114,6 +117,7 @@ def convergence(forecast: Forecast, ax: Axes | None = None) -> Axes:
 
 def spectrum(s: Surrogate, output: str | int | None = None, ax: Axes | None = None) -> Axes:
     """The learned spectrum. The faster it falls, the more each further run is worth."""
+    require(s, Surrogate)
     found = learned_spectrum(part_of(s, output_index(s.outputs, output))[0].expansion)
     ax = axes_or_new(ax)
     label(ax, "rank", "size relative to the largest")
@@ -131,6 +135,7 @@ def spectrum(s: Surrogate, output: str | int | None = None, ax: Axes | None = No
 
 def error_by_output(s: Surrogate, ax: Axes | None = None) -> Axes:
     """The estimated and held-out errors along a curve or field of outputs."""
+    require(s, Surrogate)
     ax = axes_or_new(ax)
     errors = np.atleast_1d(s.report.error), np.atleast_1d(s.report.held_out_error)
     drawn = np.union1d(thinned(len(s.outputs)), errors[0].argmax())

@@ -13,6 +13,7 @@ from ..analysis.results import Sobol
 from ..errors import InputError
 from ..surrogate import Surrogate
 from .accuracy import thinned
+from .arguments import require
 from .style import BLUE, GREY, PALE_BLUE, PALE_GREY, PLAIN, axes_or_new, label, shortened
 from .sweeps import Sweeps
 
@@ -31,6 +32,7 @@ def effect(
     The band is the 95% interval. Grey lines are the same sweep through some of the runs: where
     they are not parallel, the input interacts with others.
     """
+    require(s, Surrogate)
     k, column = output_index(s.inputs, input, "input"), output_index(s.outputs, output)
     ax = axes_or_new(ax)
     _draw_effect(s, Sweeps.of(s), k, column, ax)
@@ -46,6 +48,7 @@ def effects(
     inputs: Sequence[str | int] | None = None,
 ) -> list[Axes]:
     """A grid of `effect` plots on one scale, for these inputs or all that vary."""
+    require(s, Surrogate)
     column, sweeps = output_index(s.outputs, output), Sweeps.of(s)
     chosen = (
         sweeps.varying if inputs is None else [output_index(s.inputs, k, "inputs") for k in inputs]
@@ -101,6 +104,7 @@ def sensitivity(
     indices: Sobol, output: str | int | None = None, ax: Axes | None = None, *, most: int = 40
 ) -> Axes:
     """The Sobol indices from `s.sobol()`, the largest first, with their errors of integration."""
+    require(indices, Sobol)
     column, ax = output_index(indices.outputs, output), axes_or_new(ax)
     order = np.argsort(-np.atleast_2d(indices.total)[column], kind="stable")[:most]
     bars = [
@@ -123,6 +127,7 @@ def sensitivity(
 
 def sensitivity_by_output(indices: Sobol, ax: Axes | None = None) -> Axes:
     """First-order indices along a curve or field of outputs. The gap on top is interaction."""
+    require(indices, Sobol)
     ax, drawn = axes_or_new(ax), thinned(len(indices.outputs), 400)
     first = np.atleast_2d(indices.first)[drawn].T
     order = np.argsort(-first.mean(axis=1), kind="stable")

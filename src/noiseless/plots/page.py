@@ -28,6 +28,7 @@ from ..learning.task import Progress
 from ..surrogate import Surrogate
 from ..wording import counted, listed
 from . import accuracy, inputs
+from .arguments import require
 from .explorer import explorer_data
 from .style import GREY
 from .sweeps import Sweeps
@@ -73,6 +74,7 @@ def write_report(
         effort: "low", "normal" or "high": how much work may go into the sensitivities.
         progress: Called now and then with a message and the fraction done.
     """
+    require(s, Surrogate)
     progress = progress or (lambda message, done: None)
     tol = None if tol is None else number(tol, "tol")
     detailed = _detailed(s, outputs)
