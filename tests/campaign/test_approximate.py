@@ -89,6 +89,21 @@ def test_a_jump_between_two_close_runs_is_not_overlooked():
     assert s.report.converged is False
 
 
+def test_the_saved_model_remembers_where_runs_failed(tmp_path):
+    def f(x):
+        return np.nan if x[0] > 0.6 else wave(x)
+
+    journal = tmp_path / "f.journal"
+    nl.approximate(f, SQUARE, max_runs=30, effort="low", journal=journal).save(tmp_path / "f.npz")
+    s, runs = nl.load(tmp_path / "f.npz"), nl.read_journal(journal)
+    failed = runs[runs.failure != ""][["x1", "x2"]].to_numpy()
+    assert len(s.report.left_out) == len(failed) == 30 - s.report.runs > 0
+    np.testing.assert_array_equal(s.x[np.array(s.report.left_out) - 1], failed)
+    batch = s.suggest(6)
+    assert (batch[:, 0] < 0.8).all()
+    assert len(s.add([0.1, 0.1], wave([0.1, 0.1])).report.left_out) == len(failed)
+
+
 def test_failures_are_recorded_and_steered_around(tmp_path):
     def f(x):
         if x[0] > 0.8:

@@ -11,6 +11,7 @@ import numpy as np
 from ..arguments import number, whole
 from ..domains import Box, Cloud, Domain, as_domain
 from ..errors import InputError
+from ..model.fitted import Fitted
 from ..model.settings import Settings
 from ..surrogate import Surrogate, fit
 from ..wording import counted, listed
@@ -156,4 +157,21 @@ def _reported(driver: Driver, verdict: Verdict) -> Surrogate:
             f"error refers to the part of the domain where runs succeed."
         )
     report = replace(report, converged=converged, notes=(*notes, *report.notes))
-    return Surrogate(replace(fitted, report=report))
+    return Surrogate(_with_failures(replace(fitted, report=report), [run.point for run in failed]))
+
+
+def _with_failures(fitted: Fitted, points: list[np.ndarray]) -> Fitted:
+    """As if the fit had been given these runs as NaN, so that `suggest` keeps away from them."""
+    if not points:
+        return fitted
+    runs, report = fitted.runs, fitted.report
+    blank = np.full((len(points), len(runs.outputs)), np.nan)
+    rows = runs.rows.max() + 1 + np.arange(len(points))
+    x, y = np.vstack([runs.x, *points]), np.vstack([runs.y, blank])
+    return replace(
+        fitted,
+        runs=replace(runs, x=x, y=y, rows=np.append(runs.rows, rows)),
+        report=replace(report, left_out=(*report.left_out, *rows.tolist())),
+        used=np.append(fitted.used, np.zeros(len(points), bool)),
+        held_out=np.vstack([fitted.held_out, blank]),
+    )
