@@ -19,7 +19,7 @@ example: .venv/ready
 	cat build/predictions.csv
 
 test: .venv/ready-dev
-	$(BIN)/pytest
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 lint: .venv/ready-dev
 	$(BIN)/ruff check .

@@ -7,7 +7,7 @@ from scipy.stats import qmc
 
 import noiseless as nl
 from noiseless.kernels import Brownian, Gaussian, InverseQuadratic, Matern, Warp, Warped
-from noiseless.learning.patch_models import Layout, Patches, metric
+from noiseless.learning.patch_models import Layout, Patches
 from noiseless.learning.task import Task
 from noiseless.model.response import Transform
 
@@ -62,7 +62,7 @@ def patchwork():
     host = nl.fit(x[:100], y[:100], Matern(1.5, 1.0))
     names, settings = (host.inputs, host.outputs), replace(host.fitted.settings, kernel=None)
     task = Task(x, y[:, None], *names, x[:64], settings, lambda message, done: None, None)
-    finalist = Patches(Layout(task, metric(task)), Transform(), None).finalist()
+    finalist = Patches(Layout(task), Transform(), None).finalist()
     return with_part(host, expansion=finalist.solution.expansion)
 
 

@@ -331,3 +331,13 @@ def test_a_domain_is_matched_to_the_inputs_by_name():
     assert swapped.report.error == s.report.error
     with pytest.raises(ValueError, match="domain names a, c"):
         nl.fit(frame, y, domain={"a": (0, 1), "c": (0, 50)})
+
+
+def test_data_frames_that_do_not_pair_up_are_refused():
+    frame = pd.DataFrame(np.column_stack(table(9)), columns=["a", "b", "y"])
+    with pytest.raises(ValueError, match="different orders"):
+        nl.fit(frame[["a", "b"]], frame["y"][::-1])
+    with pytest.raises(ValueError, match="y is a column of both"):
+        nl.fit(frame, frame["y"])
+    with pytest.raises(ValueError, match="not 'y'"):
+        nl.fit(frame, "y")

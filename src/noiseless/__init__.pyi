@@ -1,7 +1,7 @@
 from . import export as export
 from . import kernels as kernels
-from . import sklearn as sklearn
 from . import plots as plots
+from . import sklearn as sklearn
 from . import theory as theory
 from .campaign.approximate import approximate as approximate
 from .campaign.running import run_study as run_study

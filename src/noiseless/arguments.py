@@ -12,6 +12,8 @@ from .errors import InputError
 
 def real_array(value: Any, name: str) -> np.ndarray:
     """`value` as float64, sharing its memory where possible. Masked entries become NaN."""
+    if isinstance(value, str):
+        raise InputError(f"{name} must be real numbers in an array or data frame, not {value!r}")
     try:
         # pandas has its own missing value.
         if hasattr(value, "to_numpy") and hasattr(value, "isna"):

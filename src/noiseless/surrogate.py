@@ -23,7 +23,7 @@ from .learning.task import Progress
 from .model.fitted import Fitted
 from .model.region import Region
 from .model.report import Report
-from .model.runs import Runs, by_name
+from .model.runs import Runs, by_name, check_pairing
 from .model.settings import Settings
 
 if TYPE_CHECKING:
@@ -149,7 +149,7 @@ class Surrogate:
         dropped = set(range(len(first))) - set(self._fitted.response.active)
         return {self.inputs[k]: first[k] for k in sorted(dropped)}
 
-    def __call__(self, x: Any, executor: Executor | None = None) -> np.ndarray:
+    def __call__(self, x: Any, *, executor: Executor | None = None) -> np.ndarray:
         """The predictions at x. An `executor` gets the model and the points in large blocks."""
         if executor is not None and len(x) > _POINTS_PER_JOB:
             points = as_points(self._columns(x), len(self.inputs), "x")
@@ -182,6 +182,7 @@ class Surrogate:
         `density` holds p at the new runs, and is needed if the fit had p as an array.
         """
         runs, settings = self._fitted.runs, self._fitted.settings
+        check_pairing(x, y)
         points = self._columns(x)
         points = points.reshape(-1, len(self.inputs)) if points.ndim < 2 else points
         values = real_array(by_name(y, self.outputs, "y", {}) if runs.named else y, "y")

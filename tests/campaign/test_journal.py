@@ -138,7 +138,7 @@ def test_a_journal_exports_to_a_table_and_another_starts_from_it(path, tmp_path,
     assert nl.export_journal(path, table) == 5
     for _ in range(2):  # the second time, the table's runs are known
         second = campaign(f, tmp_path / "new", start=table, max_runs=2)
-    assert np.array_equal(second.y[:4], first.y)
+    assert np.array_equal(second.y[:4], first.y[:4])  # the failed run is kept after these
     assert (len(calls), second.report.runs) == (7, 6)
     with pytest.raises(nl.InputError, match="overwrite"):
         nl.export_journal(path, path)

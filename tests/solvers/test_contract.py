@@ -126,8 +126,10 @@ def with_a_cluster():
 def test_patches_are_sound_on_uneven_designs(design):
     x, new = design(), fresh(4000)
     s = nl.fit(x, cone(x), effort="low")
-    assert isinstance(s.fitted.response.parts[0].expansion, Patchwork)
     assert relative_error(s(new), cone(new)) < min(2e-3, 3 * s.report.error)
+    s = nl.fit(x, hills(x), effort="low")
+    assert isinstance(s.fitted.response.parts[0].expansion, Patchwork)
+    assert relative_error(s(new), hills(new)) < min(1e-8, 3 * s.report.error)
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,6 @@ import numpy as np
 from ..kernels import Warp
 from ..model.report import Account
 from ..model.response import Direct, Transform
-from ..solvers.base import rms
 from ..solvers.legendre import LegendreSeries
 from .calibration import ROUNDING_LEVEL, Learned, deviation, rounding_of
 from .effort import Effort
@@ -20,8 +19,9 @@ _FLATTERED = (
 
 def account_for(best: Finalist) -> Learned:
     task, solution = best.task, best.solution
-    points = task.probes[:512] if len(task.probes) > 32 else task.x[best.rows[:512]]
-    slopes = rms(best.response.gradient(points)[:, 0] * (task.high - task.low) / deviation(task.y))
+    points, width = task.x[task.order[:512]], task.high - task.low
+    slopes = np.abs(best.response.gradient(points)[:, 0] * width / deviation(task.y)).mean(axis=0)
+    slopes *= ((points - task.low) / width).std(axis=0)
     held_out = np.full(task.y.shape, np.nan)
     held_out[best.rows] = best.less(solution.held_out)
     account = Account(

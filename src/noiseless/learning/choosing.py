@@ -11,7 +11,7 @@ from .calibration import ROUNDING_LEVEL, Learned
 from .effort import Effort
 from .finalists import Finalist
 from .kernel_models import dense_finalist, retuned, search_kernels, transforms_for
-from .patch_models import Layout, Patches, metric
+from .patch_models import Layout, Patches
 from .series_models import series_finalist, views
 from .task import Task, share
 from .trial import Trial
@@ -43,7 +43,7 @@ def _choose(task: Task) -> Finalist:
         return exact
     patchwork = None
     if many and dim <= 3:
-        patches = Patches(Layout(stage(0.02, 1), metric(task)), transforms[0], None)
+        patches = Patches(Layout(stage(0.02, 1)), transforms[0], None)
         if patches.promise < ROUNDING_LEVEL:
             patchwork = patches.finalist()
             if patchwork.error < 50 * ROUNDING_LEVEL:
@@ -59,7 +59,7 @@ def _choose(task: Task) -> Finalist:
         options = views(stage(*((0.4, 0.6) if many else (0.9, 1))), transforms, trial)
         best = _best([best, series_finalist(task, options, effort.terms, best.held_out_error)])
     if many and best.error > ROUNDING_LEVEL:
-        layout = Layout(stage(0.6, 0.9), metric(task, trial.lengths))
+        layout = Layout(stage(0.6, 0.9), trial.lengths)
         patches = Patches(layout, trial.target.transform, trial)
         best = _best(
             [best, patchwork, patches.finalist() if patches.promise < best.error else None]

@@ -66,7 +66,24 @@ class Layout:
     """The runs cut into cells, each with a patch of its own runs and those nearest to it."""
 
     task: Task
-    scale: np.ndarray  # of each input, in the metric that says what is near
+    lengths: np.ndarray | float = 1.0  # over which the output changes, as fractions of the ranges
+
+    def _per_unit(self, rates: np.ndarray) -> np.ndarray:
+        return np.maximum(rates / rates.max(), 1e-3) / (self.task.high - self.task.low)
+
+    @cached_property
+    def rates(self) -> np.ndarray:
+        """A factor for each input that makes the output change alike along all of them."""
+        return self._per_unit(np.ones(len(self.task.low)) / self.lengths)
+
+    @cached_property
+    def scale(self) -> np.ndarray:
+        """The factors by which nearness is measured. A grid is made square, so that a patch
+        takes in as many of its lines one way as the other.
+        """
+        levels = np.array([len(np.unique(column)) for column in self.task.x.T], float)
+        on_grid = np.log(levels).sum() < np.log(8 * len(self.task.x))
+        return self._per_unit(np.maximum(levels - 1, 1)) if on_grid else self.rates
 
     @cached_property
     def sizes(self) -> tuple[int, int]:
@@ -108,14 +125,6 @@ class Layout:
         reach = rms(self._neighbours.query(probes)[0]) + 1e-12
         # The weight must have faded well before the patch runs out of data.
         return members, self.task.low + probes / self.scale, 0.35 * collar, reach
-
-
-def metric(task: Task, lengths: np.ndarray | float = 1.0) -> np.ndarray:
-    """A scale for each input: on a grid the one that makes it square, else by these lengths."""
-    levels = np.array([len(np.unique(column)) for column in task.x.T], float)
-    on_grid = np.log(levels).sum() < np.log(8 * len(task.x))
-    scale = np.maximum(levels - 1, 1) if on_grid else 1 / np.broadcast_to(lengths, len(levels))
-    return np.maximum(scale / scale.max(), 1e-3) / (task.high - task.low)
 
 
 class Patches:
@@ -165,10 +174,10 @@ class Patches:
         if not option.stretch:
             return False, 0
         # Widths go by powers of two, so that all the patches share a few kernels.
-        width = np.linalg.norm(np.ptp(self.layout.t[members], axis=0))
+        width = np.linalg.norm(np.ptp(self.task.x[members], axis=0) * self.layout.rates)
         key = option.rough, option.stretch * 2.0 ** np.round(np.log2(width))
         if key not in self.kernels:
-            lengths = key[1] / self.layout.scale
+            lengths = key[1] / self.layout.rates
             self.kernels[key] = Matern(1.5, lengths) if option.rough else InverseQuadratic(lengths)
         return key
 

@@ -30,7 +30,7 @@ class Account:
     ridge: float  # all that was added to the Gram matrix's diagonal, over that diagonal's mean
     transform: str
     limit: str = ""  # what stands in the way of a smaller error
-    importance: np.ndarray | None = None  # each input's share of the mean squared slope
+    importance: np.ndarray | None = None  # each input's share of (mean slope times spread)^2
     notes: tuple[str, ...] = ()
 
 
@@ -129,7 +129,7 @@ class Report:
         solver = f"{account.solver}; {account.precision}, {ridge}"
         rows = [
             ("model", account.model),
-            ("inputs", self._ranking(account.importance)),
+            ("slopes", self._ranking(account.importance)),
             ("solver", f"{solver}, residual {_figures(account.residual)}"),
             ("limit", account.limit),
             *(("note", note) for note in account.notes),

@@ -41,6 +41,7 @@ class Runs:
     ) -> Self:
         """Copies of the arrays, lists or data frames x and y."""
         points, values = real_array(x, "x"), real_array(y, "y")
+        check_pairing(x, y)
         for name, array, most in (("x", points, MOST_INPUTS), ("y", values, MOST_OUTPUTS)):
             if array.ndim not in (1, 2) or not array.size:
                 raise InputError(f"{name} must have one row for each run, not shape {array.shape}")
@@ -87,6 +88,19 @@ class Runs:
                 f"domain names {listed(domain.names)}, but the inputs are {listed(self.inputs)}"
             )
         return domain
+
+
+def check_pairing(x: Any, y: Any) -> None:
+    """Refuses data frames whose labels show that pairing them row by row would be a mistake."""
+    if not all(hasattr(getattr(table, "index", None), "equals") for table in (x, y)):
+        return
+    if not x.index.equals(y.index) and set(x.index) == set(y.index):
+        raise InputError(
+            "x and y have the same index in different orders; pass y.loc[x.index] to pair the "
+            "rows by label, or y.to_numpy() to pair them as they stand"
+        )
+    if both := sorted({*(column_names(x) or ())} & {*(column_names(y) or ())}):
+        raise InputError(f"{listed(both)} is a column of both x and y; drop it from x")
 
 
 def column_names(table: Any) -> list[str] | None:

@@ -8,7 +8,6 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from ..analysis.objective import output_index
 from ..analysis.spectrum import learned_spectrum
-from ..learning import calibration
 from ..model.report import Account
 from ..model.response import Direct
 from ..sampling.forecast import Forecast
@@ -44,13 +43,6 @@ class Misses(NamedTuple):
         errors = np.abs(predicted - runs.y[:, column])
         order = np.argsort(-errors, kind="stable")[: np.isfinite(errors).sum()]
         return cls(runs.rows[order], runs.y[order, column], predicted[order])
-
-
-def deviation(s: Surrogate, column: int) -> float:
-    """The output's standard deviation over the runs, by which relative errors are divided."""
-    y = s.fitted.runs.y[s.fitted.used, column]
-    usable = np.isfinite(y) & ~np.isin(y, s.fitted.settings.failed)
-    return calibration.deviation(y[usable, None]).item()
 
 
 def part_of(s: Surrogate, column: int) -> tuple[Direct, Account]:

@@ -24,7 +24,6 @@ from ..solvers.dense import KernelSum
 from ..solvers.legendre import LegendreSeries
 from ..surrogate import Surrogate, fit
 from ..wording import counted
-from .accuracy import deviation
 from .sweeps import Sweeps
 
 _MOST_CENTRES = 6000
@@ -39,7 +38,7 @@ def explorer_data(s: Surrogate, columns: np.ndarray) -> tuple[dict[str, Any], st
     sweeps = Sweeps.of(s)
     points = _points(s, _COMPARED)
     values = _values(s, points, columns)
-    scale = np.array([deviation(s, k) for k in columns])
+    scale = s.fitted.deviations[list(columns)]
     model, words, gaps = s, "", np.zeros(len(columns))
     if not _is_portable(s):
         model, kind = _stand_in(s)

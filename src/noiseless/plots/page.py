@@ -163,7 +163,7 @@ def _section(s: Surrogate, indices: Sobol, column: int) -> dict[str, Any]:
         "account": accuracy.part_of(s, column)[1],
         "error": own(s.report.error),
         "held_out_error": own(s.report.held_out_error),
-        "deviation": accuracy.deviation(s, column),
+        "deviation": float(s.fitted.deviations[column]),
         "held_out_count": len(misses.rows),
         "sampled": len(misses.rows) > accuracy.MOST_DRAWN,
         "worst": [*zip(*(each[:_WORST_RUNS] for each in misses), strict=True)],

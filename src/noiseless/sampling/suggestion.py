@@ -10,7 +10,6 @@ from ..domains import Domain, as_domain
 from ..errors import InputError
 from ..model.fitted import Fitted
 from ..model.region import Region
-from ..solvers.base import rms
 from .distances import chance_of_success, farthest
 from .pool import Pool, unit_coordinates
 from .uncertainty import Scene, Uncertainty, uncertainty_of
@@ -101,9 +100,7 @@ def _around(runs: np.ndarray, size: int, rng: np.random.Generator) -> Pool:
 
 
 def _uncertainties(fitted: Fitted, scene: Scene) -> list[Uncertainty]:
-    y = fitted.runs.y[fitted.used & ~fitted.left_out]
-    scale = rms(y - y.mean(axis=0)) if len(y) else np.ones(y.shape[1])
-    scale = np.where(scale > 0, scale, 1)
+    scale = fitted.deviations
     parts, errors = fitted.response.parts, np.atleast_1d(fitted.report.error)
     ends = np.cumsum([0, *(part.values(scene.points[:1]).shape[1] for part in parts)])
     worst = np.argsort(-np.maximum.reduceat(errors, ends[:-1]))[:_MOST_PARTS]

@@ -106,17 +106,21 @@ def solve_patch(
     """The first `own` of the runs lie in the cell, over which the probes are spread."""
     ridges = np.full(len(x), ridge)
     solution = dense.solve(kernel, x, z[:, None], ridges, Precision.DOUBLE_DOUBLE, True, keep=True)
-    if solution is None or not dense.meets_equations(solution, z[:, None], ridges, 0.1):
+    # A kernel that is too smooth for the patch has huge weights, whose rounding shows as jitter.
+    if solution is None or not dense.meets_equations(solution, z[:, None], ridges, 1e-6):
         return None
     expansion: Any = solution.expansion
     held_out, variance = solution.held_out[:own, 0], solution.held_out_variance[:own]
     amplitude = float(rms(held_out / np.sqrt(variance))) + 1e-150
+    over_cell = expansion.variance(probes).mean()
+    # Between the lines of a lopsided grid, the held-out runs prove little. This is empirical.
+    doubt = np.clip((over_cell / variance.mean()) ** 0.15, 1, 1.8)
     return Patch(
         weights=expansion.weights,
         offset=expansion.offset,
         residuals=solution.residuals[:own, 0],
         held_out=held_out,
         held_out_variance=amplitude**2 * variance,
-        level=amplitude * np.sqrt(expansion.variance(probes).mean()),
+        level=amplitude * np.sqrt(over_cell) * doubt,
         noise=amplitude * np.sqrt(ridge),
     )
