@@ -1,12 +1,13 @@
 """Many runs and many outputs, side by side with SciPy and scikit-learn.
 
-Each of our fits runs in a process of its own, so that its peak memory can be read.
+Each of our fits runs in a process of its own, so that its peak memory can be read (on Linux).
 """
 
-import resource
+import re
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
 
 import numpy as np
 from problems import PROBLEMS, UNSEEN
@@ -36,7 +37,7 @@ def _fit_and_predict(name, n, predictions):
     s, fitting = timed(lambda: nl.fit(x, y))
     s(new[:9])
     predicted, predicting = timed(lambda: s(new))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1e6
     solver = s.report.solver.partition(":")[0]
     figures = f"{error(predicted, true):.1e}", f"{s.report.error:.1e}"
     return *figures, f"{fitting:.1f} s", f"{predicting:.2f} s", f"{peak:.2f} GB", solver

@@ -8,7 +8,7 @@ from scipy.linalg import svd
 from ..compute import memory
 from ..model.report import Account
 from ..model.response import Transform
-from ..solvers.base import Solution, rms
+from ..solvers.base import rms
 from ..solvers.dense import KernelSum
 from ..solvers.reduced import Reduced
 from ..wording import counted
@@ -18,6 +18,7 @@ from .kernel_models import describe, search_kernels, solve_trial, transforms_for
 from .task import Task, share
 from .trial import Trial
 
+_SAMPLED = 500
 _TRUNCATION = 0.25  # of each output's own held-out error
 
 
@@ -46,26 +47,34 @@ class Modes:
         return self.coefficients @ rng.choice([-1.0, 1.0], (len(self.modes), 1))
 
 
+def _tuned(task: Task) -> tuple[Transform, Trial]:
+    """For each transform, a kernel tuned on a random mixture of modes and judged on them all.
+
+    A sample of the outputs stands for the field.
+    """
+    rng, transforms = np.random.default_rng(task.settings.seed), transforms_for(task)
+    y = task.y[:, rng.permutation(np.flatnonzero(np.ptp(task.y, axis=0)))[:_SAMPLED]]
+    attempts = []
+    for k, transform in enumerate(transforms):
+        basis = Modes.of(y, transform)
+        progress = share(task.progress, k / len(transforms), (k + 1) / len(transforms))
+        single = replace(task, y=basis.mixture(rng), progress=progress)
+        trial = search_kernels(single, single.subset(Effort.of(task).searched), [Transform()])[0]
+        solution = solve_trial(task, trial, np.arange(len(y)), basis.coefficients)[0]
+        errors = solution.held_out @ basis.modes * transform.slope(transform.forward(y))
+        attempts.append((rms(errors.ravel()), transform, trial))
+    return min(attempts, key=lambda attempt: attempt[0])[1:]
+
+
 def learn_field(task: Task) -> Learned:
-    """Kernels are tuned on random mixtures of the modes, and judged on the whole field."""
-    effort, rng = Effort.of(task), np.random.default_rng(task.settings.seed)
-    rows = task.subset(effort.solved)
+    rows = task.subset(Effort.of(task).solved)
     y = task.y[rows]
     memory.require(80 * y.size, f"a field of {y.size:,} values", "use fewer runs or outputs")
-    bases = [Modes.of(y, transform) for transform in transforms_for(task)]
+    solved = replace(task, x=task.x[rows], y=y)
+    transform, trial = _tuned(solved)
+    basis, z = Modes.of(y, transform), transform.forward(y)
+    latent, ridge = solve_trial(solved, trial, np.arange(len(y)), basis.coefficients)
 
-    def attempt(basis: Modes, start: float) -> tuple[float, Modes, Trial, Solution, float]:
-        progress = share(task.progress, start, start + 1 / len(bases))
-        single = replace(task, x=task.x[rows], y=basis.mixture(rng), progress=progress)
-        trial = search_kernels(single, single.subset(effort.searched), [Transform()])[0]
-        solution, ridge = solve_trial(single, trial, np.arange(len(rows)), basis.coefficients)
-        errors = solution.held_out @ basis.modes * basis.transform.slope(basis.transform.forward(y))
-        return float(rms(errors.ravel())), basis, trial, solution, ridge
-
-    attempts = [attempt(basis, k / len(bases)) for k, basis in enumerate(bases)]
-    _, basis, trial, latent, ridge = min(attempts, key=lambda each: each[0])
-
-    transform, z = basis.transform, basis.transform.forward(y)
     held_out = latent.held_out @ basis.modes
     rank, truncation = _rank(basis, np.maximum(_TRUNCATION * rms(held_out), 8 * rounding_of(z)))
     expansion = latent.expansion

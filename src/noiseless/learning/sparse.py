@@ -19,7 +19,7 @@ FEWEST_ROWS = 1500
 _HIGHEST_DEGREE = 60
 _GROWTH = 0.25
 _PATIENCE = 3  # batches without improvement
-_SIGNIFICANT = 4.0  # squared t statistic
+_SIGNIFICANT = 10.0  # squared t statistic; about what the best of many candidates gets by chance
 _ROUNDING = 1e-15
 
 
