@@ -96,6 +96,16 @@ def test_close_neighbours_do_not_flatter_the_estimate(design):
     assert s.report.error > relative_error(s(new), wiggly(new)) / 3
 
 
+@pytest.mark.parametrize("levels", [6, 8, 12])
+def test_a_sum_on_a_grid_is_not_taken_for_a_polynomial(levels):
+    def function(x):
+        return np.sin(5 * x[:, 0] - 2.5) + np.cos(7 * x[:, 1])
+
+    x = np.stack(np.meshgrid(*[np.linspace(0, 1, levels)] * 2), -1).reshape(-1, 2)
+    s, new = nl.fit(x, function(x)), fresh(1000)
+    assert s.report.error > relative_error(s(new), function(new)) / 3
+
+
 def test_effort_buys_digits():
     def function(x):
         return np.exp(x[:, 0] * x[:, 1]) / (0.3 + x[:, 2]) + np.sqrt(0.1 + x[:, 3]) * x[:, 4]

@@ -79,7 +79,7 @@ def _dask_client(study: Study) -> Any:
     try:
         from distributed import Client
     except ImportError as error:
-        raise InputError("scheduler: this needs Dask; pip install 'noiseless[dask]'") from error
+        raise InputError("scheduler: this needs Dask; pip install distributed") from error
     assert study.scheduler
     if not study.scheduler.endswith(".json"):
         try:

@@ -57,7 +57,10 @@ def _choose(task: Task) -> Finalist:
 
     if best.held_out_error > ROUNDING_LEVEL:
         options = views(stage(*((0.4, 0.6) if many else (0.9, 1))), transforms, trial)
-        best = _best([best, series_finalist(task, options, effort.terms, best.held_out_error)])
+        series = series_finalist(task, options, effort.terms, best.held_out_error)
+        # A series can learn the lines of a grid by heart, and its variance would not show it.
+        leap = best.error / best.held_out_error if task.gridded else 0
+        best = _best([best, series and replace(series, leap=leap)])
     if many and best.error > ROUNDING_LEVEL:
         layout = Layout(stage(0.6, 0.9), trial.lengths)
         patches = Patches(layout, trial.target.transform, trial)

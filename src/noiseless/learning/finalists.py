@@ -25,6 +25,8 @@ class Finalist:
     ridge: float = 0.0  # on the Gram matrix's diagonal
     size: float = 1.0  # that diagonal without it
     caution: float = 1.0  # by which intervals are widened
+    doubt: float = 1.0  # by which a sterner test than leave-one-out enlarges error and intervals
+    leap: float = 0.0  # how much harder than held-out runs new points are known to be
     handicap: float = 1.0  # by which its error must undercut the others'
 
     @property
@@ -34,7 +36,11 @@ class Finalist:
     @cached_property
     def response(self) -> Direct:
         return calibrated(
-            self.solution, self.transform, self.transform.forward(self.y), self.ridge, self.caution
+            self.solution,
+            self.transform,
+            self.transform.forward(self.y),
+            self.ridge,
+            self.caution * self.doubt,
         )
 
     @cached_property
@@ -42,7 +48,8 @@ class Finalist:
     def error(self) -> float:
         """At new points, as a fraction of the output's standard deviation."""
         error = typical_error(self.solution, self.transform, self.y, self.ridge, self.task.probes)
-        return float((np.maximum(error, self._error_on_other_runs()) / deviation(self.task.y))[0])
+        error = np.maximum(self.doubt * error, self._error_on_other_runs()) / deviation(self.task.y)
+        return max(float(error[0]), self.leap * self.held_out_error)
 
     def _error_on_other_runs(self) -> np.ndarray:
         """A model of a subset must answer to the rest, which may hold a feature that it missed."""

@@ -9,7 +9,7 @@ from ..compute.threads import serial_blas
 from ..errors import InputError
 from ..model.response import Transform
 from ..solvers import dense
-from ..solvers.base import Solution
+from ..solvers.base import Solution, rms
 from ..wording import counted, listed
 from .effort import Effort
 from .family import Term
@@ -19,6 +19,7 @@ from .target import Target
 from .task import Task
 from .trial import Trial
 
+_MOST_LINES = 6
 _VISIBLE_BEND = 0.3
 _ROUGH = ("Matérn 1/2", "Matérn 3/2")
 
@@ -101,7 +102,32 @@ def dense_finalist(task: Task, trial: Trial, rows: np.ndarray) -> Finalist:
         ridge=ridge,
         size=trial.size,
         caution=trial.caution,
+        doubt=_doubt_between_lines(task, solution, transform.forward(task.y[rows])),
     )
+
+
+def _doubt_between_lines(task: Task, solution: Solution, z: np.ndarray) -> float:
+    """How much worse the fit is calibrated when a whole line of a grid is held out.
+
+    One run of a grid can be predicted exactly from its row and its column, which says nothing
+    of what lies between them.
+    """
+    fit, scores = solution.expansion, []
+    assert isinstance(fit, dense.KernelSum)
+    lines = [(k, place) for place in (0.3, 0.7) for k in task.gridded]
+    for k, place in lines[:_MOST_LINES]:
+        column = fit.centres[:, k]
+        levels = np.unique(column)
+        held = column == levels[round(place * (len(levels) - 1))]
+        if (~held).sum() < 2:
+            continue
+        rest = fit.centres[~held], z[~held], fit.ridge[~held]
+        if refit := dense.solve(fit.kernel, *rest, solution.precision, constant=True, keep=True):
+            errors = (z[held] - refit.expansion.values(fit.centres[held]))[:, 0]
+            variance = refit.expansion.variance(fit.centres[held]) + fit.ridge[held]
+            scores.append(rms(errors / np.sqrt(np.maximum(variance, solution.precision.eps))))
+    usual = rms(solution.held_out[:, 0] / np.sqrt(solution.held_out_variance))
+    return max(1.0, float(rms(np.array(scores)) / usual)) if scores and usual else 1.0
 
 
 def describe(trial: Trial, inputs: tuple[str, ...]) -> str:

@@ -10,6 +10,7 @@ from ..model.response import Transform
 from ..solvers import legendre
 from ..solvers.base import Solution, rms
 from ..wording import counted, listed
+from .calibration import ROUNDING_LEVEL
 from .finalists import Finalist
 from .sparse import FEWEST_ROWS, Spectrum, learn_spectrum
 from .target import Target
@@ -93,7 +94,9 @@ def series_finalist(task: Task, options: list[View], most: int, rival: float) ->
         return None
 
     solution = view.solve(order, spectrum)
-    optimism = _optimism(view, order, most, solution, terms) if len(order) < 10 * terms else 1
+    # Chance cannot flatter a series that has runs to spare, or that fits them to rounding.
+    doubtful = len(order) < 10 * terms and spectrum.error > ROUNDING_LEVEL
+    optimism = _optimism(view, order, most, solution, terms) if doubtful else 1
     finalist = Finalist(
         task,
         order,
@@ -110,8 +113,9 @@ def series_finalist(task: Task, options: list[View], most: int, rival: float) ->
 def _optimism(view: View, order: np.ndarray, most: int, solution: Solution, terms: int) -> float:
     """How much the choice of terms flatters leave-one-out, found by choosing again without a fold.
 
-    A fold also takes away runs, and that can cost a nearly exact series many digits. So the median
-    fold counts, and no more is charged than choosing among pure noise was seen to gain.
+    A fold also takes away runs, and that can cost a nearly exact series many digits. So the worst
+    quarter of the folds is set aside, and no more is charged than choosing among pure noise was
+    seen to gain.
     """
     ratios = []
     for fold in slices(len(order), -(-len(order) // _FOLDS)):
@@ -123,4 +127,4 @@ def _optimism(view: View, order: np.ndarray, most: int, solution: Solution, term
         ratios.append(honest / (flattered + 1e-300))
         if fold.stop >= _ENOUGH_HELD_OUT:
             break
-    return float(np.clip(np.median(ratios), 1, (1 - terms / len(order)) ** -3.5))
+    return float(np.clip(np.quantile(ratios, 0.75), 1, (1 - terms / len(order)) ** -3.5))

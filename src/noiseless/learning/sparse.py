@@ -44,7 +44,10 @@ def learn_spectrum(
     that is small `enough`, or once the rival's is out of reach. Of many runs, it uses the first
     few for each term.
     """
-    highest = np.minimum([len(np.unique(t[:4096])) - 1 for t in u.T], _HIGHEST_DEGREE)
+    # On a grid, a polynomial through all of an input's levels would seem exact and prove nothing.
+    # Two levels stay in hand, since symmetry can satisfy one.
+    levels = np.array([len(np.unique(t[:4096])) for t in u.T])
+    highest = np.clip(levels - 3, levels > 1, _HIGHEST_DEGREE)
     degrees = np.zeros((1, u.shape[1]), np.int16)
     best, history = Spectrum(degrees, np.inf), []
     while True:

@@ -38,6 +38,11 @@ class Task:
         """The runs in random order."""
         return np.random.default_rng(self.settings.seed).permutation(len(self.x))
 
+    @cached_property
+    def gridded(self) -> list[int]:
+        """The inputs that keep to a few levels, as on a grid, and are more than a switch."""
+        return [k for k, t in enumerate(self.x.T) if 2 < len(np.unique(t)) <= len(t) / 2]
+
     def subset(self, size: int) -> np.ndarray:
         """Some runs at random, with the extremes of the outputs, which a rare peak may set."""
         if size >= len(self.x):
