@@ -68,7 +68,8 @@ def _choose(task: Task) -> Finalist:
             [best, patchwork, patches.finalist() if patches.promise < best.error else None]
         )
     # One solve on as many runs as it can take keeps the error from rising where solvers change.
-    if many and best.error > max(searched_best.error / 30, ROUNDING_LEVEL):
+    hope = 0 if n < 3 * effort.solved else searched_best.error / 30
+    if many and best.error > max(hope, ROUNDING_LEVEL):
         best = _best([dense_finalist(task, retuned(stage(0.9, 1), trial, solved), solved), best])
     return best
 
