@@ -1,6 +1,7 @@
 """Running to a tolerance: `approximate` for a Python function, `run_study` for a program."""
 
 import hashlib
+import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -130,7 +131,7 @@ def _described(domain: Domain) -> dict[str, Any]:
     if isinstance(domain, Cloud):
         fields["points"] = _digest(domain.points)
     if isinstance(domain, Box) and domain.constraint:
-        lattice = np.outer(np.arange(1, 257), np.sqrt(np.arange(domain.dim) + np.e)) % 1
+        lattice = np.outer(np.arange(1, 257), np.sqrt(np.arange(domain.dim) + math.e)) % 1
         fields["constraint"] = _digest(domain.contains(domain.from_unit(lattice)))
     return {"kind": type(domain).__name__, **fields}
 
