@@ -24,10 +24,11 @@ def account_for(best: Finalist) -> Learned:
     slopes *= ((points - task.low) / width).std(axis=0)
     held_out = np.full(task.y.shape, np.nan)
     held_out[best.rows] = best.less(solution.held_out)
+    error = max(best.error, _unproved_curvature(task))
     account = Account(
         outputs=task.outputs,
         runs=len(best.rows),
-        error=np.array([best.error]),
+        error=np.array([error]),
         held_out_error=np.array([best.held_out_error]),
         residual=best.relative(solution.residuals),
         model=best.model + best.transform.words,
@@ -35,11 +36,23 @@ def account_for(best: Finalist) -> Learned:
         precision=str(solution.precision),
         ridge=best.ridge / best.size + solution.jitter,
         transform=best.transform.name,
-        limit=_limit(best),
-        notes=(_FLATTERED,) * (best.error > max(5 * best.held_out_error, ROUNDING_LEVEL)),
+        limit=_limit(best) if error == best.error else "an input with only three or four levels",
+        notes=(_FLATTERED,) * (error > max(5 * best.held_out_error, ROUNDING_LEVEL)),
         importance=slopes**2 / (np.sum(slopes**2) or 1),
     )
     return Learned(best.response, account, held_out)
+
+
+def _unproved_curvature(task: Task) -> float:
+    """Three or four levels show that an effect bends, but not how. A third of that is at stake."""
+    y, stake = task.y[:, 0] / deviation(task.y), 0.0
+    for k in task.gridded:
+        levels, level, counts = np.unique(task.x[:, k], return_inverse=True, return_counts=True)
+        if len(levels) <= 4:
+            effect = (np.bincount(level, y - y.mean()) / counts)[level]
+            line = np.polynomial.Polynomial.fit(task.x[:, k], effect, 1)
+            stake = np.hypot(stake, rms(effect - line(task.x[:, k])) / 3)
+    return float(stake)
 
 
 def _reason(best: Finalist) -> str:

@@ -45,9 +45,9 @@ def learn_spectrum(
     few for each term.
     """
     # On a grid, a polynomial through all of an input's levels would seem exact and prove nothing.
-    # Two levels stay in hand, since symmetry can satisfy one.
+    # Two levels stay in hand, since symmetry can satisfy one. Three or four still get a parabola.
     levels = np.array([len(np.unique(t[:4096])) for t in u.T])
-    highest = np.clip(levels - 3, levels > 1, _HIGHEST_DEGREE)
+    highest = np.clip(levels - 3, np.minimum(levels - 1, 2), _HIGHEST_DEGREE)
     degrees = np.zeros((1, u.shape[1]), np.int16)
     best, history = Spectrum(degrees, np.inf), []
     while True:
