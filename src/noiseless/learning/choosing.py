@@ -67,7 +67,7 @@ def _choose(task: Task) -> Finalist:
         best = _best(
             [best, patchwork, patches.finalist() if patches.promise < best.error else None]
         )
-    # One solve on as many runs as it can take keeps the error from rising where solvers change.
+    # One solve on as many runs as it can take limits the step in error where solvers change.
     hope = 0 if n < 3 * effort.solved else searched_best.error / 30
     if many and best.error > max(hope, ROUNDING_LEVEL):
         best = _best([dense_finalist(task, retuned(stage(0.9, 1), trial, solved), solved), best])
