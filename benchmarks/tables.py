@@ -13,8 +13,8 @@ import numpy as np
 from rivals import RIVALS
 
 import noiseless as nl
-from noiseless.files.formats import read_table
-from noiseless.files.runs import select_runs
+from noiseless.tables.formats import read_table
+from noiseless.tables.runs import select_runs
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("table")

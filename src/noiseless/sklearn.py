@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from .arguments import choice, whole
-from .model.runs import column_names
+from .data.runs import column_names
 from .surrogate import fit
 
 try:

@@ -7,24 +7,24 @@ import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
-from functools import cached_property
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from propcache.api import cached_property
 
 from .arguments import as_points, number, real_array
 from .compute.threads import slices
+from .data.region import Region
+from .data.runs import Runs, by_name, check_pairing
+from .data.settings import Settings
 from .errors import AccuracyWarning, InputError
-from .files import model as model_file
 from .learning.compression import compress
 from .learning.fitting import fit_runs
 from .learning.task import Progress
 from .model.fitted import Fitted
-from .model.region import Region
 from .model.report import Report
-from .model.runs import Runs, by_name, check_pairing
-from .model.settings import Settings
+from .store import model as model_file
 
 if TYPE_CHECKING:
     from .analysis.objective import Objective

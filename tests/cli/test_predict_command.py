@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import noiseless
-from noiseless.files import text
-from noiseless.files.formats import read_table
+from noiseless.tables import text
+from noiseless.tables.formats import read_table
 
 
 def points(content):

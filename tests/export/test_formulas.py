@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from noiseless.compute.doubledouble import Precision
+from noiseless.expansions.dense import KernelSum
 from noiseless.export.c_syntax import literal
 from noiseless.export.onnx_graph import model_of
 from noiseless.kernels import Custom, Matern
-from noiseless.solvers.dense import KernelSum
 
 
 def summing(function, centres, weights, precision):

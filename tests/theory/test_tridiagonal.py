@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 
 import noiseless as nl
 from noiseless.compute.doubledouble import Precision
+from noiseless.expansions import dense, tridiagonal
 from noiseless.kernels import Brownian
-from noiseless.solvers import dense, tridiagonal
 
 
 @settings(max_examples=40, deadline=None, derandomize=True, database=None)

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from ..solvers.legendre import factor_tables
+from ..expansions.legendre import factor_tables
 from ..theory.quadrature import gauss
 from .standardised import Standardised
 

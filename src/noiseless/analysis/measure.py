@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..data.region import Region
 from ..domains import Box, Cloud, Domain, as_domain
 from ..model.fitted import Fitted
-from ..model.region import Region
 from ..wording import listed
 
 _PROBES = 2048

@@ -7,9 +7,9 @@ import numpy as np
 from ..arguments import choice
 from ..domains import Cloud
 from ..errors import InputError
+from ..expansions.cost import cost
 from ..model.fitted import Fitted
 from ..model.response import Direct
-from ..solvers.cost import cost
 from . import grid, sampled
 from .estimate import Estimate, best_of
 from .measure import Measure

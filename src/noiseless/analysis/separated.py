@@ -25,11 +25,11 @@ import numpy as np
 from ..compute.doubledouble import Array, Precision, concatenate, rounded, widened
 from ..compute.threads import slices
 from ..domains import Domain
+from ..expansions.base import Expansion
+from ..expansions.dense import KernelSum
+from ..expansions.legendre import LegendreSeries, factor_tables
 from ..kernels import Kernel, Warp
 from ..kernels.structure import warped
-from ..solvers.base import Expansion
-from ..solvers.dense import KernelSum
-from ..solvers.legendre import LegendreSeries, factor_tables
 from ..theory.quadrature import Rule
 from .estimate import Estimate, refined
 from .rules import axis_rule

@@ -7,12 +7,12 @@ from scipy.linalg import svdvals
 
 from ..compute.doubledouble import rounded
 from ..compute.linalg import add_to_diagonal, cholesky
+from ..expansions.base import Expansion
+from ..expansions.dense import KernelSum
+from ..expansions.legendre import LegendreSeries
+from ..expansions.patches import Patchwork
+from ..expansions.tridiagonal import BrokenLine
 from ..kernels import Brownian, Kernel
-from ..solvers.base import Expansion
-from ..solvers.dense import KernelSum
-from ..solvers.legendre import LegendreSeries
-from ..solvers.patches import Patchwork
-from ..solvers.tridiagonal import BrokenLine
 from .structure import unwrapped
 
 _MOST_POINTS = 500

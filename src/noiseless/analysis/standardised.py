@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from ..expansions.base import binary_scale
 from ..model.response import Direct
-from ..solvers.base import binary_scale
 from .structure import evaluation_noise
 
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from ..compute.doubledouble import Precision, rounded
 from ..compute.expression import Op, Varies, in_order
+from ..expansions.base import Expansion, rms
+from ..expansions.dense import KernelSum
+from ..expansions.legendre import LegendreSeries
+from ..expansions.reduced import Compressed, Reduced
+from ..expansions.tridiagonal import BrokenLine
 from ..kernels import Constant, Kernel, Product, Sum, Warp, Warped
 from ..kernels.evaluators import Traced
-from ..solvers.base import Expansion, rms
-from ..solvers.dense import KernelSum
-from ..solvers.legendre import LegendreSeries
-from ..solvers.reduced import Compressed, Reduced
-from ..solvers.tridiagonal import BrokenLine
 
 
 def unwrapped(expansion: Expansion) -> tuple[Expansion, Reduced | None]:

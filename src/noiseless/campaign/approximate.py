@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from ..arguments import number, whole
+from ..data.settings import Settings
 from ..domains import Box, Cloud, Domain, as_domain
 from ..errors import InputError
 from ..model.fitted import Fitted
-from ..model.settings import Settings
 from ..surrogate import Surrogate, fit
 from ..wording import counted, listed
 from .dispatch import Dispatcher, workforce

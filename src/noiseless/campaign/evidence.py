@@ -1,15 +1,15 @@
 """Fresh runs as evidence: where to put them, and what they say of a model not fitted to them."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+from propcache.api import cached_property
 from scipy.spatial import KDTree
 
 from ..domains import Cloud, Domain
+from ..expansions.base import rms
 from ..sampling.distances import chance_of_success, local_mean
 from ..sampling.pool import Pool, unit_coordinates
-from ..solvers.base import rms
 from ..surrogate import Surrogate
 
 _POOL = 4096

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..files.cells import parse_number
+from ..tables.cells import parse_number
 from .guard import STDOUT
 
 
@@ -33,8 +33,8 @@ class Reader:
 
     def _cell(self, path: Path) -> str:
         if self.column is not None:
-            from ..files.formats import read_table  # slow to import, and most studies need none
-            from ..files.points import select_points
+            from ..tables.formats import read_table  # slow to import, and most studies need none
+            from ..tables.points import select_points
 
             return str(select_points(read_table(path), [self.column], {})[-1, 0])
         text = path.read_text(encoding="utf-8-sig", errors="replace")

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..arguments import as_points, real_array
+from ..data.runs import by_name
 from ..domains import default_names
 from ..errors import InputError
-from ..files.formats import read_table, table_writer
-from ..files.points import select_points
-from ..files.runs import select_runs
-from ..model.runs import by_name
+from ..tables.formats import read_table, table_writer
+from ..tables.points import select_points
+from ..tables.runs import select_runs
 from .journal import Journal
 from .records import Outcome, Run
 

@@ -94,7 +94,7 @@ def design(
 
 
 def write_points(output: Path | None, names: Sequence[str], points: "np.ndarray") -> None:
-    from noiseless.files.formats import table_writer
+    from noiseless.tables.formats import table_writer
 
     with table_writer(output, names) as write:
         write(points)
@@ -105,7 +105,7 @@ def write_points(output: Path | None, names: Sequence[str], points: "np.ndarray"
 def parse_box(ranges: Sequence[str]) -> "Box":
     """The box of ranges written as NAME=LOW:HIGH or NAME=LOW:HIGH:log."""
     from noiseless.domains import Box, default_names
-    from noiseless.files.cells import parse_number
+    from noiseless.tables.cells import parse_number
 
     bounds, logged = {}, []
     for text, default in zip(ranges, default_names("x", len(ranges)), strict=True):
@@ -125,8 +125,8 @@ def _domain(
 ) -> "Domain":
     from noiseless.campaign.study import read_study
     from noiseless.domains import Cloud
-    from noiseless.files.formats import read_table
-    from noiseless.files.runs import unusable_columns
+    from noiseless.tables.formats import read_table
+    from noiseless.tables.runs import unusable_columns
 
     if sum(map(bool, (ranges, study, candidates))) != 1:
         raise InputError("Give one of: ranges such as speed=2:8, --study, or --candidates.")

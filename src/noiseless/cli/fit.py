@@ -18,7 +18,7 @@ from noiseless.cli.terminal import progress_display, show, warn
 from noiseless.wording import counted
 
 if TYPE_CHECKING:
-    from noiseless.files.runs import Selection
+    from noiseless.tables.runs import Selection
 
 
 @click.command()
@@ -96,9 +96,9 @@ def fit(
     in brackets may be left out.
     """
     import noiseless
-    from noiseless.files.cells import parse_number
-    from noiseless.files.formats import read_table
-    from noiseless.files.runs import select_runs
+    from noiseless.tables.cells import parse_number
+    from noiseless.tables.formats import read_table
+    from noiseless.tables.runs import select_runs
 
     if model is not None:
         check_destination(model, table)

@@ -46,8 +46,8 @@ def predict(model: Path, points: Path, output: Path | None, level: float, **read
     import numpy as np
 
     import noiseless
-    from noiseless.files.formats import read_blocks, table_writer
-    from noiseless.files.points import select_points
+    from noiseless.tables.formats import read_blocks, table_writer
+    from noiseless.tables.points import select_points
 
     if not 0 < level < 1:
         raise InputError(f"--level must lie between 0 and 1, such as 0.95; got {level:g}.")

@@ -58,8 +58,8 @@ def suggest(
     """
     import noiseless
     from noiseless.arguments import number
-    from noiseless.files.formats import read_table
-    from noiseless.files.points import select_points
+    from noiseless.tables.formats import read_table
+    from noiseless.tables.points import select_points
 
     if output is not None:
         check_destination(output, model, *filter(None, (pending, failed, candidates)))
@@ -93,7 +93,7 @@ def _within(surrogate: "Surrogate", ranges: tuple[str, ...]) -> "Domain":
     import numpy as np
 
     from noiseless import Box, Cloud
-    from noiseless.files.names import short_name
+    from noiseless.tables.names import short_name
 
     given, fitted = parse_box(ranges), surrogate.fitted
     # A range without a name gets a default one, which must not find an input by chance.

@@ -17,12 +17,12 @@ from ..compute.derivative import gradient
 from ..compute.doubledouble import Array, Precision, limbs
 from ..compute.expression import Op, symbols
 from ..errors import InputError
+from ..expansions.base import Expansion
+from ..expansions.dense import KernelSum
+from ..expansions.legendre import LegendreSeries
+from ..expansions.patches import Patchwork
+from ..expansions.tridiagonal import BrokenLine
 from ..kernels import Kernel
-from ..solvers.base import Expansion
-from ..solvers.dense import KernelSum
-from ..solvers.legendre import LegendreSeries
-from ..solvers.patches import Patchwork
-from ..solvers.tridiagonal import BrokenLine
 from .c_syntax import Code, code, stored_features
 from .folding import Folded, fold, fold_constants
 from .parts import formula_of

@@ -10,9 +10,9 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from mpmath import MPContext
 
+from ..atomic import replacing
 from ..compute.doubledouble import DoubleDouble
 from ..errors import InputError
-from ..files.atomic import replacing
 from ..surrogate import Surrogate
 from .c_cores import Section, sections
 from .c_syntax import literal, quoted, table

@@ -7,11 +7,11 @@ from importlib.util import find_spec
 import numpy as np
 
 from ..arguments import number
+from ..atomic import replacing
 from ..compute.doubledouble import Precision
+from ..data.region import Region
 from ..errors import InputError
-from ..files.atomic import replacing
-from ..model.region import Region
-from ..solvers.base import rms
+from ..expansions.base import rms
 from ..surrogate import Surrogate
 
 _POINTS = 256

@@ -14,11 +14,11 @@ from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 from ..compute.doubledouble import Precision, rounded
 from ..compute.expression import Expression, Op, Varies, in_order, symbols
 from ..errors import InputError
-from ..solvers.base import Expansion
-from ..solvers.dense import KernelSum
-from ..solvers.legendre import LegendreSeries
-from ..solvers.patches import Patchwork
-from ..solvers.tridiagonal import BrokenLine
+from ..expansions.base import Expansion
+from ..expansions.dense import KernelSum
+from ..expansions.legendre import LegendreSeries
+from ..expansions.patches import Patchwork
+from ..expansions.tridiagonal import BrokenLine
 from ..surrogate import Surrogate
 from .folding import Folded, fold, fold_constants
 from .parts import Part, formula_of, parts_of

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from ..compute.expression import Expression, Untraceable
 from ..errors import InputError
+from ..expansions.base import Expansion
+from ..expansions.reduced import Compressed, Reduced
 from ..kernels import Kernel
 from ..model.response import Direct, Transform
-from ..solvers.base import Expansion
-from ..solvers.reduced import Compressed, Reduced
 from ..surrogate import Surrogate
 
 

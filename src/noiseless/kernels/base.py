@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from math import prod
 from typing import Any
 
 import numpy as np
+from propcache.api import cached_property
 
 from ..arguments import as_points, number
 from ..compute.expression import Expression, Op, Term, Untraceable, as_expression, symbols

@@ -1,9 +1,9 @@
 """A kernel at work on arrays of points: from its formula if it has one, else from its matrix."""
 
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
+from propcache.api import cached_property
 
 from ..compute.derivative import gradient
 from ..compute.doubledouble import Array, Precision, rounded

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from ..expansions.base import rms
+from ..expansions.legendre import LegendreSeries
 from ..kernels import Warp
 from ..model.report import Account
 from ..model.response import Direct, Transform
-from ..solvers.base import rms
-from ..solvers.legendre import LegendreSeries
 from .calibration import ROUNDING_LEVEL, Learned, deviation, rounding_of
 from .effort import Effort
 from .finalists import Finalist

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..compute.doubledouble import Precision
+from ..expansions.base import Solution, rms
 from ..model.report import Account
 from ..model.response import Direct, Response, Transform, tempered
-from ..solvers.base import Solution, rms
 
 ROUNDING_LEVEL = 2e-14  # relative errors below this are as good as each other
 _FEWEST_PROBES = 32

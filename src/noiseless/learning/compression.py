@@ -10,17 +10,17 @@ from dataclasses import replace
 import numpy as np
 
 from ..compute.doubledouble import Precision
+from ..data.region import Region
+from ..expansions import dense, legendre
+from ..expansions.base import Expansion, rms
+from ..expansions.cost import cost
+from ..expansions.dense import KernelSum
+from ..expansions.legendre import LegendreSeries
+from ..expansions.reduced import Compressed, Reduced
 from ..kernels.structure import Warp, warped
 from ..model.fitted import Fitted
-from ..model.region import Region
 from ..model.report import Account
 from ..model.response import Direct
-from ..solvers import dense, legendre
-from ..solvers.base import Expansion, rms
-from ..solvers.cost import cost
-from ..solvers.dense import KernelSum
-from ..solvers.legendre import LegendreSeries
-from ..solvers.reduced import Compressed, Reduced
 from ..wording import counted
 from .likelihood import least_ridge
 from .sparse import learn_spectrum

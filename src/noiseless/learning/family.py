@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from propcache.api import cached_property
 
 from ..compute.expression import Expression, if_positive
 from ..kernels import (

@@ -6,11 +6,11 @@ import numpy as np
 from scipy.linalg import svd
 
 from ..compute import memory
+from ..expansions.base import rms
+from ..expansions.dense import KernelSum
+from ..expansions.reduced import Reduced
 from ..model.report import Account
 from ..model.response import Transform
-from ..solvers.base import rms
-from ..solvers.dense import KernelSum
-from ..solvers.reduced import Reduced
 from ..wording import counted
 from .calibration import Learned, calibrated, deviation, rounding_of, typical_error
 from .effort import Effort

@@ -1,13 +1,13 @@
 """Models solved on the runs, ready to be compared by their estimated errors."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+from propcache.api import cached_property
 
+from ..expansions.base import Solution, rms
+from ..expansions.cost import cost
 from ..model.response import Direct, Transform
-from ..solvers.base import Solution, rms
-from ..solvers.cost import cost
 from .calibration import calibrated, deviation, typical_error
 from .task import Task
 

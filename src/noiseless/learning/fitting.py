@@ -6,18 +6,18 @@ from itertools import groupby
 
 import numpy as np
 
+from ..data.region import Region
+from ..data.runs import Runs
+from ..data.screening import MOST_SEPARATE, screen
+from ..data.settings import Settings
 from ..model.fitted import Fitted
-from ..model.region import Region
 from ..model.report import Report
 from ..model.response import Stacked
-from ..model.runs import Runs
-from ..model.settings import Settings
 from ..wording import listed
 from .calibration import Learned, deviation
 from .choosing import learn_output
 from .fields import learn_field
 from .given import density_at, fit_given
-from .screening import MOST_SEPARATE, screen
 from .task import Progress, Task, share
 
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from ..arguments import real_array
 from ..compute.doubledouble import Precision
+from ..data.settings import Settings
 from ..errors import AccuracyWarning, InputError
+from ..expansions import dense, tridiagonal
+from ..expansions.base import Solution, rms
 from ..kernels import Brownian, Kernel
 from ..model.report import Account
 from ..model.response import Direct, Transform
-from ..model.settings import Settings
-from ..solvers import dense, tridiagonal
-from ..solvers.base import Solution, rms
 from .calibration import Learned, deviation, rounding_of, typical_error
 from .task import Task
 

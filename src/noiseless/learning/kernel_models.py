@@ -7,9 +7,9 @@ import numpy as np
 from ..compute.doubledouble import Precision
 from ..compute.threads import serial_blas
 from ..errors import InputError
+from ..expansions import dense
+from ..expansions.base import Solution, rms
 from ..model.response import Transform
-from ..solvers import dense
-from ..solvers.base import Solution, rms
 from ..wording import counted, listed
 from .effort import Effort
 from .family import Term

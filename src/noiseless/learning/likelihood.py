@@ -5,15 +5,16 @@ the likelihood does not depend on the offset or the unit of the output.
 """
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
+from propcache.api import cached_property
 
 from ..compute.derivative import gradient
 from ..compute.doubledouble import Array, Precision, concatenate, rounded
 from ..compute.expression import Op, symbols
 from ..compute.pairwise import Pairwise
-from ..solvers.system import System
+from ..expansions.system import System
 from .family import Family
 
 _ALWAYS_PRECISE = 48  # so few runs cost nothing in double-double, and the search repeats exactly

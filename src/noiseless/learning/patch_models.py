@@ -1,20 +1,20 @@
 """The finalist that solves locally: a patchwork, with a kernel chosen for each patch."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from propcache.api import cached_property
 
 from ..compute import memory
 from ..compute.doubledouble import Precision, concatenate
 from ..compute.threads import distribute, slices
 from ..domains import Box
+from ..expansions.base import Solution, rms
+from ..expansions.partition import Partition, Tree
+from ..expansions.patches import Patch, Patchwork, solve_patch
 from ..kernels import InverseQuadratic, Kernel, Matern
 from ..model.response import Transform
-from ..solvers.base import Solution, rms
-from ..solvers.partition import Partition, Tree
-from ..solvers.patches import Patch, Patchwork, solve_patch
 from ..wording import counted
 from .finalists import Finalist
 from .likelihood import least_ridge

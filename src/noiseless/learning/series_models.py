@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..compute.threads import slices
+from ..expansions import legendre
+from ..expansions.base import Solution, rms
 from ..kernels.structure import Warp, warped
 from ..model.response import Transform
-from ..solvers import legendre
-from ..solvers.base import Solution, rms
 from ..wording import counted, listed
 from .calibration import ROUNDING_LEVEL
 from .finalists import Finalist

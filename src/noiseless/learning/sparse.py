@@ -12,8 +12,8 @@ from scipy.linalg import lapack, qr
 
 from ..compute.products import products
 from ..compute.threads import slices
-from ..solvers.base import rms
-from ..solvers.legendre import factor_tables
+from ..expansions.base import rms
+from ..expansions.legendre import factor_tables
 
 FEWEST_ROWS = 1500
 _HIGHEST_DEGREE = 60

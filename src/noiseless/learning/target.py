@@ -1,12 +1,12 @@
 """One output as the searches see it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+from propcache.api import cached_property
 
+from ..expansions.base import rms
 from ..model.response import Transform
-from ..solvers.base import rms
 
 
 @dataclass(frozen=True, eq=False)

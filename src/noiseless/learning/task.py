@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+from propcache.api import cached_property
 
-from ..model.settings import Settings
+from ..data.settings import Settings
 
 Progress = Callable[[str, float], None]  # what is being done, and the fraction that is finished
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..compute.doubledouble import Precision, rounded
+from ..expansions.base import rms
 from ..kernels import Warped
-from ..solvers.base import rms
 from .descent import Descent
 from .family import Parameters
 from .likelihood import diagonal_of, least_ridge

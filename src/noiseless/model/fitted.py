@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..data.runs import Runs
+from ..data.settings import Settings
 from .report import Report
 from .response import Stacked
-from .runs import Runs
-from .settings import Settings
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..solvers.base import Expansion
+from ..expansions.base import Expansion
 
 _LARGEST_EXPONENT = 700.0
 

@@ -13,7 +13,7 @@ import numpy as np
 from matplotlib import rc_context
 
 from ..arguments import choice, whole
-from ..files.atomic import replacing
+from ..atomic import replacing
 from . import random_features, rates, sampling, sandwich, saturation, spectral
 from .common import STYLE
 

@@ -17,11 +17,11 @@ from ..compute.doubledouble import Array, Precision, widened
 from ..compute.expression import Expression, Op, in_order, shared, symbols
 from ..compute.threads import slices
 from ..errors import AccuracyWarning
+from ..expansions.base import rms
+from ..expansions.dense import KernelSum
+from ..expansions.legendre import LegendreSeries
 from ..kernels.evaluators import Traced
 from ..model.response import Direct
-from ..solvers.base import rms
-from ..solvers.dense import KernelSum
-from ..solvers.legendre import LegendreSeries
 from ..surrogate import Surrogate, fit
 from ..wording import counted
 from .sweeps import Sweeps

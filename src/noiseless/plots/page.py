@@ -22,8 +22,8 @@ from ..analysis.results import Sobol
 from ..analysis.sensitivity import sobol
 from ..analysis.verdict import verdict
 from ..arguments import number
+from ..atomic import replacing
 from ..errors import AccuracyWarning
-from ..files.atomic import replacing
 from ..learning.task import Progress
 from ..surrogate import Surrogate
 from ..wording import counted, listed

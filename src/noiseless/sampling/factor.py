@@ -13,8 +13,8 @@ import numpy as np
 from ..compute import linalg, memory
 from ..compute.doubledouble import Array, Precision, concatenate, rounded
 from ..errors import InputError
+from ..expansions.dense import KernelSum
 from ..kernels import Kernel
-from ..solvers.dense import KernelSum
 
 _NOISE = 100  # a variance below this many roundings of the prior's is not told from zero
 _BLOCK = 32

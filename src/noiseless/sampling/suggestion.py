@@ -6,10 +6,10 @@ import numpy as np
 
 from ..arguments import as_points, whole
 from ..compute.threads import serial_blas
+from ..data.region import Region
 from ..domains import Domain, as_domain
 from ..errors import InputError
 from ..model.fitted import Fitted
-from ..model.region import Region
 from .distances import chance_of_success, farthest
 from .pool import Pool, unit_coordinates
 from .uncertainty import Scene, Uncertainty, uncertainty_of

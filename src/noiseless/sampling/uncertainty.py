@@ -8,13 +8,13 @@ from scipy.spatial import KDTree
 
 from ..compute.doubledouble import Precision, rounded
 from ..compute.threads import slices
+from ..expansions import legendre
+from ..expansions.base import binary_scale, rms
+from ..expansions.dense import KernelSum
+from ..expansions.legendre import LegendreSeries
 from ..kernels import Matern
 from ..kernels.structure import warped
 from ..model.response import Direct, Response
-from ..solvers import legendre
-from ..solvers.base import binary_scale, rms
-from ..solvers.dense import KernelSum
-from ..solvers.legendre import LegendreSeries
 from .distances import gaps, local_mean
 from .factor import Covariance, Factor, at_random
 

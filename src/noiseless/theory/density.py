@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
+from propcache.api import cached_property
 
 from ..arguments import as_points, real_array, whole
 from ..domains import Domain, Normal

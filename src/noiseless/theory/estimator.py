@@ -1,10 +1,10 @@
 """Kernel ridge regression on given points, as a linear map, with a measure of its rounding."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
+from propcache.api import cached_property
 
 from ..compute import linalg
 from ..compute.doubledouble import Array, Precision, rounded

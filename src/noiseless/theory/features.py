@@ -6,10 +6,10 @@ Nothing in this module uses the kernel or its spectrum, which makes it an indepe
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from propcache.api import cached_property
 
 from ..arguments import as_points, number, real_array, whole
 from ..domains import Box, Domain, as_domain

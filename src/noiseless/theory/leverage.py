@@ -1,9 +1,9 @@
 """The leverage q^s(x) = sum_j (mu_j / (mu_j + lambda))^s e_j(x)^2, and its integral N^s."""
 
 import warnings
-from functools import cached_property
 
 import numpy as np
+from propcache.api import cached_property
 
 from ..compute.doubledouble import Precision, rounded
 from ..compute.threads import slices

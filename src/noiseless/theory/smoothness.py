@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from propcache.api import cached_property
 
 from ..compute.doubledouble import Precision, rounded
 from ..compute.threads import slices

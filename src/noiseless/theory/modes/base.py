@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
+from propcache.api import cached_property
 from scipy import special
 
 from ...compute.doubledouble import Array, DoubleDouble, Precision, rounded

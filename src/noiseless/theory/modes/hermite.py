@@ -1,9 +1,9 @@
 """The Gaussian kernel under a normal measure."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+from propcache.api import cached_property
 
 from ...compute.doubledouble import Array, DoubleDouble, Precision, widened
 from ...compute.linalg import sqrt

@@ -1,9 +1,9 @@
 """Closed-form spectra under the uniform measure on an interval."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
+from propcache.api import cached_property
 
 from ...compute.doubledouble import Array, DoubleDouble, Precision, concatenate, widened
 from ...compute.linalg import sqrt

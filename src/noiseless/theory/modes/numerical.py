@@ -1,9 +1,9 @@
 """The spectrum of any kernel, computed at two resolutions so that it knows its own error."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
+from propcache.api import cached_property
 
 from ...compute.doubledouble import Array, DoubleDouble, Precision
 from ...domains import Box, Cloud, Domain, Normal, Sphere

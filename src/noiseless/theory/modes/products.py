@@ -1,11 +1,12 @@
 """The spectrum of a product of kernels of one input each, under a product measure."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import reduce
 from math import prod
 from operator import mul
 
 import numpy as np
+from propcache.api import cached_property
 
 from ...compute.doubledouble import Array, DoubleDouble, Precision, rounded
 from ...domains import Domain

@@ -12,10 +12,10 @@ enclosed, and only C is cut. What lies outside the block is bounded and added to
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from propcache.api import cached_property
 
 from ...arguments import as_points
 from ...compute import linalg

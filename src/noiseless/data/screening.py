@@ -1,0 +1,134 @@
+"""Which runs can be used: failed, suspect and repeated ones are found here."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import AccuracyWarning, InputError
+from ..wording import counted, listed
+from .runs import Runs
+from .settings import Settings
+
+_USUAL_CODES = [-1.0, *(sign * (10.0**k - 1) for k in range(2, 10) for sign in (-1, 1))]
+MOST_SEPARATE = 32  # outputs that are fitted one by one; more are a field
+
+
+@dataclass(frozen=True, eq=False)
+class Screened:
+    """The usable runs, sorted by their inputs so that the order they came in cannot matter."""
+
+    x: np.ndarray
+    y: np.ndarray  # NaN where that output of the run failed
+    source: np.ndarray  # each one's position among the runs as given
+    notes: tuple[str, ...]
+    left_out: tuple[int, ...]
+
+
+def screen(runs: Runs, settings: Settings) -> Screened:
+    y, notes = runs.y.copy(), []
+
+    def leave_out(cells: np.ndarray, reason: str) -> None:
+        if (hit := cells.any(axis=1)).any():
+            some = not cells[hit].all()
+            where = f" of {listed(np.compress(cells.any(axis=0), runs.outputs), 4)}" * some
+            notes.append(f"Left out {_rows(runs.rows[hit])}{where}: {reason}.")
+            y[cells] = np.nan
+
+    unplaced = ~np.isfinite(runs.x).all(axis=1, keepdims=True)
+    leave_out(np.broadcast_to(unplaced, y.shape), "an input is missing or not finite")
+    leave_out(~np.isfinite(y) & ~unplaced, "the output is missing or not finite")
+    leave_out(np.isin(y, settings.failed), "the output is a declared failure code")
+    if settings.kernel is None and y.shape[1] > MOST_SEPARATE:
+        missing = np.isnan(y)
+        broken = (missing & ~missing.all(axis=0)).any(axis=1, keepdims=True) & ~missing.all(axis=1)[
+            :, None
+        ]
+        leave_out(
+            np.broadcast_to(broken, y.shape), "a field with any part missing counts as failed"
+        )
+    elif settings.kernel is None:
+        before = len(notes)
+        sentinels = np.column_stack([_sentinels(column) for column in y.T])
+        values = listed([f"{value:g}" for value in np.unique(y[sentinels])], 3)
+        leave_out(sentinels, f"{values} is so far from the rest that it must be a failure code")
+        for name, column in zip(runs.outputs, y.T, strict=True):
+            notes += [
+                f"{name} is {code:g} in {_rows(runs.rows[column == code])}, which looks like a "
+                f"failure code. It was fitted as a value; to leave it out, pass failed={code:g} "
+                f"(--failed={code:g} on the command line)."
+                for code in _suspects(column)
+            ]
+        for note in notes[before:]:
+            warnings.warn(note, AccuracyWarning, stacklevel=4)
+
+    missing = np.isnan(y)
+    if (empty := missing.all(axis=0)).any():
+        raise InputError(" ".join([f"No usable run of {runs.outputs[empty.argmax()]}.", *notes]))
+    source = np.flatnonzero(~missing.all(axis=1))
+    source = source[np.lexsort(runs.x[source].T[::-1])]
+    y = y[source]
+    if not settings.ridge:  # under a ridge, the estimator gives a repeated run double weight
+        source, y = _merged(runs, source, y, settings.duplicates == "average", notes)
+    left_out = tuple(runs.rows[missing.any(axis=1)].tolist())
+    return Screened(runs.x[source], y, source, tuple(notes), left_out)
+
+
+def _rows(numbers: np.ndarray) -> str:
+    return f"row{'s' * (len(numbers) > 1)} {listed(numbers.tolist())}"
+
+
+def _sentinels(column: np.ndarray) -> np.ndarray:
+    """Values like 1e30: huge, and twelve decades clear of all the others."""
+    sizes = np.unique(np.abs(column[np.isfinite(column) & (column != 0)]))
+    leaps = np.flatnonzero((sizes[1:] / 1e12 > sizes[:-1]) & (sizes[1:] >= 1e15))
+    if len(leaps) and len(sizes) - leaps[-1] <= 3 <= leaps[-1] + 1:
+        return np.abs(column) > sizes[leaps[-1]]
+    return np.zeros(len(column), bool)
+
+
+def _suspects(column: np.ndarray) -> list[float]:
+    """Customary codes that stand apart from the other values, or recur where those do not."""
+    codes = np.isin(column, _USUAL_CODES)
+    rest = column[np.isfinite(column) & ~codes]
+    if not codes.any() or len(rest) < 8 or np.mean(rest % 1 == 0) > 0.5:
+        return []
+    levels, varied = np.unique(rest), len(np.unique(rest)) > 0.95 * len(rest)
+    clearance = 2 * np.diff(levels).max(initial=0)
+    return [
+        code
+        for code, uses in zip(*np.unique(column[codes], return_counts=True), strict=True)
+        if max(levels[0] - code, code - levels[-1]) > clearance or (varied and uses > 2)
+    ]
+
+
+def _merged(
+    runs: Runs, source: np.ndarray, y: np.ndarray, average: bool, notes: list[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """One run for each distinct point, given runs sorted by point."""
+    x = runs.x[source]
+    starts = np.flatnonzero(np.r_[True, (x[1:] != x[:-1]).any(axis=1)])
+    if len(starts) == len(x):
+        return source, y
+    low, high = np.fmin.reduceat(y, starts), np.fmax.reduceat(y, starts)
+    rounding = 1e-13 * np.nanmax(np.abs(y), axis=0)
+    conflicts = high - low > rounding
+    if conflicts.any() and not average:
+        group, output = np.argwhere(conflicts)[0]
+        members = np.split(np.arange(len(x)), starts[1:])[group]
+        pair = members[[np.nanargmin(y[members, output]), np.nanargmax(y[members, output])]]
+        first, second = sorted(runs.rows[source[pair]])
+        raise InputError(
+            f"rows {first} and {second} have the same inputs, but {runs.outputs[output]} differs "
+            f"by {(high - low)[group, output]:.3g}. A deterministic simulation cannot do that: "
+            f"is an input column missing? To average such rows, pass duplicates='average' "
+            f"(--duplicates average on the command line)."
+        )
+    counts = np.add.reduceat(np.isfinite(y), starts, dtype=int)
+    means = np.add.reduceat(np.nan_to_num(y), starts) / np.maximum(counts, 1)
+    duplicates = counted(len(x) - len(starts), "duplicate row")
+    note = f"Merged {duplicates} into the first with the same inputs"
+    if conflicts.any():
+        note += f", averaging outputs that differ by up to {(high - low)[conflicts].max():.3g}"
+    notes.append(note + ".")
+    return source[starts], np.where(conflicts, means, low)

@@ -1,0 +1,189 @@
+"""Kernel regression by one Cholesky factorisation, in as much precision as it needs."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from propcache.api import cached_property
+
+from ..compute import memory
+from ..compute.doubledouble import Array, Precision, rounded
+from ..compute.threads import slices
+from ..errors import InputError
+from ..kernels import Kernel
+from ..kernels.evaluators import Evaluator
+from .base import Expansion, Solution, binary_scale, rms
+from .system import System
+
+
+@dataclass(frozen=True, eq=False)
+class KernelSum(Expansion):
+    """offset + the sum over j of weights_j k(x, centres_j), in the precision of the weights."""
+
+    kernel: Kernel
+    centres: np.ndarray
+    weights: Array  # (m, n)
+    offset: Array | None  # (m,)
+    ridge: np.ndarray  # (n,): what was added to the Gram matrix's diagonal
+
+    @cached_property
+    def evaluator(self) -> Evaluator:
+        return self.kernel.on(self.centres.shape[1])
+
+    @cached_property
+    def _sum(self) -> Callable[[np.ndarray], np.ndarray]:
+        return self.evaluator.combination(self.centres, self.weights, self.offset)
+
+    def values(self, x: np.ndarray) -> np.ndarray:
+        self.kernel.check(x)
+        return self._sum(x)
+
+    def gradient(self, x: np.ndarray) -> np.ndarray:
+        self.kernel.check(x)
+        return self.evaluator.combine_gradient(x, self.centres, self.weights)
+
+    @cached_property
+    def system(self) -> System:
+        """Factored on first use, since a factor is too large to store with the model."""
+        for precision in dict.fromkeys([Precision.of(self.weights), self.evaluator.best_precision]):
+            gram = self.evaluator.matrix(self.centres, None, precision)
+            if system := System.factor(gram, self.ridge, self.offset is not None):
+                return system
+        raise InputError("the model's Gram matrix is not positive definite; fit it again")
+
+    def variance(self, x: np.ndarray) -> np.ndarray:
+        self.kernel.check(x)
+        precision, out = self.system.precision, np.empty(len(x))
+        for rows in slices(len(x), max(64, 2**19 // len(self.centres))):
+            prior = self.evaluator.diagonal(x[rows], precision)
+            cross = self.evaluator.matrix(x[rows], self.centres, precision)
+            variance = self.system.unexplained(cross, prior)
+            if (variance < -(precision.eps**0.25) * rounded(prior)).any():
+                raise InputError(f"kernel: {self.kernel} is not positive definite at these points")
+            out[rows] = np.maximum(variance, 0)  # what is left below zero is rounding
+        return out
+
+
+def bytes_needed(n: int, precision: Precision) -> float:
+    """The factor and its inverse."""
+    return 2 * 8 * n**2 * (1 if precision is Precision.FLOAT64 else 2)
+
+
+def solve(
+    kernel: Kernel,
+    x: np.ndarray,
+    y: np.ndarray,
+    ridge: np.ndarray,
+    precision: Precision,
+    constant: bool = False,
+    keep: bool = False,
+) -> Solution | None:
+    """Solves (K + diag(ridge)) a + c = y for each column. None if the matrix is indefinite.
+
+    With `keep`, the expansion holds on to the factor, for a caller about to ask for variances.
+    """
+    n = len(x)
+    fewer = int(np.sqrt(memory.available_bytes() / bytes_needed(1, precision))) if n > 2000 else n
+    memory.require(
+        bytes_needed(n, precision),
+        f"solving for {n} runs at once in {precision}",
+        f"use at most {fewer} runs, or give no kernel, so that a method for many runs is chosen",
+    )
+    system = System.factor(kernel.on(x.shape[1]).matrix(x, None, precision), ridge, constant)
+    if system is None:
+        return None
+    centre = np.median(y, axis=0) if constant else np.zeros(y.shape[1])
+    scale = binary_scale(y - centre)[:, None]
+    white, offset = system.whiten((precision.cast(y.T) - centre[:, None]) / scale)
+    weights = (system.weights(white) * scale).copy()
+    offset = (offset * scale)[:, 0] + centre if constant else None
+    expansion, diagonal = KernelSum(kernel, x, weights, offset, ridge), system.projector_diagonal()
+    if not (diagonal > 0).all():
+        return None
+    if keep:
+        vars(expansion)["system"] = system
+    return Solution(
+        expansion=expansion,
+        solver="dense Cholesky",
+        precision=precision,
+        residuals=y - expansion.values(x),
+        held_out=rounded(weights).T / diagonal[:, None],
+        held_out_variance=1 / diagonal,
+        amplitude=rms(rounded(white).T) * scale[:, 0],
+    )
+
+
+def solve_as_asked(
+    kernel: Kernel,
+    x: np.ndarray,
+    y: np.ndarray,
+    ridge: np.ndarray,
+    precision: Precision | None = None,
+) -> Solution:
+    """The solution for this ridge, in the least precision that delivers it.
+
+    Where none does, the solution with the least jitter that can be trusted.
+    """
+    evaluator = kernel.on(x.shape[1])
+    diagonal = evaluator.diagonal(x)
+    if not np.isfinite(diagonal).all():
+        raise InputError(f"kernel: k(x, x) is not finite at {x[~np.isfinite(diagonal)][0]}")
+    size = float(np.abs(diagonal).mean()) or 1.0
+    best = precision or evaluator.best_precision
+    if precision is None and best is not Precision.FLOAT64:
+        quick = solve(kernel, x, y, ridge, Precision.FLOAT64)
+        if quick and _is_accurate(quick, y, ridge, size):
+            return quick
+    chosen = None
+    for jitter in _jitters(best, len(x)):
+        solution = solve(kernel, x, y, ridge + jitter * size, best)
+        if not (solution and _is_stable(solution, y, size)):
+            continue
+        # More jitter quiets the rounding, and is taken for as long as it costs no accuracy: it
+        # does not where the kernel has finite rank and the solution is one of least squares.
+        if chosen and (rms(solution.residuals) > 1.001 * rms(chosen.residuals)).any():
+            break
+        chosen = replace(solution, jitter=jitter)
+        if not jitter or (_noise(solution, size) <= 1e-12 * rms(y)).all():
+            break
+    if chosen is None:
+        raise InputError(f"kernel: {kernel} is not positive definite on these points")
+    return chosen
+
+
+def _jitters(precision: Precision, n: int) -> Iterator[float]:
+    yield 0.0
+    jitter = 10.0 ** np.ceil(np.log10(precision.eps * np.sqrt(n)))
+    while jitter < 1e-6:
+        yield float(jitter)
+        jitter *= 100
+
+
+def _weights(solution: Solution) -> np.ndarray:
+    return solution.held_out / solution.held_out_variance[:, None]
+
+
+def meets_equations(solution: Solution, y: np.ndarray, ridge: np.ndarray, share: float) -> bool:
+    """Whether the residual is the ridge's, to within rounding or this share of the fit's error."""
+    defect = rms(solution.residuals - ridge[:, None] * _weights(solution))
+    return bool((defect <= np.maximum(share * rms(solution.held_out), 1e-14 * rms(y))).all())
+
+
+def _is_accurate(solution: Solution, y: np.ndarray, ridge: np.ndarray, size: float) -> bool:
+    """Whether float64 meets the equations to ten digits, and to far below the fit's error."""
+    share = np.min(1e-10 * rms(y) / (rms(solution.held_out) + 1e-300), initial=1e-6)
+    resolved = solution.held_out_variance.min() > 1e4 * solution.precision.eps * size
+    return bool(resolved) and meets_equations(solution, y, ridge, share)
+
+
+def _noise(solution: Solution, size: float) -> np.ndarray:
+    """The rounding error of a sum whose weights cancel."""
+    weights = _weights(solution)
+    return solution.precision.eps * size * np.sqrt(len(weights)) * rms(weights)
+
+
+def _is_stable(solution: Solution, y: np.ndarray, size: float) -> bool:
+    """Whether the pivots stand above rounding, and the sum's noise is far below its error."""
+    quiet = _noise(solution, size) <= np.maximum(0.03 * rms(solution.held_out), 1e-14 * rms(y))
+    resolved = solution.held_out_variance.min() > 10 * solution.precision.eps * size
+    return bool(resolved and quiet.all())

@@ -1,0 +1,126 @@
+"""Least squares in the eigenbasis of a Mercer kernel with Legendre eigenfunctions.
+
+The kernel's spectrum is sparse: large on the chosen terms and zero elsewhere. Its Gram matrix
+then has low rank, so the fit is solved in the basis itself, by orthogonal factorisation.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.polynomial.legendre import legvander
+from propcache.api import cached_property
+from scipy.linalg import lapack, solve_triangular
+
+from ..compute.derivative import gradient
+from ..compute.doubledouble import Precision
+from ..compute.expression import Expression, Op, as_expression, symbols
+from ..compute.pairwise import Pairwise
+from ..compute.products import products
+from ..compute.threads import slices
+from ..kernels.structure import Warp, warped
+from .base import Expansion, Solution, rms
+
+_VALUES_PER_BLOCK = 2**22
+
+
+def basis(u: np.ndarray, degrees: np.ndarray) -> np.ndarray:
+    """The orthonormal Legendre products of these degrees, as rows, at points u of the unit cube."""
+    return products(factor_tables(u, int(degrees.max())), degrees)
+
+
+def factor_tables(u: np.ndarray, degree: int) -> np.ndarray:
+    norms = np.sqrt(2 * np.arange(degree + 1) + 1)
+    return np.ascontiguousarray((legvander(2 * u.T - 1, degree) * norms).transpose(0, 2, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class LegendreSeries(Expansion):
+    """One function, as a sum of Legendre products in warped inputs."""
+
+    warps: tuple[Warp, ...]
+    degrees: np.ndarray  # (terms, d)
+    coefficients: np.ndarray  # (terms,)
+    triangle: np.ndarray  # R of the basis at the runs
+
+    def formula(self, x: np.ndarray) -> Expression:
+        """The series at the symbols x, nested input by input so that terms share their factors."""
+        factors = [
+            _recurrence(2 * warp(t) - 1, top)
+            for warp, t, top in zip(self.warps, x, self.degrees.max(axis=0), strict=True)
+        ]
+        scaled = self.coefficients * np.sqrt(np.prod(2.0 * self.degrees + 1, axis=1))
+        sums = {
+            tuple(row): as_expression(c)
+            for row, c in zip(self.degrees.tolist(), scaled, strict=True)
+        }
+        for polynomials in reversed(factors):
+            inner, sums = sums, {}
+            for (*head, degree), value in sorted(inner.items(), reverse=True):  # small terms first
+                sums[*head,] = value * polynomials[degree] + sums.get((*head,), 0)
+        return sums[()]
+
+    @cached_property
+    def _values(self) -> Pairwise:
+        return Pairwise([self.formula(symbols(Op.Y, len(self.warps)))], len(self.warps))
+
+    @cached_property
+    def _slopes(self) -> Pairwise:
+        dim = len(self.warps)
+        return Pairwise(gradient(self.formula(symbols(Op.Y, dim)), Op.Y, dim), dim)
+
+    def values(self, x: np.ndarray) -> np.ndarray:
+        return self._values.at(x).T
+
+    def gradient(self, x: np.ndarray) -> np.ndarray:
+        return self._slopes.at(x).T[:, None]
+
+    def sources(self, x: np.ndarray) -> np.ndarray:
+        """The variance from the terms left out: directly, and through the coefficients.
+
+        They are taken to be as large at x as the terms kept, so both grow towards the corners.
+        The second is the leverage.
+        """
+        u, out = warped(x, self.warps), np.empty((2, len(x)))
+        for rows in slices(len(x), 1 + _VALUES_PER_BLOCK // max(len(self.degrees), 256)):
+            terms = basis(u[rows], self.degrees)
+            white = solve_triangular(self.triangle, terms, "T", check_finite=False)
+            out[0, rows] = np.einsum("ti,ti->i", terms, terms) / len(terms)
+            out[1, rows] = np.einsum("ti,ti->i", white, white)
+        return out
+
+    def variance(self, x: np.ndarray) -> np.ndarray:
+        return self.sources(x).sum(axis=0)
+
+
+def _recurrence(s: Expression, degree: int) -> list[Expression]:
+    polynomials = [as_expression(1), s]
+    for k in range(1, degree):
+        rise = s * polynomials[k]
+        polynomials.append(rise + (rise - polynomials[k - 1]) * (k / (k + 1)))
+    return polynomials
+
+
+def solve(warps: tuple[Warp, ...], degrees: np.ndarray, x: np.ndarray, y: np.ndarray) -> Solution:
+    """The least-squares series for the one column of y. The first term must be the constant.
+
+    Rows enter the factorisation a block at a time, so memory does not grow with their number.
+    """
+    u, terms, centre = warped(x, warps), len(degrees), y.mean()
+    triangle = np.zeros((terms + 1, terms + 1), order="F")  # of the basis with y beside it
+    for rows in slices(len(x), 1 + _VALUES_PER_BLOCK // max(terms, 256)):
+        block = np.vstack([basis(u[rows], degrees), y[rows].T - centre]).T
+        triangle = lapack.dtpqrt(0, min(64, terms), triangle, block, True, True)[0]
+    coefficients = solve_triangular(triangle[:-1, :-1], triangle[:-1, -1])
+    coefficients[0] += centre
+    series = LegendreSeries(warps, degrees, coefficients, np.ascontiguousarray(triangle[:-1, :-1]))
+    direct, leverage = series.sources(x)
+    residuals, freedom = y - series.values(x), np.maximum(1 - leverage, 1e-12)
+    return Solution(
+        expansion=series,
+        solver="least squares by QR in the Legendre basis",
+        precision=Precision.FLOAT64,
+        residuals=residuals,
+        held_out=residuals / freedom[:, None],
+        held_out_variance=direct + leverage / freedom,
+        amplitude=rms(residuals) * np.sqrt(len(x) / max(len(x) - terms, 1)),
+    )

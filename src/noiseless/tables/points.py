@@ -1,0 +1,66 @@
+"""From a table to the points at which a surrogate is asked for values."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from noiseless.errors import InputError
+from noiseless.tables.names import find_column, no_such_column, short_name
+from noiseless.tables.table import Table
+from noiseless.wording import listed
+
+
+def select_points(
+    table: Table, inputs: Sequence[str], constants: Mapping[str, float]
+) -> NDArray[np.float64]:
+    """The table's columns for these inputs, shape (rows, inputs), with NaN for missing cells.
+
+    An input that was constant over the runs need not be in the table.
+    """
+    columns = (_by_name if table.has_header else _by_position)(table, inputs, constants)
+    given = dict(zip(columns, table.numbers(list(columns.values())).T, strict=True))
+    return np.column_stack(
+        [
+            given[name] if name in given else np.full(len(table.rows), constants[name])
+            for name in inputs
+        ]
+    )
+
+
+def _by_name(table: Table, inputs: Sequence[str], constants: Mapping[str, float]) -> dict[str, int]:
+    present = {heading.name for heading in table.headings}
+    exact = present & set(inputs)
+    columns: dict[str, int] = {}
+    for name in inputs:
+        column = find_column(table, name)
+        if column is not None and name not in exact and table.name(column) in exact:
+            column = None  # Of the inputs T and t, the table has only the other.
+        if column is None:
+            # A column in other units must not give way to the constant without a word.
+            if name in constants and short_name(name) not in map(short_name, present - exact):
+                continue
+            raise no_such_column(table, name)
+        if rivals := [other for other in columns if columns[other] == column]:
+            raise InputError(
+                f"{table.source}: {table.name(column)!r} could be the input {rivals[0]!r} or "
+                f"{name!r}. Give each input a column under its full name."
+            )
+        columns[name] = column
+    if not columns:
+        raise no_such_column(table, inputs[0])
+    return columns
+
+
+def _by_position(
+    table: Table, inputs: Sequence[str], constants: Mapping[str, float]
+) -> dict[str, int]:
+    width = len(table.columns)
+    varying = [name for name in inputs if name not in constants]
+    for names in (inputs, varying):
+        if len(names) == width:
+            return {name: column for column, name in enumerate(names)}
+    raise InputError(
+        f"{table.source} has no header and {width} columns. Add a header, or give just the "
+        f"inputs in this order: {listed(inputs, most=60)}."
+    )

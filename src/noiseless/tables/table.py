@@ -1,0 +1,116 @@
+"""A table in memory, the same whichever kind of file it came from."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from noiseless.errors import InputError
+from noiseless.tables.cells import is_missing, parse_number
+
+Role = Literal["input", "output", "counter"]
+
+# Enough rows to hide the cost of a Python call, few enough to keep a block in some megabytes.
+BLOCK_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Heading:
+    """What a file says about one column."""
+
+    name: str  # Empty if the file gives none.
+    role: Role | None = None
+    alias: str = ""  # A second name, such as the parameter number in an ANSYS table.
+
+
+@dataclass(frozen=True)
+class Column:
+    """The cells of a column: `values` is NaN wherever `text` has an entry or a cell is empty."""
+
+    values: NDArray[np.float64]
+    text: dict[int, str]
+
+    @classmethod
+    def parse(cls, cells: Sequence[str], decimal_comma: bool = False) -> "Column":
+        parsed = {cell: parse_number(cell, decimal_comma) for cell in set(cells)}
+        numbers = [parsed[cell] for cell in cells]
+        text = {
+            row: cell.strip()
+            for row, cell in enumerate(cells)
+            if numbers[row] is None and cell.strip()
+        }
+        return cls(np.array(numbers, dtype=np.float64), text)  # None becomes NaN.
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Column"]) -> "Column":
+        text: dict[int, str] = {}
+        offset = 0
+        for part in parts:
+            text.update((offset + row, cell) for row, cell in part.text.items())
+            offset += len(part.values)
+        return cls(np.concatenate([part.values for part in parts]), text)
+
+    @property
+    def has_numbers(self) -> bool:
+        return not np.isnan(self.values).all()
+
+
+@dataclass(frozen=True)
+class Table:
+    """A whole table, or a block of its rows."""
+
+    source: str
+    headings: tuple[Heading, ...]
+    columns: tuple[Column, ...]
+    rows: NDArray[np.int64]  # Each row's line in a text file, or its number in any other.
+    notes: tuple[str, ...] = ()  # What the reader skipped or assumed.
+    row_noun: str = "line"
+
+    @classmethod
+    def concatenate(cls, blocks: Sequence["Table"]) -> "Table":
+        columns = zip(*(block.columns for block in blocks), strict=True)
+        return replace(
+            blocks[0],
+            columns=tuple(map(Column.concatenate, columns)),
+            rows=np.concatenate([block.rows for block in blocks]),
+            notes=tuple(note for block in blocks for note in block.notes),
+        )
+
+    @property
+    def has_header(self) -> bool:
+        return any(heading.name for heading in self.headings)
+
+    def name(self, column: int) -> str:
+        return self.headings[column].name or f"column {column + 1}"
+
+    def locate(self, row: int, column: int) -> str:
+        """A cell's place, in the words of a message."""
+        name = self.headings[column].name
+        place = f"{self.row_noun} {self.rows[row]}, column {column + 1}"
+        return f"{place} ({name})" if name else place
+
+    def numbers(self, columns: Sequence[int], missing: Collection[str] = ()) -> NDArray[np.float64]:
+        """These columns as a matrix, with NaN for missing cells. Any other text is an error.
+
+        `missing` holds further words that stand for no value.
+        """
+        declared = {word.casefold() for word in missing}
+        for column in columns:
+            for row, cell in self.columns[column].text.items():
+                if not is_missing(cell) and cell.casefold() not in declared:
+                    raise InputError(
+                        f"{self.source}, {self.locate(row, column)}: {cell[:60]!r} is not a "
+                        f"number. {_advice(cell)}"
+                    )
+        return np.column_stack([self.columns[column].values for column in columns])
+
+
+def _advice(cell: str) -> str:
+    if "," in cell or parse_number(cell) is not None:
+        return (
+            "Use one decimal mark throughout, and no thousands separators; "
+            "pass --decimal-comma if the mark is a comma."
+        )
+    return "Write a plain number, empty the cell, or leave the column out of the inputs."

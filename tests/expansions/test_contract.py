@@ -1,0 +1,204 @@
+"""Whichever solver the fit picks, the surrogate keeps the same promises."""
+
+import pickle
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from multiprocessing import get_context
+
+import numpy as np
+import pytest
+from designs import fresh, halton, relative_error
+
+import noiseless as nl
+from noiseless.expansions.dense import KernelSum
+from noiseless.expansions.legendre import LegendreSeries
+from noiseless.expansions.patches import Patchwork
+from noiseless.expansions.reduced import Compressed, Reduced
+from noiseless.learning import effort
+
+
+def hills(x):
+    return np.exp(-8 * ((x - 0.4) ** 2).sum(axis=1)) + np.sin(4 * x[:, 0] * x[:, 1])
+
+
+def cone(x):
+    return np.hypot(x[:, 0] - 0.3, x[:, 1] - 0.6) ** 1.5 - 0.2
+
+
+def nearly_polynomial(x):
+    return np.exp(x[:, 0] * x[:, 1] + x[:, 2] / 2) - x[:, 3] ** 3 * x[:, 4] - 1
+
+
+def curve(x):
+    times = np.linspace(0.1, 3, 80)
+    return np.exp(-x[:, :1] * times) * np.cos((1 + x[:, 1:]) * times)
+
+
+SOLVERS = {  # function, inputs, runs, the solver's kind, error to beat
+    "dense": (hills, 2, 150, KernelSum, 1e-3),
+    "series": (nearly_polynomial, 5, 1600, LegendreSeries, 1e-6),
+    "patches": (cone, 2, 1500, Patchwork, 1e-3),
+    "field": (curve, 2, 50, Reduced, 1e-4),
+    "compressed": (hills, 2, 150, Compressed, 2e-2),
+}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def small_limits():
+    """Brings the changes of solver down to sizes that a test can afford."""
+    with pytest.MonkeyPatch.context() as patch:
+        small = replace(effort._EFFORTS["low"], searched=150, solved=300, terms=200)
+        patch.setitem(effort._EFFORTS, "low", small)
+        yield
+
+
+@pytest.fixture(scope="module", params=SOLVERS)
+def case(request):
+    function, dim, n, kind, target = SOLVERS[request.param]
+    x = halton(n, dim)
+    s = nl.fit(x, function(x), effort="low")
+    s = s.compress(1e-2) if kind is Compressed else s
+    assert isinstance(s.fitted.response.parts[0].expansion, kind)
+    return s, function, fresh(3000, dim), target
+
+
+def test_values_and_an_honest_error(case):
+    s, function, new, target = case
+    error = np.median(relative_error(s(new), function(new)))
+    assert error < target
+    assert error / 3 < np.median(s.report.error) < max(10 * error, 1e-13)
+
+
+def test_intervals_cover(case):
+    s, function, new, _ = case
+    (low, high), true = s.interval(new), function(new)
+    assert np.mean((low <= true) & (true <= high)) > 0.85
+    assert np.median(s.std(new)) < 6 * np.sqrt(np.mean((s(new) - true) ** 2))
+
+
+def test_gradient_is_that_of_the_values(case):
+    s, _, new, _ = case
+    new, steps = new[:300], 1e-6 * np.eye(new.shape[1])
+    slopes = np.stack([s(new + h) - s(new - h) for h in steps], axis=-1) / 2e-6
+    assert np.allclose(s.gradient(new), slopes, 0, 1e-5)
+
+
+def test_a_point_is_predicted_alike_in_any_company(case):
+    s, _, new, _ = case
+    assert np.allclose(s(new[7]), s(new)[7], 0, 1e-15)
+    assert s(new[:0]).shape == s.std(new[:0]).shape == (0, *s(new).shape[1:])
+    assert s.gradient(new[:0]).shape == (0, *s.gradient(new[:1]).shape[1:])
+
+
+def test_far_points_are_flagged_and_uncertain(case):
+    s, _, new, _ = case
+    far = new[:5] + 3
+    assert s.outside(far).all()
+    assert np.median(s.std(far)) > 10 * np.median(s.std(new))
+
+
+def test_files_and_pickles_predict_identically(case, tmp_path):
+    s, _, new, _ = case
+    s.save(tmp_path / "model.npz")
+    for copy in (nl.load(tmp_path / "model.npz"), pickle.loads(pickle.dumps(s))):
+        assert np.array_equal(copy(new), s(new))
+        assert np.array_equal(copy.interval(new[:50]), s.interval(new[:50]))
+        assert copy.report.to_dict() == s.report.to_dict()
+
+
+def test_rough_targets_keep_improving_across_the_change_of_solver():
+    new = fresh(20000)
+    fits = [nl.fit(halton(n), cone(halton(n)), effort="low") for n in (300, 330, 1200, 4000)]
+    dense, just_past, more, many = (relative_error(s(new), cone(new)) for s in fits)
+    assert just_past < 2 * dense
+    assert many < more / 2 < dense / 4
+
+
+def stretched_grid():
+    return np.stack(np.meshgrid(np.linspace(0, 1, 100), np.linspace(0, 1, 25)), -1).reshape(-1, 2)
+
+
+def with_a_cluster():
+    return np.vstack([halton(1200), 0.7 + 1e-3 * fresh(1200)])
+
+
+@pytest.mark.parametrize("design", [stretched_grid, with_a_cluster])
+def test_patches_are_sound_on_uneven_designs(design):
+    x, new = design(), fresh(4000)
+    s = nl.fit(x, cone(x), effort="low")
+    assert relative_error(s(new), cone(new)) < min(2e-3, 3 * s.report.error)
+    s = nl.fit(x, hills(x), effort="low")
+    assert isinstance(s.fitted.response.parts[0].expansion, Patchwork)
+    assert relative_error(s(new), hills(new)) < min(1e-8, 3 * s.report.error)
+
+
+@pytest.fixture(scope="module")
+def patchwork():
+    x = halton(1500)
+    return nl.fit(x, cone(x), effort="low")
+
+
+def test_patches_join_without_a_jump_in_value_or_slope(patchwork):
+    step = np.array([1, 0.9]) / 200_000
+    line = np.arange(200_000)[:, None] * step
+    values, slopes = patchwork(line), patchwork.gradient(line)
+    assert np.abs(np.diff(values) - (slopes[1:] + slopes[:-1]) @ step / 2).max() < 1e-10
+    assert np.abs(np.diff(slopes, axis=0)).max() < 1e-3
+
+
+@pytest.fixture(params=["processes", "dask"])
+def executor(request):
+    if request.param == "processes":
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            yield pool
+        return
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with (
+        distributed.LocalCluster(n_workers=2, **options) as cluster,
+        cluster.get_client() as client,
+    ):
+        yield client.get_executor()
+
+
+def test_an_executor_gives_the_same_fit_and_predictions(patchwork, executor):
+    x, new = halton(1500), fresh(70_000)
+    s = nl.fit(x, cone(x), effort="low", executor=executor)
+    assert np.array_equal(s(new, executor=executor), patchwork(new))
+
+
+def test_compression_is_cheaper_and_within_its_tolerance():
+    x, new = halton(250), fresh(3000)
+    s = nl.fit(x, hills(x), kernel=nl.kernels.Gaussian(0.35))
+    small = s.compress(1e-3)
+    assert relative_error(small(new), s(new)) < 1e-3
+    assert "times less arithmetic" in " ".join(str(small.report).split())
+    assert "Not compressed" in str(s.compress(1e-17).report)
+
+
+def test_a_field_with_a_failed_value_and_a_constant_edge():
+    x = halton(40)
+    y = np.c_[np.zeros(40), curve(x)]
+    y[3, 9] = np.nan
+    s = nl.fit(x, y, effort="low")
+    assert s.report.left_out == (4,)
+    assert not s(fresh(5))[:, 0].any()
+    assert np.isfinite(s.report.error).all()
+
+
+def test_a_feature_that_only_a_few_of_many_runs_touch_is_not_overlooked():
+    x = halton(6000, 1)
+    y = x[:, 0] ** 2
+    y[np.argsort(x[:, 0])[3000]] += 1
+    for seed in range(3):
+        s = nl.fit(x, y, effort="low", seed=seed)
+        assert s.report.error > relative_error(s(x), y) / 3
+
+
+def test_a_failure_code_in_one_output_does_not_loosen_compression():
+    x, new = halton(60), fresh(1000)
+    y = np.c_[hills(x), cone(x)]
+    y[3, 0] = 1e30
+    with pytest.warns(nl.AccuracyWarning, match="failure code"):
+        s = nl.fit(x, y, effort="low")
+    assert (relative_error(s.compress(1e-3)(new), s(new)) < 2e-3).all()
