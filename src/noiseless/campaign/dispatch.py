@@ -1,7 +1,6 @@
 """Runs in flight on an executor. Each goes to the journal the moment it ends."""
 
 import logging
-import os
 import queue
 import threading
 import traceback
@@ -14,6 +13,7 @@ from functools import partial
 from typing import Any, Self
 
 from ..arguments import whole
+from ..compute.threads import core_count
 from ..errors import InputError
 from .journal import Journal
 from .records import Outcome, Run
@@ -41,7 +41,7 @@ def workforce(executor: Any, workers: int | None) -> Iterator[tuple[Executor, in
         threads = sum(executor.nthreads().values())
         yield executor.get_executor(pure=False), workers or max(threads, 1)
     elif isinstance(executor, Executor):
-        yield executor, workers or getattr(executor, "_max_workers", None) or os.cpu_count() or 1
+        yield executor, workers or getattr(executor, "_max_workers", None) or core_count()
     elif executor is not None:
         raise InputError(
             f"executor must be a concurrent.futures.Executor or a Dask client, not {executor!r}"

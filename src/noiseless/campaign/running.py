@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from ..arguments import whole
+from ..compute.threads import core_count
 from ..errors import InputError
 from ..surrogate import Surrogate
 from . import lease
@@ -51,7 +52,7 @@ def run_study(
             executor = stack.enter_context(_dask_client(study))
         elif executor is None:
             # Threads suffice, since each only waits for a process.
-            executor = stack.enter_context(ThreadPoolExecutor(workers or _cores()))
+            executor = stack.enter_context(ThreadPoolExecutor(workers or core_count()))
         executor, workers = stack.enter_context(workforce(executor, workers))
         study.folder.mkdir(parents=True, exist_ok=True)
         held = stack.enter_context(lease.held(study.folder, journal.id))
@@ -62,10 +63,6 @@ def run_study(
         surrogate = campaign.conduct(Dispatcher(program, executor, workers, journal))
         surrogate.save(study.model)
     return surrogate
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _check_program(study: Study) -> None:

@@ -11,7 +11,6 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
-import psutil
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the controller looks)
 from threadpoolctl import ThreadpoolController
 
@@ -21,11 +20,16 @@ Result = TypeVar("Result")
 _thread = threading.local()
 
 
+def core_count() -> int:
+    """The cores that this process may use, given its affinity and its container's CPU quota."""
+    from loky import cpu_count  # a small prediction starts no threads, and need not wait for it
+
+    return cpu_count()
+
+
 def thread_count() -> int:
-    """The cores that this process may use, unless NOISELESS_THREADS says otherwise."""
-    process = psutil.Process()
-    cores = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count()
-    return int(os.environ.get("NOISELESS_THREADS", cores or 1))
+    """One thread for each core, unless NOISELESS_THREADS says otherwise."""
+    return int(os.environ.get("NOISELESS_THREADS") or core_count())
 
 
 @cache
