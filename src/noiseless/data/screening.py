@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from decimal import Decimal
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from .settings import Settings
 
 _USUAL_CODES = [-1.0, *(sign * (10.0**k - 1) for k in range(2, 10) for sign in (-1, 1))]
 MOST_SEPARATE = 32  # outputs that are fitted one by one; more are a field
+_SLIGHT = 0.01  # of an output's range; a last digit that is worth more is no mere rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,20 +41,12 @@ def screen(runs: Runs, settings: Settings) -> Screened:
     leave_out(np.broadcast_to(unplaced, y.shape), "an input is missing or not finite")
     leave_out(~np.isfinite(y) & ~unplaced, "the output is missing or not finite")
     leave_out(np.isin(y, settings.failed), "the output is a declared failure code")
-    if settings.kernel is None and y.shape[1] > MOST_SEPARATE:
-        missing = np.isnan(y)
-        broken = (missing & ~missing.all(axis=0)).any(axis=1, keepdims=True) & ~missing.all(axis=1)[
-            :, None
-        ]
-        leave_out(
-            np.broadcast_to(broken, y.shape), "a field with any part missing counts as failed"
-        )
-    elif settings.kernel is None:
-        before = len(notes)
-        sentinels = np.column_stack([_sentinels(column) for column in y.T])
-        values = listed([f"{value:g}" for value in np.unique(y[sentinels])], 3)
-        leave_out(sentinels, f"{values} is so far from the rest that it must be a failure code")
-        for name, column in zip(runs.outputs, y.T, strict=True):
+    if settings.kernel is None:
+        before, huge = len(notes), sentinels(y)
+        values = listed([f"{value:g}" for value in np.unique(y[huge])], 3)
+        leave_out(huge, f"{values} is so far from the rest that it must be a failure code")
+        is_field = y.shape[1] > MOST_SEPARATE
+        for name, column in () if is_field else zip(runs.outputs, y.T, strict=True):
             notes += [
                 f"{name} is {code:g} in {_rows(runs.rows[column == code])}, which looks like a "
                 f"failure code. It was fitted as a value; to leave it out, pass failed={code:g} "
@@ -61,6 +55,11 @@ def screen(runs: Runs, settings: Settings) -> Screened:
             ]
         for note in notes[before:]:
             warnings.warn(note, AccuracyWarning, stacklevel=4)
+        if is_field:
+            missing = np.isnan(y)
+            broken = (missing & ~missing.all(axis=0)).any(axis=1) & ~missing.all(axis=1)
+            cells = np.broadcast_to(broken[:, None], y.shape)
+            leave_out(cells, "a field with any part missing counts as failed")
 
     missing = np.isnan(y)
     if (empty := missing.all(axis=0)).any():
@@ -74,17 +73,26 @@ def screen(runs: Runs, settings: Settings) -> Screened:
     return Screened(runs.x[source], y, source, tuple(notes), left_out)
 
 
+def sentinels(y: np.ndarray) -> np.ndarray:
+    """The cells that hold a value like 1e30: huge, and twelve decades clear of all the others.
+
+    A field is judged by the largest value of each run.
+    """
+    if y.shape[1] <= MOST_SEPARATE:
+        return np.column_stack([_stands_clear(column) for column in y.T])
+    largest = np.fmax.reduce(np.abs(y), axis=1)
+    return _stands_clear(largest)[:, None] & (np.abs(y) == largest[:, None])
+
+
 def _rows(numbers: np.ndarray) -> str:
     return f"row{'s' * (len(numbers) > 1)} {listed(numbers.tolist())}"
 
 
-def _sentinels(column: np.ndarray) -> np.ndarray:
-    """Values like 1e30: huge, and twelve decades clear of all the others."""
+def _stands_clear(column: np.ndarray) -> np.ndarray:
     sizes = np.unique(np.abs(column[np.isfinite(column) & (column != 0)]))
     leaps = np.flatnonzero((sizes[1:] / 1e12 > sizes[:-1]) & (sizes[1:] >= 1e15))
-    if len(leaps) and len(sizes) - leaps[-1] <= 3 <= leaps[-1] + 1:
-        return np.abs(column) > sizes[leaps[-1]]
-    return np.zeros(len(column), bool)
+    leaps = leaps[(leaps >= 2) & (leaps >= len(sizes) - 3)]  # three sizes below, at most two above
+    return np.abs(column) > (sizes[leaps[0]] if len(leaps) else np.inf)
 
 
 def _suspects(column: np.ndarray) -> list[float]:
@@ -112,9 +120,16 @@ def _merged(
         return source, y
     low, high = np.fmin.reduceat(y, starts), np.fmax.reduceat(y, starts)
     rounding = 1e-13 * np.nanmax(np.abs(y), axis=0)
-    conflicts = high - low > rounding
+    differs = high - low > rounding
+    conflicts = differs.copy()
+    for output in np.flatnonzero(differs.any(axis=0)):
+        groups = differs[:, output]
+        ends = low[groups, output], high[groups, output]
+        conflicts[groups, output] = ~_only_last_digit_differs(*ends, y[:, output])
+        if conflicts[groups, output].any() and not average:
+            break
     if conflicts.any() and not average:
-        group, output = np.argwhere(conflicts)[0]
+        group, output = np.argwhere(conflicts.T)[0][::-1]
         members = np.split(np.arange(len(x)), starts[1:])[group]
         pair = members[[np.nanargmin(y[members, output]), np.nanargmax(y[members, output])]]
         first, second = sorted(runs.rows[source[pair]])
@@ -128,7 +143,20 @@ def _merged(
     means = np.add.reduceat(np.nan_to_num(y), starts) / np.maximum(counts, 1)
     duplicates = counted(len(x) - len(starts), "duplicate row")
     note = f"Merged {duplicates} into the first with the same inputs"
-    if conflicts.any():
-        note += f", averaging outputs that differ by up to {(high - low)[conflicts].max():.3g}"
+    if differs.any():
+        how = "" if conflicts.any() else "only in their last printed digit, "
+        note += f", averaging outputs that differ {how}by up to {(high - low)[differs].max():.3g}"
     notes.append(note + ".")
-    return source[starts], np.where(conflicts, means, low)
+    return source[starts], np.where(differs, means, low)
+
+
+def _only_last_digit_differs(low: np.ndarray, high: np.ndarray, column: np.ndarray) -> np.ndarray:
+    """For each pair from a column that was printed to so many decimals, or significant digits."""
+    column = column[np.isfinite(column)]
+    sample = np.concatenate([column[:: 1 + len(column) // 1000], low, high])
+    printed = [Decimal(repr(value)).normalize().as_tuple() for value in sample.tolist() if value]
+    by_decimals = min(int(each.exponent) for each in printed)
+    leading = np.floor(np.log10(np.maximum(np.abs(low), np.abs(high))))
+    by_digits = leading + 1 - max(len(each.digits) for each in printed)
+    unit = 10.0 ** np.maximum(by_decimals, by_digits)
+    return high - low < np.minimum(9.5 * unit, _SLIGHT * np.ptp(column))
