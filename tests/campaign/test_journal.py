@@ -65,16 +65,17 @@ def test_budget_and_tolerance_may_change(path):
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        ({"domain": [(0, 2)]}, "domain"),
-        ({"domain": nl.Box([(0, 1)], constraint=lambda x: x[0] < 0.9)}, "domain"),
-        ({"domain": {"t": (0, 1)}}, "inputs"),
-        ({"version": "finer mesh"}, "version"),
+        ({"domain": [(0, 2)]}, "x was from 0.0 to 1.0 and is now from 0.0 to 2.0"),
+        ({"domain": nl.Box([(0, 1)], constraint=lambda x: x[0] < 0.9)}, "the constraint is new"),
+        ({"domain": nl.Normal()}, "the domain was a Box and is now a Normal"),
+        ({"domain": {"t": (0, 1)}}, "the inputs were x and are now t"),
+        ({"version": "finer mesh"}, "the version was '' and is now 'finer mesh'"),
     ],
 )
 def test_a_changed_study_is_refused_and_the_journal_untouched(path, change, named):
     campaign(Counted(), path, max_runs=2)
     before = path.read_bytes()
-    with pytest.raises(nl.InputError, match=f"has changed.*{named} was"):
+    with pytest.raises(nl.InputError, match=f"has changed.*: {named}. Undo"):
         campaign(Counted(), path, **change)
     assert path.read_bytes() == before
 

@@ -136,7 +136,7 @@ def test_mending_a_pattern_reads_the_old_runs_without_making_them_again(bench):
     nl.run_study(bench.write(output="{ pattern = 'y = (.*)' }", max_runs=2))
     assert_complete(bench, 2)
     assert len(bench.noted("start")) == 2
-    with pytest.raises(nl.InputError, match=r"has changed.*readers was"):
+    with pytest.raises(nl.InputError, match=r"has changed.*y was read from the pattern 'y = "):
         nl.run_study(bench.write(max_runs=2))
 
 

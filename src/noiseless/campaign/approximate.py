@@ -1,7 +1,5 @@
 """Running to a tolerance: `approximate` for a Python function, `run_study` for a program."""
 
-import hashlib
-import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -11,9 +9,10 @@ import numpy as np
 
 from ..arguments import number, whole
 from ..data.settings import Settings
-from ..domains import Box, Cloud, Domain, as_domain
+from ..domains import Domain, as_domain
 from ..errors import InputError
 from ..model.fitted import Fitted
+from ..store import journal_study
 from ..surrogate import Surrogate, fit
 from ..wording import counted, listed
 from .dispatch import Dispatcher, workforce
@@ -67,7 +66,8 @@ def approximate(
     campaign = Campaign(as_domain(domain), None, tol, max_runs, effort, seed, progress)
     with workforce(executor, workers) as (executor, workers), Journal(journal) as record:
         simulator = Function(f)
-        campaign.prepare(record, simulator, {"version": str(version)}, start, retry_failed)
+        study = journal_study.of_function(campaign.domain, None, str(version))
+        campaign.prepare(record, simulator, study, start, retry_failed)
         return campaign.conduct(Dispatcher(simulator, executor, workers, record))
 
 
@@ -96,13 +96,12 @@ class Campaign:
         self,
         journal: Journal,
         simulator: Simulator,
-        recipe: dict[str, Any],
+        study: journal_study.Record,
         start: Any,
         retry: bool,
     ) -> None:
         """Checks that the journal is this campaign's, and brings it up to date."""
-        names = {"inputs": self.domain.names, "outputs": self.outputs}
-        amended = journal.describe({**names, "domain": _described(self.domain), **recipe})
+        amended = journal.describe(study)
         failures = [run for run in journal.runs if run.failed]
         # Starting again after nothing but failures means that their cause has been seen to.
         hopeless = len(failures) >= min(HOPELESS, self.max_runs)
@@ -123,21 +122,6 @@ class Campaign:
     def _fit(self, x: np.ndarray, y: np.ndarray) -> Surrogate:
         names: dict[str, Any] = {"inputs": self.domain.names, "outputs": self.outputs}
         return fit(x, y, domain=self.domain, effort=self.effort, seed=self.seed, **names)
-
-
-def _described(domain: Domain) -> dict[str, Any]:
-    """As plain data. A constraint or a cloud is known by a digest of the points that it allows."""
-    fields = {key: value for key, value in vars(domain).items() if key != "names"}
-    if isinstance(domain, Cloud):
-        fields["points"] = _digest(domain.points)
-    if isinstance(domain, Box) and domain.constraint:
-        lattice = np.outer(np.arange(1, 257), np.sqrt(np.arange(domain.dim) + math.e)) % 1
-        fields["constraint"] = _digest(domain.contains(domain.from_unit(lattice)))
-    return {"kind": type(domain).__name__, **fields}
-
-
-def _digest(array: np.ndarray) -> str:
-    return hashlib.sha256(array.astype("<f8").tobytes()).hexdigest()[:16]
 
 
 def _reported(driver: Driver, verdict: Verdict) -> Surrogate:

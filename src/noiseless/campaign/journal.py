@@ -13,13 +13,18 @@ from typing import Any, Self
 import numpy as np
 
 from ..errors import InputError
-from . import database
+from ..store import journal as database
+from ..store import journal_study
 from .records import Outcome, Purpose, Round, Run
 
 _END_RUN = """
 UPDATE runs SET ended = (SELECT coalesce(max(ended), 0) + 1 FROM runs),
     outputs = ?, failure = ?, log = ?, seconds = ?
 WHERE number = ? AND ended IS NULL
+"""
+_KEEP_ROUND = """
+REPLACE INTO rounds (number, purpose, seen, size, until, error, scatter)
+VALUES (?, ?, ?, ?, ?, ?, ?)
 """
 
 
@@ -36,9 +41,8 @@ class Journal:
         self._mutex = threading.RLock()
         with ExitStack() as opened, database.explained(self.path):
             if self.path and not read_only:
-                opened.callback(database.claim(self.path).close)
-            self._connection = database.connect(self.path, create=not read_only)
-            opened.callback(self._connection.close)
+                opened.enter_context(database.locked(self.path))
+            self._connection = opened.enter_context(database.opened(self.path, read_only))
             self._load()
             if not read_only:
                 self._take_in_unsaved()
@@ -67,23 +71,22 @@ class Journal:
 
         Only a study that has yet to produce a usable run can be replaced.
         """
-        study, known = json.loads(json.dumps(study)), self.study
-        changed = [key for key in {**known, **study} if known.get(key) != study.get(key)]
-        if changed and any(run.succeeded for run in self.runs):
-            old, new = (json.dumps(each.get(changed[0]))[:300] for each in (known, study))
+        known = self.study
+        changes = journal_study.changes(known, study) if known else []
+        if changes and any(run.succeeded for run in self.runs):
             raise InputError(
                 f"journal: the study has changed since the runs in {self.path} were made: "
-                f"{changed[0]} was {old} and is now {new}. Undo the change, or name a new journal; "
-                f"if the old runs still hold, export them and start the new one from that table."
+                f"{'; '.join(changes[:5])}. Undo the change, or name a new journal; if the old "
+                f"runs still hold, export them and start the new one from that table."
             )
-        if changed:
+        if changes or not known:
             with self._transaction() as write:
-                write("REPLACE INTO study VALUES ('study', ?)", [json.dumps(study)])
-                if {"inputs", "domain"} & {*changed}:
+                write("REPLACE INTO study (key, value) VALUES ('study', ?)", [json.dumps(study)])
+                if known and journal_study.domain_changes(known, study):
                     write("DELETE FROM runs")
                     write("DELETE FROM rounds")
             self._load()
-        return bool(known and changed)
+        return bool(changes)
 
     def begin(self, point: np.ndarray, round: int, weight: float = 1.0) -> Run:
         """Records a run before it starts, so that after a crash it is known where to look."""
@@ -130,7 +133,7 @@ class Journal:
         row = (round.number, round.purpose.value, round.seen, round.size, round.until)
         with self._transaction() as write:
             figures = _text(round.error), _text(round.scatter)
-            write("REPLACE INTO rounds VALUES (?, ?, ?, ?, ?, ?, ?)", row + figures)
+            write(_KEEP_ROUND, row + figures)
         self.rounds[round.number - 1 :] = [round]
 
     @contextmanager
@@ -146,13 +149,13 @@ class Journal:
     def _load(self) -> None:
         with self._transaction() as read:
             try:
-                facts = {key: json.loads(value) for key, value in read("SELECT * FROM study")}
+                facts = {k: json.loads(value) for k, value in read("SELECT key, value FROM study")}
                 self.id: str = facts["id"]
                 self.study: dict[str, Any] = facts.get("study", {})
                 rows = read("SELECT * FROM runs ORDER BY ended IS NULL, ended, number")
-                self._runs = {row[0]: _run(*row) for row in rows}
-                self.rounds = [_round(*row) for row in read("SELECT * FROM rounds ORDER BY number")]
-            except (ValueError, KeyError, TypeError) as error:
+                self._runs = {row["number"]: _run(row) for row in rows}
+                self.rounds = [_round(row) for row in read("SELECT * FROM rounds ORDER BY number")]
+            except (ValueError, LookupError, TypeError) as error:
                 raise sqlite3.DatabaseError(str(error)) from error
 
     def _set_aside(self, row: tuple[Any, ...]) -> str:
@@ -190,10 +193,13 @@ def _row(number: int, outcome: Outcome) -> tuple[Any, ...]:
     return _text(outcome.values), *words, outcome.seconds, number
 
 
-def _run(number: int, point: str, round: int, weight: float, ended: int | None, *end: Any) -> Run:
-    outcome = None if ended is None else Outcome(_array(end[0]), *end[1:])
-    return Run(number, _array(point), round, weight, outcome)
+def _run(row: sqlite3.Row) -> Run:
+    outcome = None
+    if row["ended"] is not None:
+        outcome = Outcome(_array(row["outputs"]), row["failure"], row["log"], row["seconds"])
+    return Run(row["number"], _array(row["point"]), row["round"], row["weight"], outcome)
 
 
-def _round(number: int, purpose: str, seen: int, size: int, until: int | None, *end: str) -> Round:
-    return Round(number, Purpose(purpose), seen, size, until, *map(_array, end))
+def _round(row: sqlite3.Row) -> Round:
+    counts, figures = (row["seen"], row["size"], row["until"]), (row["error"], row["scatter"])
+    return Round(row["number"], Purpose(row["purpose"]), *counts, *map(_array, figures))

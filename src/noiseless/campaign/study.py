@@ -1,19 +1,19 @@
 """A study file: which program to run, on what inputs, and until when."""
 
 import difflib
-import hashlib
 import os
 import re
 import shlex
 import tomllib
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
 
 from ..arguments import choice, number, whole
 from ..domains import Box
 from ..errors import InputError
+from ..store.journal_study import of_program
 from .program import INPUTS_FILE, PLACEHOLDER, Recipe
 from .readers import Reader
 
@@ -43,14 +43,7 @@ class Study:
     def identity(self) -> dict[str, Any]:
         """How the runs are made and read. Tolerance, budget and workers may change freely."""
         recipe = self.recipe
-        return {
-            "command": recipe.command,
-            "templates": {
-                name: hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()[:16]
-                for name, text in recipe.templates.items()
-            },
-            "readers": {name: asdict(reader) for name, reader in recipe.readers.items()},
-        }
+        return of_program(self.domain, recipe.command, recipe.templates, recipe.readers)
 
 
 def read_study(path: str | os.PathLike[str]) -> Study:

@@ -1,0 +1,141 @@
+"""What a journal records of the study that its runs depend on, and how two such records differ.
+
+Each key is written out here, so no change to a class can alter a record. A key that is absent
+counts as null, so a new one that is null by default leaves old journals as they are.
+"""
+
+import hashlib
+import json
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..domains import Box, Cloud, Domain, Normal, Sphere
+from ..wording import listed
+
+Record = dict[str, Any]
+
+_READER_KEYS = ("file", "pattern", "key", "column")
+
+
+def of_function(domain: Domain, outputs: Sequence[str] | None, version: str) -> Record:
+    return _record(domain, outputs, version=version)
+
+
+def of_program(
+    domain: Domain,
+    command: Sequence[str],
+    templates: Mapping[str, str],
+    readers: Mapping[str, Any],
+) -> Record:
+    return _record(
+        domain,
+        list(readers),
+        command=command,
+        templates={
+            name: _digest(text.encode(errors="surrogateescape")) for name, text in templates.items()
+        },
+        readers={
+            name: {key: getattr(reader, key) for key in _READER_KEYS}
+            for name, reader in readers.items()
+        },
+    )
+
+
+def changes(old: Record, new: Record) -> list[str]:
+    """A clause for each way in which the study differs from what it was."""
+    return [*domain_changes(old, new), *_simulator_changes(old, new)]
+
+
+def domain_changes(old: Record, new: Record) -> list[str]:
+    """Those that concern the points, and not how a run is made at one."""
+    if old["inputs"] != new["inputs"]:
+        return [f"the inputs were {listed(old['inputs'])} and are now {listed(new['inputs'])}"]
+    names, was, now = new["inputs"], old["domain"], new["domain"]
+    if was["kind"] != now["kind"]:
+        return [f"the domain was a {was['kind']} and is now a {now['kind']}"]
+    found = [
+        f"{name} was {before} and is now {after}"
+        for k, name in enumerate(names)
+        if (before := _input_in_words(was, k)) != (after := _input_in_words(now, k))
+    ]
+    if was.get("constraint") != now.get("constraint"):
+        found.append(f"the constraint {_fate(was.get('constraint'), now.get('constraint'))}")
+    if was.get("points") != now.get("points"):
+        found.append("the cloud has other points")
+    return found
+
+
+def _record(domain: Domain, outputs: Sequence[str] | None, **simulator: Any) -> Record:
+    record = {"inputs": domain.names, "outputs": outputs, "domain": _domain(domain), **simulator}
+    return json.loads(json.dumps(record))  # as it will read back
+
+
+def _domain(domain: Domain) -> Record:
+    """A constraint or a cloud is known by a digest of the points that it allows."""
+    if isinstance(domain, Box):
+        lattice = np.outer(np.arange(1, 257), np.sqrt(np.arange(domain.dim) + math.e)) % 1
+        allowed = domain.constraint and _array_digest(domain.contains(domain.from_unit(lattice)))
+        return {"kind": "Box", "bounds": domain.bounds, "log": domain.log, "constraint": allowed}
+    if isinstance(domain, Normal):
+        return {"kind": "Normal", "mean": domain.mean, "std": domain.std}
+    if isinstance(domain, Cloud):
+        return {"kind": "Cloud", "points": _array_digest(domain.points)}
+    if isinstance(domain, Sphere):
+        return {"kind": "Sphere"}
+    raise TypeError(f"a journal has no record for a domain of type {type(domain).__name__}")
+
+
+def _array_digest(array: np.ndarray) -> str:
+    return _digest(array.astype("<f8").tobytes())
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def _input_in_words(domain: Record, k: int) -> str:
+    if domain["kind"] == "Box":
+        low, high = domain["bounds"][k]
+        return f"from {low + 0.0} to {high + 0.0}" + " on a log scale" * (k in domain["log"])
+    if domain["kind"] == "Normal":
+        return f"{domain['mean'][k] + 0.0} with standard deviation {domain['std'][k]}"
+    return ""
+
+
+def _simulator_changes(old: Record, new: Record) -> Iterator[str]:
+    if ("command" in old) != ("command" in new):
+        was, now = ("a program" if "command" in each else "a function" for each in (old, new))
+        yield f"the simulator was {was} and is now {now}"
+        return
+    if old["outputs"] != new["outputs"]:
+        was, now = (listed(each["outputs"] or ["not named"]) for each in (old, new))
+        yield f"the outputs were {was} and are now {now}"
+    if old.get("version") != new.get("version"):
+        yield f"the version was {old['version']!r} and is now {new['version']!r}"
+    if old.get("command") != new.get("command"):
+        was, now = (" ".join(map(_quoted, each["command"])) for each in (old, new))
+        yield f"the command was `{was}` and is now `{now}`"
+    before, after = old.get("templates", {}), new.get("templates", {})
+    for name in before | after:
+        if before.get(name) != after.get(name):
+            yield f"the template of {name} {_fate(before.get(name), after.get(name))}"
+    before, after = old.get("readers", {}), new.get("readers", {})
+    for name in (name for name in before if name in after):
+        if (was := _reader_in_words(before[name])) != (now := _reader_in_words(after[name])):
+            yield f"{name} was read from {was} and is now read from {now}"
+
+
+def _reader_in_words(reader: Record) -> str:
+    ways = [f"the {key} '{reader[key]}'" for key in _READER_KEYS[1:] if reader.get(key) is not None]
+    return f"{' and '.join(ways) or 'the last number'} in {reader['file']}"
+
+
+def _quoted(word: str) -> str:
+    return word if word.split() == [word] else repr(word)
+
+
+def _fate(before: object, after: object) -> str:
+    return "is new" if before is None else "is gone" if after is None else "has changed"
