@@ -1,29 +1,30 @@
 """Checks on what callers pass, with messages that name the argument."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from .errors import InputError
+from .frames import as_frame, folded, frame_cells, is_series, named_columns
+from .wording import listed
 
 
 def real_array(value: Any, name: str) -> np.ndarray:
     """`value` as float64, sharing its memory where possible. Masked entries become NaN."""
     if isinstance(value, str):
         raise InputError(f"{name} must be real numbers in an array or data frame, not {value!r}")
+    frame = as_frame(value, name)
+    cells = value if frame is None else frame_cells(frame)
     try:
-        # pandas has its own missing value.
-        if hasattr(value, "to_numpy") and hasattr(value, "isna"):
-            value = value.to_numpy(na_value=np.nan) if value.isna().to_numpy().any() else value
-        array = np.asarray(value)
-        if array.dtype.kind in "cmM":
+        array = np.asarray(cells)
+        if array.dtype.kind in "cmMV":
             raise TypeError(f"got {array.dtype}")
         array = array.astype(float, copy=False)
     except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must hold real numbers in equal rows{_culprit(value)}") from error
+        raise InputError(f"{name} must hold real numbers in equal rows{_culprit(cells)}") from error
     return np.where(value.mask, np.nan, array) if np.ma.isMaskedArray(value) else array
 
 
@@ -34,10 +35,78 @@ def _culprit(value: Any) -> str:
         try:
             float(cell)
         except (TypeError, ValueError):
-            names = getattr(value, "columns", range(1, cells.shape[-1] + 1))
-            column = f", column {names[index[1]]}" if cells.ndim == 2 else ""
+            column = f", column {index[1] + 1}" if cells.ndim == 2 else ""
             return f"; row {index[0] + 1}{column} is {cell!r}"
     return ""
+
+
+def with_names(
+    value: Any, argument: str, given: Sequence[str] | None = None
+) -> tuple[np.ndarray, Sequence[str] | None]:
+    """A table as an array, and its columns' names: those given, or else its own if it has any.
+
+    Its own names, given in another order, move the columns. A series stays a vector.
+    """
+    columns = named_columns(value, argument)
+    if columns is None:
+        return real_array(value, argument), given
+    if given is not None and sorted(map(str, given)) == sorted(columns):
+        columns = {name: columns[name] for name in map(str, given)}
+    array, frame = _side_by_side(columns, argument), as_frame(value, argument)
+    array = array[:, 0] if frame is not None and is_series(frame) else np.atleast_2d(array)
+    return array, list(columns) if given is None else given
+
+
+def by_name(
+    value: Any,
+    names: Sequence[str],
+    argument: str,
+    defaults: Mapping[str, float] = {},
+    or_position: bool = False,
+) -> np.ndarray:
+    """An array whose columns are these names, whatever their order and case in the value.
+
+    A single record gives one point. A value without names is taken as it stands. With
+    `or_position`, for names that the user never chose, so is one that lacks any of them.
+    """
+    columns = named_columns(value, argument, names)
+    if columns is None:
+        return real_array(value, argument)
+    alike: dict[str, list[str]] = {}
+    # A column that is one name exactly cannot stand for another, as t for T.
+    for present in columns.keys() - set(names):
+        alike.setdefault(folded(present), []).append(present)
+    chosen = {}
+    for name in names:
+        matches = [name] if name in columns else alike.pop(folded(name), [])
+        if len(matches) == 1:
+            chosen[name] = columns[matches[0]]
+        elif or_position:
+            is_frame = as_frame(value, argument) is not None
+            return real_array(value, argument) if is_frame else _points(columns, argument)
+        elif matches or name not in defaults:
+            raise InputError(
+                f"{argument} needs one column named {name!r}; it has {listed(columns, most=60)}"
+            )
+        else:
+            chosen[name] = defaults[name]
+    return _points(chosen, argument)
+
+
+def _points(columns: Mapping[str, Any], argument: str) -> np.ndarray:
+    array = _side_by_side(columns, argument)
+    return array.reshape(()) if array.shape == (1,) else array  # one point of one input
+
+
+def _side_by_side(columns: Mapping[str, Any], argument: str) -> np.ndarray:
+    """Shape (n, d), in which a number holds for every row, or (d,) if all are numbers."""
+    arrays = [real_array(column, f"{argument}, column {name}") for name, column in columns.items()]
+    shapes = {array.shape: name for name, array in zip(columns, arrays, strict=True) if array.ndim}
+    if len(shapes) > 1 or any(len(shape) > 1 for shape in shapes):
+        found = listed(f"{name} has shape {shape}" for shape, name in shapes.items())
+        raise InputError(f"{argument} must hold columns of one length, but {found}")
+    shape = next(iter(shapes), ())
+    return np.stack([np.broadcast_to(array, shape) for array in arrays], axis=-1)
 
 
 def as_points(value: Any, dim: int | None = None, name: str = "points") -> np.ndarray:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from .arguments import as_points, number, real_array, whole
+from .arguments import as_points, number, real_array, whole, with_names
 from .errors import InputError
+from .frames import as_frame, as_record, is_series
 
 _MOST_REJECTED = 2**22
 
@@ -87,6 +88,20 @@ def _set(domain: Domain, **fields: Any) -> None:
         object.__setattr__(domain, name, value)
 
 
+def _named_bounds(bounds: Any) -> Mapping[Any, Any]:
+    """Each input's pair by name, or nothing if the inputs have no names."""
+    if isinstance(bounds, Mapping):
+        return bounds
+    if (frame := as_frame(bounds, "bounds")) is not None and not is_series(frame):
+        raise InputError(
+            "bounds: a data frame could hold them in its rows or its columns. Give a dict from "
+            "each name to (low, high), or Cloud(frame) if its rows are candidates"
+        )
+    # A list is the pairs in order, and a record of two numbers is one pair, whatever it calls them.
+    record = {} if type(bounds) in (list, tuple) else as_record(bounds, "bounds")
+    return record if all(map(np.ndim, record.values())) else {}
+
+
 @dataclass(frozen=True)
 class Box(Domain):
     """A box with the uniform measure.
@@ -102,13 +117,11 @@ class Box(Domain):
     names: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        named = isinstance(self.bounds, Mapping)
-        pairs = np.atleast_2d(
-            real_array([*self.bounds.values()] if named else self.bounds, "bounds")
-        )
+        named = _named_bounds(self.bounds)
+        pairs = np.atleast_2d(real_array([*named.values()] if named else self.bounds, "bounds"))
         if pairs.ndim != 2 or pairs.shape[1] != 2:
             raise InputError(f"bounds must be a (low, high) pair for each input, not {self.bounds}")
-        names = tuple(map(str, self.bounds if named else self.names))
+        names = tuple(map(str, named or self.names))
         names = names or default_names("x", len(pairs))
         for name, (low, high) in zip(names, pairs, strict=True):
             if not -np.inf < low < high < np.inf:
@@ -227,8 +240,8 @@ class Cloud(Domain):
     names: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        points = np.array(as_points(self.points))
-        names = tuple(map(str, self.names or getattr(self.points, "columns", ())))
+        points, names = with_names(self.points, "points", self.names or None)
+        points, names = np.array(as_points(points)), tuple(map(str, names or ()))
         if not len(points):
             raise InputError("points: a cloud needs at least one")
         _set(self, points=points, names=names or default_names("x", points.shape[1]))

@@ -3,9 +3,11 @@
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
+from narwhals.dependencies import is_into_dataframe
 
-from .arguments import choice, whole
-from .data.runs import column_names
+from .arguments import by_name, choice, whole, with_names
+from .frames import named_columns
 from .surrogate import fit
 
 try:
@@ -58,7 +60,10 @@ class NoiselessRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fits inputs X, (n, d), and outputs y, (n,) or (n, m). All must be finite."""
-        outputs = column_names(y)
+        y, outputs = with_names(y, "y") if named_columns(y, "y") else (y, None)
+        if _has_hidden_names(X):
+            points, inputs = with_names(X, "X")
+            X = pd.DataFrame(points, columns=inputs)
         X, y = validate_data(self, X, y, dtype=np.float64, multi_output=True, y_numeric=True)
         self.surrogate_ = fit(
             X,
@@ -81,6 +86,10 @@ class NoiselessRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     ) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
         """The predictions, shaped like y, and if asked an estimate of their error's deviation."""
         check_is_fitted(self, "surrogate_")
+        if _has_hidden_names(X):
+            inputs = getattr(self, "feature_names_in_", None)
+            points = by_name(X, self.surrogate_.inputs, "X", or_position=inputs is None)
+            X = pd.DataFrame(np.atleast_2d(points), columns=inputs)
         X = validate_data(self, X, dtype=np.float64, reset=False)
         values = self.surrogate_(X)
         return (values, self.surrogate_.std(X)) if return_std else values
@@ -91,3 +100,8 @@ class NoiselessRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         if state is None or isinstance(state, np.random.RandomState):
             return int(check_random_state(state).randint(2**31 - 1))
         return whole(state, "random_state", 0)
+
+
+def _has_hidden_names(X: Any) -> bool:
+    """Whether X has names that scikit-learn would not see. It checks those of a frame itself."""
+    return not is_into_dataframe(X) and named_columns(X, "X") is not None

@@ -13,11 +13,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from propcache.api import cached_property
 
-from .arguments import as_points, number, real_array
+from .arguments import as_points, by_name, number, real_array
 from .compute.threads import slices
 from .data.region import Region
-from .data.runs import Runs, by_name, check_pairing
+from .data.runs import Runs, check_pairing
 from .data.settings import Settings
+from .domains import default_names
 from .errors import AccuracyWarning, InputError
 from .learning.compression import compress
 from .learning.fitting import fit_runs
@@ -61,7 +62,7 @@ def fit(
     the paper and nothing else: no scaling, centring or transform.
 
     Args:
-        x: Inputs, (n, d) or (n,), as an array, list or data frame.
+        x: Inputs, (n, d) or (n,), as an array or list, or with names, as in a data frame or dict.
         y: Outputs, (n,) or (n, m). Runs that are not finite are left out and listed.
         kernel: One of `noiseless.kernels`, or a function of two points.
         ridge: The paper's lambda. At 0 the result is the minimum-norm interpolant.
@@ -101,9 +102,9 @@ def _with_warnings(result: Any) -> Any:
 class Surrogate:
     """A fitted function. It is immutable, and safe to share among threads and processes.
 
-    Points are rows, (k, d), or a data frame whose columns are matched by name. Results are (k,),
-    or (k, m) if y had columns. One point given alone, as a number or with shape (d,) for d > 1,
-    gives a result without the first axis.
+    Points are rows, (k, d), or anything with names, such as a data frame or dict, which is matched
+    by name. Results are (k,), or (k, m) if y had columns. One point given alone, as a number, a
+    record or with shape (d,) for d > 1, gives a result without the first axis.
     """
 
     def __init__(self, fitted: Fitted) -> None:
@@ -151,8 +152,8 @@ class Surrogate:
 
     def __call__(self, x: Any, *, executor: Executor | None = None) -> np.ndarray:
         """The predictions at x. An `executor` gets the model and the points in large blocks."""
-        if executor is not None and len(x) > _POINTS_PER_JOB:
-            points = as_points(self._columns(x), len(self.inputs), "x")
+        if executor is not None and (x := self._columns(x)).ndim and len(x) > _POINTS_PER_JOB:
+            points = as_points(x, len(self.inputs), "x")
             blocks = [points[rows] for rows in slices(len(points), _POINTS_PER_JOB)]
             return np.concatenate(list(executor.map(self.__call__, blocks)))
         return self._over(x, self._fitted.response.values)
@@ -185,7 +186,8 @@ class Surrogate:
         check_pairing(x, y)
         points = self._columns(x)
         points = points.reshape(-1, len(self.inputs)) if points.ndim < 2 else points
-        values = real_array(by_name(y, self.outputs, "y", {}) if runs.named else y, "y")
+        unnamed = self.outputs == default_names("y", len(self.outputs))
+        values = by_name(y, self.outputs, "y", or_position=unnamed)
         if points.shape[1:] != runs.x.shape[1:] or values.size != len(points) * len(self.outputs):
             raise InputError(
                 f"x and y must hold {len(self.inputs)} inputs and {len(self.outputs)} outputs for "
@@ -232,7 +234,10 @@ class Surrogate:
         """
         from .sampling.suggestion import suggest  # prediction should not wait for these imports
 
-        pending, failed = (None if x is None else self._columns(x) for x in (pending, failed))
+        pending, failed = (
+            None if x is None else self._columns(x, argument)
+            for x, argument in ((pending, "pending"), (failed, "failed"))
+        )
         return suggest(self._fitted, k, pending, failed, domain, seed)
 
     def forecast(self, tol: float) -> Forecast:
@@ -274,7 +279,7 @@ class Surrogate:
         """One output as a function f of one point, for `minimize(f, x0, jac=f.gradient)`."""
         from .analysis.objective import Objective, output_index
 
-        return Objective(self._fitted, output_index(self.outputs, output))
+        return Objective(self._fitted, output_index(self.outputs, output), self._columns)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a data-only file, atomically. `noiseless.load` reads it back."""
@@ -302,10 +307,20 @@ class Surrogate:
             64, _VALUES_PER_BLOCK // (len(self.inputs) + len(self.outputs))
         )
 
-    def _columns(self, x: Any) -> np.ndarray:
-        if hasattr(x, "columns") and self._fitted.runs.named:
-            x = by_name(x, self.inputs, "x", self.constants)
-        return real_array(x, "x")
+    @cached_property
+    def _matching(self) -> tuple[tuple[str, ...], dict[str, float]]:
+        """The names by which points are matched, and the values of those that may be omitted."""
+        domain = self._fitted.settings.domain
+        names = self.inputs if self._fitted.runs.named or domain is None else domain.names
+        renamed = dict(zip(self.inputs, names, strict=True))
+        return names, {renamed[name]: value for name, value in self.constants.items()}
+
+    def _columns(self, x: Any, argument: str = "x") -> np.ndarray:
+        if type(x) is np.ndarray and x.dtype == float:
+            return x
+        names, constants = self._matching
+        unnamed = not self._fitted.runs.named and names == self.inputs
+        return by_name(x, names, argument, constants, or_position=unnamed)
 
     def _shaped(self, results: np.ndarray) -> np.ndarray:
         return results if self._fitted.runs.several else results[:, 0]
@@ -315,7 +330,7 @@ class Surrogate:
     ) -> np.ndarray:
         """`function` at the points, in blocks, so that working memory does not grow with them."""
         dim, block = self._sizes
-        given = x if type(x) is np.ndarray else self._columns(x)
+        given = self._columns(x)
         points = as_points(given, dim, "x")
         results = function(points if len(points) <= block else points[:block])
         if len(points) > block:

@@ -1,5 +1,6 @@
 """One output as a function of one point, in the shapes that optimisers expect."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,6 +29,7 @@ class Objective:
 
     fitted: Fitted
     column: int
+    in_order: Callable[[Any], np.ndarray]  # matches a point that has names to the inputs
 
     def __call__(self, x: Any) -> float:
         return float(self.fitted.response.values(self._point(x))[0, self.column])
@@ -37,7 +39,7 @@ class Objective:
         return self.fitted.response.gradient(self._point(x))[0, self.column]
 
     def _point(self, x: Any) -> np.ndarray:
-        point = as_points(x, len(self.fitted.runs.inputs), "x")
+        point = as_points(self.in_order(x), len(self.fitted.runs.inputs), "x")
         if len(point) != 1:
             raise InputError(f"x must be one point, not {len(point)}")
         return point

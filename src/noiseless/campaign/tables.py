@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arguments import as_points, real_array
-from ..data.runs import by_name
+from ..arguments import as_points, by_name, real_array
 from ..domains import default_names
 from ..errors import InputError
 from ..tables.formats import read_table, table_writer
@@ -58,8 +57,8 @@ def start_from(
         x = select_points(table, inputs, {})
         y = select_points(table, outputs, {}) if outputs else _other_columns(table, inputs)
     elif isinstance(start, tuple | list) and len(start) == 2:
-        x = real_array(by_name(start[0], inputs, "start", {}), "start")
-        y = real_array(start[1], "start")
+        x = by_name(start[0], inputs, "start")
+        y = by_name(start[1], outputs, "start") if outputs else real_array(start[1], "start")
     else:
         raise InputError("start must be the path of a table of runs, or a pair (x, y)")
     x = as_points(x, len(inputs), "start")

@@ -7,10 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arguments import real_array
+from ..arguments import with_names
 from ..compute import memory
 from ..domains import Domain, default_names
 from ..errors import InputError
+from ..frames import check_same_order, named_columns
 from ..wording import listed
 
 MOST_RUNS = 20_000_000
@@ -39,9 +40,12 @@ class Runs:
         outputs: Sequence[str] | None = None,
         rows: Any = None,
     ) -> Self:
-        """Copies of the arrays, lists or data frames x and y."""
-        points, values = real_array(x, "x"), real_array(y, "y")
+        """Copies of x and y, with the names that they carry unless others are given."""
+        points, inputs = with_names(x, "x", inputs)
+        values, outputs = with_names(y, "y", outputs)
         check_pairing(x, y)
+        if both := sorted({*(named_columns(x, "x") or ())} & {*(named_columns(y, "y") or ())}):
+            raise InputError(f"{listed(both)} is a column of both x and y; drop it from x")
         for name, array, most in (("x", points, MOST_INPUTS), ("y", values, MOST_OUTPUTS)):
             if array.ndim not in (1, 2) or not array.size:
                 raise InputError(f"{name} must have one row for each run, not shape {array.shape}")
@@ -57,8 +61,6 @@ class Runs:
         for name, array in (("y", values), ("rows", numbers)):
             if len(array) != n:
                 raise InputError(f"x has {n} rows but {name} has {len(array)}")
-        inputs = column_names(x) if inputs is None else inputs
-        outputs = column_names(y) if outputs is None else outputs
         return cls(
             x=np.array(points.reshape(n, -1), order="C"),
             y=np.array(values.reshape(n, -1), order="C"),
@@ -91,22 +93,11 @@ class Runs:
 
 
 def check_pairing(x: Any, y: Any) -> None:
-    """Refuses data frames whose labels show that pairing them row by row would be a mistake."""
-    if not all(hasattr(getattr(table, "index", None), "equals") for table in (x, y)):
-        return
-    if not x.index.equals(y.index) and set(x.index) == set(y.index):
-        raise InputError(
-            "x and y have the same index in different orders; pass y.loc[x.index] to pair the "
-            "rows by label, or y.to_numpy() to pair them as they stand"
-        )
-    if both := sorted({*(column_names(x) or ())} & {*(column_names(y) or ())}):
-        raise InputError(f"{listed(both)} is a column of both x and y; drop it from x")
-
-
-def column_names(table: Any) -> list[str] | None:
-    """The names of a data frame's columns, or of a series, unless they are mere positions."""
-    names = list(getattr(table, "columns", [getattr(table, "name", None)]))
-    return names if all(isinstance(name, str) for name in names) else None
+    check_same_order(
+        (x, y),
+        "x and y",
+        "pass y.loc[x.index] to pair the rows by label, or y.to_numpy() to pair them as they stand",
+    )
 
 
 def _names(given: Sequence[str] | None, stem: str, count: int, argument: str) -> tuple[str, ...]:
@@ -119,21 +110,3 @@ def _names(given: Sequence[str] | None, stem: str, count: int, argument: str) ->
     if uses > 1:
         raise InputError(f"{argument}: {uses} columns are named {name!r}")
     return names
-
-
-def by_name(table: Any, names: Sequence[str], argument: str, defaults: dict[str, float]) -> Any:
-    """A data frame's columns in the order of `names`, whatever their case. Others pass through."""
-    present = column_names(table) if hasattr(table, "columns") else None
-    if present is None:
-        return table
-    columns = []
-    for name in names:
-        alike = [c for c in present if c.strip().casefold() == name.strip().casefold()]
-        matches = [c for c in alike if c == name] or alike
-        if len(matches) == 1:
-            columns.append(real_array(table[matches[0]], f"{argument}, column {name}"))
-        elif not matches and name in defaults:
-            columns.append(np.full(len(table), defaults[name]))
-        else:
-            raise InputError(f"{argument} needs one column named {name!r}; it has {present}")
-    return np.column_stack(columns)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arguments import choice, whole
 from ..compute.threads import serial_blas
-from ..domains import Cloud, Domain, as_domain
+from ..domains import Cloud, Domain, as_domain, default_names
 from ..errors import AccuracyWarning, InputError
 from ..kernels import Kernel, Matern
 from ..kernels.custom import as_kernel
@@ -38,6 +38,12 @@ class Design:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.points, dtype, copy=copy)
+
+    def named_columns(self) -> dict[str, np.ndarray] | None:
+        """The points by input, if the domain names them."""
+        if self.domain.names == default_names("x", self.domain.dim):
+            return None
+        return dict(zip(self.domain.names, self.points.T, strict=True))
 
 
 def design(
