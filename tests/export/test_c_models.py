@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 from functools import cache
 
 import numpy as np
@@ -10,8 +11,9 @@ from export_models import MODELS, given, points, wave
 
 import noiseless as nl
 from noiseless import kernels
+from noiseless.expansions.lowered import Blend, Linear, steps_to
 from noiseless.export import to_c
-from noiseless.export.parts import parts_of
+from noiseless.export.lowering import lowered
 
 EPS = np.finfo(float).eps
 
@@ -40,13 +42,15 @@ def test_every_kind_of_model_agrees_with_python(built, fitted, name):
 
 
 def test_the_catalogue_holds_what_its_names_say(fitted):
-    cores = {type(part.core).__name__ for name in MODELS for part in parts_of(fitted(name))}
-    assert cores == {"KernelSum", "LegendreSeries", "BrokenLine", "Patchwork"}
+    parts = [part for name in MODELS for part in fitted(name).fitted.response.parts]
+    expansions = {type(part.expansion).__name__ for part in parts}
+    assert expansions >= {"KernelSum", "LegendreSeries", "BrokenLine", "Patchwork"}
     assert fitted("double-double").report.precision == "double-double"
     assert fitted("float64").report.precision == "float64"
     assert fitted("learned").constants == {"x2": 0.5}
-    assert parts_of(fitted("field"))[0].field is not None
-    assert len(parts_of(fitted("patchwork"))[0].core.kernels) > 1
+    assert any(isinstance(step, Linear) for step in steps_to(lowered(fitted("field"))))
+    assert isinstance(blend := lowered(fitted("patchwork")), Blend)
+    assert len(set(blend.choices)) > 1
 
 
 @pytest.mark.parametrize("name", ["warped", "patchwork"])
@@ -104,6 +108,17 @@ def test_fused_multiply_adds_do_no_harm(compiled, fitted):
     surrogate = fitted("double-double")
     c = compiled(surrogate, "-O3", "-march=native", "-ffp-contract=fast")
     assert_agrees(c, surrogate, points(50, 2, seed=1))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs the GNU linker's flags")
+@pytest.mark.parametrize("flags", [["-O0"], ["-O2"], ["-O0", "-march=native"]])
+def test_a_library_whose_fma_rounds_twice_does_no_harm(compiled, fitted, tmp_path, flags):
+    (libm := tmp_path / "fma.c").write_text(
+        "#include <math.h>\n"
+        "double fma(double x, double y, double z) { volatile double p = x * y; return p + z; }\n"
+    )
+    c = compiled(fitted("warped"), *flags, "-Wl,-Bsymbolic", libm)
+    assert_agrees(c, fitted("warped"), points(50, 2, seed=1))
 
 
 def test_fast_math_is_refused_where_it_would_break_the_model(compiled, fitted):

@@ -9,8 +9,8 @@ import pytest
 from export_models import points, wave
 
 import noiseless as nl
-from noiseless.export import to_onnx
-from noiseless.kernels import Gaussian, Matern, SphereExponential
+from noiseless.export import onnx_graph, to_onnx
+from noiseless.kernels import Custom, Gaussian, Matern, SphereExponential
 
 
 @pytest.fixture
@@ -75,6 +75,22 @@ def test_a_bad_tol_is_refused(fitted, path, tol):
 def test_a_patchwork_is_refused(fitted, path):
     with pytest.raises(nl.InputError, match=r"patchwork.*compress"):
         to_onnx(fitted("patchwork"), path)
+
+
+def test_a_model_past_the_size_of_a_protocol_buffer_is_refused(fitted, path, monkeypatch):
+    assert onnx_graph.MOST_BYTES < 2**31
+    monkeypatch.setattr(onnx_graph, "MOST_BYTES", 1000)
+    with pytest.raises(nl.InputError, match=r"the most that an ONNX file holds.*compress"):
+        to_onnx(fitted("float64"), path)
+    assert not list(path.parent.iterdir())
+
+
+def test_a_cosine_needs_no_operator_that_older_runtimes_lack(path):
+    x, new = points(9, 1), 1e4 * points(50, 1)
+    surrogate = nl.fit(x, wave(x), Custom(lambda p, q: np.exp(4 * np.cos(5 * (p[0] - q[0])))))
+    to_onnx(surrogate, path)
+    assert "Cos" not in {node.op_type for node in onnx.load(path).graph.node}
+    np.testing.assert_allclose(run(path, new)[:, 0], surrogate(new), rtol=0, atol=1e-12)
 
 
 def test_a_kernel_on_the_sphere_is_tried_only_where_it_is_defined(path):

@@ -6,6 +6,7 @@ from importlib.resources import files
 
 import numpy as np
 import pytest
+from composed_models import COMPOSED, composed, wide_fields
 
 import noiseless as nl
 from noiseless import kernels
@@ -43,7 +44,7 @@ def evaluated(cases, tmp_path, in_browser):
     return in_browser(
         tmp_path / "bare.html",
         f"""return {json.dumps(cases)}.map(([data, points]) => {{
-          const model = new Model(data.parts, data.arrays.map(decode));
+          const model = new Model(data.steps, data.arrays.map(decode));
           return points.map((point) => model.all(point));
         }});""",
     )
@@ -77,3 +78,21 @@ def test_a_stand_in_says_so_and_how_close_it_is(tmp_path, in_browser):
         stated, rel=0.3
     )
     assert stated < 1e-3
+
+
+def test_the_browser_has_composed_models_whole_and_in_part(tmp_path, in_browser):
+    cases, expected = [], []
+    for s in map(composed, COMPOSED):
+        every = np.arange(len(s.outputs))
+        for columns in (every, every[::2], every[-1:]):
+            data, words = explorer_data(s, columns)
+            assert not words
+            cases.append((data, walk(s).tolist()))
+            expected.append(s(walk(s))[:, columns])
+    for values, truth in zip(evaluated(cases, tmp_path, in_browser), expected, strict=True):
+        assert (np.abs(values - truth) <= 1e-11 * np.abs(truth).max(axis=0)).all()
+
+
+def test_a_page_holds_only_the_columns_that_it_shows():
+    data, _ = explorer_data(composed(wide_fields), np.arange(1, 1500, 100))
+    assert max(step["width"] for step in data["steps"]) == 15

@@ -7,7 +7,6 @@ import numpy as np
 from ..arguments import choice
 from ..domains import Cloud
 from ..errors import InputError
-from ..expansions.cost import cost
 from ..model.fitted import Fitted
 from ..model.response import Direct
 from . import grid, sampled
@@ -18,7 +17,7 @@ from .separated import Separated
 from .standardised import Standardised
 from .structure import Grain, grains
 
-_BUDGETS = {"low": 1e9, "normal": 2e10, "high": 4e11}  # for each method, as `solvers.cost` counts
+_BUDGETS = {"low": 1e9, "normal": 2e10, "high": 4e11}  # for each method, as `Expansion.cost` counts
 _PREMIUM = 2  # separated quadrature may cost more, since it brings many more digits
 _OVERHEAD = 100  # the work on each coordinate of a point and of its value, around the model's own
 _GOOD_ENOUGH = 1e-8  # an error that no other method is tried against
@@ -108,7 +107,7 @@ def _estimate(f: Standardised, measure: Measure, indices: bool, budget: float) -
         return Estimate(sums, np.spacing(np.abs(sums)), "a sum over the points of the cloud")
 
     expansion, dim = f.part.expansion, len(measure.inputs)
-    evaluations = budget / (cost(expansion) + _OVERHEAD * (dim + len(f.unit)))
+    evaluations = budget / (expansion.cost() + _OVERHEAD * (dim + len(f.unit)))
     found: list[Estimate] = []
 
     def short_of(goal: float) -> bool:

@@ -39,7 +39,7 @@ _ENTRIES_PER_BLOCK = 2**20
 _FEWEST_NODES, _MOST_NODES = 12, 8192
 _FLOAT64_SUFFICES = 1e-11  # the rounding error of a variance that is not worth more precision
 # The time for a multiplication within a matrix product, and for all the work on one entry of a
-# quadratic form, in the units of `solvers.cost`.
+# quadratic form, in the units of `Expansion.cost`.
 _COSTS = {Precision.FLOAT64: (0.2, 60), Precision.DOUBLE_DOUBLE: (4, 600)}
 
 

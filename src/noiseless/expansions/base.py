@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..compute.doubledouble import Precision
+from .lowered import Step
 
 
 class Expansion:
@@ -25,6 +26,14 @@ class Expansion:
 
     def variance(self, x: np.ndarray) -> np.ndarray:
         """Shape (k,): the expected squared error, up to one factor for each function."""
+        raise NotImplementedError
+
+    def cost(self) -> float:
+        """Roughly, the float64 operations of one prediction: work is budgeted without a clock."""
+        raise NotImplementedError
+
+    def lowered(self, x: Step) -> Step:
+        """The m functions of the d columns of x, in the form that exporters read."""
         raise NotImplementedError
 
 

@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..kernels import Kernel
 from ..kernels.evaluators import Evaluator
 from .base import Expansion, Solution, binary_scale, rms
+from .lowered import CentreSum, Step
 from .system import System
 
 
@@ -41,6 +42,15 @@ class KernelSum(Expansion):
     def gradient(self, x: np.ndarray) -> np.ndarray:
         self.kernel.check(x)
         return self.evaluator.combine_gradient(x, self.centres, self.weights)
+
+    def cost(self) -> float:
+        factor = 1 if Precision.of(self.weights) is Precision.FLOAT64 else 5
+        return factor * len(self.centres) * (self.evaluator.cost + len(self.weights))
+
+    def lowered(self, x: Step) -> Step:
+        zeros = Precision.of(self.weights).zeros(len(self.weights))
+        offset = zeros if self.offset is None else self.offset
+        return CentreSum(x, self.kernel.expression(x.width), self.centres, self.weights, offset)
 
     @cached_property
     def system(self) -> System:

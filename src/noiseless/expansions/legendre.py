@@ -19,6 +19,7 @@ from ..compute.products import products
 from ..compute.threads import slices
 from ..kernels.structure import Warp, warped
 from .base import Expansion, Solution, rms
+from .lowered import Step, applied
 
 _VALUES_PER_BLOCK = 2**22
 
@@ -73,6 +74,13 @@ class LegendreSeries(Expansion):
 
     def gradient(self, x: np.ndarray) -> np.ndarray:
         return self._slopes.at(x).T[:, None]
+
+    def cost(self) -> float:
+        terms, dim = self.degrees.shape
+        return 2 * terms + 4 * float(self.degrees.max(axis=0).sum()) + 10 * dim
+
+    def lowered(self, x: Step) -> Step:
+        return applied(lambda *point: self.formula(np.array(point)), *x)
 
     def sources(self, x: np.ndarray) -> np.ndarray:
         """The variance from the terms left out: directly, and through the coefficients.

@@ -11,6 +11,7 @@ from ..compute.threads import slices, spread
 from ..kernels import Kernel
 from . import dense
 from .base import Expansion, rms
+from .lowered import Blend, Step
 from .partition import Partition
 
 _POINTS_PER_TASK = 2**16
@@ -61,6 +62,14 @@ class Patchwork(Expansion):
             slopes = self._local(x[points], cells, True) + excess[:, None] * rates * self.scale
             np.add.at(out, points, weights[:, None] * slopes)
         return out[:, None]
+
+    def cost(self) -> float:
+        return 10 * self.members.shape[1] * self.kernels[0].on(len(self.scale)).cost
+
+    def lowered(self, x: Step) -> Step:
+        formulas = tuple(kernel.expression(x.width) for kernel in self.kernels)
+        sums = self.choices, self.centres, self.members, self.weights, self.offsets
+        return Blend(x, self.partition, self.origin, self.scale, formulas, *sums)
 
     @cached_property
     def _neighbours(self) -> Any:

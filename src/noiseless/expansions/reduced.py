@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .base import Expansion
+from .lowered import Linear, Step
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +21,12 @@ class Reduced(Expansion):
 
     def gradient(self, x: np.ndarray) -> np.ndarray:
         return self.modes.T @ self.coefficients.gradient(x)
+
+    def cost(self) -> float:
+        return self.coefficients.cost() + self.modes.size
+
+    def lowered(self, x: Step) -> Step:
+        return Linear(self.coefficients.lowered(x), self.modes, self.mean)
 
     def variance(self, x: np.ndarray) -> np.ndarray:
         return self.coefficients.variance(x)
@@ -37,6 +44,12 @@ class Compressed(Expansion):
 
     def gradient(self, x: np.ndarray) -> np.ndarray:
         return self.quick.gradient(x)
+
+    def cost(self) -> float:
+        return self.quick.cost()
+
+    def lowered(self, x: Step) -> Step:
+        return self.quick.lowered(x)
 
     def variance(self, x: np.ndarray) -> np.ndarray:
         return self.original.variance(x)

@@ -14,6 +14,7 @@ from scipy.linalg import lapack
 from ..compute.doubledouble import Precision
 from ..kernels import Brownian
 from .base import Expansion, Solution, binary_scale
+from .lowered import Segments, Step
 
 _TINY = 1e-150  # stands for a gap of zero, so that its reciprocal and its square are finite
 
@@ -39,6 +40,12 @@ class BrokenLine(Expansion):
 
     def gradient(self, x: np.ndarray) -> np.ndarray:
         return self.slopes[self._piece(x)[0], :, None]
+
+    def cost(self) -> float:
+        return len(self.knots).bit_length() + 3 * self.heights.shape[1]
+
+    def lowered(self, x: Step) -> Step:
+        return Segments(x, self.knots, self.heights, self.slopes)
 
     def variance(self, x: np.ndarray) -> np.ndarray:
         piece, offset = self._piece(x)

@@ -14,15 +14,13 @@ from ..atomic import replacing
 from ..compute.doubledouble import DoubleDouble
 from ..errors import InputError
 from ..surrogate import Surrogate
-from .c_cores import Section, sections
+from .c_steps import Wiring, sections
 from .c_syntax import literal, quoted, table
-from .parts import Part, parts_of
+from .lowering import SHRINK, lowered
 
 MOST_NUMBERS = 2_000_000  # some 45 MB of source; compilers need gigabytes not far beyond that
-MOST_SUMS = 2**14  # alive at once, on the stack, at up to 24 bytes each
 
 _IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z0-9_]*")  # C reserves a leading underscore
-_SHRINK = "Export a smaller model: s.compress(tol), or --compress TOL on the command line."
 
 
 def to_c(surrogate: Surrogate, path: str | os.PathLike[str], prefix: str = "noiseless") -> None:
@@ -48,12 +46,12 @@ def to_c(surrogate: Surrogate, path: str | os.PathLike[str], prefix: str = "nois
 
 
 def _source(surrogate: Surrogate, prefix: str) -> str:
-    parts, active = parts_of(surrogate), surrogate.fitted.response.active.tolist()
-    body = [s for k, part in enumerate(parts) for s in _sections(part, f"part{k}", len(active))]
+    wiring = Wiring(lowered(surrogate))
+    body = [section for step in wiring.steps for section in sections(step, wiring.names[step])]
     if (numbers := sum(section.numbers for section in body)) > MOST_NUMBERS:
         raise InputError(
             f"surrogate: its tables hold {numbers:,} numbers, and a C file is limited to "
-            f"{MOST_NUMBERS:,}. {_SHRINK}"
+            f"{MOST_NUMBERS:,}. {SHRINK}"
         )
     wide_code = [code for section in body if section.wide for code in section.functions.values()]
     return (
@@ -64,25 +62,11 @@ def _source(surrogate: Surrogate, prefix: str) -> str:
             surrogate=surrogate,
             errors=np.atleast_1d(surrogate.report.error),
             prefix=prefix,
-            active=active,
-            dim=len(active),
-            parts=parts,
+            wiring=wiring,
             sections=body,
             wide_uses=set().union(*(code.uses for code in wide_code)),
         )
     )
-
-
-def _sections(part: Part, name: str, dim: int) -> list[Section]:
-    if part.rank * (1 + dim) > MOST_SUMS:
-        raise InputError(
-            f"surrogate: {part.rank:,} functions of {dim} inputs are too many for the stack of a "
-            f"C function. Fit at most {MOST_SUMS // (1 + dim):,} outputs at a time."
-        )
-    core = sections(part.core, name, dim)
-    if part.field is None:
-        return core
-    return [*core, Section("field", name, {"modes": part.field.modes.T, "mean": part.field.mean})]
 
 
 @cache

@@ -12,16 +12,24 @@ import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from ..compute.doubledouble import Precision, rounded
-from ..compute.expression import Expression, Op, Varies, in_order, symbols
+from ..compute.expression import Expression, Op, in_order
 from ..errors import InputError
-from ..expansions.base import Expansion
-from ..expansions.dense import KernelSum
-from ..expansions.legendre import LegendreSeries
-from ..expansions.patches import Patchwork
-from ..expansions.tridiagonal import BrokenLine
+from ..expansions.lowered import (
+    Blend,
+    CentreSum,
+    Formula,
+    Inputs,
+    Join,
+    Linear,
+    Segments,
+    Step,
+    steps_to,
+)
 from ..surrogate import Surrogate
 from .folding import Folded, fold, fold_constants
-from .parts import Part, formula_of, parts_of
+from .lowering import SHRINK, lowered
+
+MOST_BYTES = 2_000_000_000  # of constants; a protocol buffer holds 2 GiB, and the nodes need some
 
 _OPSET, _IR_VERSION = 13, 7  # old enough for any runtime in use, and nothing newer is needed
 
@@ -34,7 +42,6 @@ _OPERATORS = {
     Op.EXP: "Exp",
     Op.LOG: "Log",
     Op.SIN: "Sin",
-    Op.COS: "Cos",
 }
 
 
@@ -44,6 +51,7 @@ class Graph:
     def __init__(self) -> None:
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
+        self.bytes = 0
 
     def __call__(self, operator: str, *operands: Any, **attributes: Any) -> str:
         """Applies an operator to values, arrays or numbers."""
@@ -54,6 +62,12 @@ class Graph:
 
     def _constant(self, array: Any) -> str:
         array, name = np.asarray(array), f"c{len(self.constants)}"
+        self.bytes += array.nbytes
+        if self.bytes > MOST_BYTES:
+            raise InputError(
+                f"surrogate: its tables take more than {MOST_BYTES / 1e9:g} GB, the most that an "
+                f"ONNX file holds. {SHRINK}"
+            )
         self.constants.append(numpy_helper.from_array(array, name))
         if array.size == 1 and _nearly_neutral(array.item()):
             # onnxruntime drops a term or factor that is 0 or 1 once rounded to float32. Repeated
@@ -69,10 +83,11 @@ def _nearly_neutral(number: float) -> bool:
 
 def model_of(surrogate: Surrogate) -> ModelProto:
     """From `x`, (points, inputs), to `y`, (points, outputs)."""
-    parts, graph = parts_of(surrogate), Graph()
-    x = [graph("Gather", "x", [int(k)], axis=1) for k in surrogate.fitted.response.active]
-    columns = [_outputs(graph, part, x) for part in parts]
-    graph.nodes.append(helper.make_node("Concat", columns, ["y"], axis=1))
+    output, graph = lowered(surrogate), Graph()
+    values: dict[Step, str] = {}
+    for step in steps_to(output):
+        values[step] = _step(graph, step, [values[source] for source in step.sources])
+    graph.nodes.append(helper.make_node("Identity", [values[output]], ["y"]))
     inputs, outputs = (
         [helper.make_tensor_value_info(name, TensorProto.DOUBLE, ["points", len(names)])]
         for name, names in (("x", surrogate.inputs), ("y", surrogate.outputs))
@@ -89,41 +104,41 @@ def model_of(surrogate: Surrogate) -> ModelProto:
     return model
 
 
-def _outputs(graph: Graph, part: Part, x: list[str]) -> str:
-    z = _core(graph, part.core, x)
-    if part.field:
-        z = graph("Gemm", z, part.field.modes, part.field.mean)
-    if unit := part.transform.unit:
-        top = part.transform.ceiling
-        z = graph(
-            "Mul", graph("Exp", graph("Where", graph("Greater", z, top), top, z)), float(unit)
-        )
-    return z
-
-
-def _core(graph: Graph, expansion: Expansion, x: list[str]) -> str:
-    match expansion:
-        case KernelSum(kernel=kernel, centres=centres, weights=weights, offset=offset):
-            folded = fold([formula_of(kernel, len(x))], centres, Precision.FLOAT64)
-            matrix = _formula(graph, folded, x)
-            offset = np.zeros(len(weights)) if offset is None else rounded(offset)
+def _step(graph: Graph, step: Step, sources: list[str]) -> str:
+    """A matrix with a row for each point."""
+    match step:
+        case Inputs():
+            return "x"
+        case Join():
+            spans = zip(sources, step.spans, strict=True)
+            return graph("Concat", *(_columns(graph, a, span) for a, (_, span) in spans), axis=1)
+        case Formula():
+            return _formula(graph, fold_constants([step.formula]), sources, step.width)
+        case Linear():
+            return graph("Gemm", *sources, step.matrix, step.offset)
+        case CentreSum():
+            x = [_columns(graph, sources[0], range(k, k + 1)) for k in range(step.source.width)]
+            folded = fold([step.formula], step.centres, Precision.FLOAT64)
+            matrix = _formula(graph, folded, x, len(step.centres))
             # Not MatMul: onnxruntime folds a kernel's scale into that as a float32 attribute.
-            return graph("Gemm", matrix, rounded(weights).T, offset)
-        case LegendreSeries():
-            return _formula(graph, fold_constants([expansion.formula(symbols(Op.X, len(x)))]), x)
-        case BrokenLine():
-            return _broken_line(graph, expansion, x[0])
-        case Patchwork():
+            return graph("Gemm", matrix, rounded(step.weights).T, rounded(step.offset))
+        case Segments():
+            return _segments(graph, step, *sources)
+        case Blend():
             raise InputError(
                 "surrogate: it is a patchwork of local models in double-double, and ONNX has "
                 "neither that precision nor a way to search the patches. Export it to C, or first "
                 "make it one model with s.compress(tol) (--compress TOL on the command line)."
             )
-    raise InputError(f"surrogate: a {type(expansion).__name__} model cannot be written in ONNX")
+    raise NotImplementedError(step)
 
 
-def _formula(graph: Graph, folded: Folded, x: list[str]) -> str:
-    """The one formula, with a row for each point and a column for each centre."""
+def _columns(graph: Graph, matrix: str, columns: range) -> str:
+    return graph("Slice", matrix, [columns.start], [columns.stop], [1])
+
+
+def _formula(graph: Graph, folded: Folded, x: list[str], width: int) -> str:
+    """The one formula, with a row for each point and `width` columns, whatever it depends on."""
     (formula,) = folded.formulas
     values: dict[Expression, Any] = {}
     for node in in_order([formula]):
@@ -139,15 +154,16 @@ def _formula(graph: Graph, folded: Folded, x: list[str]) -> str:
                 values[node] = folded.features[:, k]
             case Op.IF_POSITIVE:
                 values[node] = graph("Where", graph("Greater", operands[0], 0.0), *operands[1:])
+            case Op.COS:  # many releases of onnxruntime have only Sin in float64
+                sine = graph("Sin", graph("Mul", operands[0], 0.5))
+                values[node] = graph("Sub", 1.0, graph("Mul", sine, graph("Add", sine, sine)))
             case _:
                 values[node] = graph(_OPERATORS[node.op], *operands)
-    if formula.varies == Varies.WITH_BOTH:
-        return values[formula]
-    shape = graph("Mul", graph("Shape", x[0]), [1, len(folded.features)])
-    return graph("Expand", values[formula], shape)
+    points = graph("Gather", graph("Shape", "x"), [0])
+    return graph("Expand", values[formula], graph("Concat", points, [width], axis=0))
 
 
-def _broken_line(graph: Graph, line: BrokenLine, x: str) -> str:
+def _segments(graph: Graph, line: Segments, x: str) -> str:
     """A binary search for the piece, unrolled, on knots padded to a power of two."""
     levels = len(line.knots).bit_length()
     knots = graph("Identity", np.append(line.knots, np.full(2**levels - len(line.knots), np.inf)))

@@ -13,7 +13,6 @@ from ..compute.doubledouble import Precision
 from ..data.region import Region
 from ..expansions import dense, legendre
 from ..expansions.base import Expansion, rms
-from ..expansions.cost import cost
 from ..expansions.dense import KernelSum
 from ..expansions.legendre import LegendreSeries
 from ..expansions.reduced import Compressed, Reduced
@@ -73,15 +72,15 @@ def _compress(
     options = list(_fewer_centres(source, excess, rng))
     if len(spread) == 1 and len(points) > 3 * 64:
         options += _series(part, points[len(check) :], _SAFETY * tol * float(spread[0]))
-    quick = min((e for e in options if excess(e) <= 1), key=cost, default=source)
-    if cost(quick) > 0.9 * cost(source):
+    quick = min((e for e in options if excess(e) <= 1), key=lambda e: e.cost(), default=source)
+    if quick.cost() > 0.9 * source.cost():
         note = f"Not compressed: nothing cheaper was found within {tol:g}."
         return part, replace(account, notes=(*account.notes, note))
 
     original = current.original if isinstance(current, Compressed) else current
     floor = np.hypot(part.floor, rms(quick.values(check) - z))
     note = (
-        f"Compressed to {_describe(quick)}, about {cost(source) / cost(quick):.1f} times less "
+        f"Compressed to {_describe(quick)}, about {source.cost() / quick.cost():.1f} times less "
         f"arithmetic. It departs from the fit by an estimated {errors(quick).max():.1e} standard "
         f"deviations, which the error and the intervals include."
     )
@@ -153,7 +152,7 @@ def _series(part: Direct, points: np.ndarray, allowed: float) -> Iterator[Expans
     z = source.values(points)
     if spread := float(rms(z - z.mean())[0]):
         weight = np.abs(part.transform.slope(z[:, 0])) * spread / allowed
-        most = int(min(_MOST_TERMS, cost(source) / 2, len(points) / 4)) + 2
+        most = int(min(_MOST_TERMS, source.cost() / 2, len(points) / 4)) + 2
         standard = (z[:, 0] - z.mean()) / spread
         spectrum = learn_spectrum(
             warped(points, warps), standard, weight, most, rival=1, enough=0.7

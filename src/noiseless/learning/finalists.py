@@ -6,7 +6,6 @@ import numpy as np
 from propcache.api import cached_property
 
 from ..expansions.base import Solution, rms
-from ..expansions.cost import cost
 from ..model.response import Direct, Transform
 from .calibration import calibrated, deviation, typical_error
 from .task import Task
@@ -57,7 +56,7 @@ class Finalist:
         others = np.delete(np.arange(len(task.x)), self.rows)
         if not len(others):
             return np.zeros(1)
-        affordable = int(_CHECKING_WORK / cost(self.solution.expansion))
+        affordable = int(_CHECKING_WORK / self.solution.expansion.cost())
         others = np.random.default_rng(task.settings.seed).permutation(others)[:affordable]
         share = 1 - len(self.rows) / len(task.x)  # so that a handful of them cannot dominate
         return rms(self.response.values(task.x[others]) - task.y[others]) * np.sqrt(share)

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..compute.expression import Expression, if_positive
 from ..expansions.base import Expansion
+from ..expansions.lowered import Step, applied, joined
 
 _LARGEST_EXPONENT = 700.0
 
@@ -34,6 +36,12 @@ class Transform:
     def back(self, z: np.ndarray) -> np.ndarray:
         return self.unit * np.exp(np.minimum(z, self.ceiling)) if self.unit else z
 
+    def formula(self, z: Expression) -> Expression:
+        """`back` of a symbol."""
+        if not self.unit:
+            return z
+        return self.unit * if_positive(z - self.ceiling, self.ceiling, z).exp()
+
     def slope(self, z: np.ndarray) -> np.ndarray:
         """dy / dz."""
         return self.back(z) if self.unit else np.ones_like(z)
@@ -47,6 +55,10 @@ class Response:
 
     def gradient(self, x: np.ndarray) -> np.ndarray:
         """Shape (k, m, d)."""
+        raise NotImplementedError
+
+    def lowered(self, x: Step) -> Step:
+        """The outputs as functions of the columns of x, in the form that exporters read."""
         raise NotImplementedError
 
     def std(self, x: np.ndarray) -> np.ndarray:
@@ -84,6 +96,9 @@ class Direct(Response):
         slopes = self.expansion.gradient(x)
         return slopes * self.values(x)[:, :, None] if self.transform.unit else slopes
 
+    def lowered(self, x: Step) -> Step:
+        return applied(self.transform.formula, self.expansion.lowered(x))
+
     def spread(self, x: np.ndarray) -> np.ndarray:
         """The standard deviation before the transform is undone."""
         shape = tempered(self.expansion.variance(x) + self.noise, self.usual)
@@ -119,6 +134,9 @@ class Stacked(Response):
         out = np.zeros((*slopes.shape[:2], x.shape[1]))
         out[:, :, self.active] = slopes
         return out
+
+    def lowered(self, x: Step) -> Step:
+        return joined(*(part.lowered(x[self.active]) for part in self.parts))
 
     def std(self, x: np.ndarray) -> np.ndarray:
         return np.hstack([part.std(self.seen(x)) for part in self.parts])

@@ -1,27 +1,20 @@
-"""A model as plain data, from which the page's script evaluates it.
-
-Each part is a formula of a point and a centre, summed over the centres with weights. A series is
-the same with one centre. The script works in the precision of the weights, as Python does.
-"""
+"""A model's lowered form as plain data, from which the page's script evaluates it."""
 
 import base64
+import json
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from ..analysis.measure import Measure
-from ..analysis.structure import unwrapped
 from ..compute.doubledouble import Array, Precision, widened
-from ..compute.expression import Expression, Op, in_order, shared, symbols
+from ..compute.expression import Expression, Untraceable, in_order, shared
 from ..compute.threads import slices
 from ..errors import AccuracyWarning
 from ..expansions.base import rms
-from ..expansions.dense import KernelSum
-from ..expansions.legendre import LegendreSeries
-from ..kernels.evaluators import Traced
-from ..model.response import Direct
+from ..expansions.lowered import CentreSum, Formula, Inputs, Join, Linear, Step, joined, steps_to
 from ..surrogate import Surrogate, fit
 from ..wording import counted
 from .sweeps import Sweeps
@@ -49,7 +42,7 @@ def explorer_data(s: Surrogate, columns: np.ndarray) -> tuple[dict[str, Any], st
             f"differ by an RMS of {gaps.max():.1e} standard deviations, which the error shown "
             f"includes. The rest of the page is of the model itself."
         )
-    pool = _Pool()
+    arrays = _Arrays()
     data = {
         "inputs": [
             {"name": name, "low": low, "high": high, "log": log, "start": start}
@@ -61,23 +54,23 @@ def explorer_data(s: Surrogate, columns: np.ndarray) -> tuple[dict[str, Any], st
         ],
         "outputs": [s.outputs[k] for k in columns],
         "positions": (columns + 1).tolist(),
-        "low": pool.add(values.min(axis=0)),
-        "high": pool.add(values.max(axis=0)),
-        "scale": pool.add(scale),
-        "errors": pool.add(np.hypot(np.atleast_1d(s.report.error)[columns], gaps) * scale),
-        "parts": _parts(model, columns, pool),
+        "low": arrays.add(values.min(axis=0)),
+        "high": arrays.add(values.max(axis=0)),
+        "scale": arrays.add(scale),
+        "errors": arrays.add(np.hypot(np.atleast_1d(s.report.error)[columns], gaps) * scale),
+        "steps": _packed(_narrowed(_lowered(model), columns), arrays),
         "checks": [
-            {"point": point.tolist(), "values": pool.add(expected)}
+            {"point": point.tolist(), "values": arrays.add(expected)}
             for point, expected in zip(
                 points, _values(model, points[:_CHECKED], columns), strict=False
             )
         ],
     }
-    return data | {"arrays": list(pool.places)}, words
+    return data | {"arrays": list(arrays.places)}, words
 
 
 @dataclass
-class _Pool:
+class _Arrays:
     """Arrays as base64 text of little-endian float64. Outputs often share their centres."""
 
     places: dict[str, int] = field(default_factory=dict)
@@ -91,65 +84,84 @@ class _Pool:
         return [self.add(wide.hi), self.add(wide.lo)]
 
 
-def _parts(s: Surrogate, columns: np.ndarray, pool: _Pool) -> list[dict[str, Any]]:
-    response, parts, start = s.fitted.response, [], 0
-    for part, account in zip(response.parts, s.report.accounts, strict=True):
-        own = columns[(start <= columns) & (columns < start + len(account.outputs))] - start
-        start += len(account.outputs)
-        assert isinstance(part, Direct)
-        if len(own):
-            parts.append(_part(part, own, response.active, pool))
-    return parts
+def _lowered(s: Surrogate) -> Step:
+    return s.fitted.response.lowered(Inputs(len(s.inputs)))
 
 
-def _part(part: Direct, own: np.ndarray, active: np.ndarray, pool: _Pool) -> dict[str, Any]:
-    core, reduced = unwrapped(part.expansion)
-    if isinstance(core, LegendreSeries):
-        formula = core.formula(symbols(Op.X, len(active)))
-        centres, weights, offset = np.zeros((1, 0)), np.ones((1, 1)), np.zeros(1)
-    else:
-        assert isinstance(core, KernelSum)
-        formula, centres, weights = core.kernel.expression(len(active)), core.centres, core.weights
-        offset = np.zeros(len(weights)) if core.offset is None else core.offset
-    if reduced is None:
-        weights, offset = weights[own], offset[own]
-    return {
-        "steps": _steps(formula, active),
-        "wide": Precision.of(weights) is Precision.DOUBLE_DOUBLE,
-        "size": len(centres),
-        "outputs": len(own),
-        "centres": [pool.add(column) for column in centres.T],
-        "weights": pool.add_wide(weights),
-        "offset": pool.add_wide(offset),
-        "modes": reduced and pool.add(reduced.modes[:, own].T),
-        "mean": reduced and pool.add(reduced.mean[own]),
-        "unit": part.transform.unit,
-    }
+def _narrowed(step: Step, columns: np.ndarray) -> Step:
+    """These columns, in rising order, without the numbers that only the others need."""
+    if len(columns) == step.width:
+        return step
+    match step:
+        case Linear():
+            return replace(step, matrix=step.matrix[:, columns], offset=step.offset[columns])
+        case CentreSum():
+            return replace(step, weights=step.weights[columns], offset=step.offset[columns])
+        case Formula():
+            sources = (s if s.width == 1 else _narrowed(s, columns) for s in step.sources)
+            return replace(step, sources=tuple(sources), width=len(columns))
+        case Join():
+            parts, first = [], 0
+            for source, span in step.spans:
+                own = columns[(first <= columns) & (columns < first + len(span))]
+                parts += [_narrowed(source, own - first + span.start)] if len(own) else []
+                first += len(span)
+            return joined(*parts)
+    return step[columns]
 
 
-def _steps(formula: Expression, active: np.ndarray) -> list[list[Any]]:
-    """Each is an operation's name, then its operands' positions or a leaf's number."""
-    nodes = in_order(shared([formula]))
-    position = {node: k for k, node in enumerate(nodes)}
+def _packed(output: Step, arrays: _Arrays) -> list[dict[str, Any]]:
+    """Each step with its kind, its sources' positions, and what that kind needs in model.js."""
+    position = {step: k for k, step in enumerate(steps_to(output))}
+
+    def details(step: Step) -> dict[str, Any]:
+        match step:
+            case Join():
+                return {"spans": [[span.start, len(span)] for _, span in step.spans]}
+            case Formula():
+                return {"nodes": _nodes(step.formula)}
+            case Linear():
+                return {"matrix": arrays.add(step.matrix.T), "offset": arrays.add(step.offset)}
+            case CentreSum():
+                return {
+                    "nodes": _nodes(step.formula),
+                    "wide": Precision.of(step.weights) is Precision.DOUBLE_DOUBLE,
+                    "centres": [arrays.add(column) for column in step.centres.T],
+                    "weights": arrays.add_wide(step.weights),
+                    "offset": arrays.add_wide(step.offset),
+                }
+        return {}
+
+    return [
+        {"kind": type(step).__name__, "width": step.width, **details(step)}
+        | {"sources": [position[source] for source in step.sources]}
+        for step in position
+    ]
+
+
+def _nodes(formula: Expression) -> list[list[Any]]:
+    """Each is an operation's name, then its operands' positions or a leaf's number.
+
+    The number is text, since JSON has no NaN or infinity.
+    """
+    position = {node: k for k, node in enumerate(in_order(shared([formula])))}
 
     def arguments(node: Expression) -> list[Any]:
-        if node.op is Op.X:
-            return [int(active[int(node.value)])]
-        if node.op is Op.CONSTANT and not np.isfinite(node.value):
-            return [None]  # JSON has no NaN
-        return [position[operand] for operand in node.operands] or [node.value]
+        return [position[a] for a in node.operands] if node.operands else [json.dumps(node.value)]
 
-    return [[node.op.name.lower(), *arguments(node)] for node in nodes]
+    return [[node.op.name.lower(), *arguments(node)] for node in position]
 
 
 def _is_portable(s: Surrogate) -> bool:
-    def portable(part: Any) -> bool:
-        core = unwrapped(part.expansion)[0]
-        if isinstance(core, KernelSum):
-            return isinstance(core.evaluator, Traced) and len(core.centres) <= _MOST_CENTRES
-        return isinstance(core, LegendreSeries)
-
-    return all(map(portable, s.fitted.response.parts))
+    try:
+        steps = steps_to(_lowered(s))
+    except Untraceable:
+        return False
+    return all(
+        isinstance(step, Inputs | Join | Formula | Linear)
+        or (isinstance(step, CentreSum) and len(step.centres) <= _MOST_CENTRES)
+        for step in steps
+    )
 
 
 def _stand_in(s: Surrogate) -> tuple[Surrogate, str]:

@@ -2,7 +2,7 @@
 
 const data = JSON.parse(document.getElementById("model").textContent);
 const arrays = data.arrays.map(decode);
-const model = new Model(data.parts, arrays);
+const model = new Model(data.steps, arrays);
 const [lows, highs, scales, errors] = ["low", "high", "scale", "errors"].map((key) => arrays[data[key]]);
 
 const NOTCHES = 1000;

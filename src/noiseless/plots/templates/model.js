@@ -6,48 +6,39 @@ function decode(text) {
   return Float64Array.from({ length: bytes.length / 8 }, (_, k) => view.getFloat64(8 * k, true));
 }
 
-// Outputs that were fitted together. Every step of the formula keeps its value at all centres, so
-// when one input moves, only the steps that depend on it are done again.
-class Part {
-  constructor(packed, arrays) {
-    this.wide = packed.wide;
-    this.size = packed.size;
-    this.unit = packed.unit;
-    this.outputs = packed.outputs;
-    this.weights = packed.weights.map((k) => arrays[k]);
-    this.offset = packed.offset.map((k) => arrays[k]);
-    this.modes = arrays[packed.modes];
-    this.mean = arrays[packed.mean];
-    this.steps = [];
-    this.leaves = [];
-    for (const [op, ...rest] of packed.steps) {
-      const isLeaf = ["constant", "x", "y"].includes(op);
-      const operands = isLeaf ? [] : rest.map((k) => this.steps[k]);
+// A formula of a point and of every centre, if it has any. Each node keeps its value at all
+// centres, so when one input moves, only the nodes that depend on it are done again.
+class Formula {
+  constructor(nodes, centres = [], isWide = false) {
+    this.nodes = [];
+    for (const [op, ...rest] of nodes) {
+      const isLeaf = ["constant", "x", "y"].includes(op), number = Number(rest[0]);
+      const operands = isLeaf ? [] : rest.map((k) => this.nodes[k]);
       const stride = op === "y" || operands.some((operand) => operand.stride) ? 1 : 0;
-      const length = stride ? this.size : 1;
-      const hi = op === "y" ? arrays[packed.centres[rest[0]]] : new Float64Array(length);
-      const lo = this.wide ? new Float64Array(length) : null;
-      const step = { op, operands, stride, hi, lo, input: rest[0], changed: 0 };
-      if (op === "constant") hi[0] = rest[0] ?? NaN;
-      if (op === "x") this.leaves.push(step);
-      this.steps.push(step);
+      const hi = op === "y" ? centres[number] : new Float64Array(stride ? centres[0].length : 1);
+      const lo = isWide ? new Float64Array(hi.length) : null;
+      if (op === "constant") hi[0] = number;
+      this.nodes.push({ op, operands, stride, hi, lo, input: number, changed: 0 });
     }
-    this.inner = this.steps.filter((step) => step.operands.length);
+    this.leaves = this.nodes.filter((node) => node.op === "x");
+    this.inner = this.nodes.filter((node) => node.operands.length);
     this.clock = 0;
   }
 
-  moveTo(point) {
+  // The last node, at this point.
+  at(point) {
     const now = ++this.clock, first = now === 1;
     for (const leaf of this.leaves) {
       if (leaf.hi[0] !== point[leaf.input]) leaf.changed = now;
       leaf.hi[0] = point[leaf.input];
     }
-    for (const step of this.inner) {
-      if (first || step.operands.some((operand) => operand.changed === now)) {
-        this.run(step);
-        step.changed = now;
+    for (const node of this.inner) {
+      if (first || node.operands.some((operand) => operand.changed === now)) {
+        this.run(node);
+        node.changed = now;
       }
     }
+    return this.nodes.at(-1);
   }
 
   run({ op, operands: [a, b = a, c], hi, lo }) {
@@ -68,45 +59,68 @@ class Part {
       PLAIN[op](hi, a.hi, a.stride, b.hi, b.stride);
     }
   }
-
-  // The weighted sum over the centres for one row of the weights.
-  sum(row) {
-    const { hi, lo, stride } = this.steps.at(-1), [weights, weightsLo] = this.weights;
-    let total = this.offset[0][row], totalLo = this.offset[1][row];
-    for (let n = 0, at = row * this.size; n < this.size; n++, at++) {
-      multiply(weights[at], weightsLo[at], hi[n * stride], lo ? lo[n * stride] : 0);
-      add(total, totalLo, wide[0], wide[1]);
-      total = wide[0];
-      totalLo = wide[1];
-    }
-    return total;
-  }
-
-  // The outputs with these numbers at the point.
-  at(point, wanted = [...Array(this.outputs).keys()]) {
-    this.moveTo(point);
-    const sums = this.modes && this.offset[0].map((_, row) => this.sum(row));
-    return wanted.map((k) => {
-      const z = sums
-        ? sums.reduce((total, sum, r) => total + sum * this.modes[k * sums.length + r], this.mean[k])
-        : this.sum(k);
-      return this.unit ? this.unit * Math.exp(z) : z;
-    });
-  }
 }
 
+const indices = (count) => [...Array(count).keys()];
+
+// For each kind of step, what makes the function from a column's number to its value.
+const COLUMNS = {
+  Inputs: (step, sources, arrays, model) => (i) => model.point[i],
+
+  Join({ spans }, sources) {
+    const homes = spans.flatMap(([start, count], k) => indices(count).map((j) => [sources[k], start + j]));
+    return (i) => homes[i][0].at(homes[i][1]);
+  },
+
+  Formula({ nodes }, sources) {
+    const formula = new Formula(nodes);
+    return (i) => formula.at(sources.map((source) => source.at(source.width > 1 ? i : 0))).hi[0];
+  },
+
+  Linear: ({ matrix, offset }, [source], arrays) => (i) =>
+    source.all().reduce((sum, value, r) => sum + value * arrays[matrix][i * source.width + r], arrays[offset][i]),
+
+  CentreSum(step, [source], arrays) {
+    const [centres, [weights, weightsLo], [offset, offsetLo]] =
+      [step.centres, step.weights, step.offset].map((places) => places.map((k) => arrays[k]));
+    const formula = new Formula(step.nodes, centres, step.wide), size = weights.length / step.width;
+    return (i) => {
+      const { hi, lo, stride } = formula.at(source.all());
+      let total = offset[i], totalLo = offsetLo[i];
+      for (let n = 0, at = i * size; n < size; n++, at++) {
+        multiply(weights[at], weightsLo[at], hi[n * stride], lo ? lo[n * stride] : 0);
+        add(total, totalLo, wide[0], wide[1]);
+        total = wide[0];
+        totalLo = wide[1];
+      }
+      return total;
+    };
+  },
+};
+
+// A column is computed when it is first read at a point, so one output costs only what it needs.
 class Model {
   constructor(packed, arrays) {
-    this.parts = packed.map((part) => new Part(part, arrays));
-    this.homes = this.parts.flatMap((part) => Array.from({ length: part.outputs }, (_, k) => [part, k]));
+    this.steps = [];
+    for (const step of packed) {
+      const column = COLUMNS[step.kind](step, step.sources.map((k) => this.steps[k]), arrays, this);
+      const known = new Map(), at = (i) => known.get(i) ?? known.set(i, column(i)).get(i);
+      this.steps.push({ width: step.width, known, at, all: () => indices(step.width).map(at) });
+    }
+  }
+
+  // The last step, at this point.
+  at(point) {
+    this.point = point;
+    for (const step of this.steps) step.known.clear();
+    return this.steps.at(-1);
   }
 
   all(point) {
-    return this.parts.flatMap((part) => part.at(point));
+    return this.at(point).all();
   }
 
   one(point, output) {
-    const [part, k] = this.homes[output];
-    return part.at(point, [k])[0];
+    return this.at(point).at(output);
   }
 }
