@@ -39,9 +39,13 @@ def _adjoints(output: Expression, through: set[int]) -> dict[Expression, Express
     adjoint: dict[Expression, Expression] = defaultdict(lambda: _ZERO, {output: as_expression(1)})
     for node in reversed(in_order([output])):
         if node.operands and node.varies in through and node in adjoint:
-            for operand, share in zip(
-                node.operands, _pull_back(node, adjoint.pop(node)), strict=True
-            ):
+            seed = adjoint.pop(node)
+            if node.rule:
+                argument, derivative = node.rule
+                shares = [(argument, seed * derivative(argument))]
+            else:
+                shares = list(zip(node.operands, _pull_back(node, seed), strict=True))
+            for operand, share in shares:
                 adjoint[operand] = adjoint[operand] + share
     return adjoint
 

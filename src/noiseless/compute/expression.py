@@ -7,7 +7,7 @@ in float64 or double-double, differentiated, or written out in another language.
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum, IntFlag
 from typing import Any, NoReturn
 
@@ -55,7 +55,7 @@ class Untraceable(TypeError):
 class Expression:
     """A node of a formula. A leaf's `value` is its number, or its index among its kind."""
 
-    __slots__ = ("depth", "op", "operands", "value", "varies")
+    __slots__ = ("depth", "op", "operands", "rule", "value", "varies")
 
     def __init__(self, op: Op, *operands: Term, value: float = 0) -> None:
         self.op, self.value = op, value
@@ -67,6 +67,7 @@ class Expression:
                 depth = operand.depth + 1
         self.varies: int = varies
         self.depth: int = depth
+        self.rule: Rule | None = None  # see `with_derivative`
 
     def _combine(self, op: Op, a: Any, b: Any) -> Any:
         if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
@@ -151,6 +152,7 @@ class Expression:
 
 
 Term = Expression | float
+Rule = tuple[Expression, Callable[[Expression], Expression]]
 
 
 def as_expression(term: Term) -> Expression:
@@ -165,6 +167,18 @@ def symbols(op: Op, count: int) -> np.ndarray:
 
 def if_positive(test: Term, then: Term, otherwise: Term) -> Expression:
     return Expression(Op.IF_POSITIVE, test, then, otherwise)
+
+
+def with_derivative(
+    value: Expression, argument: Expression, derivative: Callable[[Expression], Expression]
+) -> Expression:
+    """`value`, a function of `argument` alone, to be differentiated as `derivative(argument)`.
+
+    This is for a smooth function whose formula passes through one that is not, like a square root.
+    """
+    node = Expression(value.op, *value.operands)
+    node.rule = argument, derivative
+    return node
 
 
 def minimum(a: Term, b: Term) -> Expression:
@@ -198,9 +212,11 @@ def shared(outputs: Sequence[Expression]) -> list[Expression]:
     twin: dict[Expression, Expression] = {}
     for node in in_order(outputs):
         operands = [twin[operand] for operand in node.operands]
-        content = (node.op, node.value, *map(id, operands))
+        content = (node.op, node.value, node.rule is None, *map(id, operands))
         if content not in by_content:
             unchanged = all(map(operator.is_, operands, node.operands))
             by_content[content] = node if unchanged else Expression(node.op, *operands)
+            if node.rule and not unchanged:
+                by_content[content].rule = twin[node.rule[0]], node.rule[1]
         twin[node] = by_content[content]
     return [twin[output] for output in outputs]

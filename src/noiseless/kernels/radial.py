@@ -5,13 +5,14 @@ A length scale is one number, or one for each input, in the units of the inputs.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import factorial
 from typing import Any
 
 import numpy as np
 
 from ..arguments import number
-from ..compute.expression import Expression, Term, as_expression
+from ..compute.expression import Expression, Term, as_expression, with_derivative
 from ..errors import InputError
 from .base import Kernel
 
@@ -86,12 +87,25 @@ class Matern(Radial):
         object.__setattr__(self, "nu", float(self.nu))
 
     def profile(self, r2: Expression) -> Expression:
-        u, p = (2 * self.nu * r2).sqrt(), int(self.nu)
-        polynomial = as_expression(0)
-        for k in range(p, -1, -1):
-            # A ratio of integers, divided in the working precision: a coefficient rounded to
-            # float64 would spoil the smoothness, and with it definiteness in double-double.
-            top = factorial(2 * p - k) * 2**k // (factorial(p - k) * factorial(k))
-            bottom = factorial(2 * p) // factorial(p)
-            polynomial = polynomial * u + (1 if top == bottom else as_expression(top) / bottom)
-        return polynomial * (-u).exp()
+        return _matern(int(self.nu), 2 * self.nu * r2)
+
+
+def _matern(p: int, u2: Expression) -> Expression:
+    """The profile of smoothness p + 1/2, as a function of u^2."""
+    u, polynomial = u2.sqrt(), as_expression(0)
+    for k in range(p, -1, -1):
+        # A ratio of integers, divided in the working precision: a coefficient rounded to
+        # float64 would spoil the smoothness, and with it definiteness in double-double.
+        top = factorial(2 * p - k) * 2**k // (factorial(p - k) * factorial(k))
+        bottom = factorial(2 * p) // factorial(p)
+        polynomial = polynomial * u + (1 if top == bottom else as_expression(top) / bottom)
+    profile = polynomial * (-u).exp()
+    return with_derivative(profile, u2, partial(_matern_slope, p)) if p else profile
+
+
+def _matern_slope(p: int, u2: Expression) -> Expression:
+    """The derivative in u^2 is a multiple of the next rougher profile.
+
+    The chain rule through u would give 0 / 0 where the points coincide, and lose digits near there.
+    """
+    return _matern(p - 1, u2) * (as_expression(-1) / (4 * p - 2))
