@@ -1,14 +1,36 @@
 """How this package compiles: cached on disk, free of the GIL, and never with fast-math."""
 
+import hashlib
 import logging
+from collections.abc import Callable
+from importlib.resources import files
 from typing import Any
 
 import numba
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
+
+from .threads import hold_across_fork
 
 # Fast-math would reassociate the error-free transformations away.
-compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
+_OPTIONS = {"nogil": True, "error_model": "numpy"}
 inlined = numba.njit(forceinline=True, no_cpython_wrapper=True, error_model="numpy")
+
+_SOURCES = [file for file in files(__package__).iterdir() if file.name.endswith(".py")]
+_DIGEST = hashlib.sha256(b"".join(sorted(file.read_bytes() for file in _SOURCES))).hexdigest()[:12]
+
+
+def compiled(function: Callable[..., Any]) -> Any:
+    """A loop that is compiled on first use, and cached if some folder can be written to.
+
+    Numba notices a change only in the function's own file. It names the cache after the function,
+    so the name is given a digest of every file that compiled code can depend on.
+    """
+    function.__qualname__ += f"_{_DIGEST}"
+    try:
+        return numba.njit(function, cache=True, **_OPTIONS)
+    except RuntimeError:  # how Numba says that it has nowhere to write
+        return numba.njit(function, **_OPTIONS)
 
 
 class _Announcement(event.Listener):
@@ -17,11 +39,14 @@ class _Announcement(event.Listener):
     made = False
 
     def on_start(self, started: Any) -> None:
-        if not self.made and started.data["dispatcher"].__module__.startswith(__package__):
+        loop = started.data["dispatcher"]
+        if not self.made and loop.__qualname__.endswith(_DIGEST):
             self.made = True
+            uncached = "at every start, unless NUMBA_CACHE_DIR names a folder that can be written,"
             logging.getLogger("noiseless").warning(
                 "Compiling the numerical loops for this machine. "
-                "This happens once and takes under a minute."
+                "This happens %s and takes under a minute.",
+                "once" if loop.stats.cache_path else uncached,
             )
 
     def on_end(self, ended: Any) -> None:
@@ -29,3 +54,4 @@ class _Announcement(event.Listener):
 
 
 event.register("numba:compile", _Announcement())
+hold_across_fork(global_compiler_lock)  # held while a loop is compiled or read from the cache

@@ -1,11 +1,14 @@
 """How much memory a job may plan on."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
 
 from ..errors import InputError
+
+_MEMBERSHIP, _MOUNT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def available_bytes() -> int:
@@ -13,18 +16,33 @@ def available_bytes() -> int:
     free, process = psutil.virtual_memory().available, psutil.Process()
     if hasattr(process, "rlimit") and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
         free = min(free, limit - process.memory_info().vms)
-    for limit in _group_limits():
-        free = min(free, limit - process.memory_info().rss)
-    return int(free)
+    for limit, used in _control_groups():
+        free = min(free, limit - max(used, process.memory_info().rss))
+    return max(int(free), 0)
 
 
-def _group_limits() -> list[int]:
-    """The memory limits of this process's Linux control group (version 2) and those above it."""
-    membership = Path("/proc/self/cgroup")
-    own = Path(membership.read_text().rpartition("0::/")[2].strip() if membership.exists() else "")
-    files = [Path("/sys/fs/cgroup", group, "memory.max") for group in (own, *own.parents)]
-    limits = [file.read_text().strip() for file in files if os.access(file, os.R_OK)]
-    return [int(limit) for limit in limits if limit.isdigit()]
+def _control_groups() -> Iterator[tuple[int, int]]:
+    """The limit and the use of this process's Linux control group, and of each above it.
+
+    Cached files are not counted as use, since the kernel gives their memory back on demand.
+    """
+    for line in _text(_MEMBERSHIP).splitlines():
+        _, controllers, path = line.split(":", 2)
+        if not controllers:  # version 2
+            limit_file, uses = "memory.max", ("anon", "shmem")
+        elif "memory" in controllers.split(","):
+            limit_file, uses = "memory.limit_in_bytes", ("total_rss", "total_shmem")
+        else:
+            continue
+        own = Path(path.lstrip("/"))
+        for group in (_MOUNT / controllers / name for name in (own, *own.parents)):
+            if (limit := _text(group / limit_file).strip()).isdigit():
+                counts = map(str.split, _text(group / "memory.stat").splitlines())
+                yield int(limit), sum(int(count) for name, count in counts if name in uses)
+
+
+def _text(file: Path) -> str:
+    return file.read_text() if os.access(file, os.R_OK) else ""
 
 
 def require(size: float, job: str, remedy: str) -> None:

@@ -35,6 +35,7 @@ def thread_count() -> int:
 @cache
 def _pool(process_id: int) -> ThreadPoolExecutor:
     """One pool a process: a forked child inherits its parent's pool but none of its threads."""
+    _blas.keep_to_cores()
     return ThreadPoolExecutor(thread_count(), "noiseless", lambda: setattr(_thread, "pooled", True))
 
 
@@ -57,24 +58,43 @@ def slices(count: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
-class _SerialBlas:
-    """Holds BLAS to one thread while anyone asks for it.
+def hold_across_fork(lock: Any) -> None:
+    """Makes a fork wait for the lock. A child would never get one that another thread had held."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(
+            before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
+        )
 
-    Idle BLAS threads spin, which starves the pool when small factorisations alternate with
-    fused loops. The limit is process-wide, so overlapping requests are counted.
-    """
+
+class _Blas:
+    """The threads of the BLAS libraries, whose limits are process-wide."""
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
+        self.libraries: Any = None
         self.requests = 0
-        self.controller = ThreadpoolController()
         self.limit: Any = None
+        hold_across_fork(self.lock)
+
+    def keep_to_cores(self) -> None:
+        """BLAS counts the machine's cores, and knows nothing of a container's quota."""
+        with self.lock:
+            if self.libraries is None:
+                self.libraries = ThreadpoolController().select(user_api="blas")
+                for library in self.libraries.lib_controllers:
+                    library.set_num_threads(min(library.num_threads, core_count()))
 
     @contextmanager
-    def held(self) -> Iterator[None]:
+    def serial(self) -> Iterator[None]:
+        """A context in which BLAS runs on one thread. Overlapping requests are counted.
+
+        Idle BLAS threads spin, which starves the pool when small factorisations alternate with
+        fused loops.
+        """
+        self.keep_to_cores()
         with self.lock:
             if not self.requests:
-                self.limit = self.controller.limit(limits=1, user_api="blas")
+                self.limit = self.libraries.limit(limits=1)
             self.requests += 1
         try:
             yield
@@ -85,11 +105,5 @@ class _SerialBlas:
                     self.limit.restore_original_limits()
 
 
-@cache
-def _blas(process_id: int) -> _SerialBlas:
-    return _SerialBlas()
-
-
-def serial_blas() -> Any:
-    """A context in which BLAS runs on one thread."""
-    return _blas(os.getpid()).held()
+_blas = _Blas()
+serial_blas = _blas.serial
