@@ -1,11 +1,13 @@
 """The model file holds data only, and every released version of it stays readable."""
 
+import inspect
 import io
 import json
 import math
 import subprocess
 import sys
 import zipfile
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import noiseless as nl
+from noiseless.store.migrations import VERSION
+from noiseless.store.records import Record, Schema
+from noiseless.store.schema import SCHEMA
 
 STORED = Path(__file__).parent / "models"
 NEW = fresh(20)
@@ -27,14 +32,80 @@ def saved(tmp_path_factory):
     return s, path
 
 
-@pytest.mark.parametrize("path", sorted(STORED.glob("*/*.npz")), ids=lambda path: path.stem)
-def test_files_of_every_release_open_whole(path):
+def recorded(suffix):
+    paths = sorted(STORED.glob("*/*.npz"))
+    paths = [path for path in paths if suffix != ".json" or path.with_suffix(suffix).exists()]
+    return pytest.mark.parametrize(
+        "path", paths, ids=lambda path: f"{path.parent.name}/{path.stem}"
+    )
+
+
+@recorded(".json")
+def test_the_first_files_predict_as_they_did(path):
     expected = json.loads(path.with_suffix(".json").read_text())
     s, points = nl.load(path), np.array(expected["points"])
     assert np.allclose(s(points), expected["values"], 1e-12, 1e-13)
     assert np.allclose(s.std(points), expected["std"], 1e-3, 1e-13)
     assert np.allclose(s.report.error, expected["error"], 1e-15, 0)
     assert len(s.x) == expected["runs"]
+
+
+def includes(now, then):
+    """A later report may say more, but nothing else."""
+    if isinstance(then, dict):
+        return all(includes(now[key], value) for key, value in then.items())
+    return now == then
+
+
+@recorded(".answers.json")
+def test_files_of_every_release_open_whole_and_save_again(path, tmp_path):
+    then = json.loads(path.with_suffix(".answers.json").read_text())
+    nl.load(path).save(tmp_path / "again.npz")
+    for s in map(nl.load, (path, tmp_path / "again.npz")):
+        points, domain = np.array(then["points"]), s.fitted.settings.domain
+        assert np.allclose(s(points), then["values"], 1e-12, 1e-13)
+        assert np.allclose(s.std(points), then["std"], 1e-3, 1e-13)
+        reach = np.subtract(then["interval"], then["values"])
+        assert np.allclose(s.interval(points, 0.9) - s(points), reach, 1e-3, 1e-13)
+        for name in ("x", "y", "held_out"):
+            assert np.array_equal(getattr(s, name), then[name], equal_nan=True)
+        assert (list(s.inputs), list(s.outputs)) == (then["inputs"], then["outputs"])
+        assert includes(s.report.to_dict(), then["report"])
+        placed = [] if domain is None else domain.from_unit(np.full((1, domain.dim), 0.3))
+        assert np.shape(placed) == np.shape(then["domain"])
+        assert np.allclose(placed, then["domain"], 1e-14, 0)
+
+
+def test_every_record_is_in_some_stored_file():
+    def names(data):
+        items = data.values() if isinstance(data, dict) else data if isinstance(data, list) else ()
+        own = {data.get("record")} if isinstance(data, dict) else set()
+        return own.union(*map(names, items))
+
+    stored = [SCHEMA.describe(nl.load(path).fitted, "model()") for path in STORED.glob("*/*.npz")]
+    assert set(SCHEMA.by_name) - names(stored) == set()
+
+
+@pytest.mark.parametrize("record", SCHEMA.by_name.values(), ids=lambda record: record.name)
+def test_no_argument_of_a_class_is_left_out_of_its_record(record):
+    assert set(record.attributes.values()) == set(inspect.signature(record.kind).parameters)
+
+
+def test_a_class_and_its_attributes_can_be_renamed_under_a_record():
+    @dataclass
+    class Renamed:
+        height: float
+
+    schema = Schema([Record("bump", Renamed, "bump()", size="finite as height")], None)
+    assert schema.build({"record": "bump", "size": 2.0}) == Renamed(2.0)
+    assert schema.describe(Renamed(2.0), "bump()") == {"record": "bump", "size": 2.0}
+
+
+def test_what_could_not_be_loaded_is_not_saved(saved, tmp_path):
+    fitted = replace(saved[0].fitted, used=np.ones(3, bool))
+    with pytest.raises(ValueError, match=r"cannot be saved \(used: its shape has 3 where 20"):
+        nl.Surrogate(fitted).save(tmp_path / "model.npz")
+    assert not list(tmp_path.iterdir())
 
 
 def test_another_process_predicts_identically(saved):
@@ -77,9 +148,10 @@ def rewritten(path, target, edit):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "newer noiseless"),
+        (f'"version": {VERSION}', f'"version": {VERSION + 1}', "newer noiseless"),
+        (f'"version": {VERSION}', '"version": 0', "not a noiseless model"),
         ('"noiseless model"', '"something else"', "not a noiseless model"),
-        ('"Transform"', '"os.system"', "damaged"),
+        ('"record": "runs"', '"record": "os.system"', "damaged"),
     ],
 )
 def test_foreign_manifests_are_refused(saved, tmp_path, old, new, message):
@@ -104,6 +176,13 @@ def test_a_traced_function_is_saved_as_data(tmp_path):
         density=lambda x: 1 + x[:, 0],
         ridge=1e-3,
     )
+    s.save(tmp_path / "model")
+    assert np.array_equal(nl.load(tmp_path / "model")(NEW), s(NEW))
+
+
+def test_a_function_is_traced_with_as_many_inputs_as_it_sees(tmp_path):
+    inner = nl.kernels.Custom(lambda x, y: 1 / (1 + np.sum((x - y) ** 2)))
+    s = nl.fit(*table(12), kernel=nl.kernels.Projected(inner, ((1.0, 2.0),)))
     s.save(tmp_path / "model")
     assert np.array_equal(nl.load(tmp_path / "model")(NEW), s(NEW))
 

@@ -57,7 +57,7 @@ class Runs:
         n = len(points)
         copies = 8 * (6 * points.size + 6 * values.size + 8 * n)  # sorted, screened and rescaled
         memory.require(copies, f"a fit to {n:,} runs", "use fewer runs or outputs")
-        numbers = np.arange(1, n + 1) if rows is None else np.array(rows, int)
+        numbers = np.arange(1, n + 1) if rows is None else np.array(rows, int).ravel()
         for name, array in (("y", values), ("rows", numbers)):
             if len(array) != n:
                 raise InputError(f"x has {n} rows but {name} has {len(array)}")

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..arguments import number
 from ..compute.expression import (
     Expression,
     Op,
@@ -61,8 +62,21 @@ class Weighted(Kernel):
     kernel: Kernel
     weight: Any
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.weight, Expression):
+            weight = number(self.weight, "weight", closed=True)
+            if weight > 1:
+                raise InputError(f"weight must be at most 1 for a definite kernel, not {weight:g}")
+            object.__setattr__(self, "weight", weight)
+
     def formula(self, x: np.ndarray, y: np.ndarray) -> Term:
         return 1 + self.weight * (self.kernel.formula(x, y) - 1)
+
+    def tabulate(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return 1 + self.weight * (self.kernel(x, y) - 1)
+
+    def check(self, points: np.ndarray) -> None:
+        self.kernel.check(points)
 
 
 @dataclass(frozen=True)
@@ -113,6 +127,9 @@ class Projected(Kernel):
 
     kernel: Kernel
     directions: tuple[tuple[Any, ...], ...]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "directions", tuple(map(tuple, self.directions)))
 
     def formula(self, x: np.ndarray, y: np.ndarray) -> Term:
         u, v = (np.array([*p, *(np.sum(p * row) for row in self.directions)]) for p in (x, y))

@@ -1,0 +1,62 @@
+"""From each earlier version of the model file to the next, on plain data.
+
+Nothing here names a class. Arrays are already in place, so a new field can be worked out from them.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+Data = dict[str, Any]
+
+
+def _each_dict(data: Any, change: Callable[[Data], Data]) -> Any:
+    """The tree with every dict in it changed, the innermost first."""
+    if isinstance(data, list):
+        return [_each_dict(item, change) for item in data]
+    if isinstance(data, dict):
+        return change({key: _each_dict(item, change) for key, item in data.items()})
+    return data
+
+
+def _record(name: str, /, **fields: Any) -> Data:
+    return {"record": name, **fields}
+
+
+# Version 1 called a record by the name of its class. The rest only change to snake case.
+_RENAMED = {"Fitted": "model", "Account": "output_report", "Stacked": "stack", "Direct": "response"}
+
+
+def _from_version_1(old: Data) -> Data:
+    if "type" not in old:
+        return old
+    name = _RENAMED.get(old["type"]) or re.sub(r"\B([A-Z])", r"_\1", old["type"]).lower()
+    new = _record(name, **old["fields"])
+    match name:
+        case "runs":
+            new["rows"] = new["rows"].ravel()  # it could be a column
+        case "projected":
+            new["directions"] = np.asarray(new["directions"], float).tolist()
+        case "weighted" if not 0 <= new["weight"] <= 1:
+            new = _spelled_out(new["kernel"], float(new["weight"]))
+    return new
+
+
+def _spelled_out(kernel: Data, weight: float) -> Data:
+    """1 + weight (kernel - 1), for a weight that `weighted` no longer takes."""
+    one, minus_one, factor = (_record("formula", steps=[["constant", c]]) for c in (1, -1, weight))
+    excess = _record("sum", parts=[kernel, minus_one])
+    return _record("sum", parts=[one, _record("product", parts=[factor, excess])])
+
+
+_STEPS = (_from_version_1,)
+VERSION = len(_STEPS) + 1
+
+
+def migrated(model: Any, version: int) -> Any:
+    """The model of a file of that version, as the present version would describe it."""
+    for step in _STEPS[version - 1 :]:
+        model = _each_dict(model, step)
+    return model

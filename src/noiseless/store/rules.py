@@ -1,0 +1,71 @@
+"""What must hold of a record beyond its types and shapes. Each docstring is also the message."""
+
+import numpy as np
+
+from ..expansions.legendre import LegendreSeries
+from ..expansions.partition import Tree
+from ..expansions.tridiagonal import BrokenLine
+from ..kernels import Formula, Warp
+from ..model.fitted import Fitted
+from ..model.response import Stacked
+from .records import Sizes
+
+
+def outputs_add_up(model: Fitted, sizes: Sizes) -> bool:
+    """The parts together give every output, and several outputs come as columns."""
+    several = model.runs.several
+    return (
+        sum(sizes["counts"]) == sizes["m"]
+        and model.report.several == several
+        and (several or sizes["m"] == 1)
+    )
+
+
+def used_runs_are_finite(model: Fitted, sizes: Sizes) -> bool:
+    """Some runs were used, and their inputs are finite."""
+    return bool(model.used.any() and np.isfinite(model.runs.x[model.used]).all())
+
+
+def active_inputs_rise(stack: Stacked, sizes: Sizes) -> bool:
+    """The active inputs are listed in order, each once."""
+    return bool((np.diff(stack.active) > 0).all())
+
+
+def triangle_is_regular(series: LegendreSeries, sizes: Sizes) -> bool:
+    """The triangular factor has no zero on its diagonal."""
+    return bool(series.triangle.diagonal().all())
+
+
+def knots_rise_from_zero(line: BrokenLine, sizes: Sizes) -> bool:
+    """The knots start at zero and never fall."""
+    return bool(len(line.knots) > 1 and line.knots[0] == 0 and (np.diff(line.knots) >= 0).all())
+
+
+def cells_tile_space(tree: Tree, sizes: Sizes) -> bool:
+    """Each node is cut in two by its children, which follow it, and the root is all of space."""
+    nodes = len(tree.axes)
+    if sorted(tree.children.ravel()) != [*range(-sizes["cells"], 0), *range(1, nodes)]:
+        return False
+    boxes = np.full((nodes, 2, sizes["d"]), np.nan)  # a node that is not yet reached fits nothing
+    for node in reversed(range(nodes)):
+        left, right = (tree.cells[~k] if k < 0 else boxes[k] for k in tree.children[node])
+        axis, boxes[node] = tree.axes[node], (left[0], right[1])
+        halves = np.array([boxes[node], boxes[node]])
+        halves[0, 1, axis] = halves[1, 0, axis] = left[1, axis]
+        if not np.array_equal(halves, [left, right]) or (halves[:, 0] > halves[:, 1]).any():
+            return False
+    return bool((boxes[0] == [[-np.inf], [np.inf]]).all())
+
+
+def warp_has_width(warp: Warp, sizes: Sizes) -> bool:
+    """The ends of a warp differ."""
+    return warp.low != warp.high
+
+
+def steps_make_a_formula(kernel: Formula, sizes: Sizes) -> bool:
+    """Each step is a known operation on inputs or on earlier steps."""
+    try:
+        kernel.expression(sizes["d"])
+    except (LookupError, TypeError, ValueError, AttributeError):
+        return False
+    return True

@@ -1,0 +1,126 @@
+"""The records of a model file. This table is the format; the classes are free to change.
+
+`records` explains the notation. Throughout, n counts runs, d inputs and m outputs. A change to a
+name or a field here needs a line in `migrations`.
+"""
+
+from typing import Any
+
+from .. import domains, kernels
+from ..data.runs import Runs
+from ..data.settings import Settings
+from ..expansions.dense import KernelSum
+from ..expansions.legendre import LegendreSeries
+from ..expansions.partition import Partition, Tree
+from ..expansions.patches import Patchwork
+from ..expansions.reduced import Compressed, Reduced
+from ..expansions.tridiagonal import BrokenLine
+from ..model.fitted import Fitted
+from ..model.report import Account, Report
+from ..model.response import Direct, Stacked, Transform
+from . import rules
+from .records import Record, Schema
+
+_LENGTHS = "finite | list[finite, d]"
+_EXPONENT = "finite < 1000"  # the length of a series grows with it
+
+# fmt: off
+RECORDS = (
+    # The model sees a of the inputs. `counts` holds the number of outputs in each of its parts.
+    Record("model", Fitted, "model()", rules.outputs_add_up, rules.used_runs_are_finite,
+           runs="runs(n, d, m)", response="stack(d, a, counts)", settings="settings(d)",
+           report="report(a, counts)", used="bool[n]", held_out="float[n, m]",
+           deviations="float[m] > 0"),
+    Record("runs", Runs, "runs(n, d, m)",
+           x="float[n, d]", y="float[n, m]", rows="int[n]", inputs="list[str, d]",
+           outputs="list[str, m]", several="bool", named="bool"),
+    Record("settings", Settings, "settings(d)",
+           kernel="kernel(d) | None", ridge="finite", density="float[...] | None",
+           precision="str | None", domain="domain(d) | None", transform="str", effort="str",
+           duplicates="str", failed="list[float]", seed="int"),
+    Record("report", Report, "report(d, counts)",
+           runs="int > 0", inputs="list[str, d]", accounts="list[output_report(d, *counts)]",
+           several="bool", notes="list[str]", left_out="list[int]", converged="bool | None"),
+    Record("output_report", Account, "output_report(d, m)",
+           outputs="list[str, m]", runs="int > 0", error="float[m]", held_out_error="float[m]",
+           residual="float[m]", model="str", solver="str", precision="str", ridge="float",
+           transform="str", limit="str", importance="float[d] | None", notes="list[str]"),
+
+    Record("stack", Stacked, "stack(d, a, counts)", rules.active_inputs_rise,
+           active="0 <= int[a] < d", parts="list[response(a, *counts)]"),
+    Record("response", Direct, "response(d, m)",
+           expansion="expansion(d, m)", transform="transform()", amplitude="float[m] >= 0",
+           floor="float[m] >= 0", noise="finite >= 0", usual="finite >= 0"),
+    Record("transform", Transform, "transform()", unit="finite"),
+
+    Record("kernel_sum", KernelSum, "expansion(d, m)",
+           centres="finite[c, d]", kernel="kernel(d)", weights="finite[m, c] | wide[m, c]",
+           offset="finite[m] | wide[m] | None", ridge="finite[c] >= 0"),
+    Record("legendre_series", LegendreSeries, "expansion(d, 1)", rules.triangle_is_regular,
+           warps="list[warp(), d]", degrees="0 <= int[t, d] < 10000", coefficients="finite[t]",
+           triangle="finite[t, t]"),
+    Record("broken_line", BrokenLine, "expansion(1, m)", rules.knots_rise_from_zero,
+           knots="finite[c]", heights="finite[c, m]", slopes="finite[c, m]",
+           ridge="finite[c] >= 0"),
+    Record("reduced", Reduced, "expansion(d, m)",
+           coefficients="expansion(d, r)", modes="finite[r, m]", mean="finite[m]"),
+    Record("compressed", Compressed, "expansion(d, m)",
+           quick="expansion(d, m)", original="expansion(d, m)"),
+    Record("patchwork", Patchwork, "expansion(d, 1)",
+           partition="partition(d, cells)", origin="finite[d]", scale="finite[d] > 0",
+           centres="finite[c, d]", members="0 <= int[cells, size] < c",
+           kernels="list[kernel(d), k]", choices="0 <= int[cells] < k",
+           weights="wide[cells, size]", offsets="wide[cells]", accuracy="finite[cells, 3] >= 0"),
+    Record("partition", Partition, "partition(d, cells)",
+           tree="tree(d, cells)", margins="finite[cells] > 0"),
+    Record("tree", Tree, "tree(d, cells)", rules.cells_tile_space,
+           cells="float[cells, 2, d]", axes="0 <= int[nodes] < d", children="int[nodes, 2]"),
+
+    Record("box", domains.Box, "domain(d)",
+           bounds="list[list[finite, 2], d]", log="list[int]", constraint="None",
+           names="list[str, d]"),
+    Record("normal", domains.Normal, "domain(d)",
+           mean="list[finite, d]", std="list[finite, d]", names="list[str, d]"),
+    Record("sphere", domains.Sphere, "domain(3)", names="list[str, 3]"),
+    Record("cloud", domains.Cloud, "domain(d)", points="finite[n, d]", names="list[str, d]"),
+
+    Record("constant", kernels.Constant, "kernel(d)", value="finite"),
+    Record("sum", kernels.Sum, "kernel(d)", parts="list[kernel(d)]"),
+    Record("product", kernels.Product, "kernel(d)", parts="list[kernel(d)]"),
+    Record("tensor", kernels.Tensor, "kernel(d)", factors="list[kernel(1), d]"),
+    Record("weighted", kernels.Weighted, "kernel(d)", kernel="kernel(d)", weight="finite"),
+    Record("warped", kernels.Warped, "kernel(d)", kernel="kernel(d)", warps="list[warp(), d]"),
+    Record("warp", kernels.Warp, "warp()", rules.warp_has_width,
+           low="finite", high="finite", bend="-700 < finite < 700"),
+    Record("projected", kernels.Projected, "kernel(d)",
+           directions="list[list[finite, d], p]", kernel="kernel(d + p)"),
+    Record("formula", kernels.Formula, "kernel(d)", rules.steps_make_a_formula,
+           steps="list[list[str | float]]"),
+    Record("gaussian", kernels.Gaussian, "kernel(d)", lengthscale=_LENGTHS),
+    Record("inverse_quadratic", kernels.InverseQuadratic, "kernel(d)", lengthscale=_LENGTHS),
+    Record("matern", kernels.Matern, "kernel(d)", nu="finite", lengthscale=_LENGTHS),
+    Record("mehler", kernels.Mehler, "kernel(d)",
+           lengthscale="finite", mean="finite", std="finite", power="finite"),
+    Record("brownian", kernels.Brownian, "kernel(d)"),
+    Record("brownian_bridge", kernels.BrownianBridge, "kernel(d)"),
+    Record("iterated_brownian", kernels.IteratedBrownian, "kernel(d)",
+           power=_EXPONENT, bridge="bool | int", length="finite"),
+    Record("periodic_sobolev", kernels.PeriodicSobolev, "kernel(d)",
+           order=_EXPONENT, power=_EXPONENT),
+    Record("poisson", kernels.Poisson, "kernel(d)", r="finite", power="finite"),
+    Record("von_mises", kernels.VonMises, "kernel(d)", kappa="finite"),
+    Record("sphere_distance", kernels.SphereDistance, "kernel(3)"),
+    Record("sphere_exponential", kernels.SphereExponential, "kernel(3)", kappa="finite"),
+    Record("sphere_inverse_multiquadric", kernels.SphereInverseMultiquadric, "kernel(3)",
+           r="finite"),
+)
+# fmt: on
+
+
+def _traced(value: Any, family: str, sizes: list[int]) -> Any:
+    """A kernel that is the user's own code is stored as its formula."""
+    is_code = family == "kernel" and isinstance(value, kernels.Kernel)
+    return kernels.Formula.of(value, *sizes) if is_code else value
+
+
+SCHEMA = Schema(RECORDS, _traced)
