@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from noiseless.cli import design, export, fit, paper, predict, report, run, suggest
-from noiseless.cli.terminal import plain_warnings, tell
+from noiseless.cli.terminal import allow_any_character, plain_warnings, tell
 from noiseless.errors import InputError
 
 BAD_INPUT = 2
@@ -22,6 +22,7 @@ class _Commands(click.Group):
     """
 
     def invoke(self, ctx: click.Context) -> Any:
+        allow_any_character()
         try:
             with plain_warnings():
                 return super().invoke(ctx)

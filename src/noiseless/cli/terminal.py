@@ -1,5 +1,6 @@
 """What the commands show: results on standard output, everything else on standard error."""
 
+import io
 import logging
 import re
 import sys
@@ -10,6 +11,14 @@ from contextlib import contextmanager
 import click
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def allow_any_character() -> None:
+    """Make redirected text UTF-8, as tables are. Windows would use a code page with no Greek."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
 def show(text: str) -> None:
