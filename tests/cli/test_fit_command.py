@@ -74,3 +74,11 @@ def test_the_table_is_not_overwritten_even_through_a_link(run, runs_csv):
     result = run("fit", runs_csv, "-o", "model.npz")
     assert result.exit_code == 2
     assert "would overwrite the input" in result.stderr
+
+
+def test_the_json_summary_says_what_was_guessed(run, runs_csv):
+    summary = json.loads(
+        run("fit", runs_csv, "--inputs", "a:b", "--effort", "low", "--json").stdout
+    )
+    assert (summary["outputs"], summary["guessed"]) == (["drag"], ["outputs"])
+    assert summary["warnings"][-1].startswith("Guessed that the runs give drag from a (m), b.")

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import noiseless
-from noiseless.tables import text
+from noiseless.tables import body
 from noiseless.tables.formats import read_table
 
 
@@ -46,7 +46,7 @@ def test_points_outside_the_runs_are_flagged_and_counted(run, model):
 
 @pytest.mark.parametrize("block_rows", [1, 2, 100])
 def test_rows_with_missing_inputs_keep_their_places(run, model, monkeypatch, block_rows):
-    monkeypatch.setattr(text, "BLOCK_ROWS", block_rows)
+    monkeypatch.setattr(body, "BLOCK_ROWS", block_rows)
     result = run("predict", model, points("a,b\n0.4,\n0.5,0.5\n\nn/a,0.2\n0.6,0.4\n"))
     table = frame(result)
     np.testing.assert_array_equal(table.b, [np.nan, 0.5, 0.2, 0.4])
@@ -70,7 +70,7 @@ def test_a_missing_column_fails_before_any_output(run, model):
 
 
 def test_a_late_fault_leaves_no_partial_file(run, model, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_ROWS", 1)
+    monkeypatch.setattr(body, "BLOCK_ROWS", 1)
     result = run("predict", model, points("a,b\n0.5,0.5\n0.2,0.3\n0.1,half\n"), "-o", "out.csv")
     assert result.exit_code == 2
     assert "line 4, column 2 (b)" in result.stderr

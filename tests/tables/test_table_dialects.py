@@ -151,7 +151,7 @@ def test_a_missing_cell_keeps_its_row(tmp_path, cell, others):
         (CLEAN + '"1,2,3\n4,5,6\n', "line 10: a quotation mark is never closed"),
         (HEADER + body(spell=comma), "line 1: the header has 3 names but the rows have 6"),
         ("a,b,y\n1 mm,2,3\n2 mm,3,5\n", "'1 mm' is not a number"),
-        ('a,y\n"1,200.5",3\n2.5,4\n', "no thousands separators"),
+        ('a,y\n"1,200",3.5\n2.5,4\n', "no thousands separators"),
         ("a;y\n1,200;3\n2,400;4\n", "line 2: the comma in '1,200' could be"),
         ("a;y\n0,5;3,5\n1.200;4,5\n", "line 3, column 1 .* one decimal mark"),
         ("# Time force\n1 (0.1 0.2 0.3)\n2 (0.2 0.3 0.4)\n", "line 2: .* vectors in parentheses"),

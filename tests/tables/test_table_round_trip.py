@@ -1,5 +1,7 @@
 """Every double survives every format, and a file appears whole or not at all."""
 
+import re
+
 import numpy as np
 import openpyxl
 import pytest
@@ -8,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from noiseless.errors import InputError
-from noiseless.tables import text
+from noiseless.tables import body
 from noiseless.tables.formats import read_blocks, read_table, table_writer
 from noiseless.tables.runs import select_runs
 from noiseless.tables.table import BLOCK_ROWS
@@ -111,5 +113,8 @@ def test_the_fast_and_the_careful_reader_agree_and_never_crash(tmp_path, lines, 
     path.write_text("\n".join(map(separator.join, [["a", "b", "y"]] * named + lines)))
     fast = outcome(path)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(text, "_parse_regular", lambda *_: None)
+        # No line passes as standard, and Arrow converts no cell.
+        parse = body._parse
+        patch.setattr(body, "_standard_row", lambda *_: re.compile("(?!)"))
+        patch.setattr(body, "_parse", lambda rows, layout, numeric: parse(rows, layout, ()))
         assert outcome(path) == fast

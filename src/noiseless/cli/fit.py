@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     "--outputs",
     multiple=True,
     metavar="COLUMNS",
-    help="The results to model.  [default: those the header marks, or the last column]",
+    help="The results to model.  [default: those the header marks, or a guess]",
 )
 @click.option(
     "--inputs",
@@ -75,6 +75,11 @@ if TYPE_CHECKING:
     show_default=True,
     help="Governs every random choice.",
 )
+@click.option(
+    "--cross-table",
+    is_flag=True,
+    help="The table has one input down its side and one along its top; each cell is a run.",
+)
 @table_options
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
 def fit(
@@ -83,6 +88,7 @@ def fit(
     inputs: tuple[str, ...],
     model: Path | None,
     failed: tuple[str, ...],
+    cross_table: bool,
     sheet: str | None,
     decimal_comma: bool,
     encoding: str | None,
@@ -97,6 +103,7 @@ def fit(
     """
     import noiseless
     from noiseless.tables.cells import parse_number
+    from noiseless.tables.cross import unfold
     from noiseless.tables.formats import read_table
     from noiseless.tables.runs import select_runs
 
@@ -107,9 +114,10 @@ def fit(
 
     with progress_display(f"Reading {table}") as progress:
         cells = read_table(table, sheet=sheet, decimal_comma=decimal_comma, encoding=encoding)
+        cells = unfold(cells, failed) if cross_table else cells
         runs = select_runs(cells, inputs, outputs, missing=failed)
         # Before the fit, which can be long, and can fail for the very reason that a note gives.
-        for note in runs.notes:
+        for note in runs.warnings:
             warn(note)
         progress("Preparing the fit", None)
         surrogate = noiseless.fit(
@@ -132,7 +140,8 @@ def fit(
             "inputs": runs.inputs,
             "outputs": runs.outputs,
             "unused_columns": runs.unused,
-            "warnings": runs.notes,
+            "guessed": runs.guessed,
+            "warnings": runs.warnings,
             "model": None if model is None else str(model),
             "report": surrogate.report.to_dict(),
         }
@@ -146,7 +155,10 @@ def _describe(table: Path, runs: "Selection") -> str:
     by_reason: dict[str, list[str]] = {}
     for name, reason in runs.unused.items():
         by_reason.setdefault(reason, []).append(name)
-    entries = [("inputs", ", ".join(runs.inputs)), ("outputs", ", ".join(runs.outputs))]
+    entries = [
+        (role, ", ".join(names) + f" (a guess; --{role} names them)" * (role in runs.guessed))
+        for role, names in (("inputs", runs.inputs), ("outputs", runs.outputs))
+    ]
     entries += [("not used", f"{', '.join(names)}: {why}") for why, names in by_reason.items()]
     lines = [
         textwrap.fill(text, 100, initial_indent=f"  {label:<10}", subsequent_indent=" " * 12)

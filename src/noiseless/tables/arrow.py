@@ -1,7 +1,7 @@
 """Passing columns of doubles between NumPy and Arrow.
 
-Arrow's own `array` and `to_numpy` import pandas, which takes longer than the whole of a small
-prediction. The buffers underneath are simple enough to hand over directly.
+Arrow's `array` and `Array.to_numpy` import pandas, which takes longer than the whole of a small
+prediction. The routes taken here do not.
 """
 
 import numpy as np
@@ -11,20 +11,20 @@ from numpy.typing import NDArray
 
 def from_arrow(array: pa.Array) -> NDArray[np.float64]:
     """A float64 array's values, with NaN for nulls."""
-    validity, data = array.buffers()
-    end = array.offset + len(array)
-    values = np.frombuffer(data, np.float64, count=end).copy()
-    if array.null_count:
-        valid = np.unpackbits(np.frombuffer(validity, np.uint8), count=end, bitorder="little")
-        values[valid == 0] = np.nan
-    return values[array.offset :]
+    batch = pa.RecordBatch.from_arrays([array], names=["values"])
+    return batch.to_tensor(null_to_nan=True).to_numpy()[:, 0]
 
 
 def to_arrow(matrix: NDArray[np.float64], names: list[str]) -> pa.Table:
     """A matrix as a table, with nulls for NaN."""
-    arrays = []
-    for values in np.ascontiguousarray(matrix.T, dtype=np.float64):
-        validity = np.packbits(~np.isnan(values), bitorder="little")
-        buffers = [pa.py_buffer(validity), pa.py_buffer(values)]
-        arrays.append(pa.Array.from_buffers(pa.float64(), len(values), buffers))
-    return pa.Table.from_arrays(arrays, names=names)
+    columns = np.ascontiguousarray(matrix.T, dtype=np.float64)
+    return pa.Table.from_arrays([_array(values) for values in columns], names=names)
+
+
+def _array(values: NDArray[np.float64]) -> pa.Array:
+    array = pa.Array.from_buffers(pa.float64(), len(values), [None, pa.py_buffer(values)])
+    if not np.isnan(values).any():
+        return array
+    from pyarrow import compute  # Slow to import, and most tables have no gaps.
+
+    return compute.if_else(array.is_nan(), pa.nulls(len(array), array.type), array)

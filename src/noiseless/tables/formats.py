@@ -39,7 +39,7 @@ def read_blocks(
     if suffix in _WORKBOOK:
         from noiseless.tables.workbook import read_workbook
 
-        return read_workbook(path, sheet)
+        return read_workbook(path, sheet, decimal_comma)
     if sheet is not None:
         raise InputError(f"--sheet applies to Excel workbooks, and {path} is not one.")
     if suffix in _PARQUET:

@@ -2,21 +2,30 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-
-import numpy as np
+from itertools import groupby, takewhile
 
 from noiseless.errors import InputError
-from noiseless.tables.cells import is_missing, is_number, is_word, resembles_number
+from noiseless.tables.cells import (
+    Notation,
+    is_complex,
+    is_formula,
+    is_missing,
+    is_number,
+    is_word,
+    resembles_number,
+    why_not_a_number,
+)
+from noiseless.tables.cross import is_axis
 from noiseless.tables.header import Header, Shape, find_header, without_trailing_blanks
 from noiseless.tables.lines import Line
-from noiseless.tables.table import Column, Heading, Table
-from noiseless.wording import listed
+from noiseless.tables.notation import find_notations
+from noiseless.tables.table import Heading
 
 HEAD_LINES = 500
 
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_SPICE_STEP = re.compile(r"\.step\s+\w+=", re.IGNORECASE)
 _VECTOR = re.compile(r"\(+[-+]?[\d.]+(?:[Ee][-+]?\d+)?\s+[-+]?[\d.]")
 
 
@@ -28,51 +37,15 @@ class NoTableError(InputError):
 class Layout:
     source: str
     row_noun: str
+    separator: str
     headings: tuple[Heading, ...]
-    header_cells: list[str]
+    header: Line  # With no cells if there is none.
     first_row: int
     least_cells: int
     numeric: frozenset[int]  # The columns that hold numbers in the first lines.
-    decimal_comma: bool
+    notation: Notation  # That of the table as a whole.
+    notations: list[Notation]  # That of each column.
     notes: tuple[str, ...]
-
-    def table(self, lines: Iterable[Line]) -> Table:
-        """The rows among these lines. Other text is noted, and a row out of shape is an error."""
-        width = len(self.headings)
-        rows, skipped = [], []
-        for line in lines:
-            if line.is_filler or line.cells == self.header_cells:
-                continue
-            fits = len(line.cells) >= self.least_cells and not any(line.cells[width:])
-            if line.is_comment or not (fits or any(map(is_number, line.cells))):
-                skipped.append(line)
-            elif fits:
-                rows.append(line)
-            else:
-                raise InputError(
-                    f"{self.source}, {self.row_noun} {line.number}: found "
-                    f"{len(without_trailing_blanks(line.cells))} cells where the table has "
-                    f"{self.least_cells} columns. Write NaN for a missing value, and start a "
-                    "remark with #."
-                )
-        padding = [""] * width
-        grid = [(line.cells + padding)[:width] for line in rows]
-        columns = tuple(
-            Column.parse([cells[column] for cells in grid], self.decimal_comma)
-            for column in range(width)
-        )
-        numbers = np.array([line.number for line in rows], dtype=np.int64)
-        notes = self._report_skipped(skipped)
-        return Table(self.source, self.headings, columns, numbers, notes, self.row_noun)
-
-    def _report_skipped(self, lines: Sequence[Line]) -> tuple[str, ...]:
-        # A remark in a log can say that the rows above it are out of date.
-        remarks = [
-            f"{self.row_noun} {line.number} ({line.text.strip()[:80]!r})"
-            for line in lines
-            if re.search(r"\w", line.text)
-        ]
-        return (f"Skipped text among the rows: {listed(remarks, most=3)}.",) if remarks else ()
 
 
 def find_layout(
@@ -80,16 +53,13 @@ def find_layout(
 ) -> Layout:
     """The layout of the table that begins within these lines."""
     lines = [line for line in head if not line.is_filler]
-    rows = [line for line in lines if not line.is_comment and any(map(is_number, line.cells))]
+    rows = [line for line in lines if line.has_numbers]
+    where = f"{source}, {row_noun}"
+    _refuse_other_kinds(lines, rows, where)
     if not rows:
         extent = f" in its first {HEAD_LINES} {row_noun}s" if len(head) == HEAD_LINES else ""
         raise NoTableError(
             f"{source} has no rows of plain numbers{extent}." if lines else f"{source} is empty."
-        )
-    if all(_VECTOR.search(line.text) for line in rows):
-        raise InputError(
-            f"{source}, {row_noun} {rows[0].number}: the values are vectors in parentheses. "
-            "Give each component a column and a name of its own."
         )
 
     # Weighting by the count of numbers keeps a long preamble from outvoting a short table.
@@ -102,30 +72,77 @@ def find_layout(
         column for line in rows for column, cell in enumerate(line.cells) if is_number(cell)
     )
 
-    start = _first_row(lines, lines.index(rows[0]), numeric)
+    sound = lines.index(rows[0])
+    start = _first_row(lines, sound, numeric)
     header = find_header(lines[:start], shape, separator)
+    if header is None and all(_is_preamble(line, width) for line in lines[start:sound]):
+        # What looked like damaged rows are settings, if comments below them name the columns.
+        comments = list(takewhile(lambda line: line.is_comment, reversed(lines[:sound])))
+        if header := find_header(comments[::-1], shape, separator):
+            start = sound
     notes: tuple[str, ...] = ()
     if header is None and _names_are_numbers(lines[start], rows, numeric):
         start += 1
         header = find_header(lines[:start], shape, separator)
         notes = (f"Took {row_noun} {lines[start - 1].number} for the header; it holds numbers.",)
     if header is None:
-        _refuse_unfit_header(lines[:start], shape, f"{source}, {row_noun}")
+        _refuse_unfit_header(lines[:start], shape, where)
         header = Header(Line(0, "", []), (Heading(""),) * width)
     elif (last := lines[start - 1]) is not header.line and not last.is_comment:
         notes = (f"Took {row_noun} {last.number} for part of the header, such as units.",)
 
+    notation, notations = find_notations(rows, decimal_comma, where)
     named = without_trailing_blanks([heading.name for heading in header.headings])
     return Layout(
         source,
         row_noun,
+        separator,
         header.headings,
-        header.line.cells,
+        header.line,
         first_row=lines[start].number,
         least_cells=max(shape.filled, len(named)),
         numeric=numeric,
-        decimal_comma=decimal_comma or _has_decimal_commas(rows, f"{source}, {row_noun}"),
-        notes=notes,
+        notation=notation,
+        notations=notations,
+        notes=_report_other_tables(lines[:start], row_noun) + notes,
+    )
+
+
+def _is_prose(line: Line) -> bool:
+    return line.is_comment or any(map(is_word, line.cells))
+
+
+def _is_preamble(line: Line, width: int) -> bool:
+    """Whether the line has words and not the shape of a row, though it may hold a number."""
+    return line.is_comment or (_is_prose(line) and len(line.cells) != width)
+
+
+def _refuse_other_kinds(lines: Sequence[Line], rows: Sequence[Line], where: str) -> None:
+    """Say what the file seems to be, if it holds numbers but is no table of runs."""
+    if step := next((line for line in lines if _SPICE_STEP.match(line.text)), None):
+        raise InputError(
+            f"{where} {step.number}: this seems to be a SPICE log, with the inputs in its .step "
+            "lines and a table for each measurement. Join them into one table, a row to a step."
+        )
+    if rows and all(_VECTOR.search(line.text) for line in rows):
+        raise InputError(
+            f"{where} {rows[0].number}: the values are vectors in parentheses. "
+            "Give each component a column and a name of its own."
+        )
+    for line in [] if rows else lines:
+        cells = [cell for cell in line.cells if is_complex(cell) or is_formula(cell)]
+        if len(cells) > 1 and not _is_prose(line):
+            raise InputError(f"{where} {line.number}: {cells[0]!r} {why_not_a_number(cells[0])}")
+
+
+def _report_other_tables(above: Sequence[Line], row_noun: str) -> tuple[str, ...]:
+    """Three lines of nothing but numbers are more than a title or a setting."""
+    blocks = (list(block) for is_prose, block in groupby(above, _is_prose) if not is_prose)
+    return tuple(
+        f"Skipped {row_noun}s {block[0].number} to {block[-1].number}, which seem to be another "
+        "table."
+        for block in blocks
+        if len(block) > 2
     )
 
 
@@ -142,13 +159,13 @@ def _first_row(lines: Sequence[Line], sound: int, numeric: frozenset[int]) -> in
     for index in reversed(range(sound)):
         if lines[index].is_comment:
             continue
-        if not _is_meant_as_row(lines[index], numeric):
+        # With nothing above it, a line that starts like a formula is a header such as =a,=b.
+        is_header = index == 0 and is_formula(lines[0].cells[0]) and not lines[0].has_numbers
+        if is_header or not _is_meant_as_row(lines[index], numeric):
             return start
         start = index
     # With no plain header above, lines of prose that happen to hold a number are a preamble.
-    while lines[start].is_comment or (
-        len(lines[start].cells) != len(lines[sound].cells) and any(map(is_word, lines[start].cells))
-    ):
+    while _is_preamble(lines[start], len(lines[sound].cells)):
         start += 1
     return start
 
@@ -170,6 +187,9 @@ def _names_are_numbers(first: Line, rows: Sequence[Line], numeric: frozenset[int
     cells = [cell for cell in first.cells if cell]
     if len(cells) > 2 and cells == [str(column) for column in range(len(cells))]:
         return all(any("." in cell for cell in line.cells) for line in rows[1:])
+    side = [line.cells[0] for line in rows if line is not first]
+    if not first.cells[0] and is_axis(first.cells[1:]) and is_axis(side):
+        return True  # A cross table with an empty corner.
     return any(is_word(first.cells[column]) for column in numeric) and any(map(is_number, cells))
 
 
@@ -182,17 +202,3 @@ def _refuse_unfit_header(above: Sequence[Line], shape: Shape, where: str) -> Non
             "do not use commas both as decimal marks and as separators. If the line is a title, "
             "start it with #."
         )
-
-
-def _has_decimal_commas(rows: Sequence[Line], where: str) -> bool:
-    numbers = [(line.number, cell) for line in rows for cell in line.cells if is_number(cell)]
-    commas = [(number, cell) for number, cell in numbers if "," in cell]
-    if len(commas) <= sum("." in cell for _, cell in numbers):
-        return False
-    if all(_THOUSANDS.fullmatch(cell) for _, cell in commas):
-        number, cell = commas[0]
-        raise InputError(
-            f"{where} {number}: the comma in {cell!r} could be a decimal mark or a thousands "
-            "separator. Pass --decimal-comma if it is the first; remove it if it is the second."
-        )
-    return True

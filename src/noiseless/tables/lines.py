@@ -1,6 +1,7 @@
 """Lines of text: which are comments, what separates their cells, and the cells themselves."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -36,6 +37,10 @@ class Line(NamedTuple):
         return COMMENT_MARK.match(self.text) is not None
 
     @property
+    def has_numbers(self) -> bool:
+        return not self.is_comment and any(map(is_number, self.cells))
+
+    @property
     def is_filler(self) -> bool:
         """Whether the line is empty, a rule drawn with dashes, or a code fence."""
         text = self.text.strip()
@@ -60,6 +65,17 @@ def numbered(file: Iterable[str], source: str) -> Iterator[tuple[int, str]]:
         yield number, text.rstrip("\n")
 
 
+def divided(lines: Iterable[tuple[int, str]], separator: str) -> list[Line]:
+    return [Line(number, text, split_cells(text, separator)) for number, text in lines]
+
+
+def join_cells(cells: Iterable[str], separator: str) -> str:
+    """The cells as a line of standard CSV."""
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, lineterminator="").writerow(cells)
+    return text.getvalue()
+
+
 def split_cells(text: str, separator: str) -> list[str]:
     """The cells of a line, without their quotes and padding."""
     if separator == WHITESPACE:
@@ -72,7 +88,7 @@ def split_cells(text: str, separator: str) -> list[str]:
         cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
     else:
         cells = text.split(separator)
-    return [cell.strip() for cell in cells]
+    return list(map(str.strip, cells))
 
 
 def find_separator(texts: Sequence[str]) -> str:
@@ -87,7 +103,7 @@ def find_separator(texts: Sequence[str]) -> str:
         return sum(is_number(cell) - is_word(cell) for cell in cells(separator))
 
     def holds_several_numbers(cell: str) -> bool:
-        return len(cell.split()) > 1 and all(map(is_number, cell.split()))
+        return len(cell.split()) > 1 and all(map(is_number, cell.split())) and not is_number(cell)
 
     present = [separator for separator in _SEPARATORS if _divides_rows(sample, separator)]
     if not present:

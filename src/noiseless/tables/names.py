@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from noiseless.errors import InputError
 from noiseless.tables.table import Heading, Role, Table
@@ -36,34 +36,52 @@ def short_name(name: str) -> str:
 
 
 def split_outside_brackets(text: str, separator: str = ",") -> list[str]:
-    return re.split(re.escape(separator) + r"(?![^(\[]*[)\]])", text)
+    """The parts between separators, other than those whose next bracket is a closing one."""
+    parts = [""]
+    for stretch in re.findall(r"[^()\[\]]*[()\[\]]?", text):
+        first, *rest = [stretch] if stretch.endswith((")", "]")) else stretch.split(separator)
+        parts[-1] += first
+        parts += rest
+    return parts
 
 
-def find_column(table: Table, name: str) -> int | None:
-    """The column that goes by this name, taking the strictest spelling that finds any.
+class ColumnFinder:
+    """Finds a table's columns by name, each in a time that does not grow with its width."""
 
-    Either side may omit the unit, but two different units never match.
-    """
-    for spelling in (str.strip, str.casefold, _fold, short_name):
-        found = [
-            column
-            for column, heading in enumerate(table.headings)
-            for known in filter(None, {heading.name, heading.alias})
-            if spelling(known) == spelling(name) and _units_agree(known, name)
-        ]
-        if len(set(found)) > 1:
-            rivals = [f"{column + 1} ({table.name(column)})" for column in found]
-            raise InputError(
-                f"{table.source}: {name!r} could be any of columns {listed(rivals, most=8)}. "
-                "Give the full name, or rename one of them."
-            )
-        if found:
-            return found[0]
-    return None
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self._indexes: dict[Callable[[str], str], dict[str, list[tuple[int, str]]]] = {}
+
+    def __call__(self, name: str) -> int | None:
+        """The column that goes by this name, taking the strictest spelling that finds any.
+
+        Either side may omit the unit, but two different units never match.
+        """
+        table = self._table
+        for spelling in (str.strip, str.casefold, _fold, short_name):
+            alike = self._index(spelling).get(spelling(name), [])
+            found = sorted({column for column, known in alike if _units_agree(known, name)})
+            if len(found) > 1:
+                rivals = [f"{column + 1} ({table.name(column)})" for column in found]
+                raise InputError(
+                    f"{table.source}: {name!r} could be any of columns {listed(rivals, most=8)}. "
+                    "Give the full name, or rename one of them."
+                )
+            if found:
+                return found[0]
+        return None
+
+    def _index(self, spelling: Callable[[str], str]) -> dict[str, list[tuple[int, str]]]:
+        if spelling not in self._indexes:
+            index = self._indexes[spelling] = {}
+            for column, heading in enumerate(self._table.headings):
+                for known in filter(None, {heading.name, heading.alias}):
+                    index.setdefault(spelling(known), []).append((column, known))
+        return self._indexes[spelling]
 
 
 def no_such_column(table: Table, name: str) -> InputError:
-    """The error for a name that `find_column` did not find."""
+    """The error for a name that a `ColumnFinder` did not find."""
     problem = f"{table.source} has no column {name!r}."
     if not table.has_header:
         count = len(table.headings)
@@ -81,27 +99,28 @@ def no_such_column(table: Table, name: str) -> InputError:
 def select_columns(table: Table, selections: Iterable[str]) -> list[int]:
     """The columns meant by comma-separated names, numbers from 1, and ranges `first:last`."""
     chosen: list[int] = []
+    find, names = ColumnFinder(table), {heading.name.casefold() for heading in table.headings}
     for selection in selections:
         # A name may itself hold commas or colons, so the whole text has the first try.
-        whole = any(selection.casefold() == known.name.casefold() for known in table.headings)
+        whole = selection.casefold() in names
         for item in [selection] if whole else split_outside_brackets(selection):
             if item.strip():
-                chosen.extend(_column_or_range(table, item.strip()))
+                chosen.extend(_column_or_range(table, find, item.strip()))
     return list(dict.fromkeys(chosen))
 
 
-def _column_or_range(table: Table, item: str) -> range:
+def _column_or_range(table: Table, find: ColumnFinder, item: str) -> range:
     ends = split_outside_brackets(item, ":")
-    if len(ends) != 2 or find_column(table, item) is not None:
+    if len(ends) != 2 or find(item) is not None:
         ends = [item, item]
-    first, last = (_column(table, end.strip()) for end in ends)
+    first, last = (_column(table, find, end.strip()) for end in ends)
     if first > last:
         raise InputError(f"The range {item!r} runs backwards in {table.source}.")
     return range(first, last + 1)
 
 
-def _column(table: Table, name: str) -> int:
-    if (column := find_column(table, name)) is not None:
+def _column(table: Table, find: ColumnFinder, name: str) -> int:
+    if (column := find(name)) is not None:
         return column
     if name.isdecimal() and 1 <= int(name) <= len(table.headings):
         return int(name) - 1

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from noiseless.errors import InputError
-from noiseless.tables.names import find_column, no_such_column, short_name
+from noiseless.tables.names import ColumnFinder, no_such_column, short_name
 from noiseless.tables.table import Table
 from noiseless.wording import listed
 
@@ -31,25 +31,27 @@ def select_points(
 def _by_name(table: Table, inputs: Sequence[str], constants: Mapping[str, float]) -> dict[str, int]:
     present = {heading.name for heading in table.headings}
     exact = present & set(inputs)
-    columns: dict[str, int] = {}
+    others = set(map(short_name, present - exact))
+    find = ColumnFinder(table)
+    taken: dict[int, str] = {}
     for name in inputs:
-        column = find_column(table, name)
+        column = find(name)
         if column is not None and name not in exact and table.name(column) in exact:
             column = None  # Of the inputs T and t, the table has only the other.
         if column is None:
             # A column in other units must not give way to the constant without a word.
-            if name in constants and short_name(name) not in map(short_name, present - exact):
+            if name in constants and short_name(name) not in others:
                 continue
             raise no_such_column(table, name)
-        if rivals := [other for other in columns if columns[other] == column]:
+        if column in taken:
             raise InputError(
-                f"{table.source}: {table.name(column)!r} could be the input {rivals[0]!r} or "
+                f"{table.source}: {table.name(column)!r} could be the input {taken[column]!r} or "
                 f"{name!r}. Give each input a column under its full name."
             )
-        columns[name] = column
-    if not columns:
+        taken[column] = name
+    if not taken:
         raise no_such_column(table, inputs[0])
-    return columns
+    return {name: column for column, name in taken.items()}
 
 
 def _by_position(

@@ -1,6 +1,7 @@
 """From a table to runs: which columns are inputs, which are outputs, and which are neither."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from noiseless.errors import InputError
 from noiseless.tables.cells import is_missing, resembles_number
+from noiseless.tables.cross import resembles_cross_table
 from noiseless.tables.names import select_columns, short_name
 from noiseless.tables.table import Table
 from noiseless.wording import listed
@@ -20,6 +22,13 @@ _COUNTER_NAME = re.compile(
 )
 _LABEL_NAME = re.compile(r"name|label|notes?|comments?|remarks?|description|status|date|hash")
 _SUMMARY_LABEL = re.compile(r"(?:grand )?totals?:?|sum:?|average:?", re.IGNORECASE)
+
+# What Dakota calls responses that the user did not name.
+_DAKOTA_RESULT = re.compile(r"obj_fn|(?:obj_fn|response_fn|least_sq_term|nln_(?:in)?eq_con)_\d+")
+# An aerofoil's polar, as XFOIL or AeroDyn has it: the first names, and the results it may hold.
+_POLAR = ["alpha", "cl", "cd"]
+_POLAR_RESULT = re.compile(r"cl|cd|cdp|cm|cpmin|chinge|(?:top|bot) [xi]tr")
+_IN_A_POLAR = "a result, if this is a polar"
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,16 @@ class Selection:
     rows: NDArray[np.int64]
     unused: dict[str, str]  # Column name -> why it is neither an input nor an output.
     notes: list[str]
+    guessed: tuple[str, ...]  # Of "inputs" and "outputs", those that nobody named or marked.
+
+    @property
+    def warnings(self) -> list[str]:
+        """The notes, and the guess that does the most harm if it is wrong."""
+        guess = (
+            f"Guessed that the runs give {listed(self.outputs, most=8)} from "
+            f"{listed(self.inputs, most=8)}. If not, name the --outputs and --inputs."
+        )
+        return self.notes + [guess] * ("outputs" in self.guessed)
 
 
 def select_runs(
@@ -43,22 +62,29 @@ def select_runs(
 ) -> Selection:
     """The runs in a table. `inputs` and `outputs` are selections as `select_columns` takes them.
 
-    Outputs default to the columns that the header marks so, or else to the last usable one;
-    inputs default to the other usable columns. `missing` holds words that mean a run failed.
+    Outputs default to the columns that the header marks or names as results, or else to the last
+    usable one that varies; inputs default to the other usable columns. `missing` holds words that
+    mean a run failed.
     """
-    everything = range(len(table.columns))
-    faults = unusable_columns(table)
+    faults, results = unusable_columns(table), _results(table)
     x_columns, y_columns = select_columns(table, inputs), select_columns(table, outputs)
-    if both := [table.name(column) for column in x_columns if column in y_columns]:
+    if both := [table.name(column) for column in sorted({*x_columns} & {*y_columns})]:
         raise InputError(f"{listed(both, most=8)} cannot be among both --inputs and --outputs.")
 
-    y_columns = y_columns or _default_outputs(table, faults, x_columns)
-    notes = list(table.notes)
+    notes, guessed = list(table.notes), []
     if not table.has_header:
         notes.append(f"Found no header in {table.source}; the columns are named by position.")
+    if not y_columns:
+        _refuse_cross_table(table)
+        y_columns, is_guess = _default_outputs(table, faults, results, x_columns)
+        guessed += ["outputs"] * is_guess
+    faults = _passed_over(table, y_columns, "outputs" in guessed) | results | faults
     if not x_columns:
         x_columns = _default_inputs(table, faults, y_columns)
         notes += _doubts_about_inputs(table, x_columns, y_columns)
+        is_marked = all(table.headings[column].role == "input" for column in x_columns)
+        if not is_marked and (guessed or len(x_columns) > 1):
+            guessed.insert(0, "inputs")
 
     used = x_columns + y_columns
     values = table.numbers(used, missing)
@@ -68,13 +94,14 @@ def select_runs(
     _refuse_summary_row(table)
     names = _names(table, x_columns, y_columns)
     unused = {
-        table.name(column): faults.get(column) or _why_not_chosen(table, column)
-        for column in everything
-        if column not in used and not _is_padding(table, column)
+        table.name(column): faults.get(column, "not asked for")
+        for column in sorted(set(range(len(table.columns))) - set(used))
+        if not table.is_padding(column)
     }
     d = len(x_columns)
     notes += _missing_cells(table, used)
-    return Selection(values[:, :d], values[:, d:], names[:d], names[d:], table.rows, unused, notes)
+    x, y = values[:, :d], values[:, d:]
+    return Selection(x, y, names[:d], names[d:], table.rows, unused, notes, tuple(guessed))
 
 
 def unusable_columns(table: Table) -> dict[int, str]:
@@ -85,7 +112,7 @@ def unusable_columns(table: Table) -> dict[int, str]:
 
 def _why_unusable(table: Table, column: int) -> str | None:
     heading, cells = table.headings[column], table.columns[column]
-    if _is_padding(table, column):
+    if table.is_padding(column):
         return "empty"
     if _LABEL_NAME.fullmatch(short_name(heading.name)) and heading.role is None:
         return "labels"
@@ -111,10 +138,9 @@ def _is_counter(table: Table, column: int) -> bool:
         return bool((values == np.round(values)).all()) and 2 * len(np.unique(values)) >= len(
             values
         )
-    is_first = all(_is_padding(table, earlier) for earlier in range(column))
-    if heading.name or not is_first:
+    if heading.name or not _counts_rows(values):
         return False
-    return _counts_rows(values)
+    return all(table.is_padding(earlier) for earlier in reversed(range(column)))
 
 
 def _counts_rows(values: NDArray[np.float64]) -> bool:
@@ -124,41 +150,83 @@ def _counts_rows(values: NDArray[np.float64]) -> bool:
     )
 
 
-def _is_padding(table: Table, column: int) -> bool:
-    cells = table.columns[column]
-    return not (table.headings[column].name or cells.text or cells.has_numbers)
+def _may_count_runs(table: Table, column: int) -> bool:
+    """Whether the column is whole numbers that rise: mostly by one, or else with no name."""
+    values = table.columns[column].values
+    if len(values) < 3 or not np.isfinite(values).all() or (values != np.round(values)).any():
+        return False
+    steps = np.diff(values)
+    return bool(steps.min() > 0 and (np.median(steps) < 2 or not table.headings[column].name))
 
 
-def _default_outputs(table: Table, faults: dict[int, str], inputs: Sequence[int]) -> list[int]:
-    free = [column for column in range(len(table.columns)) if column not in inputs]
-    if marked := [column for column in free if table.headings[column].role == "output"]:
-        return marked
+def _results(table: Table) -> dict[int, str]:
+    """The columns that the header shows to be results of the runs, with the reason."""
+    names = [short_name(heading.name) for heading in table.headings]
+    is_polar = [name for name in names if name][:3] == _POLAR
+    results = {}
+    for column, heading in enumerate(table.headings):
+        if heading.role == "output":
+            results[column] = "marked as an output"
+        elif heading.role is None and _DAKOTA_RESULT.fullmatch(heading.name):
+            results[column] = "a response of Dakota"
+        elif heading.role is None and is_polar and _POLAR_RESULT.fullmatch(names[column]):
+            results[column] = _IN_A_POLAR
+    return results
+
+
+def _default_outputs(
+    table: Table, faults: dict[int, str], results: dict[int, str], inputs: Sequence[int]
+) -> tuple[list[int], bool]:
+    """The outputs, and whether they are a guess."""
+    others = sorted(set(range(len(table.columns))) - set(inputs))
+    free = [column for column in others if not table.headings[column].hidden]
+    if declared := [column for column in free if results.get(column, _IN_A_POLAR) != _IN_A_POLAR]:
+        return declared, False
     # An empty last column stays in the running, to be refused: the one before it is an input.
     candidates = [
         column
         for column in free
         if faults.get(column, "empty") == "empty"
-        and not _is_padding(table, column)
+        and not table.is_padding(column)
         and table.headings[column].role != "input"
     ]
-    if not candidates:
-        raise InputError(f"{table.source} has no column left to be the output; name --outputs.")
-    return candidates[-1:]
+    if len(candidates) == 1 and (inputs or any(h.role == "input" for h in table.headings)):
+        return candidates, False
+    varying = [column for column in candidates if not table.columns[column].is_constant]
+    if not varying:
+        raise InputError(
+            f"{table.source} has no column left to be the output"
+            f"{' but constant ones' * bool(candidates)}; name --outputs."
+        )
+    return [column for column in varying if column in results] or varying[-1:], True
+
+
+def _passed_over(table: Table, outputs: Sequence[int], is_guess: bool) -> dict[int, str]:
+    """Columns beyond the outputs that were unfit to be one. They are not inputs for all that."""
+    reasons = {}
+    for column in range(max(outputs) + 1, len(table.columns)):
+        heading = table.headings[column]
+        if heading.role != "input" and heading.hidden:
+            reasons[column] = "hidden"
+        elif heading.role != "input" and is_guess and table.columns[column].is_constant:
+            reasons[column] = "constant"
+    return reasons
 
 
 def _default_inputs(table: Table, faults: dict[int, str], outputs: Sequence[int]) -> list[int]:
-    free = [
-        column
-        for column, heading in enumerate(table.headings)
-        if column not in outputs and heading.role != "output"
-    ]
+    free = sorted(set(range(len(table.columns))) - set(outputs))
     usable = [column for column in free if column not in faults]
     # With nothing else to depend on, a column that looked like a counter is the input.
     usable = usable or [column for column in free if faults[column] == "run counter"]
     if not usable:
+        passed = [
+            f"{table.name(k)} is {faults[k]}" for k in free if faults[k] in ("hidden", "constant")
+        ]
         raise InputError(
             f"{table.source} has no column of numbers left to be an input, besides "
             f"{listed([table.name(column) for column in outputs], most=8)}."
+            + f" As {listed(passed, most=3)}, it is used only if you name it."
+            * bool(passed)
         )
     return usable
 
@@ -174,15 +242,29 @@ def _doubts_about_inputs(table: Table, inputs: Sequence[int], outputs: Sequence[
     family = {stem(column) for column in outputs}
     if all(stem(column) in family for column in inputs):
         family = set()
-    results = [column for column in unmarked if column > min(outputs) or stem(column) in family]
-    counters = [column for column in unmarked if _counts_rows(table.columns[column].values)]
-    doubts = {"a result of the runs": results, "a run counter": counters if inputs[1:] else []}
+    first = min(outputs)
+    results = [column for column in unmarked if column > first or stem(column) in family]
+    counters = [column for column in unmarked if _may_count_runs(table, column)]
+    doubts = {
+        "may be a result of the runs": results,
+        "may be a run counter": counters if inputs[1:] else [],
+        "hidden, and may be left over": [k for k in unmarked if table.headings[k].hidden],
+    }
     return [
-        f"Used as input, but may be {suspicion}: "
+        f"Used as input, but {suspicion}: "
         f"{listed([table.name(column) for column in columns], most=8)}. If so, name the --inputs."
         for suspicion, columns in doubts.items()
         if columns
     ]
+
+
+def _refuse_cross_table(table: Table) -> None:
+    if resembles_cross_table(table):
+        raise InputError(
+            f"{table.source} seems to be a cross table, with one input down the side and another "
+            "along the top. Pass --cross-table to read each cell as a run, or name the --outputs "
+            "if each row is a run."
+        )
 
 
 def _refuse_summary_row(table: Table) -> None:
@@ -201,15 +283,11 @@ def _names(table: Table, inputs: Sequence[int], outputs: Sequence[int]) -> list[
         several = [f"y{k + 1}" for k in range(len(outputs))]
         return [f"x{k + 1}" for k in range(len(inputs))] + (several if outputs[1:] else ["y"])
     names = [table.name(column) for column in [*inputs, *outputs]]
-    if repeated := sorted({name for name in names if names.count(name) > 1}):
+    if repeated := sorted(name for name, uses in Counter(names).items() if uses > 1):
         raise InputError(
             f"{table.source} has more than one column named {listed(repeated, most=8)}."
         )
     return names
-
-
-def _why_not_chosen(table: Table, column: int) -> str:
-    return "marked as an output" if table.headings[column].role == "output" else "not asked for"
 
 
 def _missing_cells(table: Table, columns: Sequence[int]) -> list[str]:

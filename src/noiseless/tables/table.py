@@ -6,9 +6,10 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from propcache.api import cached_property
 
 from noiseless.errors import InputError
-from noiseless.tables.cells import is_missing, parse_number
+from noiseless.tables.cells import POINT, Notation, is_missing, why_not_a_number
 
 Role = Literal["input", "output", "counter"]
 
@@ -23,6 +24,7 @@ class Heading:
     name: str  # Empty if the file gives none.
     role: Role | None = None
     alias: str = ""  # A second name, such as the parameter number in an ANSYS table.
+    hidden: bool = False  # In a workbook.
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,8 @@ class Column:
     text: dict[int, str]
 
     @classmethod
-    def parse(cls, cells: Sequence[str], decimal_comma: bool = False) -> "Column":
-        parsed = {cell: parse_number(cell, decimal_comma) for cell in set(cells)}
+    def parse(cls, cells: Sequence[str], notation: Notation = POINT) -> "Column":
+        parsed = {cell: notation.parse(cell) for cell in set(cells)}
         numbers = [parsed[cell] for cell in cells]
         text = {
             row: cell.strip()
@@ -56,6 +58,13 @@ class Column:
     def has_numbers(self) -> bool:
         return not np.isnan(self.values).all()
 
+    @property
+    def is_constant(self) -> bool:
+        """Whether there are several numbers, all the same, and nothing else."""
+        numbers = self.values[~np.isnan(self.values)]
+        is_flat = len(numbers) > 1 and bool((numbers == numbers[0]).all())
+        return is_flat and all(map(is_missing, self.text.values()))
+
 
 @dataclass(frozen=True)
 class Table:
@@ -67,6 +76,7 @@ class Table:
     rows: NDArray[np.int64]  # Each row's line in a text file, or its number in any other.
     notes: tuple[str, ...] = ()  # What the reader skipped or assumed.
     row_noun: str = "line"
+    notation: Notation = POINT
 
     @classmethod
     def concatenate(cls, blocks: Sequence["Table"]) -> "Table":
@@ -78,12 +88,17 @@ class Table:
             notes=tuple(note for block in blocks for note in block.notes),
         )
 
-    @property
+    @cached_property
     def has_header(self) -> bool:
         return any(heading.name for heading in self.headings)
 
     def name(self, column: int) -> str:
         return self.headings[column].name or f"column {column + 1}"
+
+    def is_padding(self, column: int) -> bool:
+        """Whether the column has neither a name nor a cell, as in a margin."""
+        cells = self.columns[column]
+        return not (self.headings[column].name or cells.text or cells.has_numbers)
 
     def locate(self, row: int, column: int) -> str:
         """A cell's place, in the words of a message."""
@@ -101,16 +116,7 @@ class Table:
             for row, cell in self.columns[column].text.items():
                 if not is_missing(cell) and cell.casefold() not in declared:
                     raise InputError(
-                        f"{self.source}, {self.locate(row, column)}: {cell[:60]!r} is not a "
-                        f"number. {_advice(cell)}"
+                        f"{self.source}, {self.locate(row, column)}: {cell[:60]!r} "
+                        + why_not_a_number(cell)
                     )
         return np.column_stack([self.columns[column].values for column in columns])
-
-
-def _advice(cell: str) -> str:
-    if "," in cell or parse_number(cell) is not None:
-        return (
-            "Use one decimal mark throughout, and no thousands separators; "
-            "pass --decimal-comma if the mark is a comma."
-        )
-    return "Write a plain number, empty the cell, or leave the column out of the inputs."
