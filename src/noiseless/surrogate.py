@@ -14,7 +14,7 @@ import numpy as np
 from propcache.api import cached_property
 
 from .arguments import as_points, by_name, number, real_array
-from .compute.threads import slices
+from .compute.threads import import_whole, slices
 from .data.region import Region
 from .data.runs import Runs, check_pairing
 from .data.settings import Settings
@@ -82,6 +82,7 @@ def fit(
         progress: Called now and then with a message and the fraction done.
         executor: A `concurrent.futures.Executor` over which a fit to many runs spreads its patches.
     """
+    import_whole("scipy.stats")  # every fit needs it, and a prediction should not wait for it
     settings = Settings(
         kernel, ridge, density, precision, domain, transform, effort, duplicates, failed, seed
     )

@@ -161,7 +161,7 @@ def test_memory_is_what_the_group_has_left(tmp_path, monkeypatch, membership, fi
 @linux
 def test_a_child_fits_whatever_another_thread_held_at_the_fork():
     script = """
-import os, signal, threading, time
+import os, signal, sys, threading, time
 import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
 import noiseless as nl
@@ -179,17 +179,23 @@ def hold(context):
 def fill_the_pool():
     threads.spread(lambda _: hold(threads.serial_blas()), range(4 * threads.thread_count()))
 
-for work in (lambda: hold(global_compiler_lock), lambda: hold(threads._blas.lock), fill_the_pool):
+def first_fit():
+    sys.addaudithook(lambda event, about: event == "import" and "stats." in about[0] and held.set())
+    fit(x, x, nl.kernels.Matern(1.5))
+
+assert "scipy.stats" not in sys.modules
+locks = [lambda: hold(global_compiler_lock), lambda: hold(threads._blas.lock)]
+for work in (first_fit, *locks, fill_the_pool):
     held = threading.Event()
     other = threading.Thread(target=work)
     other.start()
     held.wait()
     if not (child := os.fork()):
-        signal.alarm(90)
+        signal.alarm(120)
         with threads.serial_blas():
             fit(x, np.sin(x), nl.kernels.Matern(1.5))(np.linspace(0, 1, 100_000))
         os._exit(0)
     print(os.waitpid(child, 0)[1])
     other.join()
 """
-    assert python(script).stdout.split() == ["0", "0", "0"]
+    assert python(script).stdout.split() == ["0"] * 4

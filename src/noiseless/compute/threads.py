@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from importlib import import_module
 from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the controller looks)
@@ -64,6 +65,16 @@ def hold_across_fork(lock: Any) -> None:
         os.register_at_fork(
             before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
         )
+
+
+_importing = threading.RLock()
+hold_across_fork(_importing)
+
+
+def import_whole(module: str) -> None:
+    """Imports with forks held off. A child would hang on a module that was half imported."""
+    with _importing:
+        import_module(module)
 
 
 class _Blas:
