@@ -43,16 +43,16 @@ CASES = [
 
 def main():
     print("| Function | Inputs | Runs | Seed | Largest error | Stated: integration ", end="")
-    print("| Stated: surrogate | Method | CPU seconds |\n" + "|---" * 9 + "|")
+    print("| 2 model_error | Method | CPU seconds |\n" + "|---" * 9 + "|")
     for name, (problem, first, total), runs, seeds in CASES:
         for seed in range(seeds):
             s = nl.fit(*problem.runs(runs, seed), domain=problem.bounds)
             start, result = time.process_time(), s.sobol()
             error = np.abs([result.first - first, result.total - total]).max()
             print(
-                f"| {name} | {len(first)} | {runs} | {seed} | {error:.0e} | {result.error:.0e} "
-                f"| {2 * result.model_error:.0e} | {result.method} "
-                f"| {time.process_time() - start:.2f} |"
+                f"| {name} | {len(first)} | {runs} | {seed} | {error:.0e} "
+                f"| {result.of_surrogate.error:.0e} | {2 * result.model_error:.0e} "
+                f"| {result.method} | {time.process_time() - start:.2f} |"
             )
 
 

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from mpmath import MPContext
 
 import noiseless as nl
+from noiseless.analysis import separated
 from noiseless.analysis.measure import Measure
-from noiseless.analysis.separated import Separated
-from noiseless.analysis.structure import factorised, grains
 from noiseless.compute.doubledouble import widened
 from noiseless.kernels import Brownian, Gaussian, Matern, Tensor, Warp, Warped, Weighted
+from noiseless.kernels.factors import factorised
 
 pytestmark = pytest.mark.filterwarnings("ignore::noiseless.AccuracyWarning")
 
@@ -74,6 +74,7 @@ def wave(x):
 
 
 def assert_within_stated_errors(result, truth, most):
+    result = result.of_surrogate
     first, total = np.split(truth[2:] / truth[1], 2)
     assert abs(result.mean - truth[0]) <= result.mean_error
     assert abs(result.variance - truth[1]) <= result.variance_error
@@ -97,10 +98,8 @@ def test_weights_that_cancel_show_in_the_error_of_the_quadratic_forms(length):
     x = square.sobol(24)
     s = nl.fit(x, wave(x), kernel=Gaussian(length), domain=square, precision="double-double")
     truth = exact(s, *gaussian_on_unit_interval(mp.mpf(length)))
-    expansion = s.fitted.response.parts[0].expansion
-    estimate = Separated.of(expansion).analyse(
-        Measure.of(s.fitted).axes, grains(expansion, 2), True, 1e9
-    )
+    form, axes = s.fitted.response.parts[0].expansion.structure(), Measure.of(s.fitted).axes
+    estimate = separated.analyse(form.separated, axes, form.regularity, True, 1e9)
     assert "double-double" in estimate.method
     assert np.all(np.abs(estimate.values[:, 0] - truth) <= estimate.errors[:, 0])
     # Where the forms lose too much, another method takes over.
@@ -134,7 +133,8 @@ def test_sampling_errs_by_about_what_it_states():
     cube = nl.Box([(0, 1)] * 8)
     x = cube.sobol(16)
     s = nl.fit(x, wave(x), kernel=lambda p, q: np.exp(-np.sum((p - q) ** 2) / 2), domain=cube)
-    result, truth = s.sobol(effort="low"), exact(s, *gaussian_on_unit_interval(mp.mpf(1)))
+    result = s.sobol(effort="low").of_surrogate
+    truth = exact(s, *gaussian_on_unit_interval(mp.mpf(1)))
     assert result.method.startswith("quasi-Monte Carlo")
     misses = np.abs(np.append(result.first, result.total) - truth[2:] / truth[1])
     ratios = misses / np.append(result.first_error, result.total_error)

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 import noiseless as nl
-from noiseless.analysis.spectrum import learned_spectrum
 from noiseless.analysis.verdict import verdict
 
 X = np.linspace(0.05, 1, 12)
@@ -38,5 +37,5 @@ def test_a_notebook_shows_names_as_text():
 def test_the_spectrum_of_brownian_motion():
     x = (np.arange(400) + 0.5) / 400
     s = nl.fit(x, np.sin(x), kernel=nl.kernels.Brownian())
-    values = learned_spectrum(s.fitted.response.parts[0].expansion).values
+    values = s.fitted.response.parts[0].expansion.spectrum().values
     np.testing.assert_allclose(values[:10], 1 / np.arange(1, 20, 2) ** 2, rtol=1e-3)

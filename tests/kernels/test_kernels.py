@@ -6,6 +6,8 @@ import pickle
 import numpy as np
 import pytest
 from designs import fresh, table
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.gaussian_process import kernels as reference
 
 import noiseless as nl
@@ -122,3 +124,37 @@ def test_a_warp_goes_on_rising_past_its_pole():
 def test_bad_kernels_are_named(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+WRAPPERS = [
+    lambda kernel: Weighted(kernel, 0.3),
+    lambda kernel: Warped(kernel, (Warp(0, 1, 1.5), Warp(-1, 2))),
+    lambda kernel: Projected(kernel, [(2.0, 0.5)]),
+    lambda kernel: Warped(1 + Tensor([Weighted(kernel, 0.5)] * 2), (Warp(0, 1),) * 2),
+]
+
+
+@pytest.mark.parametrize("wrapped", WRAPPERS)
+def test_a_kernel_without_a_formula_can_be_wrapped(wrapped):
+    opaque = nl.kernels.Custom(lambda x, y: math.exp(-(math.dist(x, y) ** 2) / 2))
+    x = np.random.default_rng(0).random((5, 2))
+    np.testing.assert_allclose(wrapped(opaque)(x), wrapped(Gaussian(1))(x), rtol=1e-14)
+
+
+@pytest.mark.parametrize("wrapped", WRAPPERS)
+def test_a_wrapped_kernel_refuses_points_where_it_is_not_defined(wrapped):
+    assert wrapped(nl.kernels.Brownian())([[0.5, 0.5]]) > 0
+    with pytest.raises(nl.InputError, match="at least 0; row 2, column 1"):
+        wrapped(nl.kernels.Brownian())([[0.5, 0.5], [-0.1, 0.5]])
+
+
+@given(st.floats(-5, 5), st.floats(0.01, 100), st.floats(0.1, 4))
+def test_a_warp_takes_the_ends_of_its_interval_into_a_kernel_on_the_unit_one(low, width, bend):
+    kernel = Warped(nl.kernels.BrownianBridge(), (Warp(low, low + width, bend),))
+    np.testing.assert_allclose(kernel([low, low + width]), 0, atol=1e-13)
+
+
+@pytest.mark.parametrize("weight", [5, 1.001, -0.1, float("nan")])
+def test_a_weight_that_would_make_the_kernel_indefinite_is_refused(weight):
+    with pytest.raises(nl.InputError, match="weight must"):
+        Weighted(Gaussian(), weight)

@@ -7,11 +7,11 @@ import numpy as np
 
 from ..compute.threads import slices
 from ..domains import Cloud, Domain
+from ..kernels.factors import Regularity
 from ..theory.quadrature import Rule
 from .estimate import Estimate, Function, refined
 from .rules import axis_rule
 from .standardised import Standardised
-from .structure import Grain
 
 _FEWEST_NODES = 7  # an input; with fewer, no two coarser rules are good enough to check them
 _MOST_NODES = 2**16
@@ -22,7 +22,7 @@ _POINTS_PER_CALL = 2**14
 def analyse(
     function: Standardised,
     axes: Sequence[Domain],
-    grains: Sequence[Grain],
+    along: Sequence[Regularity],
     indices: bool,
     evaluations: float,
 ) -> Estimate | None:
@@ -36,7 +36,7 @@ def analyse(
     noise = function.noise
 
     def integrate(count: int) -> tuple[np.ndarray, np.ndarray]:
-        rules = [axis_rule(axis, grain, count) for axis, grain in zip(axes, grains, strict=True)]
+        rules = [axis_rule(*pair, count) for pair in zip(axes, along, strict=True)]
         values = _integrals(function, rules, indices)
         return values, np.vstack([noise, noise * (2 * np.sqrt(values[1:]) + noise)])
 

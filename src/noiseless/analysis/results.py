@@ -1,8 +1,8 @@
 """What `moments` and `sobol` return."""
 
 import textwrap
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,10 +13,11 @@ _MOST_PRINTED = 6
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Moments:
-    """The surrogate's mean and variance over a domain: numbers, or (m,) if y had columns.
+    """The mean and variance over a domain: numbers, or (m,) if y had columns.
 
-    The errors are estimates, and are those of integration alone. They leave out the surrogate's
-    own error, which is `model_error` standard deviations by estimate.
+    The errors are estimates of how far the simulation's figures may lie from these. They add the
+    surrogate's own error, of `model_error` standard deviations, to that of integration.
+    `of_surrogate` holds the same figures with the errors of integration alone.
     """
 
     outputs: tuple[str, ...]
@@ -28,6 +29,22 @@ class Moments:
     method: Any  # in words; one for each output if there are several
     domain: str  # in words
     notes: tuple[str, ...]  # where the domain is not the region of the runs
+    of_surrogate: Any = field(default=None, kw_only=True)
+
+    @np.errstate(over="ignore")
+    def allowing_for(self, rmse: Any) -> Self:
+        """With errors that hold for any function within this RMSE of the surrogate.
+
+        Its mean and its standard deviation each differ by no more than that.
+        """
+        # Capped, so that an RMSE of zero adds nothing to a variance that has overflowed.
+        deviation = np.sqrt(np.minimum(self.variance, np.finfo(float).max))
+        return replace(
+            self,
+            mean_error=self.mean_error + rmse,
+            variance_error=self.variance_error + rmse * (2 * deviation + rmse),
+            of_surrogate=self,
+        )
 
     def __str__(self) -> str:
         shown = range(min(len(self.outputs), _MOST_PRINTED))
@@ -52,8 +69,8 @@ class Moments:
             )
         )
         return [
-            f"{self.outputs[k]} over {self.domain}: mean {mean:.8g} ± {mean_error:.0e}, "
-            f"variance {variance:.8g} ± {variance_error:.0e}",
+            f"{self.outputs[k]} over {self.domain}: mean {_with_error(mean, mean_error)}, "
+            f"variance {_with_error(variance, variance_error)}",
             textwrap.fill(f"by {method}", 100, initial_indent="  ", subsequent_indent="  "),
         ]
 
@@ -74,13 +91,33 @@ class Sobol(Moments):
 
     @property
     def error(self) -> Any:
-        """The largest estimated error of integration among each output's indices."""
+        """The largest estimated error among each output's indices."""
         return np.maximum(self.first_error, self.total_error).max(axis=-1)
+
+    @np.errstate(divide="ignore", over="ignore", invalid="ignore")
+    def allowing_for(self, rmse: Any) -> Self:
+        """An index is the squared sine of the angle between the centred output and a subspace.
+
+        An error of r standard deviations turns the output by at most arcsin(r).
+        """
+        ratio = np.where(rmse > 0, rmse / np.sqrt(self.variance), 0)
+        turn = np.arcsin(np.fmin(ratio, 1))[..., None]
+
+        def widened(shares: np.ndarray, errors: np.ndarray) -> np.ndarray:
+            angle = np.arcsin(np.sqrt(shares))
+            ends = np.sin(np.clip([angle - turn, angle + turn], 0, np.pi / 2)) ** 2
+            return np.minimum(errors + np.abs(ends - np.sin(angle) ** 2).max(axis=0), 1)
+
+        return replace(
+            super().allowing_for(rmse),
+            first_error=widened(self.first, self.first_error),
+            total_error=widened(self.total, self.total_error),
+        )
 
     def _describe(self, k: int) -> list[str]:
         first, total = np.atleast_2d(self.first)[k], np.atleast_2d(self.total)[k]
-        error, model_error = np.atleast_1d(self.error)[k], np.atleast_1d(self.model_error)[k]
-        places = int(np.clip(1 - np.log10(np.nan_to_num(error + model_error) + 1e-16), 3, 10))
+        error, integration = (np.atleast_1d(e.error)[k] for e in (self, self.of_surrogate or self))
+        places = int(np.clip(1 - np.log10(np.nan_to_num(error) + 1e-16), 3, 10))
         width, column = max(map(len, ["input", *self.inputs])), places + 4
         lines = [f"  {'input':{width}}{'first':>{column}}{'total':>{column}}"]
         lines += [
@@ -88,7 +125,13 @@ class Sobol(Moments):
             for j in np.argsort(-total, kind="stable")
         ]
         lines.append(
-            f"  estimated errors: {error:.0e} from integration; "
-            f"up to about {2 * model_error:.0e} from the surrogate"
+            f"  each within about {error:.0e}, of which {integration:.0e} is from integration"
         )
         return [*super()._describe(k), *lines]
+
+
+def _with_error(value: float, error: float) -> str:
+    """To one digit past the first that is in doubt."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        known = np.floor(np.log10(abs(value))) - np.floor(np.log10(error))
+    return f"{value:.{int(np.clip(np.nan_to_num(known) + 2, 3, 12))}g} ± {error:.0e}"

@@ -17,7 +17,7 @@ from scipy import special
 
 from ..compute.threads import slices
 from ..domains import Box
-from .control import POINTS_PER_INPUT, Control
+from .control import POINTS_PER_INPUT, ControlVariate
 from .estimate import Estimate, Function
 from .measure import Measure
 from .standardised import Standardised
@@ -42,7 +42,7 @@ def analyse(f: Standardised, measure: Measure, indices: bool, evaluations: float
     u = Box([(0, 1)] * dim).sobol(max(count, POINTS_PER_INPUT * dim), rng)[
         : 4 * POINTS_PER_INPUT * dim
     ]
-    control = Control.fitted_to(f, u, to_domain(u))
+    control = ControlVariate.fitted_to(f, u, to_domain(u))
     cube = Box([(0, 1)] * (2 * dim if indices else dim))
     samples = [cube.sobol(count, each) for each in rng.spawn(_SCRAMBLINGS)]
     integrands = _effects if indices else _moments

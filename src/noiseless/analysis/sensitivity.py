@@ -7,15 +7,13 @@ import numpy as np
 from ..arguments import choice
 from ..domains import Cloud
 from ..errors import InputError
+from ..kernels.factors import Regularity
 from ..model.fitted import Fitted
-from ..model.response import Direct
-from . import grid, sampled
+from . import grid, sampled, separated
 from .estimate import Estimate, best_of
 from .measure import Measure
 from .results import Moments, Sobol
-from .separated import Separated
 from .standardised import Standardised
-from .structure import Grain, grains
 
 _BUDGETS = {"low": 1e9, "normal": 2e10, "high": 4e11}  # for each method, as `Expansion.cost` counts
 _PREMIUM = 2  # separated quadrature may cost more, since it brings many more digits
@@ -29,7 +27,8 @@ Analysed = list[tuple[Standardised, Estimate]]
 
 def moments(fitted: Fitted, domain: Any = None, effort: str = "normal") -> Moments:
     measure = Measure.of(fitted, domain)
-    return Moments(**_moments(fitted, measure, _analysed(fitted, measure, False, effort)))
+    own = Moments(**_moments(fitted, measure, _analysed(fitted, measure, False, effort)))
+    return own.allowing_for(_model_error(fitted))
 
 
 def sobol(fitted: Fitted, domain: Any = None, effort: str = "normal") -> Sobol:
@@ -57,7 +56,15 @@ def sobol(fitted: Fitted, domain: Any = None, effort: str = "normal") -> Sobol:
         total=total,
         first_error=first_error,
         total_error=total_error,
-    )
+    ).allowing_for(_model_error(fitted))
+
+
+@np.errstate(over="ignore")
+def _model_error(fitted: Fitted) -> Any:
+    """The estimated RMSE in the outputs' units. One that cannot be estimated could be any size."""
+    errors = np.atleast_1d(fitted.report.error) * fitted.deviations
+    errors = np.where(np.isnan(errors), np.inf, errors)
+    return errors if fitted.runs.several else errors[0]
 
 
 @np.errstate(over="ignore")  # a variance beyond float64 is infinite, and the indices are still good
@@ -91,12 +98,8 @@ def _analysed(fitted: Fitted, measure: Measure, indices: bool, effort: str) -> A
             raise InputError(
                 f"domain: the model's kernel, {kernel}, is not defined throughout {measure.words}"
             ) from error
-    analysed = []
-    for part in fitted.response.parts:
-        assert isinstance(part, Direct)
-        f = Standardised.on(part, fitted.response.active, pilot)
-        analysed.append((f, _estimate(f, measure, indices, budget)))
-    return analysed
+    parts = [Standardised.on(part, fitted.response.active, pilot) for part in fitted.response.parts]
+    return [(f, _estimate(f, measure, indices, budget)) for f in parts]
 
 
 def _estimate(f: Standardised, measure: Measure, indices: bool, budget: float) -> Estimate:
@@ -106,22 +109,23 @@ def _estimate(f: Standardised, measure: Measure, indices: bool, budget: float) -
         sums = np.array([values.mean(axis=0), values.var(axis=0)])
         return Estimate(sums, np.spacing(np.abs(sums)), "a sum over the points of the cloud")
 
-    expansion, dim = f.part.expansion, len(measure.inputs)
-    evaluations = budget / (expansion.cost() + _OVERHEAD * (dim + len(f.unit)))
+    dim = len(measure.inputs)
+    evaluations = budget / (f.part.cost() + _OVERHEAD * (dim + len(f.unit)))
     found: list[Estimate] = []
 
     def short_of(goal: float) -> bool:
         return not found or not best_of(found).error < goal
 
     if measure.axes is not None:
-        seen = dict(zip(f.active.tolist(), grains(expansion, len(f.active)), strict=True))
         # An input that the model never saw vary is as good as fixed.
-        axes = [axis if k in seen else Cloud([0.0]) for k, axis in enumerate(measure.axes)]
-        along = [seen.get(k, Grain(None, np.empty(0))) for k in range(dim)]
-        # The exponential of a sum of products is not one, and one input needs no separating.
-        if not f.part.transform.unit and len(seen) > 1 and (form := Separated.of(expansion)):
+        axes = [axis if k in f.active else Cloud([0.0]) for k, axis in enumerate(measure.axes)]
+        known = dict(zip(f.active.tolist(), f.structure.regularity, strict=False))
+        along = [known.get(k, Regularity()) for k in range(dim)]
+        if (form := f.structure.separated) and len(f.active) > 1:  # one input needs no separating
             form = form.standardised(f.centre, f.unit).among(f.active, dim)
-            found += filter(None, [form.analyse(axes, along, indices, _PREMIUM * budget)])
+            found += filter(
+                None, [separated.analyse(form, axes, along, indices, _PREMIUM * budget)]
+            )
         if short_of(_GOOD_ENOUGH):
             found += filter(None, [grid.analyse(f, axes, along, indices, evaluations)])
     if short_of(_BEYOND_SAMPLING):

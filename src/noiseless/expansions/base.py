@@ -7,6 +7,8 @@ import numpy as np
 
 from ..compute.doubledouble import Precision
 from .lowered import Step
+from .spectrum import NO_SPECTRUM, LearnedSpectrum
+from .structure import Structure
 
 
 class Expansion:
@@ -35,6 +37,13 @@ class Expansion:
     def lowered(self, x: Step) -> Step:
         """The m functions of the d columns of x, in the form that exporters read."""
         raise NotImplementedError
+
+    def structure(self) -> Structure:
+        """What means and Sobol indices can use of its form. They are right without it."""
+        return Structure()
+
+    def spectrum(self) -> LearnedSpectrum:
+        return NO_SPECTRUM
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,11 @@ from ..compute.threads import slices
 from ..errors import InputError
 from ..kernels import Kernel
 from ..kernels.evaluators import Evaluator
+from ..kernels.factors import regularity
 from .base import Expansion, Solution, binary_scale, rms
 from .lowered import CentreSum, Step
+from .spectrum import LearnedSpectrum, kernel_spectrum
+from .structure import Separated, Structure
 from .system import System
 
 
@@ -51,6 +54,18 @@ class KernelSum(Expansion):
         zeros = Precision.of(self.weights).zeros(len(self.weights))
         offset = zeros if self.offset is None else self.offset
         return CentreSum(x, self.kernel.expression(x.width), self.centres, self.weights, offset)
+
+    def structure(self) -> Structure:
+        size = np.sqrt(len(self.centres)) * self.evaluator.diagonal(self.centres).max()
+        return Structure(
+            regularity(self.kernel, self.centres),
+            Separated.of_kernel_sum(self.kernel, self.centres, self.weights, self.offset),
+            rounding=Precision.of(self.weights).eps * size * rms(rounded(self.weights).T),
+        )
+
+    def spectrum(self) -> LearnedSpectrum:
+        ridge = float(self.ridge.mean()) / len(self.centres)
+        return kernel_spectrum(self.kernel, self.centres, ridge, "the kernel")
 
     @cached_property
     def system(self) -> System:

@@ -5,6 +5,7 @@ then has low rank, so the fit is solved in the basis itself, by orthogonal facto
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
@@ -12,14 +13,17 @@ from propcache.api import cached_property
 from scipy.linalg import lapack, solve_triangular
 
 from ..compute.derivative import gradient
-from ..compute.doubledouble import Precision
+from ..compute.doubledouble import Array, Precision
 from ..compute.expression import Expression, Op, as_expression, symbols
 from ..compute.pairwise import Pairwise
 from ..compute.products import products
 from ..compute.threads import slices
+from ..kernels.factors import Regularity
 from ..kernels.structure import Warp, warped
 from .base import Expansion, Solution, rms
 from .lowered import Step, applied
+from .spectrum import LearnedSpectrum
+from .structure import Factors, Separated, Structure
 
 _VALUES_PER_BLOCK = 2**22
 
@@ -82,6 +86,21 @@ class LegendreSeries(Expansion):
     def lowered(self, x: Step) -> Step:
         return applied(lambda *point: self.formula(np.array(point)), *x)
 
+    def structure(self) -> Structure:
+        factors = [
+            Factors(partial(_polynomials, warp, int(degrees.max())), degrees)
+            for warp, degrees in zip(self.warps, self.degrees.T, strict=True)
+        ]
+        separated = Separated(self.coefficients[None], factors)
+        return Structure(list(map(Regularity, self.warps)), separated)
+
+    def spectrum(self) -> LearnedSpectrum:
+        # The constant term is the outputs' level, which says nothing of their smoothness.
+        sizes = np.sort(np.abs(self.coefficients[1:]))[::-1]
+        sizes = sizes[sizes > 0]
+        values = (sizes / sizes.max(initial=0)) ** 2
+        return LearnedSpectrum(values, 0, "squared coefficients of the Legendre terms")
+
     def sources(self, x: np.ndarray) -> np.ndarray:
         """The variance from the terms left out: directly, and through the coefficients.
 
@@ -98,6 +117,10 @@ class LegendreSeries(Expansion):
 
     def variance(self, x: np.ndarray) -> np.ndarray:
         return self.sources(x).sum(axis=0)
+
+
+def _polynomials(warp: Warp, degree: int, nodes: np.ndarray, precision: Precision) -> Array:
+    return precision.cast(factor_tables(warped(nodes, [warp]), degree)[0])
 
 
 def _recurrence(s: Expression, degree: int) -> list[Expression]:

@@ -13,6 +13,7 @@ from . import dense
 from .base import Expansion, rms
 from .lowered import Blend, Step
 from .partition import Partition
+from .spectrum import LearnedSpectrum, kernel_spectrum
 
 _POINTS_PER_TASK = 2**16
 
@@ -70,6 +71,12 @@ class Patchwork(Expansion):
         formulas = tuple(kernel.expression(x.width) for kernel in self.kernels)
         sums = self.choices, self.centres, self.members, self.weights, self.offsets
         return Blend(x, self.partition, self.origin, self.scale, formulas, *sums)
+
+    def spectrum(self) -> LearnedSpectrum:
+        commonest = np.bincount(self.choices).argmax()
+        patch = self.members[np.argmax(self.choices == commonest)]
+        whose = "the commonest kernel in one of its patches"
+        return kernel_spectrum(self.kernels[commonest], self.centres[patch], 0, whose)
 
     @cached_property
     def _neighbours(self) -> Any:

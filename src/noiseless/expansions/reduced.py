@@ -6,6 +6,8 @@ import numpy as np
 
 from .base import Expansion
 from .lowered import Linear, Step
+from .spectrum import LearnedSpectrum
+from .structure import Structure
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,15 @@ class Reduced(Expansion):
 
     def lowered(self, x: Step) -> Step:
         return Linear(self.coefficients.lowered(x), self.modes, self.mean)
+
+    def structure(self) -> Structure:
+        inner = self.coefficients.structure()
+        separated = inner.separated and inner.separated.mapped(self.modes, self.mean)
+        rounding = np.broadcast_to(inner.rounding, len(self.modes)) @ np.abs(self.modes)
+        return Structure(inner.regularity, separated, rounding)
+
+    def spectrum(self) -> LearnedSpectrum:
+        return self.coefficients.spectrum()
 
     def variance(self, x: np.ndarray) -> np.ndarray:
         return self.coefficients.variance(x)
@@ -50,6 +61,12 @@ class Compressed(Expansion):
 
     def lowered(self, x: Step) -> Step:
         return self.quick.lowered(x)
+
+    def structure(self) -> Structure:
+        return self.quick.structure()
+
+    def spectrum(self) -> LearnedSpectrum:
+        return self.quick.spectrum()
 
     def variance(self, x: np.ndarray) -> np.ndarray:
         return self.original.variance(x)

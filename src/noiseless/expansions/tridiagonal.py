@@ -13,8 +13,11 @@ from scipy.linalg import lapack
 
 from ..compute.doubledouble import Precision
 from ..kernels import Brownian
+from ..kernels.factors import Regularity
 from .base import Expansion, Solution, binary_scale
 from .lowered import Segments, Step
+from .spectrum import LearnedSpectrum, kernel_spectrum
+from .structure import Structure
 
 _TINY = 1e-150  # stands for a gap of zero, so that its reciprocal and its square are finite
 
@@ -46,6 +49,12 @@ class BrokenLine(Expansion):
 
     def lowered(self, x: Step) -> Step:
         return Segments(x, self.knots, self.heights, self.slopes)
+
+    def structure(self) -> Structure:
+        return Structure([Regularity(kinks=self.knots)])
+
+    def spectrum(self) -> LearnedSpectrum:
+        return kernel_spectrum(Brownian(), self.knots[1:, None], 0, "the kernel")
 
     def variance(self, x: np.ndarray) -> np.ndarray:
         piece, offset = self._piece(x)

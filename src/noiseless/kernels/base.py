@@ -33,6 +33,11 @@ class Kernel:
     def check(self, points: np.ndarray) -> None:
         """Raises an InputError if the kernel is not defined at some of the points."""
 
+    @property
+    def is_restricted(self) -> bool:
+        """Whether `check` may refuse some points."""
+        return type(self).check is not Kernel.check
+
     def per_input(self, dim: int) -> tuple[Kernel, ...]:
         """One kernel for each input whose product is this one; empty if there are none."""
         return ()
@@ -118,6 +123,10 @@ class Constant(Kernel):
 @dataclass(frozen=True, repr=False)
 class _Combination(Kernel):
     parts: tuple[Kernel, ...]
+
+    @property
+    def is_restricted(self) -> bool:
+        return any(part.is_restricted for part in self.parts)
 
     def check(self, points: np.ndarray) -> None:
         for part in self.parts:

@@ -6,8 +6,10 @@ from math import prod
 from typing import Any
 
 import numpy as np
+from propcache.api import cached_property
 
 from ..arguments import number
+from ..compute.doubledouble import Precision, rounded
 from ..compute.expression import (
     Expression,
     Op,
@@ -43,6 +45,10 @@ class Tensor(Kernel):
     def tabulate(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         return np.prod([g(x[:, k], y[:, k]) for g, k in self._with_inputs(x.shape[1])], axis=0)
 
+    @property
+    def is_restricted(self) -> bool:
+        return any(factor.is_restricted for factor in self.factors)
+
     def check(self, points: np.ndarray) -> None:
         for factor, k in self._with_inputs(points.shape[1]):
             factor.check(points[:, k])
@@ -74,6 +80,10 @@ class Weighted(Kernel):
 
     def tabulate(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         return 1 + self.weight * (self.kernel(x, y) - 1)
+
+    @property
+    def is_restricted(self) -> bool:
+        return self.kernel.is_restricted
 
     def check(self, points: np.ndarray) -> None:
         self.kernel.check(points)
@@ -110,27 +120,61 @@ def warped(points: np.ndarray, warps: Sequence[Warp]) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Warped(Kernel):
-    """k(w(x), w(y)), with one warp for each input."""
+class _Mapped(Kernel):
+    """A kernel of the images of its two points."""
 
     kernel: Kernel
-    warps: tuple[Warp, ...]
+
+    def image(self, x: np.ndarray) -> np.ndarray:
+        """Of one point of symbols."""
+        raise NotImplementedError
 
     def formula(self, x: np.ndarray, y: np.ndarray) -> Term:
-        u, v = (np.array([w(t) for w, t in zip(self.warps, p, strict=True)]) for p in (x, y))
-        return self.kernel.formula(u, v)
+        return self.kernel.formula(self.image(x), self.image(y))
+
+    def _images(self, points: np.ndarray) -> np.ndarray:
+        # In double-double, so that the end of an interval is not mapped a rounding error past 1.
+        formulas = list(map(as_expression, self.image(symbols(Op.Y, points.shape[1]))))
+        return rounded(Pairwise(formulas, points.shape[1]).at(points, Precision.DOUBLE_DOUBLE)).T
+
+    def tabulate(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return self.kernel(self._images(x), self._images(y))
+
+    @cached_property
+    def is_restricted(self) -> bool:
+        return self.kernel.is_restricted
+
+    def check(self, points: np.ndarray) -> None:
+        if self.is_restricted:  # every prediction comes this way, and seldom needs the images
+            images = self._images(points)
+            try:
+                self.kernel.check(images)
+            except InputError as error:
+                raise InputError(f"{error} once {type(self).__name__.lower()}") from None
 
 
 @dataclass(frozen=True)
-class Projected(Kernel):
+class Warped(_Mapped):
+    """k(w(x), w(y)), with one warp for each input."""
+
+    warps: tuple[Warp, ...]
+
+    def image(self, x: np.ndarray) -> np.ndarray:
+        if len(x) != len(self.warps):
+            raise InputError(f"the kernel has {len(self.warps)} warps, for {len(x)} inputs")
+        return np.array([warp(t) for warp, t in zip(self.warps, x, strict=True)])
+
+
+@dataclass(frozen=True)
+class Projected(_Mapped):
     """k(x', y'), where x' is x followed by its inner product with each of the directions."""
 
-    kernel: Kernel
     directions: tuple[tuple[Any, ...], ...]
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "directions", tuple(map(tuple, self.directions)))
 
-    def formula(self, x: np.ndarray, y: np.ndarray) -> Term:
-        u, v = (np.array([*p, *(np.sum(p * row) for row in self.directions)]) for p in (x, y))
-        return self.kernel.formula(u, v)
+    def image(self, x: np.ndarray) -> np.ndarray:
+        if any(len(row) != len(x) for row in self.directions):
+            raise InputError(f"each direction needs one entry for each of {len(x)} inputs")
+        return np.array([*x, *(np.sum(x * row) for row in self.directions)])

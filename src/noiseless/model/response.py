@@ -7,6 +7,8 @@ import numpy as np
 from ..compute.expression import Expression, if_positive
 from ..expansions.base import Expansion
 from ..expansions.lowered import Step, applied, joined
+from ..expansions.spectrum import NO_SPECTRUM, LearnedSpectrum
+from ..expansions.structure import Structure
 
 _LARGEST_EXPONENT = 700.0
 
@@ -61,6 +63,21 @@ class Response:
         """The outputs as functions of the columns of x, in the form that exporters read."""
         raise NotImplementedError
 
+    def cost(self) -> float:
+        """As `Expansion.cost`. The default is a guess, which only sets how long analysis takes."""
+        return 2e4
+
+    def structure(self, x: np.ndarray) -> Structure:
+        """What means and Sobol indices can use of its form, where x are typical points.
+
+        They are right without it. A response that bends its expansion's inputs or outputs must
+        not pass on what that makes untrue.
+        """
+        return Structure()
+
+    def spectrum(self) -> LearnedSpectrum:
+        return NO_SPECTRUM
+
     def std(self, x: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
@@ -98,6 +115,20 @@ class Direct(Response):
 
     def lowered(self, x: Step) -> Step:
         return applied(self.transform.formula, self.expansion.lowered(x))
+
+    def cost(self) -> float:
+        return self.expansion.cost()
+
+    def structure(self, x: np.ndarray) -> Structure:
+        inner = self.expansion.structure()
+        if self.transform == Transform():
+            return inner
+        # A curved function of a sum of products is not one.
+        slope = np.abs(self.transform.slope(self.expansion.values(x))).mean(axis=0)
+        return Structure(inner.regularity, rounding=slope * inner.rounding)
+
+    def spectrum(self) -> LearnedSpectrum:
+        return self.expansion.spectrum()
 
     def spread(self, x: np.ndarray) -> np.ndarray:
         """The standard deviation before the transform is undone."""

@@ -7,9 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from ..analysis.objective import output_index
-from ..analysis.spectrum import learned_spectrum
 from ..model.report import Account
-from ..model.response import Direct
+from ..model.response import Response
 from ..sampling.forecast import Forecast
 from ..surrogate import Surrogate
 from .arguments import require
@@ -45,13 +44,11 @@ class Misses(NamedTuple):
         return cls(runs.rows[order], runs.y[order, column], predicted[order])
 
 
-def part_of(s: Surrogate, column: int) -> tuple[Direct, Account]:
+def part_of(s: Surrogate, column: int) -> tuple[Response, Account]:
     """The response that holds this output, and the account of its fit."""
     accounts = s.report.accounts
     k = np.searchsorted(np.cumsum([len(each.outputs) for each in accounts]), column, "right")
-    part = s.fitted.response.parts[k]
-    assert isinstance(part, Direct)
-    return part, accounts[k]
+    return s.fitted.response.parts[k], accounts[k]
 
 
 def thinned(count: int, most: int = MOST_DRAWN) -> np.ndarray:
@@ -110,7 +107,7 @@ def convergence(forecast: Forecast, ax: Axes | None = None) -> Axes:
 def spectrum(s: Surrogate, output: str | int | None = None, ax: Axes | None = None) -> Axes:
     """The learned spectrum. The faster it falls, the more each further run is worth."""
     require(s, Surrogate)
-    found = learned_spectrum(part_of(s, output_index(s.outputs, output))[0].expansion)
+    found = part_of(s, output_index(s.outputs, output))[0].spectrum()
     ax = axes_or_new(ax)
     label(ax, "rank", "size relative to the largest")
     if not len(found.values):

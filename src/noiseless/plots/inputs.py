@@ -103,7 +103,7 @@ def _draw_effect(s: Surrogate, sweeps: Sweeps, k: int, column: int, ax: Axes) ->
 def sensitivity(
     indices: Sobol, output: str | int | None = None, ax: Axes | None = None, *, most: int = 40
 ) -> Axes:
-    """The Sobol indices from `s.sobol()`, the largest first, with their errors of integration."""
+    """The Sobol indices from `s.sobol()`, the largest first, with their estimated errors."""
     require(indices, Sobol)
     column, ax = output_index(indices.outputs, output), axes_or_new(ax)
     order = np.argsort(-np.atleast_2d(indices.total)[column], kind="stable")[:most]

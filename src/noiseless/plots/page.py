@@ -180,7 +180,10 @@ def _section(s: Surrogate, indices: Sobol, column: int) -> dict[str, Any]:
         ),
         "indices": [(s.inputs[k], own(indices.first)[k], total[k]) for k in ranking],
         "ranked": _MOST_RANKED,
-        **{name: own(getattr(indices, name)) for name in ("mean", "variance", "method")},
+        **{
+            name: own(getattr(indices, name))
+            for name in ("mean", "mean_error", "variance", "method")
+        },
         "index_error": own(indices.error),
     }
 

@@ -25,7 +25,7 @@ import numpy as np
 from ..compute.doubledouble import DoubleDouble
 
 Sizes = dict[str, Any]
-Rule = Callable[[Any, Sizes], bool]  # its docstring says what must hold
+Invariant = Callable[[Any, Sizes], bool]  # its docstring says what must hold
 
 _SCALARS = {"str": (str,), "bool": (bool,), "int": (int,), "float": (int, float)}
 _DTYPES = {"bool": ("bool",), "int": ("int16", "int32", "int64"), "float": ("float64",)}
@@ -43,7 +43,9 @@ class Record:
     `as other_name`. Rules say what types cannot.
     """
 
-    def __init__(self, name: str, kind: type, family: str, /, *rules: Rule, **fields: str) -> None:
+    def __init__(
+        self, name: str, kind: type, family: str, /, *rules: Invariant, **fields: str
+    ) -> None:
         self.name, self.kind, self.rules = name, kind, rules
         self.family, self.header = family.partition("(")[0], family
         self.types = {key: text.partition(" as ")[0] for key, text in fields.items()}
