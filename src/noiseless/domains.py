@@ -6,47 +6,100 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import special
+from propcache.api import cached_property
 
 from .arguments import as_points, number, real_array, whole, with_names
+from .data.inputs import Input, LogUniform, NormalInput, Uniform
+from .data.quadrature import Rule, equally_weighted, gauss, product
 from .errors import InputError
 from .frames import as_frame, as_record, is_series
+from .wording import listed
 
 _MOST_REJECTED = 2**22
+_FEWEST_PER_AXIS = 4  # a product rule coarser than this loses to a Sobol sequence
+
+Constraint = Callable[[np.ndarray], bool]
 
 
 class Domain:
-    """A set with a probability measure, given as the image of the uniform one on a cube."""
+    """A set with a probability measure, given as the image of the uniform one on a cube.
+
+    Most are a tuple of independent inputs, perhaps cut by a constraint. One that is not has no
+    `inputs`, and writes `from_unit`, `contains` and `reordered` for itself.
+    """
 
     names: tuple[str, ...]
+    constraint: Constraint | None = None
+
+    @property
+    def inputs(self) -> tuple[Input, ...]:
+        return ()
 
     @property
     def dim(self) -> int:
         return len(self.names)
 
-    def from_unit(self, u: np.ndarray) -> np.ndarray:
-        """Carries uniform points of the unit cube to points of rho, before any constraint."""
-        raise NotImplementedError
-
-    def contains(self, points: np.ndarray) -> np.ndarray:
-        return np.ones(len(points), bool)
+    @property
+    def intrinsic_dim(self) -> int:
+        """In how many directions a point can move without leaving the domain."""
+        return sum(each.is_continuous for each in self.inputs)
 
     @property
     def is_product(self) -> bool:
         """Whether the inputs are independent, so that `axis` and `quadrature` apply."""
-        return False
+        return bool(self.inputs) and self.constraint is None
+
+    @property
+    def is_bounded(self) -> bool:
+        return all(each.is_bounded for each in self.inputs)
+
+    @property
+    def all_points(self) -> np.ndarray | None:
+        """Its points, if it is a list of equally likely ones."""
+        return None
+
+    def from_unit(self, u: np.ndarray) -> np.ndarray:
+        """Carries uniform points of the unit cube to points of rho, before any constraint."""
+        return np.column_stack([each.from_unit(u[:, k]) for k, each in enumerate(self.inputs)])
+
+    def to_unit(self, points: np.ndarray) -> np.ndarray:
+        """The inverse of `from_unit`, for a domain that has `inputs`."""
+        return np.column_stack([each.to_unit(points[:, k]) for k, each in enumerate(self.inputs)])
+
+    def contains(self, points: np.ndarray) -> np.ndarray:
+        inside = np.ones(len(points), bool)
+        for k, each in enumerate(self.inputs):
+            inside &= each.contains(points[:, k])
+        if self.constraint is not None:
+            inside[inside] = [bool(self.constraint(point)) for point in points[inside]]
+        return inside
 
     def axis(self, k: int) -> "Domain":
         """One input, as a domain of its own."""
-        raise NotImplementedError
-
-    def quadrature(self, axis: int, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """Gauss nodes of one input, and weights that sum to one."""
-        raise NotImplementedError
+        return self._of_inputs((self.inputs[k],), default_names("x", 1), None)
 
     def reordered(self, order: Sequence[int]) -> "Domain":
         """The same domain, with its inputs taken in this order."""
-        raise NotImplementedError
+        constraint = self.constraint and partial(_permuted, self.constraint, np.argsort(order))
+        return self._of_inputs(_taken(self.inputs, order), _taken(self.names, order), constraint)
+
+    def _of_inputs(self, inputs: Any, names: tuple[str, ...], constraint: Any) -> "Domain":
+        """A domain of the same class, made of some of this one's inputs."""
+        return Independent(inputs, names, constraint)
+
+    def quadrature(self, axis: int, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """About `count` nodes of one input, and weights that sum to one. Up to 128 are Gauss's."""
+        return self.inputs[axis].quadrature(count)
+
+    def rule(self, size: int) -> Rule:
+        """About `size` nodes over the whole domain, and weights that sum to one.
+
+        Rules of different sizes have independent errors, so that their difference estimates them.
+        """
+        count = round(size ** (1 / self.dim))
+        if self.is_product and count >= _FEWEST_PER_AXIS and count**self.dim <= 1.5 * size:
+            return product([each.quadrature(count) for each in self.inputs])
+        return equally_weighted(self.sobol(2 ** round(np.log2(size)), seed=size))  # balanced
 
     def sample(self, n: int, seed: int | np.random.Generator = 0) -> np.ndarray:
         """n independent draws from rho."""
@@ -79,13 +132,25 @@ def _taken(items: Sequence[Any], order: Sequence[int]) -> tuple[Any, ...]:
     return tuple(items[k] for k in order)
 
 
-def _permuted(constraint: Callable[[np.ndarray], bool], order: np.ndarray, x: np.ndarray) -> bool:
+def _permuted(constraint: Constraint, order: np.ndarray, x: np.ndarray) -> bool:
     return constraint(x[order])
 
 
 def _set(domain: Domain, **fields: Any) -> None:
     for name, value in fields.items():
         object.__setattr__(domain, name, value)
+
+
+@dataclass(frozen=True)
+class Independent(Domain):
+    """Inputs of any kinds, which are independent until the constraint is applied."""
+
+    inputs: tuple[Input, ...] = ()
+    names: tuple[str, ...] = ()
+    constraint: Constraint | None = None
+
+    def __post_init__(self) -> None:
+        _set(self, names=self.names or default_names("x", len(self.inputs)))
 
 
 def _named_bounds(bounds: Any) -> Mapping[Any, Any]:
@@ -113,7 +178,7 @@ class Box(Domain):
 
     bounds: Any
     log: Sequence[Any] = ()
-    constraint: Callable[[np.ndarray], bool] | None = None
+    constraint: Constraint | None = None
     names: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -142,76 +207,72 @@ class Box(Domain):
     def high(self) -> np.ndarray:
         return np.array(self.bounds)[:, 1]
 
-    @property
-    def is_product(self) -> bool:
-        return self.constraint is None
+    @cached_property
+    def inputs(self) -> tuple[Input, ...]:
+        kinds = (LogUniform if k in self.log else Uniform for k in range(self.dim))
+        return tuple(kind(*pair) for kind, pair in zip(kinds, self.bounds, strict=True))
 
-    def _along(self, axis: int, u: np.ndarray) -> np.ndarray:
-        low, high = self.bounds[axis]
-        values = low * (high / low) ** u if axis in self.log else low + (high - low) * u
-        return np.clip(values, low, high)
-
-    def from_unit(self, u: np.ndarray) -> np.ndarray:
-        return np.column_stack([self._along(axis, u[:, axis]) for axis in range(self.dim)])
-
-    def to_unit(self, points: np.ndarray) -> np.ndarray:
-        scaled = np.vstack([self.low, self.high, points])
-        scaled[:, self.log] = np.log(scaled[:, self.log])
-        return (scaled[2:] - scaled[0]) / (scaled[1] - scaled[0])
-
-    def contains(self, points: np.ndarray) -> np.ndarray:
-        inside = np.all((self.low <= points) & (points <= self.high), axis=1)
-        if self.constraint is not None:
-            inside[inside] = [bool(self.constraint(point)) for point in points[inside]]
-        return inside
-
-    def reordered(self, order: Sequence[int]) -> "Domain":
-        constraint = self.constraint and partial(_permuted, self.constraint, np.argsort(order))
-        log = [order.index(k) for k in self.log]
-        return Box(_taken(self.bounds, order), log, constraint, _taken(self.names, order))
-
-    def axis(self, k: int) -> "Domain":
-        return Box([self.bounds[k]], log=[0] if k in self.log else [])
-
-    def quadrature(self, axis: int, count: int) -> tuple[np.ndarray, np.ndarray]:
-        nodes, weights = special.roots_legendre(count)
-        return self._along(axis, (nodes + 1) / 2), weights / 2
+    def _of_inputs(self, inputs: Any, names: tuple[str, ...], constraint: Any) -> Domain:
+        log = [k for k, each in enumerate(inputs) if each.is_logarithmic]
+        return Box([each.ends for each in inputs], log, constraint, names)
 
 
 @dataclass(frozen=True)
 class Normal(Domain):
-    """Independent normal inputs. `mean` and `std` are numbers, or one for each input."""
+    """Independent normal inputs.
+
+    `mean` and `std` are each one number, a list with one for each input, or a dict by name. `std`
+    is 1 by default. As with `Box`, the first argument may be a dict of pairs, here (mean, std).
+    """
 
     mean: Any = 0.0
-    std: Any = 1.0
+    std: Any = None
     names: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        mean = [number(value, "mean", -np.inf) for value in np.atleast_1d(self.mean)]
-        std = [number(value, "std") for value in np.atleast_1d(self.std)]
-        dim = max(len(mean), len(std))
-        names = tuple(self.names) or default_names("x", dim)
-        if {len(mean), len(std)} - {1, dim} or len(names) != dim:
-            raise InputError("mean, std and names must have the same length")
-        mean, std = mean * (dim // len(mean)), std * (dim // len(std))
-        _set(self, mean=tuple(mean), std=tuple(std), names=names)
+        mean, std = _by_name(self.mean, "mean"), _by_name(self.std, "std")
+        if isinstance(mean, dict) and any(map(np.ndim, mean.values())):
+            if std is not None or any(np.shape(pair) != (2,) for pair in mean.values()):
+                raise InputError("mean: give each name a number, or a pair (mean, std) and no std")
+            mean, std = ({name: [*pair][k] for name, pair in mean.items()} for k in (0, 1))
+        std = 1.0 if std is None else std
+        given = (self.names,) if isinstance(self.names, str) else tuple(map(str, self.names))
+        names = given or next((tuple(each) for each in (mean, std) if isinstance(each, dict)), ())
+        if names and not given and any(np.size(each) > 1 for each in (mean, std)):
+            raise InputError("mean and std: if one has names, the other needs them too")
+        names = names or default_names("x", max(np.size(mean), np.size(std)))
+        mean = tuple(number(value, "mean", -np.inf) for value in _for_each(names, mean, "mean"))
+        std = tuple(number(value, "std") for value in _for_each(names, std, "std"))
+        _set(self, mean=mean, std=std, names=names)
 
-    @property
-    def is_product(self) -> bool:
-        return True
+    @cached_property
+    def inputs(self) -> tuple[Input, ...]:
+        return tuple(map(NormalInput, self.mean, self.std))
 
-    def from_unit(self, u: np.ndarray) -> np.ndarray:
-        return special.ndtri(np.clip(u, 2.0**-53, 1 - 2.0**-53)) * self.std + self.mean
+    def _of_inputs(self, inputs: Any, names: tuple[str, ...], constraint: Any) -> Domain:
+        return Normal([each.mean for each in inputs], [each.std for each in inputs], names)
 
-    def reordered(self, order: Sequence[int]) -> "Domain":
-        return Normal(_taken(self.mean, order), _taken(self.std, order), _taken(self.names, order))
 
-    def axis(self, k: int) -> "Domain":
-        return Normal(self.mean[k], self.std[k])
+def _by_name(value: Any, argument: str) -> Any:
+    """A dict if the value carries names, and otherwise the value as it is."""
+    if isinstance(value, Mapping):
+        return {str(name): item for name, item in value.items()}
+    if (frame := as_frame(value, argument)) is not None and not is_series(frame):
+        raise InputError(f"{argument}: give a column of the data frame, not the whole of it")
+    return (type(value) not in (list, tuple) and as_record(value, argument)) or value
 
-    def quadrature(self, axis: int, count: int) -> tuple[np.ndarray, np.ndarray]:
-        nodes, weights = special.roots_hermitenorm(count)
-        return self.mean[axis] + self.std[axis] * nodes, weights / weights.sum()
+
+def _for_each(names: tuple[str, ...], values: Any, argument: str) -> list[Any]:
+    if isinstance(values, dict):
+        if set(values) != set(names):
+            raise InputError(
+                f"{argument} names {listed(values)}, but the inputs are {listed(names)}"
+            )
+        return [values[name] for name in names]
+    values = list(np.atleast_1d(values))
+    if not values or len(values) not in (1, len(names)):
+        raise InputError("mean, std and names must have the same length")
+    return values * (len(names) // len(values))
 
 
 @dataclass(frozen=True)
@@ -219,6 +280,8 @@ class Sphere(Domain):
     """The unit sphere in three dimensions, with the uniform measure. Points are unit vectors."""
 
     names: tuple[str, ...] = ("x1", "x2", "x3")
+
+    intrinsic_dim = 2
 
     def from_unit(self, u: np.ndarray) -> np.ndarray:
         height, angle = 2 * u[:, 0] - 1, 2 * np.pi * u[:, 1]  # Archimedes: height is uniform
@@ -230,6 +293,12 @@ class Sphere(Domain):
 
     def reordered(self, order: Sequence[int]) -> "Domain":
         return Sphere(_taken(self.names, order))
+
+    def rule(self, size: int) -> Rule:
+        count = round(np.sqrt(size / 2))
+        angles = np.arange(2 * count) / (2 * count), np.full(2 * count, 0.5 / count)
+        square = product([gauss(count), angles])
+        return Rule(self.from_unit(square.nodes), square.weights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -245,6 +314,14 @@ class Cloud(Domain):
         if not len(points):
             raise InputError("points: a cloud needs at least one")
         _set(self, points=points, names=names or default_names("x", points.shape[1]))
+
+    @property
+    def all_points(self) -> np.ndarray:
+        return self.points
+
+    def rule(self, size: int) -> Rule:
+        chosen = np.random.default_rng(size).permutation(len(self.points))[:size]
+        return equally_weighted(self.points[np.sort(chosen)])
 
     def from_unit(self, u: np.ndarray) -> np.ndarray:
         return self.points[(u[:, 0] * len(self.points)).astype(int)]

@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..data.quadrature import gauss
 from ..expansions.legendre import factor_tables
-from ..theory.quadrature import gauss
 from .standardised import Standardised
 
 _DEGREE = 5

@@ -6,9 +6,9 @@ from functools import reduce
 import numpy as np
 
 from ..compute.threads import slices
-from ..domains import Cloud, Domain
+from ..data.inputs import Input
+from ..data.quadrature import Rule
 from ..kernels.factors import Regularity
-from ..theory.quadrature import Rule
 from .estimate import Estimate, Function, refined
 from .rules import axis_rule
 from .standardised import Standardised
@@ -21,13 +21,13 @@ _POINTS_PER_CALL = 2**14
 
 def analyse(
     function: Standardised,
-    axes: Sequence[Domain],
+    axes: Sequence[Input],
     along: Sequence[Regularity],
     indices: bool,
     evaluations: float,
 ) -> Estimate | None:
     """None if so few evaluations leave the grid too coarse."""
-    varying = max(1, sum(not isinstance(axis, Cloud) for axis in axes))
+    varying = max(1, sum(axis.is_continuous for axis in axes))
     most = int(
         min(min(evaluations / 2, _MOST_VALUES / len(function.unit)) ** (1 / varying), _MOST_NODES)
     )

@@ -5,24 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..data.inputs import Input, spanning
 from ..data.region import Region
-from ..domains import Box, Cloud, Domain, as_domain
+from ..domains import Domain, Independent, as_domain
 from ..model.fitted import Fitted
 from ..wording import listed
 
 _PROBES = 2048
 _NOTICEABLE = 0.02  # the share of the measure that may lie away from the runs without a note
-
-
-@dataclass(frozen=True, eq=False)
-class Independent(Domain):
-    """Independent inputs, each with a domain of its own. A cloud of one point holds it fixed."""
-
-    axes: tuple[Domain, ...]
-    names: tuple[str, ...]
-
-    def from_unit(self, u: np.ndarray) -> np.ndarray:
-        return np.hstack([axis.from_unit(u[:, [k]]) for k, axis in enumerate(self.axes)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,14 +33,12 @@ class Measure:
             chosen = fitted.runs.matched(as_domain(domain))
         if chosen is None:
             return cls(box_around(region, inputs), region, inputs, given=False)
-        if chosen.is_product:
-            chosen = Independent(tuple(map(chosen.axis, range(chosen.dim))), inputs)
         return cls(chosen, region, inputs, given=True)
 
     @property
-    def axes(self) -> tuple[Domain, ...] | None:
+    def axes(self) -> tuple[Input, ...] | None:
         """Each input's own measure, or None if the inputs are not independent."""
-        return self.domain.axes if isinstance(self.domain, Independent) else None
+        return self.domain.inputs if self.domain.is_product else None
 
     @property
     def words(self) -> str:
@@ -87,6 +75,5 @@ class Measure:
         return tuple(notes)
 
 
-def box_around(region: Region, inputs: tuple[str, ...]) -> Independent:
-    bounds = zip(region.low, region.high, strict=True)
-    return Independent(tuple(Box([(a, b)]) if a < b else Cloud([a]) for a, b in bounds), inputs)
+def box_around(region: Region, inputs: tuple[str, ...]) -> Domain:
+    return Independent(tuple(map(spanning, region.low, region.high)), inputs)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..arguments import choice
-from ..domains import Cloud
+from ..data.inputs import Fixed
 from ..errors import InputError
 from ..kernels.factors import Regularity
 from ..model.fitted import Fitted
@@ -104,8 +104,8 @@ def _analysed(fitted: Fitted, measure: Measure, indices: bool, effort: str) -> A
 
 def _estimate(f: Standardised, measure: Measure, indices: bool, budget: float) -> Estimate:
     """Tries the methods in order of their usual accuracy, until one is good enough."""
-    if isinstance(measure.domain, Cloud):
-        values = f(measure.domain.points)
+    if (points := measure.domain.all_points) is not None:
+        values = f(points)
         sums = np.array([values.mean(axis=0), values.var(axis=0)])
         return Estimate(sums, np.spacing(np.abs(sums)), "a sum over the points of the cloud")
 
@@ -118,7 +118,7 @@ def _estimate(f: Standardised, measure: Measure, indices: bool, budget: float) -
 
     if measure.axes is not None:
         # An input that the model never saw vary is as good as fixed.
-        axes = [axis if k in f.active else Cloud([0.0]) for k, axis in enumerate(measure.axes)]
+        axes = [axis if k in f.active else Fixed(0.0) for k, axis in enumerate(measure.axes)]
         known = dict(zip(f.active.tolist(), f.structure.regularity, strict=False))
         along = [known.get(k, Regularity()) for k in range(dim)]
         if (form := f.structure.separated) and len(f.active) > 1:  # one input needs no separating

@@ -23,10 +23,10 @@ import numpy as np
 
 from ..compute.doubledouble import Array, Precision, concatenate, rounded
 from ..compute.threads import slices
-from ..domains import Domain
+from ..data.inputs import Input
+from ..data.quadrature import Rule
 from ..expansions.structure import Factors, Separated
 from ..kernels.factors import Regularity
-from ..theory.quadrature import Rule
 from .estimate import Estimate, refined
 from .rules import axis_rule
 
@@ -50,7 +50,7 @@ class _FactorMoments(NamedTuple):
 
 def analyse(
     form: Separated,
-    axes: Sequence[Domain],
+    axes: Sequence[Input],
     along: Sequence[Regularity],
     indices: bool,
     budget: float,

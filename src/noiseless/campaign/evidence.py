@@ -6,7 +6,7 @@ import numpy as np
 from propcache.api import cached_property
 from scipy.spatial import KDTree
 
-from ..domains import Cloud, Domain
+from ..domains import Domain
 from ..expansions.base import rms
 from ..sampling.distances import chance_of_success, local_mean
 from ..sampling.pool import Pool, unit_coordinates
@@ -68,7 +68,7 @@ class Evidence:
     def twins(self, count: int, taken: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Points so close to runs that a smooth error is nearly the same at both."""
         x = self.model.x
-        if isinstance(self.domain, Cloud) or len(x) < 2:
+        if not self.domain.intrinsic_dim or len(x) < 2:
             return x[:0]
         (unit,) = unit_coordinates(self.domain, x)
         distance, nearest = KDTree(unit).query(unit, [2])

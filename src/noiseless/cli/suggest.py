@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from noiseless import Surrogate
     from noiseless.domains import Domain
 
-_CLOUD = 8192
-
 
 @click.command()
 @click.argument("model", type=EXISTING_FILE)
@@ -90,9 +88,8 @@ def suggest(
 
 
 def _within(surrogate: "Surrogate", ranges: tuple[str, ...]) -> "Domain":
-    import numpy as np
-
-    from noiseless import Box, Cloud
+    from noiseless.data.inputs import spanning
+    from noiseless.domains import Independent
     from noiseless.tables.names import short_name
 
     given, fitted = parse_box(ranges), surrogate.fitted
@@ -104,22 +101,13 @@ def _within(surrogate: "Surrogate", ranges: tuple[str, ...]) -> "Domain":
             f"the inputs are {', '.join(surrogate.inputs)}."
         )
     x = fitted.runs.x[fitted.used]
-    bounds, logged = list(zip(x.min(axis=0), x.max(axis=0), strict=True)), set()
-    if isinstance(own := fitted.settings.domain, Box):
-        bounds, logged = list(own.bounds), set(own.log)
+    own = fitted.settings.domain
+    laws = list((own and own.inputs) or map(spanning, x.min(axis=0), x.max(axis=0)))
     for place, name in enumerate(given.names):
         inputs = list(enumerate(surrogate.inputs))
         matches = [j for j, known in inputs if known == name]
         matches = matches or [j for j, known in inputs if short_name(known) == short_name(name)]
         if len(matches) != 1:
             raise InputError(f"{name} is not one of the inputs: {', '.join(surrogate.inputs)}.")
-        bounds[matches[0]] = given.bounds[place]
-        logged = logged | {*matches} if place in given.log else logged - {*matches}
-    varied = [j for j, (low, high) in enumerate(bounds) if low < high]
-    if len(varied) == len(bounds):
-        return Box(bounds, sorted(logged), names=surrogate.inputs)
-    # A box has no flat side, so an input that never varied is held at its value in a cloud.
-    box = Box([bounds[j] for j in varied], [varied.index(j) for j in logged])
-    points = np.tile(x[0], (_CLOUD, 1))
-    points[:, varied] = box.sobol(_CLOUD)
-    return Cloud(points)
+        laws[matches[0]] = given.inputs[place]
+    return Independent(tuple(laws), surrogate.inputs)

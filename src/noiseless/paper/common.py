@@ -47,11 +47,6 @@ def slope(n: Sequence[float] | np.ndarray, errors: Sequence[float] | np.ndarray)
     return float(np.polyfit(np.log(n), np.log(errors), 1)[0])
 
 
-def gauss(count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Nodes and weights on the unit interval."""
-    return UNIT.quadrature(0, count)
-
-
 def panels(rows: int, columns: int, width: float = 3.7) -> tuple[Figure, list[Axes]]:
     figure = Figure(figsize=(width * columns, 3.1 * rows), layout="constrained")
     return figure, list(np.ravel(figure.subplots(rows, columns)))

@@ -14,7 +14,8 @@ from matplotlib.figure import Figure
 
 import noiseless as nl
 
-from .common import SERIES, THEORY, UNIT, Finding, Numbers, gauss, panels, slope
+from ..data.quadrature import gauss
+from .common import SERIES, THEORY, UNIT, Finding, Numbers, panels, slope
 
 TITLE = "Random features"
 

@@ -7,7 +7,8 @@ from matplotlib.figure import Figure
 
 import noiseless as nl
 
-from .common import FLOOR, SERIES, THEORY, UNIT, Finding, Numbers, gauss, panels, slope
+from ..data.quadrature import gauss
+from .common import FLOOR, SERIES, THEORY, UNIT, Finding, Numbers, panels, slope
 
 TITLE = "Saturation, and its removal"
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from ..analysis.measure import Measure, box_around
 from ..compute.threads import slices
-from ..domains import Box, Domain, Normal
+from ..data.inputs import Input
 from ..surrogate import Surrogate
 
-_NORMAL_REACH = 3  # standard deviations
+_REACH = 3.0  # into an endless tail: as far as this many standard deviations of a normal law
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,10 +26,10 @@ class Sweeps:
         """Over the fit's domain, or else the box around the runs, and through the middle of it."""
         measure = Measure.of(s.fitted)
         region = measure.region
-        axes = measure.axes or box_around(region, s.inputs).axes
+        axes = measure.axes or box_around(region, s.inputs).inputs
         low, high = np.transpose([_ends(axis) for axis in axes])
-        log = np.array([isinstance(axis, Box) and bool(axis.log) for axis in axes])
-        middle = np.array([axis.from_unit(np.full((1, 1), 0.5)).item() for axis in axes])
+        log = np.array([axis.is_logarithmic for axis in axes])
+        middle = np.array([axis.from_unit(np.array([0.5])).item() for axis in axes])
         if measure.axes and not region.outside(middle[None])[0]:
             return cls(low, high, log, middle, "the middle of their ranges")
         distances = np.concatenate(
@@ -55,7 +55,5 @@ class Sweeps:
         return points
 
 
-def _ends(axis: Domain) -> np.ndarray:
-    if isinstance(axis, Normal):
-        return axis.mean[0] + _NORMAL_REACH * axis.std[0] * np.array([-1, 1])
-    return axis.from_unit(np.array([[0.0], [1.0 if isinstance(axis, Box) else 0.0]]))[:, 0]
+def _ends(axis: Input) -> np.ndarray:
+    return np.where(np.isfinite(axis.ends), axis.ends, axis.from_score(np.array([-_REACH, _REACH])))

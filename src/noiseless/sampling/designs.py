@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arguments import choice, whole
 from ..compute.threads import serial_blas
-from ..domains import Cloud, Domain, as_domain, default_names
+from ..domains import Domain, as_domain, default_names
 from ..errors import AccuracyWarning, InputError
 from ..kernels import Kernel, Matern
 from ..kernels.custom import as_kernel
@@ -76,7 +76,7 @@ def design(
         raise InputError("ridge goes with method='leverage'")
     if method == "leverage":
         return _by_leverage(domain, n, kernel, seed, ridge)
-    if method in ("random", "sobol") and not isinstance(domain, Cloud):
+    if method in ("random", "sobol") and domain.all_points is None:
         draw = domain.sample if method == "random" else domain.sobol
         return Design(draw(n, seed), method, domain)
 

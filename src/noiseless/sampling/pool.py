@@ -1,13 +1,16 @@
 """Candidate points, which also serve as a quadrature rule for the domain's measure rho."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from ..domains import Box, Cloud, Domain, Normal
+from ..data.inputs import Input, Widened
+from ..domains import Box, Domain
 
 Seed = int | np.random.Generator
+Function = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +19,9 @@ class Pool:
 
     points: np.ndarray
     weights: np.ndarray  # of the quadrature; they sum to one
-    density: np.ndarray  # of rho at each point, relative to its peak
+    density: (
+        np.ndarray
+    )  # of rho at each point, relative to its peak; it falls only in endless tails
 
     @classmethod
     def of(cls, domain: Domain, size: int, seed: Seed, taken: np.ndarray | None = None) -> Self:
@@ -26,17 +31,16 @@ class Pool:
         Half of the pool comes from such a law q, and weights 1 / (1 + q / rho) undo the mixing.
         """
         rng = np.random.default_rng(seed)
-        if isinstance(domain, Cloud):
-            points, counts = np.unique(domain.points, axis=0, return_counts=True)
+        if domain.all_points is not None:
+            points, counts = np.unique(domain.all_points, axis=0, return_counts=True)
             rows = rng.permutation(len(points))[: size + (0 if taken is None else len(taken))]
             return cls(points[rows], counts[rows], np.ones(len(rows))).without(taken)
-        if isinstance(domain, Box):
-            points, excess = _towards_faces(domain, size // 2, rng)
-            density = np.ones(len(points))
-        elif isinstance(domain, Normal):
-            points, excess, density = _into_tails(domain, size // 2, rng)
-        else:
+        if not domain.inputs:
             return cls.even(domain.sobol(size, rng)).without(taken)
+        points, excess = _with_ends(domain, size // 2, rng)
+        tails = [(k, each) for k, each in enumerate(domain.inputs) if not each.is_bounded]
+        energy = sum((each.to_score(points[:, k]) ** 2 / 2 for k, each in tails), 0 * excess)
+        density = np.exp(energy.min() - energy)
         return cls(points, 1 / (1 + excess), density).without(taken)
 
     @classmethod
@@ -62,38 +66,40 @@ class Pool:
         return size * np.sqrt(self.weights @ (values / np.where(size > 0, size, 1)) ** 2)
 
 
-def _towards_faces(box: Box, half: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Uniform points and Chebyshev-distributed ones, with q / rho at each."""
-    uniform, drawn = box.sobol(half, rng), 1 << (half - 1).bit_length()
-    u = Box([(0, 1)] * box.dim).sobol(drawn, rng)
-    clustered = box.from_unit(np.sin(np.pi / 2 * u) ** 2)
-    allowed = box.contains(clustered)
-    points = np.vstack([uniform, clustered[allowed]])
-    t = np.clip(box.to_unit(points), 1e-12, 1 - 1e-12)
-    log_arcsine = -np.log(np.pi * np.sqrt(t * (1 - t))).sum(axis=1)
-    # Under a constraint, the uniform points are denser by the share of the box that it cuts away.
-    share = max(box.contains(box.from_unit(u)).mean(), 1 / drawn)
-    return points, np.exp(np.minimum(log_arcsine, 600)) * share * drawn / half
+def _with_ends(domain: Domain, half: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """Points of rho and points of q, with q / rho at each."""
+    plain, drawn = domain.sobol(half, rng), 1 << (half - 1).bit_length()
+    u = Box([(0, 1)] * domain.dim).sobol(drawn, rng)
+    widening = 1 + 2 / domain.dim  # in many inputs, a little moves most of the mass a long way
+    laws = [_towards_ends(each, widening) for each in domain.inputs]
+    outer = np.column_stack([draw(u[:, k]) for k, (draw, _) in enumerate(laws)])
+    points = np.vstack([plain, outer[domain.contains(outer)]])
+    log_ratio = np.sum([ratio(points[:, k]) for k, (_, ratio) in enumerate(laws)], axis=0)
+    # Under a constraint, the points of rho are denser by the share that it cuts away.
+    share = max(domain.contains(domain.from_unit(u)).mean(), 1 / drawn)
+    return points, np.exp(np.minimum(log_ratio, 600)) * share * drawn / half
 
 
-def _into_tails(normal: Normal, half: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-    """Points of rho and of a wider normal law, with q / rho and the density of rho at each."""
-    widening = 1 + 2 / normal.dim  # in many inputs, a little moves most of the mass a long way
-    standard = Normal(np.zeros(normal.dim))
-    z = np.vstack([standard.sobol(half, rng), widening * standard.sobol(half, rng)])
-    energy = np.sum(z**2, axis=1) / 2
-    excess = np.exp(energy * (1 - widening**-2) - normal.dim * np.log(widening))
-    return z * normal.std + normal.mean, excess, np.exp(energy.min() - energy)
+def _towards_ends(each: Input, widening: float) -> tuple[Function, Function]:
+    """The quantile function of q along one input, and the logarithm of q / rho."""
+    if not each.is_continuous:
+        return each.from_unit, np.zeros_like
+    if not each.is_bounded:
+        wide = Widened(each, widening)
+        return wide.from_unit, wide.log_ratio
+
+    def log_arcsine(x: np.ndarray) -> np.ndarray:
+        t = np.clip(each.to_unit(x), 1e-12, 1 - 1e-12)
+        return -np.log(np.pi * np.sqrt(t * (1 - t)))
+
+    return lambda u: each.from_unit(np.sin(np.pi / 2 * u) ** 2), log_arcsine  # Chebyshev's law
 
 
 def unit_coordinates(domain: Domain | None, *groups: np.ndarray) -> list[np.ndarray]:
     """Each group of points, on one scale for distances on which the domain is about a unit wide."""
     points = np.vstack(groups)
-    if isinstance(domain, Box):
-        least = np.where(np.isin(range(domain.dim), domain.log), domain.low / 2, -np.inf)
-        unit = domain.to_unit(np.maximum(points, least))  # a stray run may have no logarithm
-    elif isinstance(domain, Normal):
-        unit = (points - domain.mean) / np.multiply(domain.std, 5)
+    if domain and domain.inputs:
+        unit = np.hstack([each.coordinates(points[:, k]) for k, each in enumerate(domain.inputs)])
     else:
         width = np.ptp(points, axis=0)
         unit = (points - points.min(axis=0)) / np.where(width > 0, width, 1)

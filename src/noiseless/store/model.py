@@ -8,8 +8,8 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from .. import domains
 from ..compute.expression import Untraceable
+from ..domains import Cloud
 from ..errors import AccuracyWarning, InputError
 from ..model.fitted import Fitted
 from . import archive
@@ -42,14 +42,14 @@ def _without_callables(fitted: Fitted) -> Fitted:
         placed = np.isfinite(fitted.runs.x).all(axis=1)
         values[placed] = np.ravel(settings.density(fitted.runs.x[placed]))
         settings = dataclasses.replace(settings, density=values)
-    if isinstance(box := settings.domain, domains.Box) and box.constraint:
+    if (domain := settings.domain) and domain.constraint:
         warnings.warn(
             f"a model file cannot hold the domain's constraint, so it holds "
             f"{_POINTS_FOR_A_CONSTRAINT} points that satisfy it",
             AccuracyWarning,
             stacklevel=4,
         )
-        cloud = domains.Cloud(box.sobol(_POINTS_FOR_A_CONSTRAINT), box.names)
+        cloud = Cloud(domain.sobol(_POINTS_FOR_A_CONSTRAINT), domain.names)
         settings = dataclasses.replace(settings, domain=cloud)
     return dataclasses.replace(fitted, settings=settings)
 

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import optimize, special
 
-from ..domains import Normal
 from ..errors import InputError
 from .density import OptimalDensity, values_of
 from .leverage import Leverage, degrees_of_freedom
@@ -51,7 +50,7 @@ def max_degrees_of_freedom(modes: Modes, ridge: float, s: float, density: Any) -
         own = density.leverage
         if (own.modes, own.ridge, own.s) == (modes, ridge, s):
             return leverage.total
-    if isinstance(modes.domain, Normal) and s < 1:
+    if not modes.domain.is_bounded and s < 1:
         # Far out the mass of k(x, x) moves to ever higher modes, where mu^s dwarfs mu.
         if density is None:
             return np.inf
@@ -62,8 +61,9 @@ def max_degrees_of_freedom(modes: Modes, ridge: float, s: float, density: Any) -
 
     def ratio(x: np.ndarray) -> np.ndarray:
         q, domain = leverage(x), modes.domain
-        if isinstance(domain, Normal) and s == 1:  # where rho has no mass, q is k(x, x) / lambda
-            far = np.abs((x - domain.mean) / domain.std).max(axis=1) > 100
+        if not domain.is_bounded and s == 1:  # where rho has no mass, q is k(x, x) / lambda
+            scores = [each.to_score(x[:, k]) for k, each in enumerate(domain.inputs)]
+            far = np.abs(scores).max(axis=0) > 100
             q = np.where(far, modes.kernel.on(domain.dim).diagonal(x) / ridge, q)
         with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
             p = 1.0 if density is None else values_of(density, x, "density")

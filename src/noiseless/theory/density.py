@@ -8,7 +8,8 @@ import numpy as np
 from propcache.api import cached_property
 
 from ..arguments import as_points, real_array, whole
-from ..domains import Domain, Normal
+from ..data.inputs import Widened
+from ..domains import Domain, Independent
 from ..errors import InputError
 from .leverage import Leverage
 
@@ -31,11 +32,12 @@ class OptimalDensity:
     def sample(self, n: int, seed: int | np.random.Generator = 0) -> np.ndarray:
         """n independent draws from p* rho, by rejection."""
         n, rng = whole(n, "n"), np.random.default_rng(seed)
-        proposal, envelope = self._proposal
+        widening, envelope = self._proposal
+        proposal = _widened(domain := self.leverage.modes.domain, widening)
         points, heights = np.empty((0, proposal.dim)), np.empty(0)
         while len(points) < n:
             batch = proposal.sample(int(min(2**15, 16 + 1.2 * envelope * (n - len(points)))), rng)
-            ratio = self._ratio(batch, proposal)
+            ratio = self(batch) * _relative(batch, domain, widening)
             envelope = max(envelope, ratio.max())
             # A draw is accepted under any envelope below its height. So when the envelope has to
             # rise, the earlier draws are thinned to what it would have accepted.
@@ -45,30 +47,30 @@ class OptimalDensity:
         return points[:n]
 
     @cached_property
-    def _proposal(self) -> tuple[Domain, float]:
-        """The measure to draw from, and about the largest ratio of p* rho to it."""
+    def _proposal(self) -> tuple[float, float]:
+        """How far to widen rho for drawing, and about the largest ratio of p* rho to the result."""
         domain = self.leverage.modes.domain
-        choices = [domain]
-        if isinstance(domain, Normal):  # p* rho lies much further out than rho
-            choices = [Normal(domain.mean, np.multiply(domain.std, k)) for k in _WIDENINGS]
-        pilot = np.vstack([choice.sample(_PILOT // len(choices)) for choice in choices])
+        choices = (1.0,) if domain.is_bounded else _WIDENINGS  # p* rho reaches much further out
+        pilot = np.vstack([_widened(domain, k).sample(_PILOT // len(choices)) for k in choices])
         p = self(pilot)
-        peaks = [float((p * _relative(pilot, domain, choice)).max()) for choice in choices]
+        peaks = [float((p * _relative(pilot, domain, k)).max()) for k in choices]
         return choices[int(np.argmin(peaks))], 1.1 * min(peaks)
-
-    def _ratio(self, x: np.ndarray, proposal: Domain) -> np.ndarray:
-        return self(x) * _relative(x, self.leverage.modes.domain, proposal)
 
     def __repr__(self) -> str:
         return f"OptimalDensity(ridge={self.leverage.ridge:g}, s={self.leverage.s:g})"
 
 
-def _relative(x: np.ndarray, domain: Domain, proposal: Domain) -> np.ndarray | float:
-    """The density of rho with respect to the proposal."""
-    if not (isinstance(domain, Normal) and isinstance(proposal, Normal)):
-        return 1.0
-    narrow, wide, gaps = np.array(domain.std), np.array(proposal.std), x - domain.mean
-    return np.prod(wide / narrow * np.exp(((gaps / wide) ** 2 - (gaps / narrow) ** 2) / 2), axis=1)
+def _widened(domain: Domain, factor: float) -> Domain:
+    if domain.is_bounded:
+        return domain
+    inputs = tuple(each if each.is_bounded else Widened(each, factor) for each in domain.inputs)
+    return Independent(inputs, domain.names, domain.constraint)
+
+
+def _relative(x: np.ndarray, domain: Domain, factor: float) -> np.ndarray | float:
+    """The density of rho with respect to its widened form."""
+    unbounded = [(k, each) for k, each in enumerate(domain.inputs) if not each.is_bounded]
+    return np.exp(-sum(Widened(each, factor).log_ratio(x[:, k]) for k, each in unbounded))
 
 
 def values_of(function: Callable[[np.ndarray], Any] | Any, x: np.ndarray, name: str) -> np.ndarray:

@@ -13,7 +13,7 @@ from ..kernels import Kernel
 
 
 @dataclass(frozen=True)
-class Design:
+class PointsAndRidge:
     points: np.ndarray
     shift: np.ndarray  # n lambda p(x_i), which (6) adds to the diagonal of the Gram matrix
 
@@ -54,7 +54,7 @@ class Estimator:
     """G = (K + shift + rounding)^-1. The last term makes the factorisation always succeed."""
 
     def __init__(
-        self, kernel: Kernel, design: Design, precision: Precision, eps: float | None = None
+        self, kernel: Kernel, design: PointsAndRidge, precision: Precision, eps: float | None = None
     ) -> None:
         self.design, self.precision = design, precision
         self.evaluator = kernel.on(design.points.shape[1])

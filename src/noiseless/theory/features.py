@@ -12,11 +12,12 @@ import numpy as np
 from propcache.api import cached_property
 
 from ..arguments import as_points, number, real_array, whole
+from ..data.quadrature import Rule
 from ..domains import Box, Domain, as_domain
 from ..errors import InputError
 from ..kernels import Gaussian, Kernel, Matern
 from .density import positive_at, values_of
-from .quadrature import Rule, rule
+from .quadrature import rule
 from .spectrum import Spectrum
 
 

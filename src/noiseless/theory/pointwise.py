@@ -10,7 +10,7 @@ from ..compute.doubledouble import rounded
 from ..compute.threads import slices
 from ..errors import AccuracyWarning
 from ..kernels import Kernel
-from .estimator import Design, Estimator, rounding
+from .estimator import Estimator, PointsAndRidge, rounding
 
 
 class PowerFunction:
@@ -20,7 +20,7 @@ class PowerFunction:
     in double-double where the kernels allow, and what rounding may have taken off is added back.
     """
 
-    def __init__(self, kernel: Kernel, space: Kernel, design: Design) -> None:
+    def __init__(self, kernel: Kernel, space: Kernel, design: PointsAndRidge) -> None:
         self.space, self.points = space, design.points
         dim = self.points.shape[1]
         self.estimator = Estimator(kernel, design, kernel.on(dim).best_precision)

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from ..domains import Box, Cloud, Domain, Normal
+from ..domains import Domain
 
 Function = Callable[[np.ndarray], np.ndarray]
 
@@ -19,24 +19,24 @@ def supremum(function: Function, domain: Domain) -> float:
 
     On an unbounded domain it is infinite if the function is still growing far from the centre.
     """
-    if isinstance(domain, Cloud):
-        return float(function(domain.points).max())
+    if domain.all_points is not None:
+        return float(function(domain.all_points).max())
     rng, dim = np.random.default_rng(0), domain.dim
     signs = rng.integers(0, 2, (256, dim)) if dim > 8 else np.array([*product((0, 1), repeat=dim)])
     unit = np.vstack([signs, np.full(dim, 0.5), rng.random((256 * min(dim, 4), dim))])
     limit = 0.0
-    if isinstance(domain, Normal):
-        rays = np.vstack([2 * signs - 1, np.eye(dim), -np.eye(dim)]) * domain.std
-        near, limit = (float(function(domain.mean + far * rays).max()) for far in _FAR)
+    if not domain.is_bounded:
+        rays = np.vstack([2 * signs - 1, np.eye(dim), -np.eye(dim)])
+        near, limit = (float(function(_from_scores(domain, far * rays)).max()) for far in _FAR)
         if limit > 1.001 * near:
             return np.inf
 
     def at(u: np.ndarray) -> np.ndarray:
-        if isinstance(domain, Normal):  # stretched, so as to reach deep into the tails
-            return function(domain.mean + 3 * np.sinh(6 * u - 3) * domain.std)
-        points = domain.from_unit(u)
-        constrained = isinstance(domain, Box) and domain.constraint is not None
-        return np.where(domain.contains(points) if constrained else True, function(points), 0)
+        if domain.is_bounded:
+            points = domain.from_unit(u)
+        else:  # stretched, so as to reach deep into the tails
+            points = _from_scores(domain, 3 * np.sinh(6 * u - 3))
+        return np.where(domain.contains(points), function(points), 0)
 
     values = at(unit)
     order = np.argsort(values)[-_STARTS:]
@@ -49,3 +49,7 @@ def supremum(function: Function, domain: Domain) -> float:
         centres[better], best[better] = trials[better, chosen[better]], values.max(axis=1)[better]
         reach /= 2
     return max(float(best.max()), limit)
+
+
+def _from_scores(domain: Domain, z: np.ndarray) -> np.ndarray:
+    return np.column_stack([each.from_score(z[:, k]) for k, each in enumerate(domain.inputs)])

@@ -41,7 +41,7 @@ def _resynthesised(modes: Modes, series: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Energy:
+class SquaredCoefficients:
     """The squared coefficients of a function, as far as they stand above the error of quadrature.
 
     Summed over bands of equal width in log mu they fall like mu^s exactly when the function is on

@@ -9,13 +9,13 @@ import numpy as np
 from ..arguments import as_points, number, whole
 from ..compute import memory
 from ..compute.doubledouble import Precision, rounded
-from ..domains import Box, Domain, as_domain
+from ..domains import Domain, as_domain
 from ..errors import AccuracyWarning, InputError
 from ..kernels import Kernel
 from ..kernels.custom import as_kernel
 from . import bounds, smoothness
 from .density import OptimalDensity, positive_at
-from .estimator import Design
+from .estimator import PointsAndRidge
 from .leverage import Leverage, degrees_of_freedom, warn_if_extrapolated
 from .modes import Decay, Modes, modes_of
 from .pointwise import PowerFunction
@@ -32,7 +32,8 @@ def spectrum(kernel: Any, domain: Any, nodes: int = 2048) -> "Spectrum":
     """
     kernel, domain, nodes = as_kernel(kernel), as_domain(domain), whole(nodes, "nodes", least=128)
     memory.require(40.0 * nodes**2, f"nodes: a spectrum on {nodes}", "use fewer")
-    corners = np.array([domain.low, domain.high]) if isinstance(domain, Box) else domain.sample(64)
+    ends = [each.ends for each in domain.inputs if domain.is_bounded]
+    corners = np.transpose(ends) if ends else domain.sample(64)
     try:
         kernel(corners)
     except InputError as error:
@@ -92,11 +93,11 @@ class Spectrum:
 
     def norm(self, f: Function, s: float = 1) -> float:
         """An estimate of the H^s norm (Definition 2.1); infinite if s >= `smoothness(f)`."""
-        return smoothness.Energy.of(self._modes, f).norm(number(s, "s", -np.inf))
+        return smoothness.SquaredCoefficients.of(self._modes, f).norm(number(s, "s", -np.inf))
 
     def smoothness(self, f: Function) -> float:
         """An estimate of the s up to which f lies in H^s, from the decay of its coefficients."""
-        return smoothness.Energy.of(self._modes, f).smoothness
+        return smoothness.SquaredCoefficients.of(self._modes, f).smoothness
 
     def power_kernel(self, s: float) -> Kernel:
         """k_s = sum_j mu_j^s e_j e_j. Interpolation with it is the best estimator on H^s."""
@@ -206,9 +207,9 @@ class Spectrum:
             )
         return x
 
-    def _design(self, points: Any, s: float, ridge: float, density: Any) -> Design:
+    def _design(self, points: Any, s: float, ridge: float, density: Any) -> PointsAndRidge:
         x, ridge = np.array(self._inside(points)), number(ridge, "ridge", closed=True)
         memory.require(200.0 * len(x) ** 2, f"points: analysing {len(x)} of them", "use fewer")
         if bounds.is_optimal(density):  # without a ridge the weights cancel
             density = self.optimal_density(ridge, min(s, 1)) if ridge else None
-        return Design.of(self.kernel, x, len(x) * ridge * positive_at(density, x))
+        return PointsAndRidge.of(self.kernel, x, len(x) * ridge * positive_at(density, x))

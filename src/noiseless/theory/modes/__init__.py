@@ -1,6 +1,7 @@
 """Eigenvalues and eigenfunctions: in closed form where one is known, else numerically."""
 
-from ...domains import Box, Domain, Normal, Sphere
+from ...data.inputs import NormalInput, Uniform
+from ...domains import Domain, Sphere
 from ...kernels import (
     Brownian,
     BrownianBridge,
@@ -35,23 +36,20 @@ def modes_of(kernel: Kernel, domain: Domain, nodes: int) -> Modes:
 
 
 def _closed_form(kernel: Kernel, domain: Domain) -> Modes | None:
-    match kernel, domain:
+    """The table of known spectra. Each is of one kernel under one measure."""
+    match kernel, domain.inputs if domain.is_product else domain:
         case SphereDistance() | SphereExponential() | SphereInverseMultiquadric(), Sphere():
             return Harmonics(kernel, domain)
-        case Gaussian(), Normal():
-            return Hermite(kernel, domain)
-    if not isinstance(domain, Box) or domain.dim > 1 or domain.log or not domain.is_product:
-        return None
-    low, high = domain.bounds[0]
-    match kernel:
-        case Brownian() if low == 0:
+        case Gaussian(), [NormalInput() as normal]:
+            return Hermite(kernel, domain, normal)
+        case Brownian(), [Uniform(0, _)]:
             return Sines(kernel, domain)
-        case BrownianBridge() if (low, high) == (0, 1):
+        case BrownianBridge(), [Uniform(0, 1)]:
             return Sines(kernel, domain)
-        case IteratedBrownian() if (low, high) == (0, kernel.length):
+        case IteratedBrownian(length=length), [Uniform(0, high)] if high == length:
             return Sines(kernel, domain)
-        case PeriodicSobolev() | Poisson() | VonMises() if high - low == 1:
+        case PeriodicSobolev() | Poisson() | VonMises(), [Uniform(low, high)] if high - low == 1:
             return Fourier(kernel, domain)
-        case Matern(nu=0.5):
+        case Matern(nu=0.5), [Uniform()]:
             return Exponential(kernel, domain)
     return None

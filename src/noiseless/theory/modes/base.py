@@ -11,7 +11,7 @@ from scipy import special
 from ...compute.doubledouble import Array, DoubleDouble, Precision, rounded
 from ...domains import Domain
 from ...kernels import Kernel
-from ..either import exp
+from ..elementary import exp
 
 LOG_TINY = -680.0  # the logarithm of an eigenvalue near the end of the range of float64
 

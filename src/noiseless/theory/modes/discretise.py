@@ -9,10 +9,10 @@ from scipy import linalg as scipy_linalg
 
 from ...compute import linalg
 from ...compute.doubledouble import Precision, rounded
-from ...domains import Box
+from ...data.quadrature import Rule, gauss
+from ...domains import Domain
 from ...errors import InputError
 from ...kernels import Kernel
-from ..quadrature import Rule, gauss
 
 _WIDE = Precision.DOUBLE_DOUBLE
 
@@ -33,7 +33,7 @@ def nystrom(kernel: Kernel, rule: Rule) -> Eigenpairs:
     )
 
 
-def galerkin(kernel: Kernel, interval: Box, degree: int) -> Eigenpairs:
+def galerkin(kernel: Kernel, interval: Domain, degree: int) -> Eigenpairs:
     """In Legendre polynomials. The inner integral stops at the diagonal, where kernels have kinks.
 
     So the error falls spectrally for the Matérn kernels, where Nyström's falls like a power.

@@ -7,9 +7,9 @@ import numpy as np
 
 from ...compute.doubledouble import Array, DoubleDouble, Precision, widened
 from ...compute.linalg import sqrt
-from ...domains import Sphere
+from ...domains import Domain
 from ...kernels import SphereDistance, SphereExponential, SphereInverseMultiquadric
-from ..either import exp, log
+from ..elementary import exp, log
 from .base import Decay
 from .levels import Levels, log_bessel
 
@@ -19,7 +19,7 @@ class Harmonics(Levels):
     """Degree l has 2l + 1 modes: the zonal one, l cosines of the longitude, and l sines."""
 
     kernel: SphereDistance | SphereExponential | SphereInverseMultiquadric
-    domain: Sphere
+    domain: Domain
     sup_square = 1.0
 
     @property

@@ -7,9 +7,10 @@ from propcache.api import cached_property
 
 from ...compute.doubledouble import Array, DoubleDouble, Precision, widened
 from ...compute.linalg import sqrt
-from ...domains import Normal
+from ...data.inputs import NormalInput
+from ...domains import Domain
 from ...kernels import Gaussian, Kernel, Mehler
-from ..either import exp, log
+from ..elementary import exp, log
 from .base import Decay
 from .levels import Levels
 
@@ -22,7 +23,8 @@ class Hermite(Levels):
     """
 
     kernel: Gaussian
-    domain: Normal
+    domain: Domain
+    normal: NormalInput  # its one input
 
     @property
     def decay(self) -> Decay:
@@ -30,7 +32,7 @@ class Hermite(Levels):
 
     @cached_property
     def _constants(self) -> tuple[DoubleDouble, DoubleDouble]:
-        ratio = widened(self.domain.std[0]) / self.kernel.lengthscales(1)[0]
+        ratio = widened(self.normal.std) / self.kernel.lengthscales(1)[0]
         b = ratio * ratio / 2
         c = sqrt(1 / 16 + b / 2)
         return c, b / (0.25 + b + c)
@@ -41,7 +43,7 @@ class Hermite(Levels):
 
     def functions(self, count: int, x: np.ndarray, precision: Precision) -> Array:
         c = precision.cast(self._constants[0])
-        z = (precision.cast(x[:, 0]) - self.domain.mean[0]) / self.domain.std[0]
+        z = (precision.cast(x[:, 0]) - self.normal.mean) / self.normal.std
         roots, t = sqrt(precision.cast(np.arange(count + 1.0))), 2 * sqrt(c) * z
         previous, current = precision.zeros(len(x)), sqrt(sqrt(4 * c)) * exp((0.25 - c) * z * z)
         out = precision.zeros(count, len(x))
@@ -51,4 +53,4 @@ class Hermite(Levels):
         return out.T
 
     def power_kernel(self, s: float) -> Kernel:
-        return Mehler(self.kernel.lengthscales(1)[0], self.domain.mean[0], self.domain.std[0], s)
+        return Mehler(self.kernel.lengthscales(1)[0], self.normal.mean, self.normal.std, s)

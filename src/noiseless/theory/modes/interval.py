@@ -7,7 +7,7 @@ from propcache.api import cached_property
 
 from ...compute.doubledouble import Array, DoubleDouble, Precision, concatenate, widened
 from ...compute.linalg import sqrt
-from ...domains import Box
+from ...domains import Domain
 from ...kernels import (
     Brownian,
     BrownianBridge,
@@ -18,7 +18,7 @@ from ...kernels import (
     Poisson,
     VonMises,
 )
-from ..either import PI, cos, log, sin
+from ..elementary import PI, cos, log, sin
 from .base import Decay
 from .levels import Levels, log_bessel
 
@@ -33,14 +33,16 @@ class Sines(Levels):
     """
 
     kernel: Brownian | BrownianBridge | IteratedBrownian
-    domain: Box
+    domain: Domain
     sup_square = 2.0
 
     @property
     def _form(self) -> IteratedBrownian:
         if isinstance(self.kernel, IteratedBrownian):
             return self.kernel
-        return IteratedBrownian(1, isinstance(self.kernel, BrownianBridge), self.domain.high[0])
+        return IteratedBrownian(
+            1, isinstance(self.kernel, BrownianBridge), self.domain.inputs[0].ends[1]
+        )
 
     @property
     def decay(self) -> Decay:
@@ -70,7 +72,7 @@ class Fourier(Levels):
     """A periodic kernel over one period: 1, then a cosine and a sine for each frequency."""
 
     kernel: PeriodicSobolev | Poisson | VonMises
-    domain: Box
+    domain: Domain
     sup_square = 1.0
 
     @property
@@ -120,7 +122,7 @@ class Exponential(Levels):
     """
 
     kernel: Matern
-    domain: Box
+    domain: Domain
     sup_square = 2.0
 
     @property
@@ -129,7 +131,7 @@ class Exponential(Levels):
 
     @property
     def _length(self) -> DoubleDouble:
-        return widened(self.domain.high[0]) - self.domain.low[0]
+        return widened(self.domain.inputs[0].ends[1]) - self.domain.inputs[0].ends[0]
 
     def _roots(self, index: np.ndarray) -> tuple[DoubleDouble, DoubleDouble, DoubleDouble]:
         """v_j, the phase atan(l v_j), and mu_j."""
@@ -151,5 +153,5 @@ class Exponential(Levels):
 
     def functions(self, count: int, x: np.ndarray, precision: Precision) -> Array:
         v, phase, mu = map(precision.cast, self._roots(np.arange(float(count))))
-        unit = precision.cast((widened(x) - self.domain.low[0]) / self._length)
+        unit = precision.cast((widened(x) - self.domain.inputs[0].ends[0]) / self._length)
         return sin(v * unit + phase) * sqrt(2 / (1 + mu))

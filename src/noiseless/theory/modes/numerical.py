@@ -6,7 +6,7 @@ import numpy as np
 from propcache.api import cached_property
 
 from ...compute.doubledouble import Array, DoubleDouble, Precision
-from ...domains import Box, Cloud, Domain, Normal, Sphere
+from ...domains import Domain
 from ...kernels import Gaussian, InverseQuadratic, Kernel, Matern
 from ..quadrature import is_interval, rule
 from .base import Decay, Masses, Modes, series_masses
@@ -31,7 +31,8 @@ class Numerical(Modes):
 
     @property
     def _is_whole_cloud(self) -> bool:
-        return isinstance(self.domain, Cloud) and len(self.domain.points) <= self.nodes
+        points = self.domain.all_points
+        return points is not None and len(points) <= self.nodes
 
     @cached_property
     def _pairs(self) -> Eigenpairs:
@@ -39,7 +40,6 @@ class Numerical(Modes):
             nodes = rule(self.domain, self.nodes)
             self.kernel.check(nodes.nodes)
             return nystrom(self.kernel, nodes)
-        assert isinstance(self.domain, Box)
         degree = self.nodes // _NODES_PER_DEGREE
         pairs = galerkin(self.kernel, self.domain, degree)
         wide = self.kernel.on(1).best_precision is Precision.DOUBLE_DOUBLE
@@ -81,18 +81,14 @@ class Numerical(Modes):
 
     @cached_property
     def decay(self) -> Decay:
-        if isinstance(self.domain, Box | Sphere):
-            dim = 2 if isinstance(self.domain, Sphere) else self.domain.dim
-            if isinstance(self.kernel, Matern):
-                return Decay(1 + 2 * self.kernel.nu / dim)
+        if isinstance(self.kernel, Matern) and (dim := self.domain.intrinsic_dim):
+            return Decay(1 + 2 * self.kernel.nu / dim)
         if isinstance(self.kernel, Gaussian | InverseQuadratic):
             return Decay(np.inf)
-        if isinstance(self.kernel, Matern) and isinstance(self.domain, Normal):
-            return Decay(1 + 2 * self.kernel.nu / self.domain.dim)
         return fit_decay(self._trusted)
 
     def is_summable(self, s: float) -> bool:
-        return isinstance(self.domain, Cloud) or super().is_summable(s)
+        return not self.domain.intrinsic_dim or super().is_summable(s)
 
     def tail_masses(self, start: int, s: float) -> Masses:
         """Beyond the trusted modes, the decay law is continued so as to give the right trace."""

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..estimator import Design
+from ..estimator import PointsAndRidge
 from ..modes import Modes
 from .bracket import WorstCase
 from .by_modes import by_modes
@@ -14,7 +14,7 @@ from .by_quadrature import by_quadrature
 __all__ = ["WorstCase", "worst_case"]
 
 
-def worst_case(modes: Modes, design: Design, s: float, best: bool, tol: float) -> WorstCase:
+def worst_case(modes: Modes, design: PointsAndRidge, s: float, best: bool, tol: float) -> WorstCase:
     """Of ridge regression or, if `best`, of the best estimator. `tol` is the width to aim for."""
     best = best or (s == 1 and not design.shift.any())  # interpolation is then the best
     if not modes.exact and s == 1:
@@ -37,13 +37,13 @@ def worst_case(modes: Modes, design: Design, s: float, best: bool, tol: float) -
     return bracket.within(_floor(modes, len(design.points), s), ceiling)
 
 
-def _posterior(modes: Modes, design: Design, tol: float) -> WorstCase:
+def _posterior(modes: Modes, design: PointsAndRidge, tol: float) -> WorstCase:
     if modes.exact:
         return by_modes(modes, design, 1, True, tol)
     return by_quadrature(modes.kernel, modes.domain, design, True, tol)
 
 
-def _ceiling(modes: Modes, design: Design, s: float, tol: float) -> float:
+def _ceiling(modes: Modes, design: PointsAndRidge, s: float, tol: float) -> float:
     """For s >= 1, from the top eigenvalue of the posterior covariance, by Cordes' inequality."""
     beyond = np.exp(max(s - 2, 0) * modes.log_value(0))
     return float(_posterior(modes, design, tol).high ** min(s, 2) * beyond)

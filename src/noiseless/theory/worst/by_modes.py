@@ -22,7 +22,7 @@ from ...compute import linalg
 from ...compute.doubledouble import Array, Precision, rounded
 from ...compute.threads import slices
 from ...kernels import Kernel
-from ..estimator import Design, Estimator, factor, rounding
+from ..estimator import Estimator, PointsAndRidge, factor, rounding
 from ..modes import Modes
 from .bracket import WorstCase
 from .lanczos import top
@@ -41,7 +41,7 @@ class _Block:
     """The first `count` modes at the points, and what is known of the rest."""
 
     modes: Modes
-    design: Design
+    design: PointsAndRidge
     s: float
     count: int
     precision: Precision
@@ -181,7 +181,7 @@ def _regression(block: _Block) -> _Attempt:
     return _Attempt(bracket, float(2 * noise + 4 * drift * (np.sqrt(abs(high)) + drift)))
 
 
-def by_modes(modes: Modes, design: Design, s: float, best: bool, tol: float) -> WorstCase:
+def by_modes(modes: Modes, design: PointsAndRidge, s: float, best: bool, tol: float) -> WorstCase:
     """For computed modes, at two resolutions, and widened by the difference between them."""
     fine = _refined(modes, design, s, best, tol)
     if modes.exact:
@@ -191,7 +191,7 @@ def by_modes(modes: Modes, design: Design, s: float, best: bool, tol: float) -> 
     return replace(fine, low=max(fine.low - change, 0), high=fine.high + change, estimated=True)
 
 
-def _refined(modes: Modes, design: Design, s: float, best: bool, tol: float) -> WorstCase:
+def _refined(modes: Modes, design: PointsAndRidge, s: float, best: bool, tol: float) -> WorstCase:
     """Raises the precision or the number of modes, whichever is holding the bracket open."""
     n, widest = len(design.points), modes.kernel.on(modes.domain.dim).best_precision
     most = max(min(_MOST_MODES, _MOST_ENTRIES // n), 2 * n)

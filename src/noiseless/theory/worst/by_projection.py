@@ -28,9 +28,11 @@ def by_projection(modes: Modes, x: np.ndarray, s: float, tol: float) -> WorstCas
     root = modes.values(count, s / 2, _WIDE)
     columns = modes.functions(count, x, _WIDE) * root
     sizes = np.maximum(rounded(linalg.squared_norms(columns)), float(root[0]) ** 2)
-    doubt = (32 + count + n) * _WIDE.eps * np.sqrt(sizes) + np.sqrt(_left_out(modes, x, s, count))
+    allowance = (32 + count + n) * _WIDE.eps * np.sqrt(sizes) + np.sqrt(
+        _left_out(modes, x, s, count)
+    )
     basis, lower = _orthonormalised(columns)
-    if not doubt**2 @ rounded(linalg.inverse_diagonal(lower)) < 0.01 / n:
+    if not allowance**2 @ rounded(linalg.inverse_diagonal(lower)) < 0.01 / n:
         return None
     across = basis.T.copy()
 
@@ -45,7 +47,7 @@ def by_projection(modes: Modes, x: np.ndarray, s: float, tol: float) -> WorstCas
 
     (z,), (u,), residual = top(apply, count, tol / 50)
     cardinal = rounded(linalg.unwhiten(lower, across * root[:, None]))
-    drift = 2 * doubt @ np.linalg.norm(cardinal, axis=0) + doubt.max()
+    drift = 2 * allowance @ np.linalg.norm(cardinal, axis=0) + allowance.max()
     weights = root * unseen(u) / np.sqrt(z)
 
     def function(points: Any) -> np.ndarray:

@@ -18,9 +18,9 @@ import numpy as np
 from ...arguments import as_points
 from ...compute import linalg, memory
 from ...compute.doubledouble import Array, Precision, concatenate, rounded
-from ...domains import Cloud, Domain
+from ...domains import Domain
 from ...kernels import Kernel
-from ..estimator import Design, Estimator
+from ..estimator import Estimator, PointsAndRidge
 from ..quadrature import rule
 from .bracket import WorstCase
 from .lanczos import top
@@ -31,7 +31,7 @@ _FINER = (3, 6)
 
 
 def by_quadrature(
-    kernel: Kernel, domain: Domain, design: Design, posterior: bool, tol: float
+    kernel: Kernel, domain: Domain, design: PointsAndRidge, posterior: bool, tol: float
 ) -> WorstCase:
     """The top eigenvalue of the operator at s = 1, or of the posterior covariance."""
     widest, n = kernel.on(domain.dim).best_precision, len(design.points)
@@ -94,13 +94,13 @@ def _attempt(
         return (errors.T * fine.weights) @ errors
 
     images = np.array([apply(v) for v in vectors]) / np.sqrt(values)[:, None]
-    exact = isinstance(domain, Cloud) and len(nodes) == len(domain.points)
+    exact = domain.all_points is not None and len(nodes) == len(domain.all_points)
     coarse = images @ images.T
     middle, finest = (coarse, coarse) if exact else map(gram, _FINER)
     ritz, mixtures = np.linalg.eigh(finest)
-    doubt = 2 * np.linalg.norm(finest - middle, 2) + noise
-    low = max(ritz[-1] - doubt, 0) if resolved else 0
-    high = ritz[-1] + doubt + residual + 2 * np.linalg.norm(finest - coarse, 2)
+    allowance = 2 * np.linalg.norm(finest - middle, 2) + noise
+    low = max(ritz[-1] - allowance, 0) if resolved else 0
+    high = ritz[-1] + allowance + residual + 2 * np.linalg.norm(finest - coarse, 2)
 
     mixture = mixtures[:, -1:].T
     if posterior:  # at s = 2 the worst function is T u, for u the unit top eigenfunction
