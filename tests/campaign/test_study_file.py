@@ -34,7 +34,7 @@ y = {}
         ("max_runs = 1", "max_runs = 1.5", "max_runs must be a whole number"),
         ("max_runs = 1", "max_runs = ", "line 4"),
         ("[0, 1]", "[1, 0]", "bounds of a"),
-        ("[0, 1]", "[0, '1']", "inputs.a needs bounds"),
+        ("[0, 1]", "[0, '1']", "inputs.a.bounds must be two numbers"),
         ("[1, 100]", "[0, 100]", "log: 'b'"),
         ('"{b}"', '"{B}"', "inputs.b: no {b} is in the command"),
         ('"{b}"', "2", "command must hold only text"),

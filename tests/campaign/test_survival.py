@@ -131,7 +131,7 @@ def test_a_run_whose_guard_is_killed_is_ended_and_made_again(bench):
 
 
 def test_mending_a_pattern_reads_the_old_runs_without_making_them_again(bench):
-    with pytest.raises(nl.InputError, match=r"nothing in stdout\.log matches"):
+    with pytest.raises(nl.InputError, match=r"stdout\.log has nothing that matches"):
         nl.run_study(bench.write(output="{ pattern = 'z = (.*)' }", max_runs=2))
     nl.run_study(bench.write(output="{ pattern = 'y = (.*)' }", max_runs=2))
     assert_complete(bench, 2)

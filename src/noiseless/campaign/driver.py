@@ -1,24 +1,19 @@
-"""The loop of a campaign: fit, choose points, run them, and see how the fit predicted them."""
+"""The loop of a campaign: it keeps the workers busy with the points that a goal proposes."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from ..domains import Domain
 from ..errors import InputError
-from ..sampling.forecast import Forecast, rounding_floor
-from ..sampling.pool import Pool
-from ..sampling.suggestion import batch
-from ..surrogate import Surrogate
+from ..sampling.forecast import Forecast
 from ..wording import counted
 from .dispatch import Dispatcher
-from .evidence import Evidence, working_part
-from .policy import Policy, Verdict
-from .records import Outcome, Purpose, Round, Run, points_of, values_of
+from .goal import Goal, Verdict
+from .records import Outcome, Purpose, Round, Run
 
-HOPELESS = 10  # failures in a row that end a campaign in which no run has succeeded
-_FAILING = 25  # and one in which some have
+MOST_FAILURES_AT_START = 10  # in a row, while no run has succeeded
+_MOST_FAILURES = 25  # in a row, after that
 
 
 @dataclass(frozen=True)
@@ -32,194 +27,144 @@ class Status:
     error: float  # the latest estimate from fresh runs, for the worst output; NaN before the first
     forecast: Forecast
     ended: tuple[Run, ...] = ()  # the runs that have ended since the last status
+    outlook: str = ""  # the forecast in words, or what the campaign is doing instead
 
     def __str__(self) -> str:
         runs = (
             f"{counted(self.succeeded, 'run')} done, {self.failed} failed, {self.running} running"
         )
-        return f"{runs}; error {self.error:.1e}. {self.forecast}" if self.error >= 0 else runs
+        error = f"; error {self.error:.1e}" if self.error >= 0 else ""
+        return f"{runs}{error}. {self.outlook}".strip()
 
 
 class Driver:
-    """All its state but the fitted models is in the journal, and those it can fit again."""
+    """All its state is in the journal."""
 
     def __init__(
         self,
+        goal: Goal,
         dispatcher: Dispatcher,
-        domain: Domain,
-        policy: Policy,
-        fit: Callable[[np.ndarray, np.ndarray], Surrogate],
-        seed: int,
+        max_runs: int,
         progress: Callable[[Status], None] | None,
     ) -> None:
-        self.dispatcher, self.journal = dispatcher, dispatcher.journal
-        self.domain, self.policy, self.seed = domain, policy, seed
-        self._fit, self._progress = fit, progress
-        self._models: dict[int, Surrogate] = {}
+        self.goal, self.history, self.journal = goal, goal.history, goal.history.journal
+        self.dispatcher, self.max_runs, self._progress = dispatcher, max_runs, progress
         self._failures_in_a_row = 0
 
     def run(self) -> Verdict:
         verdict = None
         while verdict is None:
-            rounds = self.journal.rounds
+            rounds = self.history.rounds
             if rounds and rounds[-1].until is None:
-                verdict = self._play(rounds[-1])
+                verdict = self._run_round(rounds[-1])
             else:
-                verdict = self.policy.verdict(rounds, len(self.usable)) or self._open_round()
-        while self.dispatcher.flying:  # they are partly paid for, and the last fit can use them
-            self._collect(block=True)
-        if not self.usable:
-            raise InputError(_hopeless(self.failed))
+                verdict = self.goal.verdict(rounds) or self._open_round()
+        self._finish_runs()  # they are partly paid for, and the last fit can use them
+        if not self.history.succeeded:
+            raise InputError(_all_failed(self.history.failed))
         return verdict
 
     @property
-    def usable(self) -> list[Run]:
-        return [run for run in self.journal.runs if run.succeeded]
-
-    @property
-    def failed(self) -> list[Run]:
-        return [run for run in self.journal.runs if run.failed]
-
-    def model(self, seen: int) -> Surrogate:
-        """Of the first so many runs that succeeded. The latest two are remembered."""
-        if seen not in self._models:
-            runs = self.usable[:seen]
-            latest = self._fit(self._points(runs), values_of(runs))
-            self._models = {**dict([*self._models.items()][-1:]), seen: latest}
-        return self._models[seen]
-
-    def status(self, ended: tuple[Run, ...] = ()) -> Status:
-        usable = self.usable
-        rounding = rounding_floor(values_of(usable).reshape(len(usable), -1)) if usable else 0.0
-        forecast = self.policy.forecast(self.journal.rounds, rounding)
-        error = forecast.errors[-1] if len(forecast.errors) else np.nan
-        counts = len(usable), len(self.failed), len(self.dispatcher.flying), self.policy.max_runs
-        return Status(*counts, float(error), forecast, ended)
-
-    @property
-    def _spent(self) -> int:
-        return sum(run.round > 0 for run in self.journal.runs)
+    def _budget_left(self) -> int:
+        return self.max_runs - self.history.spent
 
     def _open_round(self) -> Verdict | None:
-        usable, waiting = len(self.usable), any(run.outcome is None for run in self.journal.runs)
-        if self._spent >= self.policy.max_runs and not waiting:
+        if self._budget_left <= 0 and not self.history.unfinished:
             return Verdict.BUDGET
-        expected = np.max(self.model(usable).report.error) if usable else np.inf
-        self.journal.keep(
-            self.policy.next_round(self.journal.rounds, usable, self._spent, expected)
-        )
+        self.journal.keep(self.goal.next_round(self._budget_left, self.dispatcher.workers.count))
         return None
 
-    def _play(self, round: Round) -> Verdict | None:
+    def _run_round(self, round: Round) -> Verdict | None:
         """Keeps the workers busy until the round has its fresh runs, and closes it."""
-        evidence = None if round.purpose is Purpose.START else self._evidence(round)
-        plan, failures = self._plan(round, evidence), len(self.failed)
-        while len(self._fresh(round)) < round.size:
-            if self._failures_in_a_row >= (_FAILING if self.usable else HOPELESS):
+        history = self.history
+        plan, failures = self._plan(round), len(history.failed)
+        while self._is_open(round) and len(self.goal.fresh(round)) < round.size:
+            most = _MOST_FAILURES if history.succeeded else MOST_FAILURES_AT_START
+            if self._failures_in_a_row >= most:
                 return Verdict.FAILING
-            if len(self.failed) > failures:  # the rest of the plan may lead the same way
-                plan, failures = self._plan(round, evidence), len(self.failed)
+            if len(history.failed) > failures:  # the rest of the plan may lead the same way
+                plan, failures = self._plan(round), len(history.failed)
             if self.dispatcher.has_room and (run := self._next_run(round, plan)):
                 self.dispatcher.launch(run)
                 self._collect(block=False)
-            elif self.dispatcher.flying:
+            elif self.dispatcher.running:
                 self._collect(block=True)
             else:
                 break
-        self._close(round, evidence)
-        launched = any(run.round == round.number for run in self.journal.runs)
-        idle = not launched and len(self.usable) == round.seen and round.purpose is not Purpose.TWIN
-        return Verdict.EXHAUSTED if idle and self._spent < self.policy.max_runs else None
+        if not self._is_open(round):
+            return None
+        self._close(round)
+        launched = any(run.round == round.number for run in history.runs)
+        idle = not launched and len(history.succeeded) == round.seen
+        exhausted = idle and round.purpose is not Purpose.TWIN and self._budget_left > 0
+        return Verdict.EXHAUSTED if exhausted else None
+
+    def _is_open(self, round: Round) -> bool:
+        """The journal voids a round if a run that its model saw turns out to have failed."""
+        return self.history.rounds[round.number - 1].until is None
 
     def _next_run(self, round: Round, plan: Iterator[tuple[np.ndarray, float]]) -> Run | None:
-        """One that an earlier driver left unfinished, or else a new one."""
-        for run in self.journal.runs:
-            if run.outcome is None and run.number not in self.dispatcher.flying:
+        """One that was lost or that an earlier driver left unfinished, or else a new one."""
+        for run in self.history.unfinished:
+            if run.number not in self.dispatcher.running:
                 return run
-        if self._spent < self.policy.max_runs and (planned := next(plan, None)):
+        if self._budget_left > 0 and (planned := next(plan, None)):
             return self.journal.begin(planned[0], round.number, planned[1])
         return None
 
-    def _plan(self, round: Round, evidence: Evidence | None) -> Iterator[tuple[np.ndarray, float]]:
+    def _plan(self, round: Round) -> Iterator[tuple[np.ndarray, float]]:
         """Points with their weights, chosen a batch at a time for as long as they are wanted."""
         while True:
-            runs = self.journal.runs
-            taken, rng = self._points(runs), np.random.default_rng([self.seed, len(runs)])
-            wanted = max(round.size - len(self._fresh(round)), 1) + self.dispatcher.workers - 1
-            weights = np.ones(wanted)
-            if evidence is None:
-                points = self._working_part(0).without(taken).points[:wanted]
-            elif round.purpose is Purpose.CHECK:
-                points, weights = evidence.draw(wanted, taken, rng)
-            elif round.purpose is Purpose.TWIN:
-                points = evidence.twins(wanted, taken, rng)
-            else:
-                unseen = self.usable[round.seen :] + [run for run in runs if run.outcome is None]
-                pending, failed = self._points(unseen), self._points(self.failed)
-                points = batch(evidence.model.fitted, wanted, pending, failed, self.domain, rng)
+            rng = np.random.default_rng([self.history.settings.seed, len(self.history.runs)])
+            missing = max(round.size - len(self.goal.fresh(round)), 1)
+            spare = self.dispatcher.workers.count - 1
+            points, weights = self.goal.propose(round, missing + spare, rng)
             if not len(points):
                 return
-            yield from zip(points, weights, strict=False)
+            yield from zip(points, weights, strict=True)
 
-    def _fresh(self, round: Round) -> list[Run]:
-        """Checks and twins count only their own points; any unseen run serves other rounds."""
-        unseen, own = self.usable[round.seen :], round.purpose in (Purpose.CHECK, Purpose.TWIN)
-        return [run for run in unseen if run.round == round.number or not own]
-
-    def _close(self, round: Round, evidence: Evidence | None) -> None:
-        error = scatter = None
-        if evidence and self._fresh(round):
-            error = self._measure(round, evidence)
-            # Slow runs may be the hard ones, so a check that would end it all waits for them.
-            if round.purpose is Purpose.CHECK and self.policy.passes(error):
-                while self.dispatcher.flying:
-                    self._collect(block=True)
-                error = self._measure(round, evidence)
-        fresh, until = self._fresh(round), len(self.usable)
-        if evidence and error is not None:
-            error = np.maximum(error, evidence.least_error(self.model(until)))
-            if round.purpose is Purpose.TWIN:
-                scatter = evidence.scatter(self._points(fresh), values_of(fresh))
-        self.journal.keep(
-            replace(round, size=len(fresh), until=until, error=error, scatter=scatter)
-        )
+    def _close(self, round: Round) -> None:
+        closed = self.goal.measured(round)
+        # Slow runs may be the hard ones, so a round that would end the campaign waits for them.
+        if self.dispatcher.running and self.goal.verdict([*self.history.rounds[:-1], closed]):
+            self._finish_runs()
+            if not self._is_open(round):
+                return
+            closed = self.goal.measured(round)
+        self.journal.keep(closed)
         self._tell()
 
-    def _measure(self, round: Round, evidence: Evidence) -> np.ndarray:
-        fresh = self._fresh(round)
-        x, y = self._points(fresh), values_of(fresh)
-        if round.purpose is Purpose.TWIN:
-            # Twins are no test of the model. Its own estimate is good at a floor, within reason.
-            last = next(each.error for each in self.journal.rounds[::-1] if each.error is not None)
-            return np.clip(evidence.model.report.error, last / 3, last)
-        if round.purpose is Purpose.CHECK:
-            return evidence.sampled_error(x, y, np.array([run.weight for run in fresh]))
-        return evidence.scaled_error(x, y)
-
-    def _evidence(self, round: Round) -> Evidence:
-        return Evidence(self.model(round.seen), self.domain, self._working_part(round.number))
-
-    def _working_part(self, stream: int) -> Pool:
-        rng = np.random.default_rng([self.seed, stream, 1])
-        succeeded, failed = self._points(self.usable), self._points(self.failed)
-        return working_part(self.domain, succeeded, failed, self.journal.width or 1, rng)
+    def _finish_runs(self) -> None:
+        while self.dispatcher.running:
+            self._collect(block=True)
 
     def _collect(self, block: bool) -> None:
         numbers = self.dispatcher.collect(block)
-        ended = tuple(run for run in self.journal.runs if run.outcome and run.number in numbers)
+        self.history.update()
+        ended = tuple(run for run in self.history.runs if run.outcome and run.number in numbers)
         for run in ended:
             self._failures_in_a_row = self._failures_in_a_row + 1 if run.failed else 0
         self._tell(ended)
 
     def _tell(self, ended: tuple[Run, ...] = ()) -> None:
-        if self._progress:
-            self._progress(self.status(ended))
+        if not self._progress:
+            return
+        forecast, waiting = self.goal.forecast(), self.dispatcher.workers.are_absent
+        unfinished = {run.number for run in self.history.unfinished}
+        status = Status(
+            succeeded=len(self.history.succeeded),
+            failed=len(self.history.failed),
+            running=0 if waiting else len(unfinished & self.dispatcher.running.keys()),
+            max_runs=self.max_runs,
+            error=float(forecast.errors[-1]) if len(forecast.errors) else np.nan,
+            forecast=forecast,
+            ended=ended,
+            outlook="Waiting for workers." if waiting else self.goal.outlook(),
+        )
+        self._progress(status)
 
-    def _points(self, runs: list[Run]) -> np.ndarray:
-        return points_of(runs, self.domain.dim)
 
-
-def _hopeless(failed: list[Run]) -> str:
+def _all_failed(failed: list[Run]) -> str:
     last = failed[-1]
     outcome = last.outcome or Outcome()
     return (

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 from propcache.api import cached_property
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from ..domains import Domain
 from ..expansions.base import rms
-from ..sampling.distances import chance_of_success, local_mean
+from ..sampling.distances import chance_of_success, gaps, local_mean
 from ..sampling.pool import Pool, unit_coordinates
 from ..surrogate import Surrogate
 
 _POOL = 4096
 _MOST_VALUES = 2**24  # of all the outputs over the pool
-_PESSIMISM = 10.0  # about the most by which a fit overstates its own error; empirical
+_MOST_OVERSTATED = 10.0  # about the most by which a fit overstates its own error; empirical
 _TWIN_STEP = 0.02  # of the way to the nearest other run
 
 
@@ -31,6 +32,16 @@ def working_part(
         return pool
     chance = chance_of_success(*unit_coordinates(domain, pool.points, succeeded, failed))
     return pool.where(chance >= min(0.5, chance.max()))
+
+
+def largest_gap(domain: Domain, runs: np.ndarray) -> float:
+    """The share of the domain that lies in the fullest ball with no run in it, as sampled."""
+    pool = Pool.of(domain, _POOL, 0)
+    unit, unit_runs = unit_coordinates(domain, pool.points, runs)
+    radii = gaps(unit, unit_runs) * (1 - 1e-9)  # a cloud's runs lie on the rims
+    blocks = np.array_split(np.arange(len(unit)), 16)
+    shares = [(cdist(unit[rows], unit) < radii[rows, None]) @ pool.weights for rows in blocks]
+    return float(np.concatenate(shares).max())
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +105,7 @@ class Evidence:
         it cannot predict its own held-out runs, there is a feature, however narrow, unresolved.
         """
         change = self.pool.rms(_columns(successor(self.pool.points)) - self._values) / self.scale
-        return np.maximum(change, np.atleast_1d(successor.report.error) / _PESSIMISM)
+        return np.maximum(change, np.atleast_1d(successor.report.error) / _MOST_OVERSTATED)
 
     def scatter(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """From twins: the part of the error that changes from one point to the very next."""

@@ -7,10 +7,9 @@ receipt in the folder of a run that ended, from which the run is recovered and n
 The order arrives as a line of JSON on standard input, which then stays open while the worker lives.
 """
 
-import ctypes
 import json
 import os
-import select
+import shutil
 import signal
 import subprocess
 import sys
@@ -21,13 +20,14 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
+from . import descendants
 from .lease import Lease, Watch
 
 RECEIPT, STDOUT, STDERR = ".receipt.json", "stdout.log", "stderr.log"
 
 _POLL = 0.1  # seconds
-_GRACE = 2.0  # seconds between asking a program to end and killing it
-_PR_SET_CHILD_SUBREAPER = 36
 
 
 def receipt_in(folder: Path, key: str) -> dict[str, Any] | None:
@@ -40,12 +40,9 @@ def receipt_in(folder: Path, key: str) -> dict[str, Any] | None:
 
 
 def carry_out(order: dict[str, Any], is_abandoned: Callable[[], bool]) -> None:
-    import fcntl  # not on Windows, where the rest of the package works
-
     folder = Path(order["folder"])
-    with open(folder.parent / ".lock", "a") as lock:
-        # One byte for each run. The guard of an earlier attempt may still be clearing up.
-        fcntl.lockf(lock, fcntl.LOCK_EX, 1, order["number"])
+    # The guard of an earlier attempt may still be clearing up.
+    with FileLock(folder.parent / ".locks" / folder.name):
         if receipt_in(folder, order["key"]) or is_abandoned():
             return
         _prepare(folder, order["files"])
@@ -54,10 +51,10 @@ def carry_out(order: dict[str, Any], is_abandoned: Callable[[], bool]) -> None:
             failure = _supervise(order["command"], folder, order["timeout"], is_abandoned)
             seconds = time.monotonic() - start
         finally:
-            _end_descendants()
+            descendants.end()
         if failure is not None:
             receipt = {"key": order["key"], "failure": failure, "seconds": seconds}
-            _sign(folder, receipt, order["results"])
+            _write_receipt(folder, receipt, order["results"])
 
 
 def _prepare(folder: Path, files: dict[str, str]) -> None:
@@ -75,17 +72,13 @@ def _supervise(
 ) -> str | None:
     """Why the program failed; "" if it did not, and None if it was abandoned."""
     with open(folder / STDOUT, "wb") as out, open(folder / STDERR, "wb") as err:
-        try:  # in a group of its own, since a script may signal its whole group as it ends
+        streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": out, "stderr": err}
+        try:
             program = subprocess.Popen(
-                command,
-                cwd=folder,
-                stdin=subprocess.DEVNULL,
-                stdout=out,
-                stderr=err,
-                process_group=0,
+                _resolved(command, folder), cwd=folder, **streams, **descendants.PROGRAM_OPTIONS
             )
-        except OSError as error:
-            return f"{command[0]} could not be started: {error.strerror}"
+        except OSError as error:  # this machine is at fault, and not the point
+            raise OSError(f"{command[0]} could not be started: {error.strerror}") from error
     start = time.monotonic()
     while program.poll() is None:
         if is_abandoned():
@@ -94,50 +87,40 @@ def _supervise(
             return f"timed out after {timeout:g} s"
         with suppress(subprocess.TimeoutExpired):
             program.wait(_POLL)
-    if program.returncode >= 0:
+    if not (violence := descendants.violent_end(program.returncode)):
         return f"exit status {program.returncode}" if program.returncode else ""
     time.sleep(_POLL)  # a batch system ends a whole job, and its signal may yet reach this process
-    cause = signal.strsignal(-program.returncode)
-    return None if is_abandoned() else f"ended by signal {-program.returncode} ({cause})"
+    return None if is_abandoned() else violence
 
 
-def _end_descendants() -> None:
-    try:
-        os.waitpid(-1, os.WNOHANG)
-    except ChildProcessError:
-        return
-    import psutil  # most runs leave nothing behind, and this import would double their overhead
-
-    ending = signal.SIGTERM  # first, so that a launcher such as mpirun can end its remote ranks
-    while descendants := psutil.Process().children(recursive=True):
-        for process in descendants:
-            with suppress(psutil.Error):
-                process.send_signal(ending)
-        psutil.wait_procs(descendants, _GRACE)
-        ending = signal.SIGKILL
+def _resolved(command: list[str], folder: Path) -> list[str]:
+    """Windows neither looks in the run's folder nor on the PATH for a batch file by itself."""
+    if os.name != "nt":
+        return command
+    program = shutil.which(folder / command[0]) or shutil.which(command[0]) or command[0]
+    return [os.path.normpath(program), *command[1:]]
 
 
-def _sign(folder: Path, receipt: dict[str, Any], results: list[str]) -> None:
+def _write_receipt(folder: Path, receipt: dict[str, Any], results: list[str]) -> None:
     """The results reach the disk before the receipt that vouches for them."""
     draft = folder / f"{RECEIPT}.partial"
     draft.write_text(json.dumps(receipt))
     for path in (*(folder / name for name in results), draft):
-        with suppress(OSError), open(path, "rb") as file:
+        with suppress(OSError), open(path, "r+b") as file:  # Windows syncs only what it may write
             os.fsync(file.fileno())
     draft.replace(folder / RECEIPT)
 
 
 def main() -> None:
     order, signals = json.loads(sys.stdin.readline()), []
-    for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for each in descendants.ENDING_SIGNALS:
         signal.signal(each, lambda number, frame: signals.append(number))
-    if sys.platform == "linux":  # descendants that lose their parent become ours, not init's
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    descendants.adopt()
     watch = Watch(Lease(**order["lease"]))
 
     def is_abandoned() -> bool:
-        worker_died = select.select([sys.stdin], [], [], 0)[0]  # its pipe has closed
-        return bool(signals or worker_died) or watch.has_lapsed()
+        worker_died = descendants.stdin_has_closed()
+        return bool(signals) or worker_died or watch.has_lapsed()
 
     try:
         carry_out(order, is_abandoned)

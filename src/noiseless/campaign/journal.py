@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -13,8 +13,10 @@ from typing import Any, Self
 import numpy as np
 
 from ..errors import InputError
+from ..frames import folded
 from ..store import journal as database
 from ..store import journal_study
+from ..wording import listed
 from .records import Outcome, Purpose, Round, Run
 
 _END_RUN = """
@@ -22,6 +24,12 @@ UPDATE runs SET ended = (SELECT coalesce(max(ended), 0) + 1 FROM runs),
     outputs = ?, failure = ?, log = ?, seconds = ?
 WHERE number = ? AND ended IS NULL
 """
+_JUDGE_RUN = "UPDATE runs SET failure = ? WHERE number = ?"
+_VOID_ROUNDS = """
+UPDATE rounds SET seen = min(seen, :sound), until = :sound, error = NULL, scatter = NULL
+WHERE coalesce(until, seen) > :sound
+"""
+_SET_FACT = "REPLACE INTO study (key, value) VALUES (?, ?)"
 _KEEP_ROUND = """
 REPLACE INTO rounds (number, purpose, seen, size, until, error, scatter)
 VALUES (?, ?, ?, ?, ?, ?, ?)
@@ -39,6 +47,8 @@ class Journal:
             raise InputError(f"journal must be the path of a file, not {path!r}")
         self.path = None if path is None else Path(path).resolve()
         self._mutex = threading.RLock()
+        self._runs: dict[int, Run] = {}
+        self._facts: dict[str, Any] = {}
         with ExitStack() as opened, database.explained(self.path):
             if self.path and not read_only:
                 opened.enter_context(database.locked(self.path))
@@ -66,6 +76,16 @@ class Journal:
         """How many outputs a run has, once one has succeeded."""
         return next((run.outcome.width for run in self.runs if run.outcome and run.succeeded), None)
 
+    @property
+    def outputs(self) -> list[str] | None:
+        """Their names, if the study or the simulator has given any."""
+        return self.study.get("outputs") or self._facts.get("outputs")
+
+    @property
+    def columns(self) -> list[str] | None:
+        """The names in whose order values are kept. Runs made elsewhere may have set it."""
+        return self.outputs or self._facts.get("start_outputs")
+
     def describe(self, study: dict[str, Any]) -> bool:
         """Binds the journal to what its runs depend on. True if that replaced an earlier study.
 
@@ -81,7 +101,8 @@ class Journal:
             )
         if changes or not known:
             with self._transaction() as write:
-                write("REPLACE INTO study (key, value) VALUES ('study', ?)", [json.dumps(study)])
+                write("DELETE FROM study WHERE key != 'id'")
+                write(_SET_FACT, ("study", json.dumps(study)))
                 if known and journal_study.domain_changes(known, study):
                     write("DELETE FROM runs")
                     write("DELETE FROM rounds")
@@ -98,22 +119,55 @@ class Journal:
 
     def end(self, number: int, outcome: Outcome) -> None:
         """Records how a run ended, unless that is already known."""
-        row = _row(number, outcome)
         with self._mutex:
             if self._runs[number].outcome is not None:
                 return
+            outcome = self._by_name(number, outcome)
+            row = _row(number, outcome)
+            is_sound = not outcome.failure and self.width in (None, outcome.width)
+            facts = {"outputs": list(outcome.names)} if outcome.names and is_sound else {}
             try:
                 with self._transaction() as write:
                     write(_END_RUN, row)
+                    if facts and not self.outputs:
+                        write(_SET_FACT, ("outputs", json.dumps(outcome.names)))
             except OSError as error:
                 error.strerror = f"{error.strerror}, and {self._set_aside(row)}"
                 raise
             self._runs[number] = replace(self._runs.pop(number), outcome=outcome)
+            self._facts = facts | self._facts
 
-    def adopt(self, points: np.ndarray, outcomes: Iterable[Outcome]) -> None:
+    def review(self, judge: Callable[[list[Run]], dict[int, str]]) -> list[Run]:
+        """The runs, after recording the failures that `judge` finds or withdraws, by number.
+
+        Rounds that rested on a run whose verdict has changed are closed and lose their figures.
+        """
+        with self._mutex:
+            runs = self.runs
+            failures = judge(runs)
+            changed = [
+                run
+                for run in runs
+                if run.number in failures and run.failed != bool(failures[run.number])
+            ]
+            if not changed:
+                return runs
+            sound = sum(run.succeeded for run in runs[: runs.index(changed[0])])
+            with self._transaction() as write:
+                for run in changed:
+                    write(_JUDGE_RUN, (failures[run.number], run.number))
+                write(_VOID_ROUNDS, {"sound": sound})
+            self._load()
+            return self.runs
+
+    def adopt(
+        self, points: np.ndarray, outcomes: Iterable[Outcome], names: Sequence[str] | None
+    ) -> None:
         """Records runs that were made elsewhere, except at points that it already has."""
         known = {tuple(run.point) for run in self.runs}
         with self._transaction() as write:
+            if names and not self.columns:
+                write(_SET_FACT, ("start_outputs", json.dumps(list(names))))
             for point, outcome in zip(points, outcomes, strict=True):
                 if tuple(point) not in known:
                     known.add(tuple(point))
@@ -150,6 +204,7 @@ class Journal:
         with self._transaction() as read:
             try:
                 facts = {k: json.loads(value) for k, value in read("SELECT key, value FROM study")}
+                self._facts = facts
                 self.id: str = facts["id"]
                 self.study: dict[str, Any] = facts.get("study", {})
                 rows = read("SELECT * FROM runs ORDER BY ended IS NULL, ended, number")
@@ -157,6 +212,28 @@ class Journal:
                 self.rounds = [_round(row) for row in read("SELECT * FROM rounds ORDER BY number")]
             except (ValueError, LookupError, TypeError) as error:
                 raise sqlite3.DatabaseError(str(error)) from error
+
+    def _by_name(self, number: int, outcome: Outcome) -> Outcome:
+        """With its values in the order of the journal's columns, if both have names."""
+        names, columns = outcome.names, self.columns
+        if not names or not columns or list(names) == columns:
+            return outcome
+        values = np.atleast_1d(np.asarray(outcome.values))
+        for spelling in (str, folded):
+            places = {spelling(name): k for k, name in enumerate(names)}
+            if sorted(places) == sorted(map(spelling, columns)) and len(places) == len(names):
+                order = [places[spelling(name)] for name in columns]
+                ordered = tuple(names[k] for k in order)
+                return replace(outcome, values=values[order].squeeze(), names=ordered)
+        gave = listed(f"{name} = {value}" for name, value in zip(names, values, strict=True))
+        if self.outputs or outcome.failure:
+            failure = f"it gave {gave}, but the outputs are {listed(columns)}"
+            return replace(outcome, values=None, failure=failure, names=())
+        raise InputError(
+            f"start: its outputs were taken to be {listed(columns)}, but run {number}, at "
+            f"{self._runs[number].point.tolist()}, gave {gave}. Name them with outputs=[...], and "
+            f"use a new journal."
+        )
 
     def _set_aside(self, row: tuple[Any, ...]) -> str:
         """The last resort for a result that the database refused. Says where it now is."""

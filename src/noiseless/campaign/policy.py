@@ -1,11 +1,12 @@
-"""What a campaign does next, and when it stops. Both follow from its closed rounds alone."""
+"""On the way to a tolerance: which round comes next, and when to stop."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from enum import Enum
 
 import numpy as np
 
-from ..sampling.forecast import Forecast, extrapolate
+from ..sampling.forecast import Forecast, steady
+from .goal import Verdict
 from .records import Purpose, Round
 
 # These constants are empirical; benchmarks/run_to_tolerance.py measures what they deliver.
@@ -17,31 +18,29 @@ _MARGIN = 1.7  # by which a check must beat the tolerance, to allow for its own 
 _TWINS = 8
 _SCATTERED = 0.3  # an error of which this share is scatter has reached its floor
 
-
-class Verdict(Enum):
-    CONVERGED = "fresh runs confirmed the tolerance"
-    FLOOR = "the simulator's own error floor was reached"
-    STALLED = "the error has stopped falling"
-    BUDGET = "the budget of runs is spent"
-    FAILING = "the simulator kept failing"
-    EXHAUSTED = "the domain has no point left to run"
+_SEARCHED = 100  # random runs miss a region that holds 3% of the domain once in twenty times
 
 
 @dataclass(frozen=True)
 class Policy:
-    tol: float
-    max_runs: int
-    dim: int
-    workers: int
+    """An output that has been flat fits any model, so no check can confirm it.
 
-    def passes(self, error: np.ndarray) -> bool:
-        return bool(_MARGIN * error.max() <= self.tol)
+    If all have been, the whole budget goes to a search. If only some have, they may well be
+    constants, and further checks search them once the others have passed.
+    """
+
+    tol: float
+    dim: int
+    any_flat: bool = False
+    all_flat: bool = False
 
     def verdict(self, rounds: list[Round], usable: int | None) -> Verdict | None:
         """Whether to stop, given how many runs have succeeded."""
         if not rounds or (last := rounds[-1]).error is None or last.until != usable:
             return None
-        if last.purpose is Purpose.CHECK and last.size >= _CHECKED and self.passes(last.error):
+        if self.is_searching(rounds):
+            return None
+        if last.size >= _CHECKED and self._passed(last):
             return Verdict.CONVERGED
         # Outputs that could still meet the tolerance, or at least improve, keep the runs going.
         floors, error = _floors(rounds), last.error
@@ -52,20 +51,38 @@ class Policy:
             return Verdict.STALLED
         return None
 
-    def next_round(self, rounds: list[Round], usable: int, spent: int, expected: float) -> Round:
-        """`expected` is the error that the latest model reports of itself."""
-        left, number = self.max_runs - spent, len(rounds) + 1
+    def is_searching(self, rounds: list[Round]) -> bool:
+        """Whether nothing but a flat output keeps the campaign going."""
+        closed = [each for each in rounds if each.until is not None]
+        others_passed = bool(closed) and self._passed(closed[-1])
+        return self.all_flat or (self.any_flat and others_passed and _unsearched(closed) > 0)
+
+    def next_round(
+        self,
+        rounds: list[Round],
+        usable: int,
+        left: int,
+        workers: int,
+        expected: Callable[[], float],
+    ) -> Round:
+        """`expected` gives the error that the latest model reports of itself, at a fit's cost."""
+        number = len(rounds) + 1
         if usable < (first := 2 * self.dim + 6):
             return Round(number, Purpose.START, usable, first - usable)
-        near = _hoped(curve(rounds)[1], expected) < _NEAR * self.tol
+        if self.all_flat:
+            return Round(number, Purpose.START, usable, max(int(_GROWTH * usable), _FEWEST_FRESH))
+        if self.is_searching(rounds):
+            size = max(min(_unsearched(rounds), usable // 2), _CHECKED)
+            return Round(number, Purpose.CHECK, usable, size)
+        near = _hoped_error(curve(rounds)[1], own := expected()) < _NEAR * self.tol
         # The end of the budget goes to a check, if that may confirm the tolerance or costs little.
         reserved = left >= _CHECKED and (near or usable > 5 * _CHECKED)
-        if reserved and (self._is_ripe(rounds, expected) or left < _CHECKED + _FEWEST_FRESH):
+        if reserved and (self._check_is_due(rounds, own) or left < _CHECKED + _FEWEST_FRESH):
             return Round(number, Purpose.CHECK, usable, _CHECKED)
         if _suspects_floor(rounds):
             return Round(number, Purpose.TWIN, usable, _TWINS)
         growth = _GROWTH / 2 if near else _GROWTH
-        size = max(int(growth * usable), _FEWEST_FRESH, (self.workers + 1) // 2)
+        size = max(int(growth * usable), _FEWEST_FRESH, (workers + 1) // 2)
         return Round(
             number, Purpose.REFINE, usable, min(size, left - _CHECKED) if reserved else size
         )
@@ -75,18 +92,30 @@ class Policy:
         floor, cause = rounding, "the rounding of float64"
         if (scatter := _floors(rounds).max()) > 0:
             floor, cause = max(scatter, rounding), "the simulator's own scatter"
-        goal = extrapolate(*curve(rounds), self.tol / _MARGIN, self.dim, floor, cause)
-        if self.verdict(rounds, rounds[-1].until if rounds else 0) is Verdict.CONVERGED:
-            return replace(goal, tol=self.tol)
-        low, likely, high = np.add([goal.low, goal.likely, goal.high], _CHECKED)
-        return replace(goal, tol=self.tol, low=low, likely=likely, high=high)
+        goal = steady(*curve(rounds), self.tol / _MARGIN, self.dim, floor, cause)
+        made = max((each.until or 0 for each in rounds), default=0)
+        ends = np.maximum([goal.low, goal.likely, goal.high], made) + _CHECKED
+        if self.verdict(rounds, made) is Verdict.CONVERGED:
+            ends = np.array([goal.low, goal.likely, goal.high])
+        return replace(goal, tol=self.tol, low=ends[0], likely=ends[1], high=ends[2])
 
-    def _is_ripe(self, rounds: list[Round], expected: float) -> bool:
-        """For a check. After one that failed, better points come first, unless the fit is sure."""
+    def _passed(self, round: Round) -> bool:
+        if round.purpose is not Purpose.CHECK or round.error is None:
+            return False
+        return bool(_MARGIN * round.error.max() <= self.tol)
+
+    def _check_is_due(self, rounds: list[Round], expected: float) -> bool:
+        """After one that failed, better points come first, unless the fit is sure."""
         checks = [each.purpose is Purpose.CHECK for each in rounds[-2:]]
         if checks and checks[-1]:
             return not checks[0] and _MARGIN * expected <= self.tol
-        return _hoped(curve(rounds)[1], expected) <= self.tol
+        return _hoped_error(curve(rounds)[1], expected) <= self.tol
+
+
+def _unsearched(rounds: list[Round]) -> int:
+    """The runs still owed to a flat output. Only those that no model steered count."""
+    spread = (Purpose.START, Purpose.CHECK)
+    return _SEARCHED - sum(each.size for each in rounds if each.purpose in spread)
 
 
 def curve(rounds: list[Round]) -> tuple[np.ndarray, np.ndarray]:
@@ -96,7 +125,7 @@ def curve(rounds: list[Round]) -> tuple[np.ndarray, np.ndarray]:
     return runs, errors
 
 
-def _hoped(errors: np.ndarray, expected: float) -> float:
+def _hoped_error(errors: np.ndarray, expected: float) -> float:
     """For the latest model. Its own estimate may be biased, and fresh runs lag a round behind."""
     if len(errors) < 2 or not errors[-2]:
         return float(min([expected, *errors[-1:]]))

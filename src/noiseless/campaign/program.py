@@ -2,9 +2,7 @@
 
 import hashlib
 import json
-import os
 import re
-import signal
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -13,12 +11,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
-import psutil
 
-from . import guard
+from . import descendants, guard
 from .lease import Lease
 from .readers import Reader
-from .records import Outcome
+from .records import Outcome, Run
 from .simulator import Simulator
 
 INPUTS_FILE = "inputs.json"
@@ -54,7 +51,7 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class Program(Simulator):
+class ExternalProgram(Simulator):
     recipe: Recipe
     home: Path  # the folder of the study file
     folder: Path  # holds a folder for each run
@@ -62,7 +59,8 @@ class Program(Simulator):
     journal_id: str
     lease: Lease
 
-    patience = 5.0
+    seconds_to_stop = 5.0
+    runs_in_worker = False
 
     def __call__(self, number: int, point: np.ndarray) -> Outcome | None:
         inputs = dict(zip(self.recipe.inputs, point.tolist(), strict=True))
@@ -86,12 +84,14 @@ class Program(Simulator):
     def stop(self) -> None:
         self.lease.revoke()
 
-    def forget_failure(self, number: int) -> None:
+    def forget_failure(self, run: Run) -> None:
         """A run that only could not be read keeps its receipt, if it can be read now."""
-        receipt = self.folder_of(number) / guard.RECEIPT
+        receipt = self.folder_of(run.number) / guard.RECEIPT
         with suppress(OSError, ValueError):
             ended_well = not json.loads(receipt.read_text())["failure"]
-            if ended_well and np.isfinite(self._read(receipt.parent)).all():
+            values = self._read(receipt.parent)
+            is_news = not (run.outcome and np.array_equal(values, np.asarray(run.outcome.values)))
+            if ended_well and is_news and np.isfinite(values).all():
                 return
         receipt.unlink(missing_ok=True)
 
@@ -106,7 +106,6 @@ class Program(Simulator):
         values = {"study": str(self.home), "python": sys.executable, "run": number, **inputs}
         files = {name: filled(text, values) for name, text in self.recipe.templates.items()}
         order = {
-            "number": number,
             "key": key,
             "folder": str(self.folder_of(number)),
             "command": [filled(word, values) for word in self.recipe.command],
@@ -115,28 +114,19 @@ class Program(Simulator):
             "timeout": self.timeout,
             "lease": asdict(self.lease),
         }
-        # A session of its own keeps Ctrl-C, and whatever kills this process's group, from it.
         with subprocess.Popen(
-            [sys.executable, "-P", "-m", guard.__name__],
+            [sys.executable, "-P", "-X", "utf8", "-m", guard.__name__],
             stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
-            start_new_session=True,
+            **descendants.GUARD_OPTIONS,
         ) as process:
             assert process.stdin and process.stderr
             process.stdin.write(json.dumps(order).encode() + b"\n")
             process.stdin.flush()
             complaint = process.stderr.read().decode(errors="replace").strip()
-        if process.returncode < 0 or sys.platform != "linux":
-            _end_session(process.pid)
+        descendants.end_what_guard_left(process)
         return complaint
-
-
-def _end_session(leader: int) -> None:
-    """Kills what a guard left behind, because it was killed or cannot adopt orphans."""
-    for pid in psutil.pids():
-        with suppress(OSError):
-            if os.getsid(pid) == leader:
-                os.kill(pid, signal.SIGKILL)
 
 
 def _tail(path: Path) -> str:

@@ -14,6 +14,7 @@ class Outcome:
     failure: str = ""  # why the run cannot be used; empty if it can
     log: str = ""
     seconds: float = 0.0
+    names: tuple[str, ...] = ()  # of the values, if they came with any, until a journal has them
 
     @property
     def width(self) -> int:
@@ -43,7 +44,7 @@ class Run:
 
 
 class Purpose(StrEnum):
-    START = "start"  # spread runs out, with no model yet
+    START = "start"  # spread runs out, with no model yet or a flat one
     REFINE = "refine"  # go where the model expects to gain most
     CHECK = "check"  # draw points at random, to measure the model's error without bias
     TWIN = "twin"  # run again right beside earlier runs, to measure the simulator's scatter

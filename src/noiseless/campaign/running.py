@@ -9,15 +9,17 @@ from typing import Any
 
 from ..arguments import whole
 from ..compute.threads import core_count
+from ..data.settings import Settings
 from ..errors import InputError
 from ..surrogate import Surrogate
 from . import lease
 from .approximate import Campaign
-from .dispatch import Dispatcher, workforce
+from .dispatch import Dispatcher
 from .driver import Status
 from .journal import Journal
-from .program import Program, filled
+from .program import ExternalProgram, filled
 from .study import Study, read_study
+from .workers import workers_of
 
 
 def run_study(
@@ -34,15 +36,13 @@ def run_study(
     have noiseless installed, and see the study's folder under the same path.
     """
     study = study if isinstance(study, Study) else read_study(study)
-    if os.name != "posix":
-        raise InputError("a study needs Linux, macOS or another POSIX system, such as WSL")
     if not study.model.parent.is_dir() or study.model.is_dir():
         raise InputError(f"model: {study.model} must name a file in a folder that exists")
     workers = study.workers if workers is None else whole(workers, "workers")
-    outputs = tuple(study.recipe.readers)
-    campaign = Campaign(
-        study.domain, outputs, study.tol, study.max_runs, study.effort, study.seed, progress
+    settings = Settings(
+        transform=study.transform, effort=study.effort, failed=study.failed, seed=study.seed
     )
+    campaign = Campaign(study.domain, study.tol, study.max_runs, settings, progress)
     if executor is None and not study.scheduler:
         _check_program(study)
 
@@ -53,14 +53,14 @@ def run_study(
         elif executor is None:
             # Threads suffice, since each only waits for a process.
             executor = stack.enter_context(ThreadPoolExecutor(workers or core_count()))
-        executor, workers = stack.enter_context(workforce(executor, workers))
+        pool = stack.enter_context(workers_of(executor, workers))
         study.folder.mkdir(parents=True, exist_ok=True)
         held = stack.enter_context(lease.held(study.folder, journal.id))
-        program = Program(
+        program = ExternalProgram(
             study.recipe, study.path.parent, study.folder, study.timeout, journal.id, held
         )
-        campaign.prepare(journal, program, study.identity, study.start, retry_failed)
-        surrogate = campaign.conduct(Dispatcher(program, executor, workers, journal))
+        history = campaign.resume(journal, program, study.identity, study.start, retry_failed)
+        surrogate = campaign.run(history, Dispatcher(program, pool, journal))
         surrogate.save(study.model)
     return surrogate
 

@@ -1,31 +1,39 @@
 """What a campaign asks of a simulator, and the simplest one: a Python function."""
 
+import math
 import time
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ..arguments import real_array
+from ..domains import default_names
 from ..errors import InputError
-from .records import Outcome
+from ..frames import as_record, folded
+from ..wording import counted, listed
+from .records import Outcome, Run
 
 
 class Simulator:
     """It is sent to the workers, so it must pickle if they are other processes."""
 
-    patience: float | None = None  # the seconds to wait for runs after `stop`; None for no limit
+    seconds_to_stop = math.inf  # how long to wait for the runs in progress after `stop`
+    runs_in_worker = True  # so that a crash of the simulator takes the worker with it
 
     def __call__(self, number: int, point: np.ndarray) -> Outcome | None:
-        """Makes the run, on a worker. None if it was stopped, and so is still to be made."""
+        """Makes the run, on a worker. None if it was stopped, and so is still to be made.
+
+        A failure of the run is an outcome. An exception is a fault of the machinery.
+        """
         raise NotImplementedError
 
     def stop(self) -> None:
         """Ends the runs in progress, if that can be done."""
 
-    def forget_failure(self, number: int) -> None:
+    def forget_failure(self, run: Run) -> None:
         """Lets a run that failed be made afresh."""
 
 
@@ -34,19 +42,41 @@ class Function(Simulator):
     """A call cannot be ended from outside, so an interrupted campaign waits for its result."""
 
     function: Callable[[np.ndarray], Any]
+    outputs: tuple[str, ...] | None = None  # those to take from its result; by default all
 
     def __call__(self, number: int, point: np.ndarray) -> Outcome:
         start = time.perf_counter()
         try:
-            values = _checked(self.function(point.copy()))
+            outcome = self._outcome(self.function(point.copy()))
         except Exception as error:
-            failure = f"{type(error).__name__}: {error}"
-            return Outcome(None, failure, traceback.format_exc(), time.perf_counter() - start)
-        return Outcome.of(values, seconds=time.perf_counter() - start)
+            outcome = Outcome(None, f"{type(error).__name__}: {error}", traceback.format_exc())
+        return replace(outcome, seconds=time.perf_counter() - start)
+
+    def _outcome(self, result: Any) -> Outcome:
+        if not (record := as_record(result, "the result of f")):
+            outcome = Outcome.of(_numbers(result, "the result of f"))
+            if self.outputs and not outcome.failure and outcome.width != len(self.outputs):
+                gave = counted(outcome.width, "value")
+                raise InputError(f"f gave {gave} for the outputs {listed(self.outputs)}")
+            return outcome
+        parts = {name: _numbers(record[name], name) for name in self._chosen(record)}
+        names = [each for name, part in parts.items() for each in default_names(name, part.size)]
+        if len(set(names)) < len(names) or (self.outputs and len(names) != len(self.outputs)):
+            raise InputError(f"f must give each output once, but gave {listed(names)}")
+        outcome = Outcome.of(np.hstack(list(parts.values())).squeeze())
+        return outcome if self.outputs else replace(outcome, names=tuple(names))
+
+    def _chosen(self, record: dict[str, Any]) -> list[str]:
+        alike = {folded(name): name for name in record}
+        wanted = self.outputs or record
+        chosen = [name if name in record else alike.get(folded(name), name) for name in wanted]
+        if missing := [name for name in chosen if name not in record]:
+            raise InputError(f"f gave {listed(record)}, but not {listed(missing)}")
+        return chosen
 
 
-def _checked(result: Any) -> np.ndarray:
-    values = np.array(real_array(result, "the result of f"))  # a copy: f may reuse its buffer
+def _numbers(result: Any, name: str) -> np.ndarray:
+    values = np.array(real_array(result, name))  # a copy: f may reuse its buffer
     if result is None or not values.size or values.squeeze().ndim > 1:
-        raise InputError(f"f must return a number or a vector, not {result!r:.80}")
+        raise InputError(f"{name} must be a number or a vector, not {result!r:.80}")
     return values.squeeze()

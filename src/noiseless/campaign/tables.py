@@ -1,17 +1,20 @@
 """A journal's runs to and from a table."""
 
 import os
+import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arguments import as_points, by_name, real_array
+from ..arguments import as_points, by_name, with_names
 from ..domains import default_names
-from ..errors import InputError
+from ..errors import AccuracyWarning, InputError
+from ..frames import named_columns
 from ..tables.formats import read_table, table_writer
 from ..tables.points import select_points
 from ..tables.runs import select_runs
+from ..wording import listed
 from .journal import Journal
 from .records import Outcome, Run
 
@@ -38,9 +41,13 @@ def read_journal(path: Path) -> "pandas.DataFrame":
 def export_journal(path: Path, table: Path | None) -> int:
     """Writes the runs that have ended as `noiseless fit` reads them, and says how many there are.
 
-    Outputs that a failed run did not give are empty. With no table, CSV goes to standard output.
+    Outputs that a failed run did not give are empty, and so are all those of a run that gave a
+    failure code. With no table, CSV goes to standard output.
     """
     runs, names, numbers = _ended(path)
+    for row, run in zip(numbers, runs, strict=True):
+        if run.failed and np.isfinite(row).all():
+            row[len(run.point) :] = np.nan
     if table and os.path.exists(table) and os.path.samefile(path, table):
         raise InputError(f"table: writing {table} would overwrite the journal")
     with table_writer(table, [_unused("run", names), *names]) as write:
@@ -48,41 +55,60 @@ def export_journal(path: Path, table: Path | None) -> int:
     return len(runs)
 
 
-def start_from(
-    journal: Journal, start: Any, inputs: Sequence[str], outputs: Sequence[str] | None
-) -> None:
+def start_from(journal: Journal, start: Any, inputs: Sequence[str]) -> None:
     """Adds the runs of a table, or of a pair (x, y), that the journal does not have yet."""
+    names: Sequence[str] | None
     if isinstance(start, str | os.PathLike):
         table = read_table(start)
         x = select_points(table, inputs, {})
-        y = select_points(table, outputs, {}) if outputs else _other_columns(table, inputs)
+        y, names = _outputs_in(table, inputs, journal)
     elif isinstance(start, tuple | list) and len(start) == 2:
         x = by_name(start[0], inputs, "start")
-        y = by_name(start[1], outputs, "start") if outputs else real_array(start[1], "start")
+        y, names = _outputs_given(start[1], journal)
     else:
         raise InputError("start must be the path of a table of runs, or a pair (x, y)")
     x = as_points(x, len(inputs), "start")
     if y.ndim not in (1, 2) or len(y) != len(x):
         raise InputError(f"start: there are {len(x)} points, but y has shape {y.shape}")
-    if journal.width not in (None, y[:1].size):
-        raise InputError(f"start has {y[:1].size} outputs, but the journal has {journal.width}")
-    journal.adopt(x, (Outcome.of(np.squeeze(values)) for values in y))
+    if (width := journal.width or len(journal.outputs or ())) not in (0, y[:1].size):
+        raise InputError(f"start has {y[:1].size} outputs, but the journal has {width}")
+    journal.adopt(x, (Outcome.of(np.squeeze(values)) for values in y), names)
 
 
-def _other_columns(table: Any, inputs: Sequence[str]) -> np.ndarray:
-    """Outputs that were not named: y, or y1, y2, ... as a journal exports them, or the last."""
-    present = {heading.name for heading in table.headings} - set(inputs)
+def _outputs_given(y: Any, journal: Journal) -> tuple[np.ndarray, Sequence[str] | None]:
+    """The values, and their names. Those that a journal exports by default are only positions."""
+    names = list(named_columns(y, "start") or ())
+    if not journal.study["outputs"] and tuple(names) == default_names("y", len(names)):
+        return with_names(y, "start")[0], None
+    return (
+        (by_name(y, journal.columns, "start"), None) if journal.columns else with_names(y, "start")
+    )
+
+
+def _outputs_in(
+    table: Any, inputs: Sequence[str], journal: Journal
+) -> tuple[np.ndarray, Sequence[str] | None]:
+    """By name if the outputs have names; else y, or y1, y2, ..., or else a guess."""
+    present, names = {heading.name for heading in table.headings} - set(inputs), journal.columns
     count = next(k for k in range(len(present) + 1) if f"y{k + 1}" not in present)
-    if count > 1:
-        return select_points(table, default_names("y", count), {})
-    return select_runs(table, inputs if table.has_header else ()).y.squeeze(1)
+    unnamed = default_names("y", count) if count > 1 else ("y",) * ("y" in present)
+    if names and (journal.study["outputs"] or present >= set(names) or not unnamed):
+        return select_points(table, names, {}), None
+    if unnamed:
+        return select_points(table, unnamed, {}), None
+    chosen = select_runs(table, inputs if table.has_header else ())
+    if "outputs" in chosen.guessed and len(present) > len(chosen.outputs):
+        guess = f"start: {listed(chosen.outputs)} is a guess at the output; outputs= names it."
+        warnings.warn(guess, AccuracyWarning, stacklevel=5)
+    y = chosen.y[:, 0] if len(chosen.outputs) == 1 else chosen.y
+    return y, chosen.outputs if table.has_header else None
 
 
 def _ended(path: Path) -> tuple[list[Run], list[str], np.ndarray]:
     with Journal(path, read_only=True) as journal:
         runs = sorted((run for run in journal.runs if run.outcome), key=lambda run: run.number)
-        inputs, outputs = journal.study.get("inputs", []), journal.study.get("outputs")
-        outputs = outputs or default_names("y", journal.width or 1)
+        inputs = journal.study.get("inputs", [])
+        outputs = journal.outputs or default_names("y", journal.width or 1)
     names = [*inputs, *outputs]
     numbers = np.full((len(runs), len(names)), np.nan)
     for row, run in zip(numbers, runs, strict=True):

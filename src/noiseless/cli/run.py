@@ -24,6 +24,12 @@ if TYPE_CHECKING:
 @click.option("--workers", type=click.IntRange(min=1), help="How many runs at once.")
 @click.option("--scheduler", metavar="ADDRESS", help="Of a Dask cluster that makes the runs.")
 @click.option("--start", type=EXISTING_FILE, help="A table of runs that were made earlier.")
+@click.option(
+    "--failed", type=float, multiple=True, help="An output value that marks a failed run."
+)
+@click.option(
+    "--transform", type=click.Choice(["auto", "log", "none"]), help="Whether to fit logarithms."
+)
 @click.option("-o", "--model", type=NEW_FILE, help="The model file.  [default: STUDY as .npz]")
 @click.option("--retry-failed", is_flag=True, help="Make the runs that failed again.")
 @click.option("--export", type=NEW_FILE, help="Only write the runs so far to this table.")
@@ -35,7 +41,7 @@ def run(file: Path, retry_failed: bool, export: Path | None, **overrides: Any) -
     import noiseless
     from noiseless.campaign.study import read_study
 
-    given = {key: value for key, value in overrides.items() if value is not None}
+    given = {key: value for key, value in overrides.items() if value not in (None, ())}
     study = replace(read_study(file), **given)
     sources = [path for path in (file, study.journal, study.start) if path and path.exists()]
     check_destination(export or study.model, *sources)

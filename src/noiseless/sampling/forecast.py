@@ -25,6 +25,9 @@ _FLAT = 0.2  # an error that falls more slowly than n to minus this has stopped
 _LEAST_SCATTER = 0.25  # of log error about its trend; a few points can agree by chance
 _SPREAD = 1.3  # standard errors on each side of a trend; empirical, for a range that holds 4 in 5
 _STEPS = 1.4 ** -np.arange(5.0)[::-1]  # the shares of the runs to which a curve's fits are made
+_AGREEING = 3  # successive forecasts that must agree before a growing curve shows one
+_AGREEMENT = 1.5  # the factor within which they must
+_HORIZON = 4.0  # times the runs made; beyond it, a slight change of rate moves a forecast far
 
 
 @dataclass(frozen=True)
@@ -119,6 +122,26 @@ def extrapolate(
     else:
         return Forecast(tol, runs, errors, needs.min(), needs[0], needs.max(), "", trends)
     return Forecast(tol, runs, errors, reason=reason, trends=trends)
+
+
+def steady(
+    runs: np.ndarray, errors: np.ndarray, tol: float, dim: int, floor: float = 0.0, cause: str = ""
+) -> Forecast:
+    """As `extrapolate`, for a curve that is watched as it grows: withheld unless it has settled."""
+    latest = extrapolate(runs, errors, tol, dim, floor, cause)
+    if not latest.trends:  # it extrapolates nothing
+        return latest
+    ends = range(len(runs) - _AGREEING + 1, len(runs))
+    earlier = [extrapolate(runs[:end], errors[:end], tol, dim) for end in ends]
+    likely = np.array([each.likely for each in (*earlier, latest)])
+    if latest.likely > _HORIZON * runs[-1]:
+        reason = "at its present rate, the error is too far from the tolerance to extrapolate"
+    elif not likely.max() <= _AGREEMENT * likely.min():  # also if one is NaN
+        reason = "the error has yet to fall at a steady rate"
+    else:
+        high = latest.high if latest.high <= _HORIZON * latest.likely else np.inf
+        return replace(latest, high=high)
+    return Forecast(tol, latest.runs, latest.errors, np.nan, np.nan, np.nan, reason)
 
 
 def forecast(fitted: Fitted, tol: float, fit: Callable[[Runs, Settings], Fitted]) -> Forecast:

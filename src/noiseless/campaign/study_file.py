@@ -1,0 +1,146 @@
+"""The keys of a study file, and what each may hold."""
+
+import difflib
+import re
+from pathlib import PurePath
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    WrapValidator,
+    model_validator,
+)
+
+from ..errors import InputError
+from .guard import STDOUT
+
+
+def _saying(rule: str) -> WrapValidator:
+    """Puts one sentence in the place of whatever pydantic finds wrong with a value."""
+
+    def check(value: Any, handler: Any) -> Any:
+        try:
+            return handler(value)
+        except ValidationError:
+            raise ValueError(f" {rule}, not {value!r}") from None
+
+    return WrapValidator(check)
+
+
+def _inside_run_folder(name: str) -> str:
+    path = PurePath(name)
+    if path.anchor or ".." in path.parts or not path.parts:
+        raise ValueError(f": {name!r} must name a file inside the run's folder")
+    return name
+
+
+def _with_one_group(pattern: str) -> str:
+    try:
+        if re.compile(pattern).groups != 1:
+            raise ValueError(" needs one group, in brackets, around the number")
+    except re.error as error:
+        raise ValueError(f" is not a regular expression: {error}") from None
+    return pattern
+
+
+Text = Annotated[str, Field(pattern=r"^[^\x00]+$"), _saying("must be text in quotes")]
+Word = Annotated[str, Field(pattern=r"^[^\x00]*$")]
+File = Annotated[Text, AfterValidator(_inside_run_folder)]
+Count = Annotated[int, Field(ge=1), _saying("must be a whole number of at least 1")]
+Positive = Annotated[
+    float, Field(gt=0, allow_inf_nan=False), _saying("must be a finite number greater than 0")
+]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(strict=True, frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_known_keys(cls, keys: Any) -> Any:
+        known = list(cls.model_fields)
+        for key in keys if isinstance(keys, dict) else ():
+            if key not in known:
+                close = difflib.get_close_matches(key, known, n=1)
+                hint = f"did you mean {close[0]}?" if close else f"the keys are {', '.join(known)}"
+                raise ValueError(f".{key} is not a known key; {hint}")
+        return keys
+
+
+class InputKeys(Section):
+    bounds: Annotated[
+        list[float], Field(min_length=2, max_length=2), _saying("must be two numbers, [low, high]")
+    ]
+    log: Annotated[bool, _saying("must be true or false")] = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _may_be_bounds_alone(cls, keys: Any) -> Any:
+        return keys if isinstance(keys, dict) else {"bounds": keys}
+
+
+class OutputKeys(Section):
+    file: File = STDOUT
+    pattern: Annotated[Text, AfterValidator(_with_one_group)] | None = None
+    key: Text | None = None
+    column: Text | None = None
+
+    @model_validator(mode="after")
+    def _is_read_one_way(self) -> Self:
+        if len(self.model_fields_set - {"file"}) > 1:
+            raise ValueError(" takes only one of pattern, key and column")
+        return self
+
+
+class StudyFile(Section):
+    command: Annotated[
+        Annotated[list[Word], Field(min_length=1)] | Word,
+        _saying('must hold only text in quotes, as in ["./solver", "{length}"]'),
+    ]
+    inputs: dict[str, InputKeys]
+    outputs: dict[str, OutputKeys]
+    tol: Positive
+    max_runs: Count
+    templates: dict[File, Text] = {}
+    timeout: Positive | None = None
+    workers: Count | None = None
+    scheduler: Text | None = None
+    failed: Annotated[float | list[float], _saying("must be a number or a list of numbers")] = []
+    transform: Annotated[
+        Literal["auto", "log", "none"], _saying("must be one of 'auto', 'log', 'none'")
+    ] = "auto"
+    effort: Annotated[
+        Literal["low", "normal", "high"], _saying("must be one of 'low', 'normal', 'high'")
+    ] = "normal"
+    seed: Annotated[int, Field(ge=0), _saying("must be a whole number of at least 0")] = 0
+    journal: Text | None = None
+    folder: Text | None = None
+    model: Text | None = None
+    start: Text | None = None
+
+    @model_validator(mode="after")
+    def _has_inputs_and_outputs(self) -> Self:
+        for noun, entries in (("input", self.inputs), ("output", self.outputs)):
+            if not entries:
+                raise ValueError(f"{noun}s must name at least one {noun}")
+        return self
+
+
+def checked(keys: dict[str, Any]) -> StudyFile:
+    """Raises an InputError that names the first faulty key."""
+    try:
+        return StudyFile.model_validate(keys)
+    except ValidationError as errors:
+        error = errors.errors()[0]
+    place = error["loc"][:-2] if error["loc"][-1:] == ("[key]",) else error["loc"]
+    if error["type"] == "value_error":  # its text goes on from the key
+        complaint = str(error["ctx"]["error"])
+    elif error["type"] == "missing":
+        complaint = " is missing" + "; plain keys go above the first [section]" * (len(place) == 1)
+    else:
+        complaint = f" must be a table of keys and values, not {error['input']!r}"
+    raise InputError((".".join(map(str, place)) + complaint).lstrip("."))

@@ -1,0 +1,158 @@
+"""The goal of a surrogate whose error over the whole domain is within a tolerance."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..data.screening import MOST_SEPARATE
+from ..domains import default_names
+from ..model.report import Report
+from ..sampling.forecast import Forecast, rounding_floor
+from ..sampling.pool import Pool
+from ..sampling.suggestion import batch
+from ..wording import listed
+from .evidence import Evidence, largest_gap, working_part
+from .goal import Goal, Verdict
+from .history import History
+from .policy import Policy
+from .records import Purpose, Round, Run, values_of
+
+_ROUNDING = 1e-15  # of its size; an output that varies by no more than this is flat
+
+
+class Tolerance(Goal):
+    """`Policy` decides from the figures of past rounds, and `Evidence` gives those figures."""
+
+    def __init__(self, history: History, tol: float) -> None:
+        super().__init__(history)
+        self.tol = tol
+        self._latest: tuple[int, Evidence] | None = None
+
+    def verdict(self, rounds: list[Round]) -> Verdict | None:
+        return self._policy.verdict(rounds, len(self.history.succeeded))
+
+    def next_round(self, left: int, workers: int) -> Round:
+        history = self.history
+
+        def expected() -> float:
+            return float(np.max(history.model().report.error))
+
+        usable = len(history.succeeded)
+        return self._policy.next_round(history.rounds, usable, left, workers, expected)
+
+    def propose(
+        self, round: Round, count: int, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        history = self.history
+        taken = history.points(history.runs)
+        if round.purpose is Purpose.CHECK:
+            return self._evidence(round).draw(count, taken, rng)
+        if round.purpose is Purpose.START:
+            # One Sobol sequence, unless a search is long enough to use up the pool.
+            points = self._working_part(len(taken) // 1024).without(taken).points[:count]
+        elif round.purpose is Purpose.TWIN:
+            points = self._evidence(round).twins(count, taken, rng)
+        else:
+            pending = history.points(history.succeeded[round.seen :] + history.unfinished)
+            fitted, failed = history.model(round.seen).fitted, history.points(history.failed)
+            points = batch(fitted, count, pending, failed, history.domain, rng)
+        return points, np.ones(len(points))
+
+    def fresh(self, round: Round) -> list[Run]:
+        """Checks and twins count only their own points; any unseen run serves other rounds."""
+        unseen = self.history.succeeded[round.seen :]
+        own = round.purpose in (Purpose.CHECK, Purpose.TWIN)
+        return [run for run in unseen if run.round == round.number or not own]
+
+    def measured(self, round: Round) -> Round:
+        history, fresh = self.history, self.fresh(round)
+        closed = replace(round, size=len(fresh), until=len(history.succeeded))
+        if round.purpose is Purpose.START or not fresh:
+            return closed
+        evidence, x, y = self._evidence(round), history.points(fresh), values_of(fresh)
+        scatter = None
+        if round.purpose is Purpose.CHECK:
+            error = evidence.sampled_error(x, y, np.array([run.weight for run in fresh]))
+        elif round.purpose is Purpose.REFINE:
+            error = evidence.scaled_error(x, y)
+        else:
+            # Twins are no test of the model. Its own estimate is good at a floor, within reason.
+            last = next(each.error for each in history.rounds[::-1] if each.error is not None)
+            error = np.clip(evidence.model.report.error, last / 3, last)
+            scatter = evidence.scatter(x, y)
+        error = np.maximum(error, evidence.least_error(history.model()))
+        return replace(closed, error=error, scatter=scatter)
+
+    def forecast(self) -> Forecast:
+        rounding = rounding_floor(self._values) if self.history.succeeded else 0.0
+        return self._policy.forecast(self.history.rounds, rounding)
+
+    def outlook(self) -> str:
+        policy, rounds = self._policy, self.history.rounds
+        if policy.is_searching(rounds):
+            return f"{self._flat_in_words()} so far; searching for a place where that changes."
+        if rounds[-1].purpose is Purpose.CHECK and rounds[-1].until is None:
+            return "Checking the fit on fresh runs."
+        forecast = self.forecast()
+        return str(forecast) if len(forecast.runs) else ""
+
+    def reported(self, report: Report, verdict: Verdict) -> Report:
+        """The report of the fit to all the runs, with what the campaign knows of it."""
+        history, converged = self.history, verdict is Verdict.CONVERGED
+        rounds, notes = history.rounds, [f"Stopped because {verdict.value}."]
+        if rounds and rounds[-1].purpose is Purpose.CHECK and rounds[-1].error is not None:
+            ends = np.cumsum([len(account.outputs) for account in report.accounts])
+            pairs = zip(report.accounts, np.split(rounds[-1].error, ends[:-1]), strict=True)
+            accounts = tuple(replace(each, error=part) for each, part in pairs)
+            report = replace(report, accounts=accounts)
+            notes[0] += " The error above was measured on fresh runs, just before the last fit."
+        if gap := largest_gap(history.domain, history.points(history.succeeded + history.failed)):
+            notes[0] += (
+                f" A feature could still lie unseen in the largest gap between the runs, which "
+                f"holds about {max(100 * gap, 0.1):.2g}% of the domain."
+            )
+        if self._policy.is_searching(rounds) and gap:
+            notes.append(
+                f"{self._flat_in_words()}, which confirms nothing: a larger budget searches on."
+            )
+        elif not converged:
+            notes.append(str(self.forecast()))
+        elif self._flat.any():
+            notes.append(f"{self._flat_in_words()}; to take that for a constant is a guess.")
+        return replace(report, converged=converged, notes=(*notes, *report.notes))
+
+    @property
+    def _values(self) -> np.ndarray:
+        runs = self.history.succeeded
+        return values_of(runs).reshape(len(runs), -1)
+
+    @property
+    def _flat(self) -> np.ndarray:
+        """Which outputs have not varied. A field may have fixed values, as on a boundary."""
+        if len(self.history.succeeded) < 2:
+            return np.zeros(1, bool)
+        y = self._values
+        flat = np.ptp(y, axis=0) <= _ROUNDING * np.abs(y[0])
+        return flat & (flat.all() or len(flat) <= MOST_SEPARATE)
+
+    def _flat_in_words(self) -> str:
+        flat = self._flat
+        names = np.compress(flat, self.history.journal.outputs or default_names("y", len(flat)))
+        return f"{listed(names, 4)} {'has' if len(names) == 1 else 'have'} never varied"
+
+    @property
+    def _policy(self) -> Policy:
+        flat = self._flat
+        return Policy(self.tol, self.history.domain.dim, bool(flat.any()), bool(flat.all()))
+
+    def _evidence(self, round: Round) -> Evidence:
+        if self._latest is None or self._latest[0] != round.number:
+            model, pool = self.history.model(round.seen), self._working_part(round.number)
+            self._latest = round.number, Evidence(model, self.history.domain, pool)
+        return self._latest[1]
+
+    def _working_part(self, stream: int) -> Pool:
+        history = self.history
+        rng = np.random.default_rng([history.settings.seed, stream, 1])
+        succeeded, failed = history.points(history.succeeded), history.points(history.failed)
+        return working_part(history.domain, succeeded, failed, history.journal.width or 1, rng)
