@@ -130,6 +130,18 @@ def test_a_run_whose_guard_is_killed_is_ended_and_made_again(bench):
     bench.until(lambda: not bench.survivors())
 
 
+@pytest.mark.parametrize("status", [0, 143])
+def test_a_program_that_exits_on_the_signal_that_ends_its_job_is_made_again(bench, status):
+    body = f"""
+    if not os.path.exists("../00001.attempt1"):
+        print("y = 99", flush=True)
+        os.kill(os.getppid(), 15)
+        os._exit({status})
+    """
+    nl.run_study(bench.write(body, max_runs=1))
+    assert_complete(bench, 1)
+
+
 def test_mending_a_pattern_reads_the_old_runs_without_making_them_again(bench):
     with pytest.raises(nl.InputError, match=r"stdout\.log has nothing that matches"):
         nl.run_study(bench.write(output="{ pattern = 'z = (.*)' }", max_runs=2))

@@ -59,3 +59,18 @@ def test_a_simulator_that_always_fails_stops_the_study_and_shows_its_log(run):
     assert "Run 1 failed: exit status 1" in result.stderr
     assert result.stderr.endswith("no licence\n")
     assert len(nl.read_journal("study.journal")) <= 12
+
+
+def test_a_failure_code_can_be_declared_on_resuming(run):
+    Path("study.toml").write_text(
+        """command = ["{python}", "-Sc", "print(-999 if {run} == 2 else 1 + {x})"]
+        tol = 1e-3
+        max_runs = 3
+        effort = "low"
+        inputs.x = [0, 1]
+        outputs.y = {}"""
+    )
+    assert run("run", "study.toml").exit_code == 0
+    assert run("run", "study.toml", "--failed=-999", "--transform", "log").exit_code == 0
+    report = nl.load("study.npz").report
+    assert (report.runs, report.transform) == (2, "log")

@@ -29,6 +29,8 @@ RECEIPT, STDOUT, STDERR = ".receipt.json", "stdout.log", "stderr.log"
 
 _POLL = 0.1  # seconds
 
+_signals: list[int] = []  # those that have asked this process to end
+
 
 def receipt_in(folder: Path, key: str) -> dict[str, Any] | None:
     """How the run with this key ended, if it did."""
@@ -87,10 +89,13 @@ def _supervise(
             return f"timed out after {timeout:g} s"
         with suppress(subprocess.TimeoutExpired):
             program.wait(_POLL)
-    if not (violence := descendants.violent_end(program.returncode)):
-        return f"exit status {program.returncode}" if program.returncode else ""
-    time.sleep(_POLL)  # a batch system ends a whole job, and its signal may yet reach this process
-    return None if is_abandoned() else violence
+    # A batch system ends a whole job, and its signal may yet reach this process. A program that
+    # caught it first may have exited with any status, and even 0 with its results half made.
+    status = program.returncode
+    time.sleep(_POLL if status else _POLL / 5)
+    if _signals or (status and is_abandoned()):
+        return None
+    return descendants.violent_end(status) or (f"exit status {status}" if status else "")
 
 
 def _resolved(command: list[str], folder: Path) -> list[str]:
@@ -112,15 +117,15 @@ def _write_receipt(folder: Path, receipt: dict[str, Any], results: list[str]) ->
 
 
 def main() -> None:
-    order, signals = json.loads(sys.stdin.readline()), []
+    order = json.loads(sys.stdin.readline())
     for each in descendants.ENDING_SIGNALS:
-        signal.signal(each, lambda number, frame: signals.append(number))
+        signal.signal(each, lambda number, frame: _signals.append(number))
     descendants.adopt()
     watch = Watch(Lease(**order["lease"]))
 
     def is_abandoned() -> bool:
         worker_died = descendants.stdin_has_closed()
-        return bool(signals) or worker_died or watch.has_lapsed()
+        return bool(_signals) or worker_died or watch.has_lapsed()
 
     try:
         carry_out(order, is_abandoned)

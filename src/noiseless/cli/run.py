@@ -64,20 +64,21 @@ def run(file: Path, retry_failed: bool, export: Path | None, **overrides: Any) -
 
 
 def _reporter(study: "Study", display: Callable[[str, float], None]) -> Callable[["Status"], None]:
-    """A terminal shows each status. A log gets a line for each fit, and both get the failures."""
+    """A terminal shows each status. A log gets a line for each round, and both get failures."""
     from noiseless.campaign.program import run_folder
 
-    fits_logged = 0
+    logged = 0, ""
 
     def report(status: "Status") -> None:
-        nonlocal fits_logged
+        nonlocal logged
         for each in status.ended:
             if each.outcome and each.failed:
                 folder = run_folder(study.folder, each.number)
                 warn(f"Run {each.number} failed: {each.outcome.failure}. See {folder}.")
         display(str(status), (status.succeeded + status.failed) / status.max_runs)
-        if not sys.stderr.isatty() and fits_logged != len(status.forecast.runs):
-            fits_logged = len(status.forecast.runs)
+        stage = len(status.forecast.runs), status.outlook
+        if not sys.stderr.isatty() and stage != logged:
+            logged = stage
             tell(str(status))
 
     return report
