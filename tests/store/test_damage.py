@@ -94,7 +94,9 @@ def assert_damaged_or_sound(broken, original):
         return
     then = json.loads((STORED / f"{original.stem}.answers.json").read_text())
     try:
-        results = s(then["points"]), s.std(then["points"])
+        values = s(then["points"])
+        assert np.isfinite(values).all()
+        results = values, s.std(then["points"])
     except InputError as error:  # other numbers can make another kernel, which fails as any may
         assert "kernel" in str(error) or "positive definite" in str(error)
         return
@@ -134,6 +136,16 @@ def test_every_array_is_checked_without_a_large_allocation(tmp_path, damage):
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert peak < 20e6
+
+
+@pytest.mark.parametrize(
+    ("name", "old"), [("formula", '"constant", 1.0'), ("overweight", ": 1.05")]
+)
+def test_a_kernel_with_nan_in_it_is_damaged(tmp_path, name, old):
+    manifest, arrays = opened(STORED / f"{name}.npz")
+    altered = json.loads(json.dumps(manifest).replace(old, old.split()[0] + " NaN"))
+    with pytest.raises(InputError, match="is damaged"):
+        nl.load(packed(tmp_path / "broken", altered, arrays))
 
 
 def test_a_tree_that_loops_is_damaged(tmp_path):

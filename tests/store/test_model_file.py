@@ -181,7 +181,7 @@ def test_a_traced_function_is_saved_as_data(tmp_path):
 
 
 def test_a_function_is_traced_with_as_many_inputs_as_it_sees(tmp_path):
-    inner = nl.kernels.Custom(lambda x, y: 1 / (1 + np.sum((x - y) ** 2)))
+    inner = nl.kernels.Custom(lambda x, y: 1 / (1 + np.sum(abs(x - y) ** 1.5)))
     s = nl.fit(*table(12), kernel=nl.kernels.Projected(inner, ((1.0, 2.0),)))
     s.save(tmp_path / "model")
     assert np.array_equal(nl.load(tmp_path / "model")(NEW), s(NEW))

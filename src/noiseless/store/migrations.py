@@ -39,7 +39,7 @@ def _from_version_1(old: Data) -> Data:
             new["rows"] = new["rows"].ravel()  # it could be a column
         case "projected":
             new["directions"] = np.asarray(new["directions"], float).tolist()
-        case "weighted" if not 0 <= new["weight"] <= 1:
+        case "weighted" if new["weight"] < 0 or new["weight"] > 1:
             new = _spelled_out(new["kernel"], float(new["weight"]))
     return new
 

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from ..compute.expression import Op, in_order
 from ..expansions.legendre import LegendreSeries
 from ..expansions.partition import Tree
+from ..expansions.patches import Patchwork
 from ..expansions.tridiagonal import BrokenLine
 from ..kernels import Formula, Warp
 from ..model.fitted import Fitted
@@ -57,15 +59,22 @@ def cells_tile_space(tree: Tree, sizes: Sizes) -> bool:
     return bool((boxes[0] == [[-np.inf], [np.inf]]).all())
 
 
+def patches_have_reach(patchwork: Patchwork, sizes: Sizes) -> bool:
+    """The distance to the nearest run that is typical of each patch is positive."""
+    return bool(patchwork.accuracy[:, 2].all())
+
+
 def warp_has_width(warp: Warp, sizes: Sizes) -> bool:
     """The ends of a warp differ."""
     return warp.low != warp.high
 
 
 def steps_make_a_formula(kernel: Formula, sizes: Sizes) -> bool:
-    """Each step is a known operation on inputs or on earlier steps."""
+    """Each step is a known operation on inputs, earlier steps or numbers."""
     try:
-        kernel.expression(sizes["d"])
+        nodes = in_order([kernel.expression(sizes["d"])])
     except (LookupError, TypeError, ValueError, AttributeError):
         return False
-    return True
+    # A branch may give NaN, as a power of a negative number does.
+    operands = [each for node in nodes if node.op is not Op.IF_POSITIVE for each in node.operands]
+    return not any(np.isnan(node.value) for node in [*operands, nodes[-1]])

@@ -66,7 +66,7 @@ RECORDS = (
            coefficients="expansion(d, r)", modes="finite[r, m]", mean="finite[m]"),
     Record("compressed", Compressed, "expansion(d, m)",
            quick="expansion(d, m)", original="expansion(d, m)"),
-    Record("patchwork", Patchwork, "expansion(d, 1)",
+    Record("patchwork", Patchwork, "expansion(d, 1)", rules.patches_have_reach,
            partition="partition(d, cells)", origin="finite[d]", scale="finite[d] > 0",
            centres="finite[c, d]", members="0 <= int[cells, size] < c",
            kernels="list[kernel(d), k]", choices="0 <= int[cells] < k",
