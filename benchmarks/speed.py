@@ -18,8 +18,8 @@ from timing import best_times, header, row, timed
 import noiseless as nl
 from noiseless.compute import linalg
 from noiseless.compute.doubledouble import Precision
-from noiseless.learning.family import Family, Term
-from noiseless.learning.likelihood import Likelihood
+from noiseless.learning.kernel.family import Family, Term
+from noiseless.learning.kernel.likelihood import Likelihood
 
 rng = np.random.default_rng(0)
 LENGTH = 0.4

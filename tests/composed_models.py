@@ -9,8 +9,9 @@ from scipy.special import expit
 
 import noiseless as nl
 from noiseless.expansions.lowered import Linear, applied, joined
+from noiseless.expansions.transform import Transform
 from noiseless.kernels import Matern
-from noiseless.model.response import Response, Transform
+from noiseless.model.response import Response
 
 
 @dataclass(frozen=True)

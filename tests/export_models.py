@@ -6,10 +6,11 @@ import numpy as np
 from scipy.stats import qmc
 
 import noiseless as nl
+from noiseless.data.sites import Sites
+from noiseless.expansions.transform import Transform
 from noiseless.kernels import Brownian, Gaussian, InverseQuadratic, Matern, Warp, Warped
-from noiseless.learning.patch_models import Layout, Patches
+from noiseless.learning.patches import Patches
 from noiseless.learning.task import Task
-from noiseless.model.response import Transform
 
 
 def points(n, dim, seed=0):
@@ -61,9 +62,9 @@ def patchwork():
     y = wave(x) + np.abs(x[:, 0] - 0.1)
     host = nl.fit(x[:100], y[:100], Matern(1.5, 1.0))
     names, settings = (host.inputs, host.outputs), replace(host.fitted.settings, kernel=None)
-    task = Task(x, y[:, None], *names, x[:64], settings, lambda message, done: None, None)
-    finalist = Patches(Layout(task), Transform(), None).finalist()
-    return with_part(host, expansion=finalist.solution.expansion)
+    task = Task(Sites(x, x[:64]), y[:, None], *names, settings)
+    model = Patches(task, Transform(), None).model()
+    return with_part(host, expansion=model.solution.expansion)
 
 
 WARPED = Warped(InverseQuadratic((2.0, 3.0)), (Warp(0.0, 1.0, 1.5), Warp(0.0, 1.0, -0.5)))

@@ -50,11 +50,12 @@ def test_with_a_ridge_it_is_kernel_ridge_regression(length, ridge, n):
     np.testing.assert_allclose(ours.predict(NEW), theirs.predict(NEW), atol=1e-8)
 
 
-def test_its_deviation_is_proportional_to_a_gaussian_process_s():
+def test_its_errors_are_correlated_as_a_gaussian_process_s():
     ours = NoiselessRegressor(nl.kernels.Matern(1.5, 0.4)).fit(X, wave(X))
     theirs = GaussianProcessRegressor(Matern(0.4, nu=1.5), alpha=0, optimizer=None).fit(X, wave(X))
     ratio = ours.predict(NEW, return_std=True)[1] / theirs.predict(NEW, return_std=True)[1]
-    np.testing.assert_allclose(ratio, ratio[0], rtol=1e-8)
+    expected = ratio[:, None] * theirs.predict(NEW, return_cov=True)[1] * ratio
+    np.testing.assert_allclose(ours.surrogate_.covariance(NEW), expected, 1e-8, 1e-14)
 
 
 def test_data_frames_keep_their_names_through_a_pipeline():

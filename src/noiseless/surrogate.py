@@ -170,6 +170,20 @@ class Surrogate:
         ends = self._over(x, lambda block: np.stack(response.interval(block, deviations), axis=-1))
         return ends[..., 0], ends[..., 1]
 
+    def covariance(self, a: Any, b: Any = None) -> np.ndarray:
+        """An estimate of the covariance of the errors at points a with those at b, by default a.
+
+        It is (len(a), len(b)), with a last axis for the outputs if y had columns. At equal points
+        it is the square of `std`.
+        """
+        from .sampling.covariance import covariance
+
+        given = self._columns(a), self._columns(a if b is None else b)
+        dim = len(self.inputs)
+        result = covariance(self._fitted, *map(as_points, given, (dim, dim), "ab"))
+        rows, columns = (0 if each.ndim < min(dim, 2) else slice(None) for each in given)
+        return result[rows, columns, slice(None) if self._fitted.runs.several else 0]
+
     def gradient(self, x: Any) -> np.ndarray:
         """The predictions' derivatives, with one more axis for the inputs."""
         return self._over(x, self._fitted.response.gradient)

@@ -47,6 +47,8 @@ def test_nothing_else_stands_in_for_an_unreadable_last_value(read, printed, patt
         "200;",
         "drag: 1.5 e-3",
         "aborted at 12:30:45",
+        "stopped at step 200",
+        "ERROR: 3",
     ],
 )
 def test_a_last_line_must_end_in_its_number(read, line):
@@ -123,3 +125,9 @@ def test_a_table_that_ends_badly_does_not_give_the_row_before(read, end, separat
 def test_a_json_entry_must_be_a_number(read, entry):
     with pytest.raises(ValueError, match=re.escape(entry)):
         read(f'{{"drag": {entry}}}', key="drag")
+
+
+@pytest.mark.parametrize("line", ["Modes 12", "modes: 12", "found = 12", "3 12", "12"])
+def test_a_whole_number_is_believed_under_the_outputs_name_or_none(tmp_path, line):
+    (tmp_path / "out.txt").write_text(line)
+    assert Reader("out.txt").read(tmp_path, "modes") == 12

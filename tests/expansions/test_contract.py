@@ -10,11 +10,19 @@ import pytest
 from designs import fresh, halton, relative_error
 
 import noiseless as nl
+from noiseless.data.settings import Settings
+from noiseless.data.sites import Sites
 from noiseless.expansions.dense import KernelSum
+from noiseless.expansions.ensemble import Ensemble
 from noiseless.expansions.legendre import LegendreSeries
 from noiseless.expansions.patches import Patchwork
 from noiseless.expansions.reduced import Compressed, Reduced
-from noiseless.learning import effort
+from noiseless.expansions.transform import Transform
+from noiseless.learning import choosing, effort
+from noiseless.learning.assessment import Assessment
+from noiseless.learning.kernel.candidates import searched_kernels
+from noiseless.learning.patches import Patches
+from noiseless.learning.task import Task
 
 
 def hills(x):
@@ -36,6 +44,7 @@ def curve(x):
 
 SOLVERS = {  # function, inputs, runs, the solver's kind, error to beat
     "dense": (hills, 2, 150, KernelSum, 1e-3),
+    "ensemble": (hills, 2, 150, Ensemble, 1e-3),
     "series": (nearly_polynomial, 5, 1600, LegendreSeries, 1e-6),
     "patches": (cone, 2, 1500, Patchwork, 1e-3),
     "field": (curve, 2, 50, Reduced, 1e-4),
@@ -56,7 +65,10 @@ def small_limits():
 def case(request):
     function, dim, n, kind, target = SOLVERS[request.param]
     x = halton(n, dim)
-    s = nl.fit(x, function(x), effort="low")
+    with pytest.MonkeyPatch.context() as patch:
+        if kind is KernelSum:  # the best model alone, however close its rivals
+            patch.setattr(choosing, "weighed", lambda ranking: ranking[0])
+        s = nl.fit(x, function(x), effort="low")
     s = s.compress(1e-2) if kind is Compressed else s
     assert isinstance(s.fitted.response.parts[0].expansion, kind)
     return s, function, fresh(3000, dim), target
@@ -74,6 +86,17 @@ def test_intervals_cover(case):
     (low, high), true = s.interval(new), function(new)
     assert np.mean((low <= true) & (true <= high)) > 0.85
     assert np.median(s.std(new)) < 6 * np.sqrt(np.mean((s(new) - true) ** 2))
+
+
+def test_the_covariance_is_one_and_has_the_variance_on_its_diagonal(case):
+    s, _, new, _ = case
+    covariance, std = np.atleast_3d(s.covariance(new[:40])), s.std(new[:40]).reshape(40, -1)
+    correlation = np.moveaxis(covariance / std / std[:, None], 2, 0)
+    assert np.allclose(correlation.diagonal(0, 1, 2), 1, 0, 1e-4)
+    assert np.linalg.eigvalsh(correlation).min() > -1e-4
+    assert np.allclose(np.atleast_3d(s.covariance(new[:40], new[:7])), covariance[:, :7], 1e-6, 0)
+    beside = s.covariance(new[0], new[0] + 1e-7)
+    assert np.allclose(beside, std[0] ** 2, 1e-2, 0)
 
 
 def test_gradient_is_that_of_the_values(case):
@@ -130,6 +153,18 @@ def test_patches_are_sound_on_uneven_designs(design):
     s = nl.fit(x, hills(x), effort="low")
     assert isinstance(s.fitted.response.parts[0].expansion, Patchwork)
     assert relative_error(s(new), hills(new)) < min(1e-8, 3 * s.report.error)
+
+
+def test_patches_follow_a_rough_response_over_a_stretched_grid():
+    x, new, settings = stretched_grid(), fresh(4000), Settings(effort="low")
+    task = Task(Sites(x, fresh(1024)), cone(x)[:, None], ("a", "b"), ("y",), settings)
+    kernel = Assessment(task, next(searched_kernels(task, [])))
+    patches = Assessment(task, Patches(task, Transform(), kernel.model.trial).model())
+    (low, high), true = patches.posterior.interval(new, 1.96), cone(new)[:, None]
+    error = relative_error(patches.posterior.values(new), true)
+    assert error < 1e-3
+    assert error / 3 < patches.error < 30 * error
+    assert np.mean((low <= true) & (true <= high)) > 0.85
 
 
 @pytest.fixture(scope="module")

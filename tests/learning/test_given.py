@@ -71,13 +71,17 @@ def test_held_out_predictions_are_those_of_refits():
     assert np.allclose(nl.fit(x, y, kernel=kernel).held_out, refits, 0, 1e-10)
 
 
-def test_std_is_the_gaussian_process_one_at_the_likeliest_amplitude():
+def test_the_covariance_is_the_gaussian_process_one_scaled_by_the_held_out_runs():
     (x, y), new = table(15), fresh(9)
-    process = GaussianProcessRegressor(RBF(0.3, "fixed"), alpha=0).fit(x, y)
-    true = process.predict(new, return_std=True)[1] * np.sqrt(y @ process.alpha_ / 15)
-    s = nl.fit(x, y, kernel=Gaussian(0.3))
-    assert np.allclose(s.std(new), true, 1e-8, 0)
-    assert np.allclose(np.subtract(*s.interval(new, 0.9)), -2 * 1.6448536269514722 * true, 1e-8, 0)
+    true = (
+        GaussianProcessRegressor(RBF(0.3, "fixed"), alpha=0).fit(x, y).predict(new, False, True)[1]
+    )
+    s, deviations = nl.fit(x, y, kernel=Gaussian(0.3)), np.sqrt(true.diagonal())
+    assert np.allclose(s.fitted.response.parts[0].expansion.variance(new), deviations**2, 1e-8, 0)
+    scale = s.std(new) / deviations
+    assert np.allclose(s.covariance(new), scale[:, None] * true * scale, 1e-7, 0)
+    width = np.subtract(*s.interval(new, 0.9))
+    assert np.allclose(width, -2 * 1.6448536269514722 * s.std(new), 1e-8, 0)
 
 
 def test_add_gives_the_fit_to_all_the_runs_and_leaves_the_old_one():

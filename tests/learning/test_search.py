@@ -6,8 +6,8 @@ from designs import fresh, halton, relative_error, table
 from scipy.stats import multivariate_normal
 
 import noiseless as nl
-from noiseless.learning.family import Family, Term
-from noiseless.learning.likelihood import Likelihood
+from noiseless.learning.kernel.family import Family, Term
+from noiseless.learning.kernel.likelihood import Likelihood
 
 RICH = Family(
     2, (Term(("Matérn 5/2", "Gaussian"), True), Term(("inverse quadratic",), False, 1)), True
@@ -96,7 +96,7 @@ def test_close_neighbours_do_not_flatter_the_estimate(design):
     assert s.report.error > relative_error(s(new), wiggly(new)) / 3
 
 
-@pytest.mark.parametrize("levels", [4, 6, 8, 12])
+@pytest.mark.parametrize("levels", [4, 5, 6, 8, 12])
 def test_a_sum_on_a_grid_is_not_taken_for_a_polynomial(levels):
     def function(x):
         return np.sin(5 * x[:, 0] - 2.5) + np.cos(7 * x[:, 1])

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from scipy import special
 
 import noiseless as nl
-from noiseless.sampling.factor import Covariance, Factor, at_random, largest
+from noiseless.expansions.covariance import Covariance
+from noiseless.sampling.factor import Factor, at_random, largest
 from noiseless.sampling.pool import Pool
 
 GAUSSIAN = nl.kernels.Gaussian(0.3)

@@ -8,8 +8,11 @@ import pytest
 from scipy.spatial.distance import cdist, pdist
 
 import noiseless as nl
+from noiseless.compute.doubledouble import Precision
+from noiseless.data.observations import Observations
+from noiseless.expansions import dense
 from noiseless.model.response import Response
-from noiseless.sampling.factor import Covariance, Factor
+from noiseless.sampling.factor import Factor
 from noiseless.sampling.uncertainty import Uncertainty
 
 SQUARE = nl.Box([(0, 1)] * 2)
@@ -106,8 +109,9 @@ def test_candidates_are_not_offered_twice():
 
 def test_the_posterior_agrees_with_the_solvers_variance():
     x, points = SQUARE.sobol(20), SQUARE.sample(30)
-    fit = nl.fit(x, np.abs(smooth(x) - 1), effort="low").fitted.response.parts[0].expansion
-    factor = Factor(Covariance.posterior(fit, points))
+    data = Observations(x, np.abs(smooth(x) - 1)[:, None])
+    fit = dense.solve(KERNEL, data, np.zeros(20), Precision.DOUBLE_DOUBLE, constant=True).expansion
+    factor = Factor(fit.covariance(points))
     np.testing.assert_allclose(factor.variance, fit.variance(points), rtol=1e-6)
     for pivot in range(30):
         factor.add(pivot)

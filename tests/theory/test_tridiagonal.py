@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 
 import noiseless as nl
 from noiseless.compute.doubledouble import Precision
+from noiseless.data.observations import Observations
 from noiseless.expansions import dense, tridiagonal
 from noiseless.kernels import Brownian
 
@@ -18,8 +19,8 @@ def test_every_part_of_the_solution_agrees(n, ridge, seed):
     rng = np.random.default_rng(seed)
     x, y, new = 3 * rng.random((n, 1)), rng.standard_normal((n, 2)), 4 * rng.random((20, 1))
     shift = ridge * rng.uniform(0.5, 2, n)
-    ours = tridiagonal.solve(x, y, shift)
-    truth = dense.solve(Brownian(), x, y, shift, Precision.DOUBLE_DOUBLE)
+    ours = tridiagonal.solve(Observations(x, y), shift)
+    truth = dense.solve(Brownian(), Observations(x, y), shift, Precision.DOUBLE_DOUBLE)
     for name in ("residuals", "held_out", "held_out_variance", "amplitude"):
         assert_allclose(getattr(ours, name), getattr(truth, name), rtol=1e-8, atol=1e-12)
     for name in ("values", "gradient", "variance"):
@@ -37,5 +38,8 @@ def test_fit_uses_it_for_many_runs_and_saves_it(tmp_path):
 
 
 def test_a_value_at_zero_cannot_be_interpolated():
-    assert tridiagonal.solve(np.array([[0.0], [1]]), np.ones((2, 1)), np.zeros(2)) is None
+    assert (
+        tridiagonal.solve(Observations(np.array([[0.0], [1]]), np.ones((2, 1))), np.zeros(2))
+        is None
+    )
     assert nl.fit([0, 1], [1, 1], kernel=Brownian(), ridge=0.5)([0, 1]) == pytest.approx([0, 0.5])

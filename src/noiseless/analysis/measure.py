@@ -1,18 +1,43 @@
 """The measure over which a model is averaged, and how far the runs speak for it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from ..data.inputs import Input, spanning
 from ..data.region import Region
+from ..data.relations import projected
 from ..domains import Domain, Independent, as_domain
 from ..model.fitted import Fitted
 from ..wording import listed
 
 _PROBES = 2048
 _NOTICEABLE = 0.02  # the share of the measure that may lie away from the runs without a note
+_SHELL = 0.05  # of the ranges: the half thickness from which points are drawn onto a surface
+
+
+@dataclass(frozen=True, eq=False)
+class Within(Domain):
+    """The uniform measure on a region that is not a box."""
+
+    region: Region
+    names: tuple[str, ...]
+
+    def from_unit(self, u: np.ndarray) -> np.ndarray:
+        """A thin shell projects evenly onto its surface. Points beyond the shell become NaN."""
+        region, runs = self.region, self.region.x
+        fixed = region.switches | (region.low == region.high)
+        run = runs[(u[:, fixed.argmax()] * len(runs)).astype(int)]
+        t = np.where(fixed, region.unit(run), u + region.tied * _SHELL * (2 * u - 1))
+        moved = projected(t, region.relations, ~fixed)
+        x = np.where(fixed, run, region.low + moved * region.width)
+        return np.where(np.linalg.norm(moved - t, axis=1, keepdims=True) < _SHELL, x, np.nan)
+
+    def contains(self, points: np.ndarray) -> np.ndarray:
+        inside = np.all((self.region.low <= points) & (points <= self.region.high), axis=1)
+        inside[inside] = ~self.region.avoids(points[inside])
+        return inside
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +60,15 @@ class Measure:
             return cls(box_around(region, inputs), region, inputs, given=False)
         return cls(chosen, region, inputs, given=True)
 
+    def within_the_runs(self) -> Self:
+        """In place of a box that nobody asked for, the part of it where the runs lie."""
+        if self.given or self.region.avoids(self.points(_PROBES), True).mean() < _NOTICEABLE:
+            return self
+        within = Within(self.region, self.inputs)
+        trial = within.from_unit(np.random.default_rng(0).random((8 * _PROBES, within.dim)))
+        # A sliver is too dear to sample, and the box then comes with its warning.
+        return replace(self, domain=within) if within.contains(trial).mean() > 1e-3 else self
+
     @property
     def axes(self) -> tuple[Input, ...] | None:
         """Each input's own measure, or None if the inputs are not independent."""
@@ -42,7 +76,9 @@ class Measure:
 
     @property
     def words(self) -> str:
-        return "the given domain" if self.given else "the box around the runs"
+        if self.given:
+            return "the given domain"
+        return "the box around the runs" if self.domain.is_product else "the region of the runs"
 
     def points(self, count: int, seed: int | np.random.Generator = 0) -> np.ndarray:
         return self.domain.sobol(count, seed)
@@ -60,16 +96,15 @@ class Measure:
                 f"The model extrapolates there."
             )
         share = region.outside(np.clip(points, region.low, region.high)).mean()
-        if share > _NOTICEABLE and len(region.thin_directions):
-            tied = np.compress(region.tied, self.inputs)
+        if share > _NOTICEABLE and region.relations:
             notes.append(
-                f"In the runs, {listed(tied)} are tied by a linear relation, which {self.words} "
+                f"In the runs, {region.ties(self.inputs)}, which {self.words} "
                 f"ignores. Averages over it rest on extrapolation, and the shares of those inputs "
                 f"are arbitrary."
             )
         elif share > _NOTICEABLE:
             notes.append(
-                f"About {share:.0%} of {self.words} lies in corners that the runs avoid. "
+                f"About {share:.0%} of {self.words} lies in corners or holes that the runs avoid. "
                 f"The model extrapolates there."
             )
         return tuple(notes)

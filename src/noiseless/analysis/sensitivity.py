@@ -26,7 +26,7 @@ Analysed = list[tuple[Standardised, Estimate]]
 
 
 def moments(fitted: Fitted, domain: Any = None, effort: str = "normal") -> Moments:
-    measure = Measure.of(fitted, domain)
+    measure = Measure.of(fitted, domain).within_the_runs()
     own = Moments(**_moments(fitted, measure, _analysed(fitted, measure, False, effort)))
     return own.allowing_for(_model_error(fitted))
 
@@ -59,12 +59,9 @@ def sobol(fitted: Fitted, domain: Any = None, effort: str = "normal") -> Sobol:
     ).allowing_for(_model_error(fitted))
 
 
-@np.errstate(over="ignore")
 def _model_error(fitted: Fitted) -> Any:
     """The estimated RMSE in the outputs' units. One that cannot be estimated could be any size."""
-    errors = np.atleast_1d(fitted.report.error) * fitted.deviations
-    errors = np.where(np.isnan(errors), np.inf, errors)
-    return errors if fitted.runs.several else errors[0]
+    return np.nan_to_num(fitted.report.absolute_error, nan=np.inf, posinf=np.inf)
 
 
 @np.errstate(over="ignore")  # a variance beyond float64 is infinite, and the indices are still good

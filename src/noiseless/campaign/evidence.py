@@ -53,7 +53,7 @@ class Evidence:
     pool: Pool
 
     def draw(
-        self, count: int, taken: np.ndarray, rng: np.random.Generator
+        self, count: int, taken: np.ndarray, failed: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """Random points for a check, and for each the density of rho over that of its law.
 
@@ -72,6 +72,12 @@ class Evidence:
             local_mean(unit, runs, np.mean(misses**2, axis=1), 2),
         )
         density = np.mean([g / (pool.weights @ g) for g in guesses if pool.weights @ g], axis=0)
+        # The variance is largest beside failed runs, where a draw may well be wasted.
+        density *= (
+            chance_of_success(*unit_coordinates(self.domain, pool.points, self.model.x, failed))
+            ** 4
+        )
+        density /= pool.weights @ density
         mass = density * pool.weights
         rows = rng.choice(len(pool), min(count, len(pool)), replace=False, p=mass / mass.sum())
         return pool.points[rows], 1 / density[rows]

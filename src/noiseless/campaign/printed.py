@@ -21,14 +21,20 @@ _UNIT = rf"(?:1/)?{_SYMBOL}(?:[/*.· ]\(?{_SYMBOL}\)?)*"
 _TRAILING_UNIT = re.compile(rf"(?<=[\d.])\s+(?:{_UNIT}|\((?:{_UNIT}|-)\)|\[(?:{_UNIT}|-)\])$")
 
 
-def last_number(text: str) -> float:
-    """The number that ends the last line, apart from its unit."""
+def last_number(text: str, name: str = "") -> float:
+    """The number that ends the last line, apart from its unit, for the output of this name."""
     line = text.strip().rpartition("\n")[2]
     rest = re.sub(r"(?<==)\s*([^\s=,;]+)[,;]$", r"\1", line[-200:])  # as in "drag = 1.25;"
-    word = re.split(r"[\s;=]|(?<!\d):", _TRAILING_UNIT.sub("", rest))[-1]
+    rest = _TRAILING_UNIT.sub("", rest)
+    word = re.split(r"[\s;=]|(?<!\d):", rest)[-1]
     value = None if _WITH_COMMAS.fullmatch(word) else parse_number(word.rpartition(",")[2])
     if value is None:
         raise ValueError(f"has the last line {quoted(line)}, which does not end in a plain number")
+    count = re.search(
+        r"(?:^|\s)([^\W\d]\S*?)(?<!=)\s+[-+]?\d+$", rest
+    )  # as in "stopped at step 200"
+    if count and count[1].rstrip(":").casefold() != name.casefold():
+        raise ValueError(f"has the last line {quoted(line)}, which may end in a count or a code")
     return value
 
 

@@ -99,7 +99,8 @@ class ExternalProgram(Simulator):
         return run_folder(self.folder, number)
 
     def _read(self, folder: Path) -> np.ndarray:
-        return np.array([reader.read(folder) for reader in self.recipe.readers.values()]).squeeze()
+        readers = self.recipe.readers.items()
+        return np.array([reader.read(folder, name) for name, reader in readers]).squeeze()
 
     def _run(self, number: int, inputs: dict[str, float], key: str) -> str:
         """Has a guard make the run. Returns the guard's complaint, if it has one."""

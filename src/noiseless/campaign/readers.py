@@ -26,7 +26,7 @@ class Reader:
     key: str | None = None  # such as "forces.lift" or "modes.0"
     column: str | None = None
 
-    def read(self, folder: Path) -> float:
+    def read(self, folder: Path, name: str = "") -> float:
         """Raises a ValueError that says what was found instead."""
         path = folder / self.file
         try:
@@ -36,7 +36,7 @@ class Reader:
                 return _entry(_text(path), self.key)
             if self.pattern is not None:
                 return matched_number(_text(path), self.pattern)
-            return last_number(_text(path))
+            return last_number(_text(path), name)
         except OSError as error:
             raise ValueError(f"{self.file} cannot be read: {error.strerror}") from error
         except ValueError as error:

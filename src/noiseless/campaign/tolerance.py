@@ -46,7 +46,7 @@ class Tolerance(Goal):
         history = self.history
         taken = history.points(history.runs)
         if round.purpose is Purpose.CHECK:
-            return self._evidence(round).draw(count, taken, rng)
+            return self._evidence(round).draw(count, taken, history.points(history.failed), rng)
         if round.purpose is Purpose.START:
             # One Sobol sequence, unless a search is long enough to use up the pool.
             points = self._working_part(len(taken) // 1024).without(taken).points[:count]
@@ -103,7 +103,7 @@ class Tolerance(Goal):
         if rounds and rounds[-1].purpose is Purpose.CHECK and rounds[-1].error is not None:
             ends = np.cumsum([len(account.outputs) for account in report.accounts])
             pairs = zip(report.accounts, np.split(rounds[-1].error, ends[:-1]), strict=True)
-            accounts = tuple(replace(each, error=part) for each, part in pairs)
+            accounts = tuple(each.with_error(part) for each, part in pairs)
             report = replace(report, accounts=accounts)
             notes[0] += " The error above was measured on fresh runs, just before the last fit."
         if gap := largest_gap(history.domain, history.points(history.succeeded + history.failed)):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -19,6 +20,15 @@ def available_bytes() -> int:
     for limit, used in _control_groups():
         free = min(free, limit - max(used, process.memory_info().rss))
     return max(int(free), 0)
+
+
+@cache
+def capacity() -> int:
+    """All the memory that this process could ever have, however much of it is free."""
+    limits = [psutil.virtual_memory().total, *(limit for limit, _ in _control_groups())]
+    if hasattr(process := psutil.Process(), "rlimit"):
+        limits.append(process.rlimit(psutil.RLIMIT_AS)[0])
+    return min(limit for limit in limits if limit > 0)
 
 
 def _control_groups() -> Iterator[tuple[int, int]]:

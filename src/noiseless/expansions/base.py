@@ -1,11 +1,14 @@
 """The one interface behind which solvers differ."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ..compute.doubledouble import Precision
+from ..kernels import Warp
+from .covariance import Covariance
 from .lowered import Step
 from .spectrum import NO_SPECTRUM, LearnedSpectrum
 from .structure import Structure
@@ -30,6 +33,12 @@ class Expansion:
         """Shape (k,): the expected squared error, up to one factor for each function."""
         raise NotImplementedError
 
+    def covariance(self, x: np.ndarray) -> Covariance:
+        """Of the error at the points, as far as it is known. It may leave out any of the variance,
+        which is then taken to be correlated over the spacing of the runs.
+        """
+        return Covariance.of_features(np.zeros((len(x), 0)))
+
     def cost(self) -> float:
         """Roughly, the float64 operations of one prediction: work is budgeted without a clock."""
         raise NotImplementedError
@@ -45,6 +54,34 @@ class Expansion:
     def spectrum(self) -> LearnedSpectrum:
         return NO_SPECTRUM
 
+    # The rest serve compression, and an expansion that has no use for them can leave them.
+
+    @property
+    def precision(self) -> Precision:
+        return Precision.FLOAT64
+
+    @property
+    def uncompressed(self) -> "Expansion":
+        return self
+
+    def first(self, count: int) -> "Expansion":
+        """Of the first few of its functions."""
+        raise NotImplementedError
+
+    def thinned(self, misfit: "Misfit", rng: np.random.Generator) -> Iterator["Expansion"]:
+        """Cheaper expansions of its own kind, made with a misfit of at most 1 in view."""
+        return iter(())
+
+    def input_warps(self) -> tuple[Warp, ...]:
+        """Those in which it is smoothest, if it knows of any."""
+        return ()
+
+    def size_in_words(self) -> str:
+        return f"{self.cost():,.0f} operations"
+
+
+Misfit = Callable[[Expansion], float]  # a stand-in's worst error over what is allowed
+
 
 @dataclass(frozen=True)
 class Solution:
@@ -57,6 +94,7 @@ class Solution:
     held_out: np.ndarray  # data minus the prediction of a fit that did not see that run
     held_out_variance: np.ndarray  # (n,): that fit's `variance` at that run
     amplitude: np.ndarray  # (m,): times the root of `variance`, the likeliest standard deviation
+    freedom: float  # how many independent numbers the held-out residuals amount to
     jitter: float = 0.0  # added to the diagonal unasked, as a fraction of its mean
 
 
@@ -68,6 +106,11 @@ def rms(values: np.ndarray) -> np.ndarray:
         return quick
     size = np.abs(values).max(axis=0)
     return size * np.sqrt(np.mean((values / np.where(size > 0, size, 1)) ** 2, axis=0))
+
+
+def excess(whole: np.ndarray, part: np.ndarray) -> np.ndarray:
+    """The root of whole^2 - part^2, or zero; safe from overflow and underflow."""
+    return np.sqrt(np.maximum(whole - part, 0)) * np.sqrt(whole + part)
 
 
 def binary_scale(values: np.ndarray) -> np.ndarray:

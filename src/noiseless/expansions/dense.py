@@ -6,18 +6,23 @@ from dataclasses import dataclass, replace
 import numpy as np
 from propcache.api import cached_property
 
-from ..compute import memory
+from ..compute import linalg, memory
 from ..compute.doubledouble import Array, Precision, rounded
 from ..compute.threads import slices
+from ..data.observations import Observations
 from ..errors import InputError
-from ..kernels import Kernel
+from ..kernels import Kernel, Warp, Warped
 from ..kernels.evaluators import Evaluator
 from ..kernels.factors import regularity
-from .base import Expansion, Solution, binary_scale, rms
+from ..wording import counted
+from .base import Expansion, Misfit, Solution, binary_scale, rms
+from .covariance import Covariance
 from .lowered import CentreSum, Step
 from .spectrum import LearnedSpectrum, kernel_spectrum
 from .structure import Separated, Structure
-from .system import System
+from .system import System, least_ridge
+
+_MOST_KEPT = 1000  # runs, up to which an expansion holds on to its factor, for its variances
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +52,7 @@ class KernelSum(Expansion):
         return self.evaluator.combine_gradient(x, self.centres, self.weights)
 
     def cost(self) -> float:
-        factor = 1 if Precision.of(self.weights) is Precision.FLOAT64 else 5
+        factor = 1 if self.precision is Precision.FLOAT64 else 5
         return factor * len(self.centres) * (self.evaluator.cost + len(self.weights))
 
     def lowered(self, x: Step) -> Step:
@@ -70,9 +75,10 @@ class KernelSum(Expansion):
     @cached_property
     def system(self) -> System:
         """Factored on first use, since a factor is too large to store with the model."""
+        data = Observations(self.centres, np.empty((len(self.centres), 0)))
+        trend = None if self.offset is None else data.trend
         for precision in dict.fromkeys([Precision.of(self.weights), self.evaluator.best_precision]):
-            gram = self.evaluator.matrix(self.centres, None, precision)
-            if system := System.factor(gram, self.ridge, self.offset is not None):
+            if system := System.factor(data.gram(self.kernel, precision), self.ridge, trend):
                 return system
         raise InputError("the model's Gram matrix is not positive definite; fit it again")
 
@@ -82,11 +88,57 @@ class KernelSum(Expansion):
         for rows in slices(len(x), max(64, 2**19 // len(self.centres))):
             prior = self.evaluator.diagonal(x[rows], precision)
             cross = self.evaluator.matrix(x[rows], self.centres, precision)
-            variance = self.system.unexplained(cross, prior)
+            white, drift = self.system.explained(cross)
+            variance = rounded(prior - linalg.squared_norms(white) + linalg.squared_norms(drift))
             if (variance < -(precision.eps**0.25) * rounded(prior)).any():
                 raise InputError(f"kernel: {self.kernel} is not positive definite at these points")
             out[rows] = np.maximum(variance, 0)  # what is left below zero is rounding
         return out
+
+    def covariance(self, x: np.ndarray) -> Covariance:
+        prior = Covariance.prior(self.kernel, x, self.system.precision)
+        cross = self.evaluator.matrix(x, self.centres, self.system.precision)
+        white, drift = self.system.explained(cross)
+        return Covariance(
+            prior.diagonal - linalg.squared_norms(white) + linalg.squared_norms(drift),
+            lambda rows: prior.rows(rows) - white[rows] @ white.T + drift[rows] @ drift.T,
+            prior.resolution,
+        )
+
+    @property
+    def precision(self) -> Precision:
+        return Precision.of(self.weights)
+
+    def first(self, count: int) -> "KernelSum":
+        offset = None if self.offset is None else self.offset[:count]
+        return replace(self, weights=self.weights[:count].copy(), offset=offset)
+
+    def thinned(self, misfit: Misfit, rng: np.random.Generator) -> Iterator[Expansion]:
+        """The same kernel on some of the centres, added in batches where the error is largest."""
+        data, n = Observations(self.centres, self.values(self.centres)), len(self.centres)
+        size = float(self.evaluator.diagonal(self.centres).mean())
+        for precision in dict.fromkeys([Precision.FLOAT64, self.precision]):
+            chosen = rng.permutation(n)[:4]
+            while len(chosen) < n or precision is not self.precision:
+                ridge = np.full(len(chosen), size * least_ridge(len(chosen), precision) / 10)
+                fit = solve(self.kernel, data[chosen], ridge, precision, True, assessed=False)
+                if fit and misfit(fit.expansion) <= 1:
+                    yield fit.expansion
+                    return
+                if fit is None or len(chosen) == n:
+                    break
+                # The worst points cluster, so a batch is drawn in proportion to the squared error.
+                errors = rms((fit.expansion.values(data.points) - data.values).T)
+                odds = errors**2 / rng.exponential(size=n)
+                odds[chosen] = -1
+                batch = min(2 + len(chosen) // 8, n - len(chosen))
+                chosen = np.append(chosen, np.argsort(-odds)[:batch])
+
+    def input_warps(self) -> tuple[Warp, ...]:
+        return self.kernel.warps if isinstance(self.kernel, Warped) else ()
+
+    def size_in_words(self) -> str:
+        return counted(len(self.centres), "centre")
 
 
 def bytes_needed(n: int, precision: Precision) -> float:
@@ -96,25 +148,24 @@ def bytes_needed(n: int, precision: Precision) -> float:
 
 def solve(
     kernel: Kernel,
-    x: np.ndarray,
-    y: np.ndarray,
+    data: Observations,
     ridge: np.ndarray,
     precision: Precision,
     constant: bool = False,
-    keep: bool = False,
+    assessed: bool = True,
 ) -> Solution | None:
     """Solves (K + diag(ridge)) a + c = y for each column. None if the matrix is indefinite.
 
-    With `keep`, the expansion holds on to the factor, for a caller about to ask for variances.
+    The residuals' freedom is found only for a solution that will be `assessed`.
     """
-    n = len(x)
+    x, y, n = data.points, data.values, len(data)
     fewer = int(np.sqrt(memory.available_bytes() / bytes_needed(1, precision))) if n > 2000 else n
     memory.require(
         bytes_needed(n, precision),
         f"solving for {n} runs at once in {precision}",
         f"use at most {fewer} runs, or give no kernel, so that a method for many runs is chosen",
     )
-    system = System.factor(kernel.on(x.shape[1]).matrix(x, None, precision), ridge, constant)
+    system = System.factor(data.gram(kernel, precision), ridge, data.trend if constant else None)
     if system is None:
         return None
     centre = np.median(y, axis=0) if constant else np.zeros(y.shape[1])
@@ -125,7 +176,7 @@ def solve(
     expansion, diagonal = KernelSum(kernel, x, weights, offset, ridge), system.projector_diagonal()
     if not (diagonal > 0).all():
         return None
-    if keep:
+    if n <= _MOST_KEPT:
         vars(expansion)["system"] = system
     return Solution(
         expansion=expansion,
@@ -135,13 +186,13 @@ def solve(
         held_out=rounded(weights).T / diagonal[:, None],
         held_out_variance=1 / diagonal,
         amplitude=rms(rounded(white).T) * scale[:, 0],
+        freedom=system.freedom(diagonal) if assessed else n,
     )
 
 
 def solve_as_asked(
     kernel: Kernel,
-    x: np.ndarray,
-    y: np.ndarray,
+    data: Observations,
     ridge: np.ndarray,
     precision: Precision | None = None,
 ) -> Solution:
@@ -149,6 +200,7 @@ def solve_as_asked(
 
     Where none does, the solution with the least jitter that can be trusted.
     """
+    x, y = data.points, data.values
     evaluator = kernel.on(x.shape[1])
     diagonal = evaluator.diagonal(x)
     if not np.isfinite(diagonal).all():
@@ -156,12 +208,12 @@ def solve_as_asked(
     size = float(np.abs(diagonal).mean()) or 1.0
     best = precision or evaluator.best_precision
     if precision is None and best is not Precision.FLOAT64:
-        quick = solve(kernel, x, y, ridge, Precision.FLOAT64)
+        quick = solve(kernel, data, ridge, Precision.FLOAT64)
         if quick and _is_accurate(quick, y, ridge, size):
             return quick
     chosen = None
     for jitter in _jitters(best, len(x)):
-        solution = solve(kernel, x, y, ridge + jitter * size, best)
+        solution = solve(kernel, data, ridge + jitter * size, best)
         if not (solution and _is_stable(solution, y, size)):
             continue
         # More jitter quiets the rounding, and is taken for as long as it costs no accuracy: it

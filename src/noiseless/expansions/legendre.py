@@ -18,9 +18,12 @@ from ..compute.expression import Expression, Op, as_expression, symbols
 from ..compute.pairwise import Pairwise
 from ..compute.products import products
 from ..compute.threads import slices
+from ..data.observations import Observations
 from ..kernels.factors import Regularity
 from ..kernels.structure import Warp, warped
+from ..wording import counted
 from .base import Expansion, Solution, rms
+from .covariance import Covariance
 from .lowered import Step, applied
 from .spectrum import LearnedSpectrum
 from .structure import Factors, Separated, Structure
@@ -101,22 +104,34 @@ class LegendreSeries(Expansion):
         values = (sizes / sizes.max(initial=0)) ** 2
         return LearnedSpectrum(values, 0, "squared coefficients of the Legendre terms")
 
-    def sources(self, x: np.ndarray) -> np.ndarray:
+    def _whitened(self, u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The basis at warped points, and the same made orthonormal over the runs."""
+        terms = basis(u, self.degrees)
+        return terms, solve_triangular(self.triangle, terms, "T", check_finite=False)
+
+    def omitted_and_leverage(self, x: np.ndarray) -> np.ndarray:
         """The variance from the terms left out: directly, and through the coefficients.
 
         They are taken to be as large at x as the terms kept, so both grow towards the corners.
-        The second is the leverage.
         """
         u, out = warped(x, self.warps), np.empty((2, len(x)))
         for rows in slices(len(x), 1 + _VALUES_PER_BLOCK // max(len(self.degrees), 256)):
-            terms = basis(u[rows], self.degrees)
-            white = solve_triangular(self.triangle, terms, "T", check_finite=False)
+            terms, white = self._whitened(u[rows])
             out[0, rows] = np.einsum("ti,ti->i", terms, terms) / len(terms)
             out[1, rows] = np.einsum("ti,ti->i", white, white)
         return out
 
     def variance(self, x: np.ndarray) -> np.ndarray:
-        return self.sources(x).sum(axis=0)
+        return self.omitted_and_leverage(x).sum(axis=0)
+
+    def covariance(self, x: np.ndarray) -> Covariance:
+        return Covariance.of_features(self._whitened(warped(x, self.warps))[1].T)
+
+    def input_warps(self) -> tuple[Warp, ...]:
+        return self.warps
+
+    def size_in_words(self) -> str:
+        return counted(len(self.degrees), "Legendre term")
 
 
 def _polynomials(warp: Warp, degree: int, nodes: np.ndarray, precision: Precision) -> Array:
@@ -131,11 +146,12 @@ def _recurrence(s: Expression, degree: int) -> list[Expression]:
     return polynomials
 
 
-def solve(warps: tuple[Warp, ...], degrees: np.ndarray, x: np.ndarray, y: np.ndarray) -> Solution:
-    """The least-squares series for the one column of y. The first term must be the constant.
+def solve(warps: tuple[Warp, ...], degrees: np.ndarray, data: Observations) -> Solution:
+    """The least-squares series for one function. The first term must be the constant.
 
     Rows enter the factorisation a block at a time, so memory does not grow with their number.
     """
+    x, y = data.points, data.values
     u, terms, centre = warped(x, warps), len(degrees), y.mean()
     triangle = np.zeros((terms + 1, terms + 1), order="F")  # of the basis with y beside it
     for rows in slices(len(x), 1 + _VALUES_PER_BLOCK // max(terms, 256)):
@@ -144,7 +160,7 @@ def solve(warps: tuple[Warp, ...], degrees: np.ndarray, x: np.ndarray, y: np.nda
     coefficients = solve_triangular(triangle[:-1, :-1], triangle[:-1, -1])
     coefficients[0] += centre
     series = LegendreSeries(warps, degrees, coefficients, np.ascontiguousarray(triangle[:-1, :-1]))
-    direct, leverage = series.sources(x)
+    direct, leverage = series.omitted_and_leverage(x)
     residuals, freedom = y - series.values(x), np.maximum(1 - leverage, 1e-12)
     return Solution(
         expansion=series,
@@ -154,4 +170,5 @@ def solve(warps: tuple[Warp, ...], degrees: np.ndarray, x: np.ndarray, y: np.nda
         held_out=residuals / freedom[:, None],
         held_out_variance=direct + leverage / freedom,
         amplitude=rms(residuals) * np.sqrt(len(x) / max(len(x) - terms, 1)),
+        freedom=max(len(x) - terms, 1),
     )

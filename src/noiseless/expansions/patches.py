@@ -8,6 +8,7 @@ from propcache.api import cached_property
 
 from ..compute.doubledouble import DoubleDouble, Precision, rounded
 from ..compute.threads import slices, spread
+from ..data.observations import Observations
 from ..kernels import Kernel
 from . import dense
 from .base import Expansion, rms
@@ -120,23 +121,21 @@ def solve_patch(
     kernel: Kernel, ridge: float, x: np.ndarray, z: np.ndarray, own: int, probes: np.ndarray
 ) -> Patch | None:
     """The first `own` of the runs lie in the cell, over which the probes are spread."""
-    ridges = np.full(len(x), ridge)
-    solution = dense.solve(kernel, x, z[:, None], ridges, Precision.DOUBLE_DOUBLE, True, keep=True)
+    data, ridges = Observations(x, z[:, None]), np.full(len(x), ridge)
+    solution = dense.solve(kernel, data, ridges, Precision.DOUBLE_DOUBLE, True, assessed=False)
     # A kernel that is too smooth for the patch has huge weights, whose rounding shows as jitter.
-    if solution is None or not dense.meets_equations(solution, z[:, None], ridges, 1e-6):
+    if solution is None or not dense.meets_equations(solution, data.values, ridges, 1e-6):
         return None
     expansion: Any = solution.expansion
     held_out, variance = solution.held_out[:own, 0], solution.held_out_variance[:own]
     amplitude = float(rms(held_out / np.sqrt(variance))) + 1e-150
     over_cell = expansion.variance(probes).mean()
-    # Between the lines of a lopsided grid, the held-out runs prove little. This is empirical.
-    doubt = np.clip((over_cell / variance.mean()) ** 0.15, 1, 1.8)
     return Patch(
         weights=expansion.weights,
         offset=expansion.offset,
         residuals=solution.residuals[:own, 0],
         held_out=held_out,
         held_out_variance=amplitude**2 * variance,
-        level=amplitude * np.sqrt(over_cell) * doubt,
+        level=amplitude * np.sqrt(over_cell),
         noise=amplitude * np.sqrt(ridge),
     )

@@ -1,10 +1,15 @@
 """Expansions that stand on another: many outputs from a few modes, and a quicker stand-in."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .base import Expansion
+from ..compute.doubledouble import Precision
+from ..kernels import Warp
+from ..wording import counted
+from .base import Expansion, Misfit
+from .covariance import Covariance
 from .lowered import Linear, Step
 from .spectrum import LearnedSpectrum
 from .structure import Structure
@@ -42,6 +47,28 @@ class Reduced(Expansion):
     def variance(self, x: np.ndarray) -> np.ndarray:
         return self.coefficients.variance(x)
 
+    def covariance(self, x: np.ndarray) -> Covariance:
+        return self.coefficients.covariance(x)
+
+    @property
+    def precision(self) -> Precision:
+        return self.coefficients.precision
+
+    def thinned(self, misfit: Misfit, rng: np.random.Generator) -> Iterator[Expansion]:
+        """Fewer modes, and then cheaper coefficients for them."""
+        for rank in np.unique(np.geomspace(1, len(self.modes), 20).round().astype(int)):
+            fewer = replace(
+                self, coefficients=self.coefficients.first(rank), modes=self.modes[:rank]
+            )
+            if misfit(fewer) < 0.7:
+                break
+        yield fewer
+        cheaper = fewer.coefficients.thinned(lambda e: misfit(replace(fewer, coefficients=e)), rng)
+        yield from (replace(fewer, coefficients=each) for each in cheaper)
+
+    def size_in_words(self) -> str:
+        return f"{counted(len(self.modes), 'mode')} on {self.coefficients.size_in_words()}"
+
 
 @dataclass(frozen=True, eq=False)
 class Compressed(Expansion):
@@ -70,3 +97,16 @@ class Compressed(Expansion):
 
     def variance(self, x: np.ndarray) -> np.ndarray:
         return self.original.variance(x)
+
+    def covariance(self, x: np.ndarray) -> Covariance:
+        return self.original.covariance(x)
+
+    @property
+    def uncompressed(self) -> Expansion:
+        return self.original
+
+    def thinned(self, misfit: Misfit, rng: np.random.Generator) -> Iterator[Expansion]:
+        return self.quick.thinned(misfit, rng)
+
+    def input_warps(self) -> tuple[Warp, ...]:
+        return self.quick.input_warps()

@@ -9,33 +9,44 @@ from propcache.api import cached_property
 from ..compute import linalg
 from ..compute.doubledouble import Array, Precision, rounded
 
+_SAMPLED_ROWS = 24
+
+
+def least_ridge(n: int, precision: Precision) -> float:
+    """The ridge that stands well clear of the rounding in a Gram matrix with unit diagonal."""
+    return 50 * np.sqrt(n) * precision.eps
+
 
 @dataclass(frozen=True)
 class System:
-    """K a + c = y, factored. With a constant term c, the weights a sum to zero.
+    """K a + c h = y, factored. With a constant term c, whose column is h, the weights have h'a = 0.
 
     In whitened coordinates, L^-1 for K = L L', the constant is one more direction to project
-    out. That gives a = P y with P = K^-1 - K^-1 1 1' K^-1 / 1' K^-1 1.
+    out. That gives a = P y with P = K^-1 - K^-1 h h' K^-1 / h' K^-1 h.
     """
 
     lower: Array
-    constant: bool
+    trend: np.ndarray | None  # h
 
     @classmethod
-    def factor(cls, gram: Array, ridge: Array, constant: bool) -> Self | None:
+    def factor(cls, gram: Array, ridge: Array, trend: np.ndarray | None) -> Self | None:
         """Overwrites the Gram matrix. None if, with the ridge on its diagonal, it is indefinite."""
         linalg.add_to_diagonal(gram, ridge)
         lower = linalg.cholesky(gram)
-        return None if lower is None else cls(lower, constant)
+        return None if lower is None else cls(lower, trend)
 
     @property
     def precision(self) -> Precision:
         return Precision.of(self.lower)
 
+    @property
+    def constant(self) -> bool:
+        return self.trend is not None
+
     @cached_property
     def _ones(self) -> tuple[Array, Array]:
         """The whitened constant as a unit row, and its length before that."""
-        ones = linalg.whiten(self.lower, np.ones((1, len(self.lower))))
+        ones = linalg.whiten(self.lower, np.array([self.trend]))
         length = linalg.sqrt(linalg.squared_norms(ones))
         return ones / length, length
 
@@ -71,11 +82,25 @@ class System:
             diagonal = diagonal - row * row
         return rounded(diagonal)
 
-    def unexplained(self, cross: Array, diagonal: Array) -> np.ndarray:
-        """The variance left of quantities with these rows of covariances and these variances."""
+    def freedom(self, diagonal: np.ndarray) -> float:
+        """How many independent numbers the leave-one-out residuals amount to, given P's diagonal.
+
+        It is Satterthwaite's n^2 over the sum of their squared correlations, from a sample of rows.
+        """
+        n = len(diagonal)
+        sample = np.unique(np.linspace(0, n - 1, _SAMPLED_ROWS).round().astype(int))
+        units = (sample[:, None] == np.arange(n)) / np.sqrt(diagonal[sample, None])
+        rows = rounded(self.weights(self.whiten(self.precision.cast(units))[0])) / np.sqrt(diagonal)
+        return float(np.clip(n / np.sum(rows**2, axis=1).mean(), 1, n))
+
+    def explained(self, cross: Array) -> tuple[Array, Array]:
+        """Rows w and a column u for quantities with these rows of covariances with the data.
+
+        The data leave of their covariance k(x, y) - w(x) . w(y) + u(x) u(y). The last term is the
+        price of not knowing the constant.
+        """
         white = linalg.whiten(self.lower, cross)
-        variance = diagonal - linalg.squared_norms(white)
-        if self.constant:
-            unit, length = self._ones
-            variance = variance + linalg.squared_norms(white @ unit.T - 1 / length)
-        return rounded(variance)
+        if not self.constant:
+            return white, self.precision.zeros(len(white), 1)
+        unit, length = self._ones
+        return white, white @ unit.T - 1 / length

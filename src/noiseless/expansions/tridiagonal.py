@@ -12,6 +12,7 @@ from propcache.api import cached_property
 from scipy.linalg import lapack
 
 from ..compute.doubledouble import Precision
+from ..data.observations import Observations
 from ..kernels import Brownian
 from ..kernels.factors import Regularity
 from .base import Expansion, Solution, binary_scale
@@ -88,12 +89,13 @@ def _pivots(diagonal: np.ndarray, beside: np.ndarray) -> np.ndarray:
     return lapack.dpttrf(diagonal, beside)[0] if len(beside) else diagonal
 
 
-def solve(x: np.ndarray, y: np.ndarray, ridge: np.ndarray) -> Solution | None:
+def solve(data: Observations, ridge: np.ndarray) -> Solution | None:
     """Solves (K + diag(ridge)) a = y for each column. None if no function fits the runs."""
+    x, y = data.points, data.values
     order, scale = np.argsort(x[:, 0], kind="stable"), binary_scale(y)
     knots, d = np.append(0, x[order, 0]), np.append(0, ridge[order])
-    data, zero = y[order] / scale, np.zeros((1, y.shape[1]))
-    rises, (diagonal, beside) = np.diff(data, axis=0, prepend=zero), _matrix(knots, d)
+    scaled, zero = y[order] / scale, np.zeros((1, y.shape[1]))
+    rises, (diagonal, beside) = np.diff(scaled, axis=0, prepend=zero), _matrix(knots, d)
     if rises[diagonal <= _TINY].any():
         return None
     if len(beside):
@@ -104,7 +106,7 @@ def solve(x: np.ndarray, y: np.ndarray, ridge: np.ndarray) -> Solution | None:
         slopes = rises / diagonal
     weights = -np.diff(slopes, axis=0, append=zero)
     residuals = d[1:, None] * weights
-    heights = np.vstack([zero, data - residuals])
+    heights = np.vstack([zero, scaled - residuals])
     line = BrokenLine(knots, heights * scale, np.vstack([slopes, zero]) * scale, d)
 
     (forward, backward), gaps = line.sweeps, np.append(np.maximum(np.diff(knots), _TINY), np.inf)
@@ -118,4 +120,5 @@ def solve(x: np.ndarray, y: np.ndarray, ridge: np.ndarray) -> Solution | None:
         held_out=(weights * held_out_variance[:, None])[back] * scale,
         held_out_variance=held_out_variance[back],
         amplitude=np.sqrt(np.abs(np.mean(slopes * rises, axis=0))) * scale,
+        freedom=len(x),
     )

@@ -102,6 +102,14 @@ class Warp:
     high: float
     bend: Any = 0.0
 
+    @property
+    def span(self) -> tuple[float, float]:
+        """The inputs between which it is a logarithm, and not yet its tangent."""
+        if not self.bend:
+            return -np.inf, np.inf
+        turn = 0.9 * (self.high - self.low) / np.expm1(abs(self.bend))
+        return (self.low - turn, np.inf) if self.bend > 0 else (-np.inf, self.high + turn)
+
     def __call__(self, x: Expression) -> Expression:
         t = (x - self.low) * (1 / (as_expression(self.high) - self.low))
         bend = as_expression(self.bend)

@@ -1,113 +1,129 @@
-"""Saying in plain words what the default fit chose, and what limits it."""
+"""Saying in plain words what a fit chose, how good it is, and what limits it."""
+
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from ..expansions.base import rms
-from ..expansions.legendre import LegendreSeries
-from ..kernels import Warp
 from ..model.report import Account
-from ..model.response import Direct, Transform
-from .calibration import ROUNDING_LEVEL, Learned, deviation, rounding_of
-from .effort import Effort
-from .finalists import Finalist
-from .task import Task
+from ..wording import listed
+from .assessment import ROUNDING_LEVEL, Assessment, rounding_of
 
-_FLATTERED = (
-    "New points are harder to predict than held-out runs, which have close neighbours on a grid "
-    "or in a cluster, or miss the corners. The estimate allows for that."
+_FEW_PLACES = 0.05  # of the probes
+_MOST_OF_IT = 0.6  # of the squared error
+_DAMPED = (
+    "In places the model would run far past every run. Its predictions level off there, and their "
+    "intervals widen."
 )
 
 
-def account_for(best: Finalist) -> Learned:
-    task, solution = best.task, best.solution
-    points, width = task.x[task.order[:512]], task.high - task.low
-    slopes = np.abs(best.response.gradient(points)[:, 0] * width / deviation(task.y)).mean(axis=0)
-    slopes *= ((points - task.low) / width).std(axis=0)
-    held_out = np.full(task.y.shape, np.nan)
-    held_out[best.rows] = best.less(solution.held_out)
-    error = max(best.error, _unproved_curvature(task))
-    account = Account(
+def account_for(assessed: Assessment, notes: Sequence[str] = (), limit: str = "") -> Account:
+    task, model, shares = assessed.task, assessed.model, assessed.slopes**2
+    return Account(
         outputs=task.outputs,
-        runs=len(best.rows),
-        error=np.array([error]),
-        held_out_error=np.array([best.held_out_error]),
-        residual=best.relative(solution.residuals),
-        model=best.model + best.transform.words,
-        solver=solution.solver + _reason(best),
-        precision=str(solution.precision),
-        ridge=best.ridge / best.size + solution.jitter,
-        transform=best.transform.name,
-        limit=_limit(best) if error == best.error else "an input with only three or four levels",
-        notes=(_FLATTERED,) * (error > max(5 * best.held_out_error, ROUNDING_LEVEL)),
-        importance=slopes**2 / (np.sum(slopes**2) or 1),
+        runs=len(model.rows),
+        error=assessed.error,
+        absolute_error=assessed.error * assessed.deviation,
+        relative_error=assessed.relative_error,
+        held_out_error=assessed.held_out_error,
+        residual=assessed.residual,
+        model=model.words + model.transform.words,
+        solver=model.solution.solver + _reason(assessed),
+        precision=str(model.solution.precision),
+        ridge=model.ridge,
+        transform=model.transform.name,
+        limit=limit or _limit(assessed),
+        where=_where(assessed),
+        importance=shares / (shares.sum() or 1),
+        notes=(*notes, *_untested(assessed), *[_DAMPED] * bool(assessed.posterior.damping)),
     )
-    return Learned(best.response, account, held_out)
 
 
-def _unproved_curvature(task: Task) -> float:
-    """Three or four levels show that an effect bends, but not how. A third of that is at stake."""
-    y, stake = task.y[:, 0] / deviation(task.y), 0.0
-    for k in task.gridded:
-        levels, level, counts = np.unique(task.x[:, k], return_inverse=True, return_counts=True)
-        if len(levels) <= 4:
-            effect = (np.bincount(level, y - y.mean()) / counts)[level]
-            line = np.polynomial.Polynomial.fit(task.x[:, k], effect, 1)
-            stake = np.hypot(stake, rms(effect - line(task.x[:, k])) / 3)
-    return float(stake)
-
-
-def _reason(best: Finalist) -> str:
-    n, most = len(best.task.x), Effort.of(best.task).solved
-    if n <= most:
+def _reason(assessed: Assessment) -> str:
+    task, used = assessed.task, len(assessed.model.rows)
+    if not task.has_many_runs or task.settings.kernel is not None:
         return ""
-    subset = f", on {len(best.rows):,} of the runs, drawn at random" * (len(best.rows) < n)
+    subset = f", on {used:,} of the runs, spread evenly" * (used < len(task.y))
     return (
-        f"{subset}: one dense solve takes at most {most:,} runs at this effort and with the memory "
-        f"at hand, and of the ways to use more this had the least estimated error"
+        f"{subset}: one dense solve takes at most {task.effort.solved:,} runs at this effort and "
+        f"with this machine's memory, and of the ways to use more this was estimated best"
     )
 
 
-def _limit(best: Finalist) -> str:
-    if best.error < 5 * max(ROUNDING_LEVEL, (rounding_of(best.y) / deviation(best.y))[0]):
+def _is_mostly_untested(assessed: Assessment) -> bool:
+    """Whether single held-out runs show less than half of the squared error."""
+    error, shown = np.median(assessed.error), np.median(assessed.least_error)
+    return bool(assessed.error_bars.levels and error > max(np.sqrt(2) * shown, 5 * ROUNDING_LEVEL))
+
+
+def _limit(assessed: Assessment) -> str:
+    task, error, scatter = assessed.task, np.median(assessed.error), np.median(assessed.residual)
+    if _is_mostly_untested(assessed):
+        return "the design: what lies between its levels is untested"
+    if error < 5 * max(ROUNDING_LEVEL, np.median(rounding_of(task.y) / assessed.deviation)):
         return "the rounding of float64; more runs will not help"
-    if best.error > 0.3:
+    if error > 0.3:
         return "too few runs to resolve the response; trust it little until there are more"
-    scatter = best.relative(best.solution.residuals)[0]
-    if scatter > 0.6 * best.error and not isinstance(best.solution.expansion, LegendreSeries):
+    if scatter > 0.5 * error:
         return (
             f"scatter of {scatter:.0e} standard deviations that the model does not follow: rounded "
-            f"outputs, the simulator's own tolerance, or detail finer than the runs resolve"
+            f"outputs, the simulator's own tolerance, or detail finer than the model resolves"
         )
-    if scatter > 0.6 * best.error:
-        return (
-            f"a residual of {scatter:.0e} standard deviations: rounded outputs, the simulator's "
-            f"own tolerance, or terms that this effort and number of runs could not take in"
-        )
-    if len(best.rows) < len(best.task.x):
+    if len(assessed.model.rows) < len(task.y):
         return "the runs that one solve can take; a higher effort takes more"
-    if best.rough:
+    if assessed.model.is_rough:
         return "the response has kinks or sharp features, so more runs help only slowly"
     return "the number of runs; a forecast tells how many more a tolerance would take"
 
 
-def constant(task: Task) -> Learned:
-    """One run gives no hint of the error, which is then put at the size of the output."""
-    (n, dim), value = task.x.shape, task.y[0]
-    warps, degrees = (Warp(0.0, 1.0),) * dim, np.zeros((1, dim), np.int16)
-    series = LegendreSeries(warps, degrees, value.copy(), np.sqrt([[n]]))
-    error = np.array([float(n == 1)])
-    response = Direct(series, Transform(), np.zeros(1), error * deviation(task.y))
-    account = Account(
-        outputs=task.outputs,
-        runs=n,
-        error=error,
-        held_out_error=error,
-        residual=np.zeros(1),
-        model=f"the constant {value[0]:g}",
-        solver="none needed",
-        precision="float64",
-        ridge=0.0,
-        transform="none",
-        notes=("One run cannot tell the error." if n == 1 else "It is the same in every run.",),
+def _squared_errors(assessed: Assessment) -> np.ndarray:
+    """At each probe, over all the outputs, with a largest of one."""
+    errors = rms((assessed.std_at_probes / assessed.deviation).T)
+    return (errors / (errors.max() or 1)) ** 2
+
+
+def _where(assessed: Assessment) -> str:
+    """Empty unless a few places hold most of the error."""
+    squares = _squared_errors(assessed)
+    worst = np.argsort(-squares, kind="stable")[: int(_FEW_PLACES * len(squares))]
+    if np.median(assessed.error) < 5 * ROUNDING_LEVEL or not len(worst):
+        return ""
+    if (share := squares[worst].sum() / squares.sum()) < _MOST_OF_IT:
+        return ""
+    elsewhere = np.median(assessed.error) * np.sqrt(
+        np.delete(squares, worst).mean() / squares.mean()
     )
-    return Learned(response, account, np.full((n, 1), value[0] if n > 1 else np.nan))
+    return (
+        f"{_FEW_PLACES:.0%} of the region holds {share:.0%} of the squared error, most of all near "
+        f"{place(assessed.task.inputs, assessed.probes[worst[0]])}; elsewhere the error is about "
+        f"{elsewhere:.1e}"
+    )
+
+
+def _untested(assessed: Assessment) -> Iterator[str]:
+    task, levels = assessed.task, assessed.error_bars.levels
+    if not levels or not _is_mostly_untested(assessed):
+        return
+    region, names = task.sites.region, task.inputs
+    # Of each input's part in the squared error, those above a thirtieth of the largest.
+    parts = rms(levels.offsets(assessed.probes)) * levels.rates.mean(axis=1)
+    inputs = levels.inputs[parts > parts.max() / 30]
+    if (swept := region.never_together.any(axis=0)).any():
+        gap = (
+            f"No run varies two of {listed(np.compress(swept, names), 6)} together, so their "
+            f"interactions are untested"
+        )
+    elif all(k in task.sites.levels for k in inputs):
+        counts = (f"{names[k]} ({task.sites.levels[k].max() + 1})" for k in inputs)
+        gap = f"The runs keep to levels of {listed(counts, 6)}, and between those it is untested"
+    else:
+        gap = "The runs keep to a surface, and the rest of the domain is untested"
+    run = np.clip(assessed.probes[_squared_errors(assessed).argmax()], region.low, region.high)
+    yield (
+        f"{gap}. The estimate is cautious there. A run at {place(names, run)} would test it, "
+        f"and `suggest` gives more such runs."
+    )
+
+
+def place(inputs: Sequence[str], point: np.ndarray) -> str:
+    return listed((f"{name} = {value:.4g}" for name, value in zip(inputs, point, strict=True)), 12)

@@ -6,7 +6,6 @@ from math import isqrt
 from ..compute import memory
 from ..compute.doubledouble import Precision
 from ..expansions.dense import bytes_needed
-from .task import Task
 
 
 @dataclass(frozen=True)
@@ -18,13 +17,11 @@ class Effort:
     terms: int  # of a Legendre series
 
     @staticmethod
-    def of(task: Task) -> "Effort":
-        """The task's setting, cut down to the memory at hand."""
-        effort = _EFFORTS[task.settings.effort]
-        if len(task.x) <= 500:
-            return effort
-        per_entry = 4 * bytes_needed(1, Precision.DOUBLE_DOUBLE)  # several trials are alive at once
-        most = max(500, isqrt(max(int(memory.available_bytes() / per_entry), 0)) // 500 * 500)
+    def of(name: str) -> "Effort":
+        """The setting, cut down to the machine's memory. What is free would vary between fits."""
+        effort = _EFFORTS[name]
+        per_entry = 6 * bytes_needed(1, Precision.DOUBLE_DOUBLE)  # several trials are alive at once
+        most = max(500, isqrt(int(memory.capacity() / per_entry)) // 500 * 500)
         return replace(
             effort,
             searched=min(effort.searched, most),

@@ -1,8 +1,10 @@
 """From a table of runs to a fitted model."""
 
+from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import replace
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,15 +12,36 @@ from ..data.region import Region
 from ..data.runs import Runs
 from ..data.screening import MOST_SEPARATE, screen
 from ..data.settings import Settings
+from ..data.sites import Sites
 from ..model.fitted import Fitted
-from ..model.report import Report
-from ..model.response import Stacked
+from ..model.report import Account, Report
+from ..model.response import Posterior, Stacked
 from ..wording import listed
-from .calibration import Learned, deviation
-from .choosing import learn_output
-from .fields import learn_field
-from .given import density_at, fit_given
-from .task import Progress, Task, share
+from .accounts import account_for
+from .assessment import Assessment
+from .choosing import choose
+from .constant import constant
+from .continuation import limits_of
+from .fields import field_model
+from .given import density_at, given_model
+from .outliers import spoiler
+from .task import Progress, Task, deviation
+
+
+class Part(NamedTuple):
+    """The fit of one output, or of several that share it."""
+
+    posterior: Posterior
+    account: Account
+    held_out: np.ndarray  # (n, m): each run as predicted without it; NaN where there is none
+
+    @classmethod
+    def of(cls, assessed: Assessment, notes: list[str], limit: str = "") -> "Part":
+        posterior, held_out = assessed.posterior, np.full(assessed.task.y.shape, np.nan)
+        held_out[assessed.model.rows] = assessed.held_out
+        if assessed.task.settings.kernel is None:
+            posterior = replace(posterior, limits=limits_of(assessed))
+        return cls(posterior, account_for(assessed, notes, limit), held_out)
 
 
 def fit_runs(
@@ -40,62 +63,55 @@ def fit_runs(
         settings.kernel.check(np.where(np.isfinite(runs.x), runs.x, table.x[0]))
         density = density_at(settings, table.x, table.source, len(runs.x))
     elif len(table.x) > 1:
-        active = np.flatnonzero(region.high > region.low)
+        active = np.array(region.varying)
         notes += _degeneracies(region, runs.inputs)
 
-    learned, held_out = [], np.full(runs.y.shape, np.nan)
-    deviations = np.empty(len(runs.outputs))
+    parts: list[Part] = []
+    held_out, deviations = np.full(runs.y.shape, np.nan), np.empty(len(runs.outputs))
+    inputs = tuple(runs.inputs[k] for k in active)
     for columns in _groups(table.y):
         usable = np.isfinite(table.y[:, columns.start])
-        task = Task(
-            x=np.ascontiguousarray(table.x[usable][:, active]),
-            y=table.y[usable, columns],
-            inputs=tuple(runs.inputs[k] for k in active),
-            outputs=runs.outputs[columns],
-            probes=probes[:, active],
-            settings=settings,
-            progress=share(progress, *np.divide([columns.start, columns.stop], len(runs.outputs))),
-            executor=executor,
-        )
+        x, source = np.ascontiguousarray(table.x[usable][:, active]), table.source[usable]
+        sites, y = Sites(x, probes[:, active], settings.seed), table.y[usable, columns]
+        task = Task(sites, y, inputs, runs.outputs[columns], settings, progress, executor)
+        task = task.during(*np.divide([columns.start, columns.stop], len(runs.outputs)))
         if settings.kernel is None:
-            results = _learn(task)
+            new = list(_learned(task, runs.rows[source]))
         else:
-            results = [fit_given(settings.kernel, task, density[usable])]
-        held_out[table.source[usable], columns] = np.hstack([each.held_out for each in results])
-        deviations[columns] = deviation(task.y)
-        learned += results
+            new = [Part.of(*given_model(settings.kernel, task, density[usable]))]
+        held_out[source, columns] = np.hstack([part.held_out for part in new])
+        deviations[columns] = deviation(y)
+        parts += new
     progress("done", 1.0)
 
     report = Report(
         runs=len(table.x),
-        inputs=tuple(runs.inputs[k] for k in active),
-        accounts=tuple(each.account for each in learned),
+        inputs=inputs,
+        accounts=tuple(part.account for part in parts),
         several=runs.several,
         notes=tuple(notes),
         left_out=table.left_out,
     )
     used = np.zeros(len(runs.x), bool)
     used[table.source] = True
-    response = Stacked(tuple(each.response for each in learned), active)
+    response = Stacked(tuple(part.posterior for part in parts), active)
     return Fitted(response, runs, settings, report, used, held_out, deviations)
 
 
-def _learn(task: Task) -> list[Learned]:
-    """A few outputs each alone, and many as a field."""
+def _learned(task: Task, numbers: np.ndarray) -> Iterator[Part]:
+    """A few outputs each alone, and many as a field. `numbers` are what messages call the runs."""
     m = len(task.outputs)
     if m > MOST_SEPARATE and np.ptp(task.y, axis=0).any():
-        return [learn_field(task)]
-    return [
-        learn_output(
-            replace(
-                task,
-                y=task.y[:, [k]],
-                outputs=(name,),
-                progress=share(task.progress, k / m, (k + 1) / m, f"{name}: "),
-            )
-        )
-        for k, name in enumerate(task.outputs)
-    ]
+        yield Part.of(Assessment(task, field_model(task)), [])
+        return
+    for k, name in enumerate(task.outputs):
+        alone = replace(task, y=task.y[:, [k]], outputs=(name,))
+        if np.ptp(alone.y):
+            assessed = choose(alone.during(k / m, (k + 1) / m, f"{name}: "))
+            notes = spoiler(assessed, numbers)
+            yield Part.of(assessed, notes, "one run that disagrees with the rest" if notes else "")
+        else:
+            yield Part(*constant(alone))
 
 
 def _groups(y: np.ndarray) -> list[slice]:
@@ -112,10 +128,9 @@ def _degeneracies(region: Region, inputs: tuple[str, ...]) -> list[str]:
     if (fixed := np.flatnonzero(region.high == region.low)).size:
         values = listed([f"{inputs[k]} = {region.low[k]:g}" for k in fixed])
         notes.append(f"Dropped constant inputs: {values}. Points that differ there are flagged.")
-    if len(region.thin_directions):
-        tied = np.compress(region.tied, inputs)
+    if region.relations:
         notes.append(
-            f"In the runs, {listed(tied)} are tied by a linear relation, so their effects cannot "
-            f"be told apart. Points off that subspace are flagged."
+            f"In the runs, {region.ties(inputs)}, so their effects cannot be told apart. Estimates "
+            f"and suggestions keep to it, and points off it are flagged."
         )
     return notes

@@ -2,19 +2,21 @@
 
 import warnings
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from ..arguments import real_array
 from ..compute.doubledouble import Precision
 from ..data.settings import Settings
+from ..data.sites import Sites
 from ..errors import AccuracyWarning, InputError
 from ..expansions import dense, tridiagonal
-from ..expansions.base import Solution, rms
+from ..expansions.base import Expansion, Solution
+from ..expansions.transform import Transform
 from ..kernels import Brownian, Kernel
-from ..model.report import Account
-from ..model.response import Direct, Transform
-from .calibration import Learned, deviation, rounding_of, typical_error
+from .assessment import Assessment
+from .models import Model
 from .task import Task
 
 _VISIBLE_RESIDUAL = 1e-9
@@ -35,53 +37,52 @@ def density_at(settings: Settings, x: np.ndarray, source: np.ndarray, given: int
     return p
 
 
-def fit_given(kernel: Kernel, task: Task, density: np.ndarray) -> Learned:
-    """Minimises the mean of (f(x_i) - y_i)^2 / p(x_i), plus the ridge times |f|^2."""
-    x, y, settings = task.x, task.y, task.settings
+def given_model(kernel: Kernel, task: Task, density: np.ndarray) -> tuple[Assessment, list[str]]:
+    """Minimises the mean of (f(x_i) - y_i)^2 / p(x_i), plus the ridge times |f|^2.
+
+    It comes with notes on whatever departs from that.
+    """
+    x, settings, rows = task.x, task.settings, np.arange(len(task.y))
     evaluator = kernel.on(x.shape[1])
     precision = Precision(settings.precision) if settings.precision else None
     if precision is Precision.DOUBLE_DOUBLE and evaluator.best_precision is not precision:
         raise InputError("precision: this kernel has no formula, so it works in float64 only")
     ridge = len(x) * settings.ridge * density
     markov = kernel == Brownian() and x.shape[1] == 1 and precision is not Precision.DOUBLE_DOUBLE
-    solution = tridiagonal.solve(x, y, ridge) if markov else None
-    solution = solution or dense.solve_as_asked(kernel, x, y, ridge, precision)
 
-    size, spread = float(evaluator.diagonal(x).mean()) or 1.0, deviation(y)
-    residual = rms(solution.residuals) / spread
-    notes = _substitutions(solution, ridge, size, float(residual.max()))
+    def solve(some: np.ndarray) -> Solution:
+        data = task.observations(some, Transform())
+        quick = tridiagonal.solve(data, ridge[some]) if markov else None
+        return quick or dense.solve_as_asked(kernel, data, ridge[some], precision)
+
+    solution, size = solve(rows), float(evaluator.diagonal(x).mean()) or 1.0
+    model = Model(
+        rows,
+        replace(solution, solver=solution.solver + _reason(solution, settings)),
+        Transform(),
+        f"{kernel}, as given, with lambda = {settings.ridge:g}",
+        lambda fold: solve(rows[~fold.held]).expansion,
+        noise=float(ridge.mean()),
+        ridge=float(ridge.mean() / size + solution.jitter),
+    )
+    sites = replace(task.sites, probes=_where_defined(solution.expansion, task.sites))
+    assessment = Assessment(replace(task, sites=sites), model)
+    notes = _substitutions(solution, ridge, size, float(assessment.residual.max()))
     if evaluator.best_precision is Precision.FLOAT64:
         notes.append(
             "This kernel has no formula: it runs in float64, with gradients by differences."
         )
-    # What the jitter leaves unfitted at the runs is as uncertain everywhere else.
-    floor = np.hypot(rounding_of(y), rms(solution.residuals) if solution.jitter else 0)
-    response = Direct(solution.expansion, Transform(), solution.amplitude, floor)
-    account = Account(
-        outputs=task.outputs,
-        runs=len(x),
-        error=_typical_error(solution, task) / spread,
-        held_out_error=rms(solution.held_out) / spread,
-        residual=residual,
-        model=f"{kernel}, as given, with lambda = {settings.ridge:g}",
-        solver=solution.solver + _reason(solution, settings),
-        precision=str(solution.precision),
-        ridge=float(ridge.mean() / size + solution.jitter),
-        transform="none",
-        notes=tuple(notes),
-    )
-    return Learned(response, account, y - solution.held_out)
+    return assessment, notes
 
 
-def _typical_error(solution: Solution, task: Task) -> np.ndarray:
+def _where_defined(expansion: Expansion, sites: Sites) -> np.ndarray:
     """Probes reach a little beyond the runs, and a kernel on an interval or a sphere may not."""
-    some = task.probes[:512]  # a kernel that is called from Python could not afford more
-    for probes in (some, np.clip(some, task.low, task.x.max(axis=0))):
+    some = sites.probes[:512]  # a kernel that is called from Python could not afford more
+    for probes in (some, np.clip(some, sites.region.low, sites.region.high)):
         with suppress(InputError):
-            error = typical_error(solution, Transform(), task.y, 0, probes)
-            if np.isfinite(error).all():
-                return error
-    return rms(solution.held_out)
+            if np.isfinite(expansion.variance(probes)).all():
+                return probes
+    return some[:0]
 
 
 def _reason(solution: Solution, settings: Settings) -> str:

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from propcache.api import cached_property
 
+from ..errors import InputError
 from ..expansions.base import rms
-from ..model.response import Transform
+from ..expansions.transform import Transform
+from ..wording import listed
+from .task import Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +19,11 @@ class Target:
     t: np.ndarray
     y: np.ndarray
     transform: Transform
+
+    @classmethod
+    def of(cls, task: Task, rows: np.ndarray, transform: Transform) -> "Target":
+        low, high = task.sites.scaling.low, task.sites.scaling.high
+        return cls((task.x[rows] - low) / (high - low), task.y[rows, 0], transform)
 
     @cached_property
     def z(self) -> np.ndarray:
@@ -37,3 +45,19 @@ class Target:
     def log_jacobian(self) -> float:
         """Added to a loss in z, it gives the loss in y, by which transforms can be compared."""
         return (len(self.y) - 1) * float(np.log(np.maximum(self.stretch, 1e-300)).mean())
+
+
+def transforms_for(task: Task) -> list[Transform]:
+    y, wanted = task.y, task.settings.transform
+    one_sign = (y > 0).all() or (y < 0).all()
+    if wanted == "log" and not one_sign:
+        raise InputError(
+            f"transform='log' needs {listed(task.outputs, 3)} to keep one sign, "
+            f"but values range from {y.min():g} to {y.max():g}"
+        )
+    log = Transform(float(np.quantile(y, 0.5, method="lower")))
+    if wanted == "log":
+        return [log]
+    # Over a narrow range the logarithm is nearly linear, and only adds rounding.
+    worthwhile = wanted == "auto" and one_sign and np.abs(y).max() > 1.2 * np.abs(y).min()
+    return [Transform(), log] if worthwhile else [Transform()]

@@ -2,55 +2,70 @@
 
 from collections.abc import Callable
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from propcache.api import cached_property
 
+from ..data.observations import Observations
 from ..data.settings import Settings
+from ..data.sites import Sites
+from ..expansions.base import rms
+from ..expansions.transform import Transform
+from .effort import Effort
 
 Progress = Callable[[str, float], None]  # what is being done, and the fraction that is finished
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    x: np.ndarray  # (n, d): distinct and finite
+    sites: Sites
     y: np.ndarray  # (n, m): finite
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
-    probes: np.ndarray  # typical new points, over which the error is estimated
     settings: Settings
-    progress: Progress
+    progress: Progress = lambda message, done: None
     executor: Executor | None = None
 
-    @cached_property
-    def low(self) -> np.ndarray:
-        return self.x.min(axis=0)
+    @property
+    def x(self) -> np.ndarray:
+        return self.sites.x
 
-    @cached_property
-    def high(self) -> np.ndarray:
-        """Above `low` even for an input that varied only in runs where these outputs failed."""
-        high = self.x.max(axis=0)
-        return np.where(high > self.low, high, high + np.abs(high) + 1)
+    @property
+    def effort(self) -> Effort:
+        return Effort.of(self.settings.effort)
 
-    @cached_property
-    def order(self) -> np.ndarray:
-        """The runs in random order."""
-        return np.random.default_rng(self.settings.seed).permutation(len(self.x))
+    @property
+    def has_many_runs(self) -> bool:
+        """Whether there are more than one dense solve takes."""
+        return len(self.y) > self.effort.solved
 
-    @cached_property
-    def gridded(self) -> list[int]:
-        """The inputs that keep to a few levels, as on a grid, and are more than a switch."""
-        return [k for k, t in enumerate(self.x.T) if 2 < len(np.unique(t)) <= len(t) / 2]
+    def observations(self, rows: np.ndarray, transform: Transform) -> Observations:
+        return Observations(self.x[rows], transform.forward(self.y[rows]))
 
     def subset(self, size: int) -> np.ndarray:
-        """Some runs at random, with the extremes of the outputs, which a rare peak may set."""
-        if size >= len(self.x):
-            return np.arange(len(self.x))
+        """Runs that leave no gap, with the extremes of the outputs, which a rare peak may set."""
+        if size >= len(self.y):
+            return np.arange(len(self.y))
         varying = self.y[:, np.ptp(self.y, axis=0).argmax()]
-        return np.union1d(self.order[: size - 2], [varying.argmin(), varying.argmax()])
+        return np.union1d(self.sites.spread_out(size - 2), [varying.argmin(), varying.argmax()])
+
+    def only(self, rows: np.ndarray) -> "Task":
+        """The same task on fewer runs, with nothing to tell of its progress."""
+        sites = replace(self.sites, x=self.x[rows])
+        return Task(
+            sites, self.y[rows], self.inputs, self.outputs, self.settings, executor=self.executor
+        )
+
+    def during(self, start: float, stop: float, subject: str = "") -> "Task":
+        """The same task, as a step that takes the progress from `start` to `stop`."""
+        tell = self.progress
+        return replace(
+            self,
+            progress=lambda message, done: tell(subject + message, start + done * (stop - start)),
+        )
 
 
-def share(progress: Progress, start: float, stop: float, subject: str = "") -> Progress:
-    """The progress of a step that takes up the whole's from `start` to `stop`."""
-    return lambda message, done: progress(subject + message, start + done * (stop - start))
+def deviation(y: np.ndarray) -> np.ndarray:
+    """The standard deviation of each column, or for a constant one its size."""
+    spread = np.where(np.ptp(y, axis=0) > 0, rms(y - y.mean(axis=0)), np.abs(y[0]))
+    return np.where(spread > 0, spread, 1)

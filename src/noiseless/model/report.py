@@ -1,7 +1,7 @@
 """What was fitted, why, how good it is, and what was left out."""
 
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,19 +9,24 @@ import numpy as np
 from ..wording import counted, listed
 
 _WIDTH = 100
-_COMMON_FIELDS = ("runs", "model", "solver", "precision", "ridge", "transform", "limit")
+_COMMON_FIELDS = ("runs", "model", "solver", "precision", "ridge", "transform", "limit", "where")
+_ERRORS = ("error", "absolute_error", "relative_error", "held_out_error", "residual")
 
 
 @dataclass(frozen=True, eq=False)
 class Account:
     """The fit of one output, or of several that share it. Arrays have an entry for each.
 
-    Errors are root mean squares, as fractions of the output's standard deviation.
+    Errors are root mean squares, and unless noted fractions of the output's standard deviation.
     """
 
     outputs: tuple[str, ...]
     runs: int
     error: np.ndarray  # an estimate, at new points
+    absolute_error: np.ndarray  # the same, in the output's units
+    relative_error: (
+        np.ndarray
+    )  # the same, of ln(prediction / truth); NaN if the output changes sign
     held_out_error: np.ndarray  # measured on runs that were left out in turn
     residual: np.ndarray  # measured at the runs
     model: str
@@ -30,8 +35,15 @@ class Account:
     ridge: float  # all that was added to the Gram matrix's diagonal, over that diagonal's mean
     transform: str
     limit: str = ""  # what stands in the way of a smaller error
+    where: str = ""  # the few places that hold most of the error, if any do
     importance: np.ndarray | None = None  # each input's share of (mean slope times spread)^2
     notes: tuple[str, ...] = ()
+
+    def with_error(self, error: np.ndarray) -> "Account":
+        """With a better estimate, by which those in other units are scaled too."""
+        factor = np.divide(error, self.error, np.ones(len(error)), where=self.error > 0)
+        absolute, relative = factor * self.absolute_error, factor * self.relative_error
+        return replace(self, error=error, absolute_error=absolute, relative_error=relative)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,13 +68,23 @@ class Report:
         return self._each("error")
 
     @property
+    def absolute_error(self) -> Any:
+        """The same estimate in the output's own units."""
+        return self._each("absolute_error")
+
+    @property
+    def relative_error(self) -> Any:
+        """The estimated RMS of ln(prediction / truth); NaN for an output that changes sign."""
+        return self._each("relative_error")
+
+    @property
     def held_out_error(self) -> Any:
-        """The same measure, of each run against a fit that did not see it."""
+        """The measure of `error`, of each run against a fit that did not see it."""
         return self._each("held_out_error")
 
     @property
     def residual(self) -> Any:
-        """The same measure, at the runs themselves."""
+        """The measure of `error`, at the runs themselves."""
         return self._each("residual")
 
     @property
@@ -90,7 +112,7 @@ class Report:
             for k, name in enumerate(account.outputs):
                 outputs[name] = {
                     field: float(value[k]) if np.isfinite(value[k]) else None
-                    for field in ("error", "held_out_error", "residual")
+                    for field in _ERRORS
                     for value in [getattr(account, field)]
                 }
                 outputs[name] |= {field: getattr(account, field) for field in _COMMON_FIELDS}
@@ -127,7 +149,11 @@ class Report:
         )
         ridge = f"ridge {account.ridge:.0e}" if account.ridge else "no ridge"
         solver = f"{account.solver}; {account.precision}, {ridge}"
+        relative = f", or {_figures(account.relative_error)} of the value"
+        size = f"{_figures(account.absolute_error)} in the output's units"
         rows = [
+            ("error", size + relative * bool(np.isfinite(account.relative_error).all())),
+            ("where", account.where),
             ("model", account.model),
             ("slopes", self._ranking(account.importance)),
             ("solver", f"{solver}, residual {_figures(account.residual)}"),

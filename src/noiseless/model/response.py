@@ -1,52 +1,25 @@
 """Outputs that were fitted together, in the user's units and with calibrated uncertainty."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..compute.expression import Expression, if_positive
-from ..expansions.base import Expansion
+from ..compute.doubledouble import rounded
+from ..compute.expression import maximum, minimum
+from ..compute.threads import slices
+from ..expansions.base import Expansion, excess
+from ..expansions.covariance import Covariance
 from ..expansions.lowered import Step, applied, joined
 from ..expansions.spectrum import NO_SPECTRUM, LearnedSpectrum
 from ..expansions.structure import Structure
+from ..expansions.transform import Transform
+from .damping import Damping
+from .error_bars import ErrorBars
 
-_LARGEST_EXPONENT = 700.0
+_VALUES_PER_BLOCK = 2**22
 
-
-@dataclass(frozen=True)
-class Transform:
-    """z = y if `unit` is 0, and z = log(y / unit) otherwise. A negative unit suits negative y."""
-
-    unit: float = 0.0
-
-    @property
-    def name(self) -> str:
-        return "log" if self.unit else "none"
-
-    @property
-    def words(self) -> str:
-        return "; fitted to the logarithm of the output" if self.unit else ""
-
-    @property
-    def ceiling(self) -> float:
-        """The logarithm at which `back` stops growing, short of overflow."""
-        return _LARGEST_EXPONENT - max(float(np.log(abs(self.unit))), 0)
-
-    def forward(self, y: np.ndarray) -> np.ndarray:
-        return np.log(y / self.unit) if self.unit else y
-
-    def back(self, z: np.ndarray) -> np.ndarray:
-        return self.unit * np.exp(np.minimum(z, self.ceiling)) if self.unit else z
-
-    def formula(self, z: Expression) -> Expression:
-        """`back` of a symbol."""
-        if not self.unit:
-            return z
-        return self.unit * if_positive(z - self.ceiling, self.ceiling, z).exp()
-
-    def slope(self, z: np.ndarray) -> np.ndarray:
-        """dy / dz."""
-        return self.back(z) if self.unit else np.ones_like(z)
+Pooling = Callable[[np.ndarray], np.ndarray]  # of an array's columns, one for each output
 
 
 class Response:
@@ -85,63 +58,116 @@ class Response:
         values, reach = self.values(x), deviations * self.std(x)
         return values - reach, values + reach
 
+    def error_parts(
+        self, x: np.ndarray, pool: Pooling
+    ) -> tuple[Covariance, np.ndarray, np.ndarray]:
+        """(C, gain, rest): the error is gain times a field of covariance C, plus an independent
+        rest whose size alone is known. Gain and rest are pooled over the outputs.
+        """
+        rest = np.concatenate([pool(self.std(x[rows])) for rows in self._blocks(x)])
+        return Covariance.of_features(np.zeros((len(x), 0))), 0 * rest, rest
 
-def tempered(variance: np.ndarray, usual: float) -> np.ndarray:
-    """The root of the variance, but falling more slowly below its usual size.
-
-    A learned kernel suits the response on the whole, and overstates how much better it does
-    where runs are dense. The exponent is empirical.
-    """
-    return np.maximum(np.sqrt(variance), variance**0.38 * usual**0.12)
+    def _blocks(self, x: np.ndarray) -> list[slice]:
+        return slices(len(x), 1 + _VALUES_PER_BLOCK // self.values(x[:1]).size)
 
 
 @dataclass(frozen=True, eq=False)
-class Direct(Response):
-    """An expansion of the outputs themselves, or of their logarithm."""
+class Posterior(Response):
+    """An expansion of the transformed outputs, and its error bars."""
 
     expansion: Expansion
     transform: Transform
-    amplitude: np.ndarray  # (m,): turns the root of the expansion's variance into a deviation
-    floor: np.ndarray  # (m,): the deviation that remains everywhere, as from rounding
-    noise: float = 0.0  # a learned ridge, which adds to the variance
-    usual: float = 0.0  # a variance below which the deviation is `tempered`
+    error_bars: ErrorBars
+    limits: np.ndarray | None = None  # (2, d): beyond these inputs the prediction is held
+    damping: Damping | None = None  # of the expansion's values
+
+    def _held(self, x: np.ndarray) -> np.ndarray:
+        if self.limits is None:
+            return x
+        return np.minimum(np.maximum(x, self.limits[0]), self.limits[1])
+
+    def transformed(self, x: np.ndarray) -> np.ndarray:
+        """The predictions before the transform is undone."""
+        z = self.expansion.values(self._held(x))
+        return self.damping(z) if self.damping else z
 
     def values(self, x: np.ndarray) -> np.ndarray:
-        return self.transform.back(self.expansion.values(x))
+        return self.transform.back(self.transformed(x))
 
     def gradient(self, x: np.ndarray) -> np.ndarray:
-        slopes = self.expansion.gradient(x)
-        return slopes * self.values(x)[:, :, None] if self.transform.unit else slopes
+        held = self._held(x)
+        slopes = self.expansion.gradient(held) * (held == x)[:, None]
+        if self.damping:
+            slopes *= self.damping.slope(self.expansion.values(held))[:, :, None]
+        if self.transform != Transform():
+            slopes *= self.transform.slope(self.transformed(x))[:, :, None]
+        return slopes
 
     def lowered(self, x: Step) -> Step:
-        return applied(self.transform.formula, self.expansion.lowered(x))
+        if self.limits is not None:
+            x = joined(*map(_clipped, x, *self.limits.tolist()))
+        z = self.expansion.lowered(x)
+        return applied(
+            self.transform.formula, applied(self.damping.formula, z) if self.damping else z
+        )
 
     def cost(self) -> float:
         return self.expansion.cost()
 
     def structure(self, x: np.ndarray) -> Structure:
         inner = self.expansion.structure()
-        if self.transform == Transform():
+        if self.transform == Transform() and not self.damping and np.array_equal(self._held(x), x):
             return inner
         # A curved function of a sum of products is not one.
-        slope = np.abs(self.transform.slope(self.expansion.values(x))).mean(axis=0)
-        return Structure(inner.regularity, rounding=slope * inner.rounding)
+        return Structure(inner.regularity, rounding=self._stretch(x).mean(axis=0) * inner.rounding)
 
     def spectrum(self) -> LearnedSpectrum:
         return self.expansion.spectrum()
 
+    @np.errstate(over="ignore", invalid="ignore")  # far from the runs a variance has no bound
     def spread(self, x: np.ndarray) -> np.ndarray:
         """The standard deviation before the transform is undone."""
-        shape = tempered(self.expansion.variance(x) + self.noise, self.usual)
-        return np.hypot(shape[:, None] * self.amplitude, self.floor)
+        variance = np.nan_to_num(self.expansion.variance(x), nan=np.inf)
+        return self.total_spread(x, self.error_bars.calibrated(x, variance))
+
+    def total_spread(self, x: np.ndarray, calibrated: np.ndarray) -> np.ndarray:
+        """Where a prediction was held back, the truth may lie as far off as the free expansion."""
+        total = self.error_bars.total(x, calibrated)
+        if (rows := (self._held(x) != x).any(axis=1) | bool(self.damping)).any():
+            change = self.expansion.values(x[rows]) - self.transformed(x[rows])
+            total[rows] = np.hypot(total[rows], np.nan_to_num(change, nan=np.inf) / 2)
+        return total
+
+    def _stretch(self, x: np.ndarray) -> np.ndarray:
+        return np.abs(self.transform.slope(self.transformed(x)))
 
     def std(self, x: np.ndarray) -> np.ndarray:
-        return self.spread(x) * (np.abs(self.values(x)) if self.transform.unit else 1)
+        return self.spread(x) * (1 if self.transform == Transform() else self._stretch(x))
 
     def interval(self, x: np.ndarray, deviations: float) -> tuple[np.ndarray, np.ndarray]:
-        z, reach = self.expansion.values(x), deviations * self.spread(x)
+        z, reach = self.transformed(x), deviations * self.spread(x)
         a, b = self.transform.back(z - reach), self.transform.back(z + reach)
         return np.minimum(a, b), np.maximum(a, b)
+
+    def error_parts(
+        self, x: np.ndarray, pool: Pooling
+    ) -> tuple[Covariance, np.ndarray, np.ndarray]:
+        covariance, variance = self.expansion.covariance(x), self.expansion.variance(x)
+        whole = np.sqrt(variance + self.error_bars.noise) + 1e-150
+        known = np.minimum(np.sqrt(np.maximum(rounded(covariance.diagonal), 0)), whole)
+        gains, rests = [], []
+        for rows in self._blocks(x):
+            calibrated = self.error_bars.calibrated(x[rows], variance[rows])
+            gain, stretch = calibrated / whole[rows, None], self._stretch(x[rows])
+            rest = excess(self.total_spread(x[rows], calibrated), gain * known[rows, None])
+            gains.append(pool(gain * stretch))
+            rests.append(pool(rest * stretch))
+        return covariance, np.concatenate(gains), np.concatenate(rests)
+
+
+def _clipped(column: Step, low: float, high: float) -> Step:
+    column = applied(lambda t: maximum(t, low), column) if low > -np.inf else column
+    return applied(lambda t: minimum(t, high), column) if high < np.inf else column
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,11 +10,12 @@ from ..arguments import choice, whole
 from ..compute.threads import serial_blas
 from ..domains import Domain, as_domain, default_names
 from ..errors import AccuracyWarning, InputError
+from ..expansions.covariance import Covariance
 from ..kernels import Kernel, Matern
 from ..kernels.custom import as_kernel
 from .distances import farthest
 from .exchange import exchanged
-from .factor import Covariance, Factor, at_random, largest
+from .factor import Factor, at_random, largest
 from .pool import Pool, unit_coordinates
 
 METHODS = ("auto", "random", "sobol", "leverage", "rpcholesky", "greedy", "exchange")

@@ -6,9 +6,11 @@ from scipy.spatial import KDTree
 _VOTERS = 12
 
 
-def gaps(candidates: np.ndarray, taken: np.ndarray) -> np.ndarray:
-    """The distance from each candidate to the nearest point that is taken."""
-    return KDTree(taken).query(candidates)[0] if len(taken) else np.full(len(candidates), np.inf)
+def gaps(candidates: np.ndarray, taken: np.ndarray, rank: int = 1) -> np.ndarray:
+    """The distance from each candidate to the nearest point that is taken, or the next nearest."""
+    if not len(taken):
+        return np.full(len(candidates), np.inf)
+    return KDTree(taken).query(candidates, [rank])[0][:, 0]
 
 
 def farthest(candidates: np.ndarray, taken: np.ndarray, count: int) -> list[int]:

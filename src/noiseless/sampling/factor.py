@@ -5,60 +5,15 @@ function of the pivots. Designs differ only in how they pick the next pivot.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from ..compute import linalg, memory
 from ..compute.doubledouble import Array, Precision, concatenate, rounded
-from ..errors import InputError
-from ..expansions.dense import KernelSum
-from ..kernels import Kernel
+from ..expansions.covariance import Covariance
 
-_NOISE = 100  # a variance below this many roundings of the prior's is not told from zero
 _BLOCK = 32
-
-
-@dataclass(frozen=True, eq=False)
-class Covariance:
-    """A positive semidefinite matrix, known by its diagonal and by any row that is asked for."""
-
-    diagonal: Array
-    row: Callable[[int], Array]
-    resolution: np.ndarray  # the rounding error of each diagonal entry
-
-    @classmethod
-    def prior(cls, kernel: Kernel, points: np.ndarray, precision: Precision | None = None) -> Self:
-        kernel.check(points)
-        evaluator = kernel.on(points.shape[1])
-        precision = precision or evaluator.best_precision
-        diagonal = evaluator.diagonal(points, precision)
-        if not (np.isfinite(rounded(diagonal)) & (rounded(diagonal) >= 0)).all():
-            raise InputError(f"kernel: {kernel} is not finite and positive on the domain")
-        return cls(
-            diagonal,
-            lambda k: evaluator.matrix(points[k : k + 1], points, precision)[0],
-            _NOISE * precision.eps * rounded(diagonal),
-        )
-
-    @classmethod
-    def posterior(cls, fit: KernelSum, points: np.ndarray) -> Self:
-        """What the fit's runs leave of its kernel's covariance."""
-        system = fit.system
-        prior = cls.prior(fit.kernel, points, system.precision)
-        cross = fit.evaluator.matrix(points, fit.centres, system.precision)
-        white = linalg.whiten(system.lower, cross)
-        # Not knowing the constant term adds a covariance of rank one; see `System.unexplained`.
-        drift = system.precision.zeros(len(points))
-        if system.constant:
-            ones = linalg.whiten(system.lower, np.ones((1, len(fit.centres))))
-            drift = ((ones @ white.T)[0] - 1) / linalg.sqrt(linalg.squared_norms(ones))
-        return cls(
-            prior.diagonal - linalg.squared_norms(white) + drift * drift,
-            lambda k: prior.row(k) - white[k] @ white.T + drift[k] * drift,
-            prior.resolution,
-        )
 
 
 class Factor:
@@ -89,7 +44,7 @@ class Factor:
 
     def add(self, pivot: int, noise: float = 0.0) -> None:
         """Conditions on the value at a candidate, observed with an error of this variance."""
-        column = self.covariance.row(pivot)
+        column = self.covariance.rows(slice(pivot, pivot + 1))[0]
         for block in self._blocks:
             column = column - block[pivot] @ block.T
         column = column / linalg.sqrt(self._residual[pivot : pivot + 1] + noise)

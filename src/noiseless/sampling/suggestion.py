@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..model.fitted import Fitted
 from .distances import chance_of_success, farthest
 from .pool import Pool, unit_coordinates
-from .uncertainty import Scene, Uncertainty, uncertainty_of
+from .uncertainty import Candidates, Uncertainty, uncertainty_of
 
 _POOL = 2048
 _MOST_BY_GAIN = 256  # later points of a batch rest on too many unseen values, and only fill gaps
@@ -65,12 +65,11 @@ def batch(
     pool, unit, chance = pool.where(likely), unit[likely], chance[likely]
 
     seen, by_gain = fitted.response.seen, min(k, _MOST_BY_GAIN)
-    scene = Scene(
+    candidates = Candidates(
         points=np.ascontiguousarray(seen(np.vstack([pool.points, pending]))),
         unit=np.vstack([unit, unit_pending]),
         weights=np.append(pool.weights * chance, np.zeros(len(pending))),
         pending=len(pending),
-        runs=seen(made),
         unit_runs=unit_made,
         rank=2 * by_gain + 96,
         rng=rng,
@@ -78,7 +77,7 @@ def batch(
     with serial_blas():
         # An input that never varied is unknown to the model, which then cannot weigh it.
         blind = len(fitted.response.active) < np.count_nonzero(np.ptp(pool.points, axis=0))
-        chosen = [] if blind else _by_gain(_uncertainties(fitted, scene), chance**4, by_gain)
+        chosen = [] if blind else _by_gain(_uncertainties(fitted, candidates), chance**4, by_gain)
     filled = np.vstack([unit_made, unit_failed, unit_pending, unit[chosen]])
     return pool.points[chosen + farthest(unit, filled, k - len(chosen))]
 
@@ -99,12 +98,12 @@ def _around(runs: np.ndarray, size: int, rng: np.random.Generator) -> Pool:
     return Pool.even(points)
 
 
-def _uncertainties(fitted: Fitted, scene: Scene) -> list[Uncertainty]:
+def _uncertainties(fitted: Fitted, candidates: Candidates) -> list[Uncertainty]:
     scale = fitted.deviations
     parts, errors = fitted.response.parts, np.atleast_1d(fitted.report.error)
-    ends = np.cumsum([0, *(part.values(scene.points[:1]).shape[1] for part in parts)])
+    ends = np.cumsum([0, *(part.values(candidates.points[:1]).shape[1] for part in parts)])
     worst = np.argsort(-np.maximum.reduceat(errors, ends[:-1]))[:_MOST_PARTS]
-    return [uncertainty_of(parts[j], scale[ends[j] : ends[j + 1]], scene) for j in worst]
+    return [uncertainty_of(parts[j], scale[ends[j] : ends[j + 1]], candidates) for j in worst]
 
 
 def _by_gain(uncertainties: list[Uncertainty], appeal: np.ndarray, count: int) -> list[int]:

@@ -35,6 +35,12 @@ def _from_version_1(old: Data) -> Data:
     name = _RENAMED.get(old["type"]) or re.sub(r"\B([A-Z])", r"_\1", old["type"]).lower()
     new = _record(name, **old["fields"])
     match name:
+        case "model":
+            _add_errors_in_other_units(new)
+        case "response":
+            bars = {key: new.pop(key) for key in ("amplitude", "floor", "noise", "usual")}
+            new["error_bars"] = _record("error_bars", **bars, local=None, levels=None)
+            new["limits"] = new["damping"] = None
         case "runs":
             new["rows"] = new["rows"].ravel()  # it could be a column
         case "projected":
@@ -42,6 +48,21 @@ def _from_version_1(old: Data) -> Data:
         case "weighted" if new["weight"] < 0 or new["weight"] > 1:
             new = _spelled_out(new["kernel"], float(new["weight"]))
     return new
+
+
+@np.errstate(all="ignore")
+def _add_errors_in_other_units(model: Data) -> None:
+    """The relative error is that of the held-out runs, scaled as the estimate scales theirs."""
+    y, held_out, start = model["runs"]["y"], model["held_out"], 0
+    tested = np.isfinite(held_out)
+    squares = np.where(tested, np.arcsinh((held_out - y) / y) ** 2, 0)
+    keeps_sign = np.all((y > 0) | ~tested, axis=0) | np.all((y < 0) | ~tested, axis=0)
+    relative = np.where(keeps_sign, np.sqrt(squares.sum(axis=0) / tested.sum(axis=0)), np.nan)
+    for report in model["report"]["accounts"]:
+        own, error = slice(start, start := start + len(report["outputs"])), report["error"]
+        growth = np.where(report["held_out_error"] > 0, error / report["held_out_error"], 1)
+        report["absolute_error"] = error * model["deviations"][own]
+        report["relative_error"], report["where"] = relative[own] * growth, ""
 
 
 def _spelled_out(kernel: Data, weight: float) -> Data:

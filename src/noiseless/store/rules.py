@@ -3,13 +3,15 @@
 import numpy as np
 
 from ..compute.expression import Op, in_order
+from ..data.scaling import Scaling
+from ..expansions.ensemble import Ensemble
 from ..expansions.legendre import LegendreSeries
 from ..expansions.partition import Tree
 from ..expansions.patches import Patchwork
 from ..expansions.tridiagonal import BrokenLine
 from ..kernels import Formula, Warp
 from ..model.fitted import Fitted
-from ..model.response import Stacked
+from ..model.response import Posterior, Stacked
 from .records import Sizes
 
 
@@ -78,3 +80,18 @@ def steps_make_a_formula(kernel: Formula, sizes: Sizes) -> bool:
     # A branch may give NaN, as a power of a negative number does.
     operands = [each for node in nodes if node.op is not Op.IF_POSITIVE for each in node.operands]
     return not any(np.isnan(node.value) for node in [*operands, nodes[-1]])
+
+
+def limits_enclose_something(response: Posterior, sizes: Sizes) -> bool:
+    """Each lower limit is below its upper one."""
+    return response.limits is None or bool(np.all(response.limits[0] < response.limits[1]))
+
+
+def scaling_has_width(scaling: Scaling, sizes: Sizes) -> bool:
+    """Each range rises, and is positive if its logarithm is taken."""
+    return bool(np.all(scaling.low < scaling.high) and np.all(scaling.low[scaling.log] > 0))
+
+
+def weights_sum_to_one(ensemble: Ensemble, sizes: Sizes) -> bool:
+    """The members' weights sum to one."""
+    return abs(sum(member.weight for member in ensemble.members) - 1) < 1e-9

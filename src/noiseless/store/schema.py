@@ -8,16 +8,21 @@ from typing import Any
 
 from .. import domains, kernels
 from ..data.runs import Runs
+from ..data.scaling import Scaling
 from ..data.settings import Settings
 from ..expansions.dense import KernelSum
+from ..expansions.ensemble import Ensemble, Member
 from ..expansions.legendre import LegendreSeries
 from ..expansions.partition import Partition, Tree
 from ..expansions.patches import Patchwork
 from ..expansions.reduced import Compressed, Reduced
+from ..expansions.transform import Transform
 from ..expansions.tridiagonal import BrokenLine
+from ..model.damping import Damping
+from ..model.error_bars import BetweenLevels, ErrorBars, LocalScale
 from ..model.fitted import Fitted
 from ..model.report import Account, Report
-from ..model.response import Direct, Stacked, Transform
+from ..model.response import Posterior, Stacked
 from . import rules
 from .records import Record, Schema
 
@@ -42,15 +47,28 @@ RECORDS = (
            runs="int > 0", inputs="list[str, d]", accounts="list[output_report(d, *counts)]",
            several="bool", notes="list[str]", left_out="list[int]", converged="bool | None"),
     Record("output_report", Account, "output_report(d, m)",
-           outputs="list[str, m]", runs="int > 0", error="float[m]", held_out_error="float[m]",
-           residual="float[m]", model="str", solver="str", precision="str", ridge="float",
-           transform="str", limit="str", importance="float[d] | None", notes="list[str]"),
+           outputs="list[str, m]", runs="int > 0", error="float[m]", absolute_error="float[m]",
+           relative_error="float[m]", held_out_error="float[m]", residual="float[m]",
+           model="str", solver="str", precision="str", ridge="float", transform="str",
+           limit="str", where="str", importance="float[d] | None", notes="list[str]"),
 
     Record("stack", Stacked, "stack(d, a, counts)", rules.active_inputs_rise,
            active="0 <= int[a] < d", parts="list[response(a, *counts)]"),
-    Record("response", Direct, "response(d, m)",
-           expansion="expansion(d, m)", transform="transform()", amplitude="float[m] >= 0",
-           floor="float[m] >= 0", noise="finite >= 0", usual="finite >= 0"),
+    Record("response", Posterior, "response(d, m)", rules.limits_enclose_something,
+           expansion="expansion(d, m)", transform="transform()", error_bars="error_bars(d, m)",
+           limits="float[2, d] | None", damping="damping() | None"),
+    Record("damping", Damping, "damping()", low="finite", high="finite", margin="finite > 0"),
+    Record("error_bars", ErrorBars, "error_bars(d, m)",
+           amplitude="float[m] >= 0", floor="float[m] >= 0", noise="finite >= 0",
+           usual="finite >= 0", local="local_scale(d) | None", levels="levels(d, m) | None"),
+    Record("local_scale", LocalScale, "local_scale(d)",
+           scaling="scaling(d)", metric="finite[d] > 0", points="finite[n, d]",
+           squares="finite[n] >= 0"),
+    Record("levels", BetweenLevels, "levels(d, m)",
+           scaling="scaling(d)", inputs="0 <= int[a] < d", points="finite[n, a]",
+           rates="finite[a, m] >= 0", ceiling="finite[m] > 0"),
+    Record("scaling", Scaling, "scaling(d)", rules.scaling_has_width,
+           low="finite[d]", high="finite[d]", log="bool[d]"),
     Record("transform", Transform, "transform()", unit="finite"),
 
     Record("kernel_sum", KernelSum, "expansion(d, m)",
@@ -66,6 +84,11 @@ RECORDS = (
            coefficients="expansion(d, r)", modes="finite[r, m]", mean="finite[m]"),
     Record("compressed", Compressed, "expansion(d, m)",
            quick="expansion(d, m)", original="expansion(d, m)"),
+    Record("ensemble", Ensemble, "expansion(d, 1)", rules.weights_sum_to_one,
+           members="list[member(d)]", unit="finite > 0"),
+    Record("member", Member, "member(d)",
+           expansion="expansion(d, 1)", transform="transform()", weight="finite > 0",
+           amplitude="finite >= 0"),
     Record("patchwork", Patchwork, "expansion(d, 1)", rules.patches_have_reach,
            partition="partition(d, cells)", origin="finite[d]", scale="finite[d] > 0",
            centres="finite[c, d]", members="0 <= int[cells, size] < c",

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from propcache.api import cached_property
 
-from ..compute.expression import Expression, if_positive
-from ..kernels import (
+from ...compute.expression import Expression, if_positive
+from ...kernels import (
     Gaussian,
     InverseQuadratic,
     Kernel,

@@ -1,5 +1,6 @@
-"""The finalist that solves locally: a patchwork, with a kernel chosen for each patch."""
+"""Models that solve locally: a patchwork, with a kernel chosen for each patch."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,17 +10,20 @@ from propcache.api import cached_property
 from ..compute import memory
 from ..compute.doubledouble import Precision, concatenate
 from ..compute.threads import distribute, slices
+from ..data.sites import Fold
 from ..domains import Box
-from ..expansions.base import Solution, rms
+from ..expansions.base import Expansion, Solution, rms
 from ..expansions.partition import Partition, Tree
 from ..expansions.patches import Patch, Patchwork, solve_patch
+from ..expansions.system import least_ridge
+from ..expansions.transform import Transform
 from ..kernels import InverseQuadratic, Kernel, Matern
-from ..model.response import Transform
 from ..wording import counted
-from .finalists import Finalist
-from .likelihood import least_ridge
+from .assessment import ROUNDING_LEVEL, Assessment
+from .kernel.trial import Trial
+from .models import Model
+from .target import transforms_for
 from .task import Task
-from .trial import Trial
 
 # Runs in a cell and in its patch, by the number of inputs.
 _SIZES = {1: (40, 80), 2: (80, 190), 3: (140, 420)}
@@ -62,28 +66,37 @@ def _solve_batch(batch: tuple[list[Local], float]) -> list[tuple[int, Patch]]:
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class Tiling:
     """The runs cut into cells, each with a patch of its own runs and those nearest to it."""
 
     task: Task
     lengths: np.ndarray | float = 1.0  # over which the output changes, as fractions of the ranges
 
-    def _per_unit(self, rates: np.ndarray) -> np.ndarray:
-        return np.maximum(rates / rates.max(), 1e-3) / (self.task.high - self.task.low)
+    @property
+    def low(self) -> np.ndarray:
+        return self.task.sites.scaling.low
+
+    @property
+    def width(self) -> np.ndarray:
+        return self.task.sites.scaling.high - self.low
 
     @cached_property
     def rates(self) -> np.ndarray:
         """A factor for each input that makes the output change alike along all of them."""
-        return self._per_unit(np.ones(len(self.task.low)) / self.lengths)
+        return np.maximum(np.min(self.lengths) / self.lengths, 1e-3) / self.width
 
     @cached_property
     def scale(self) -> np.ndarray:
-        """The factors by which nearness is measured. A grid is made square, so that a patch
-        takes in as many of its lines one way as the other.
+        """The factors by which nearness is measured: `rates`, but such that no step between levels
+        is longer than the runs' mean spacing. A patch then takes in several levels of each input.
         """
-        levels = np.array([len(np.unique(column)) for column in self.task.x.T], float)
-        on_grid = np.log(levels).sum() < np.log(8 * len(self.task.x))
-        return self._per_unit(np.maximum(levels - 1, 1)) if on_grid else self.rates
+        sites, scale = self.task.sites, self.rates * self.width
+        steps = np.zeros(len(scale))
+        steps[list(sites.levels)] = [1 / ranks.max() for ranks in sites.levels.values()]
+        for _ in range(20):
+            spacing = np.exp(np.mean(np.log(scale)) - np.log(len(sites)) / len(scale))
+            scale = scale / np.maximum(scale * steps / spacing, 1)
+        return scale / scale.max() / self.width
 
     @cached_property
     def sizes(self) -> tuple[int, int]:
@@ -91,7 +104,7 @@ class Layout:
 
     @cached_property
     def t(self) -> np.ndarray:
-        return (self.task.x - self.task.low) * self.scale
+        return (self.task.x - self.low) * self.scale
 
     @cached_property
     def cells(self) -> tuple[Tree, list[np.ndarray]]:
@@ -110,9 +123,7 @@ class Layout:
     def patch(self, cell: int) -> tuple[np.ndarray, np.ndarray, float, float]:
         """The patch's runs, probes of its cell, its margin, and the probes' distance from runs."""
         own, size = self.cells[1][cell], self.sizes[1]
-        low, high = np.clip(
-            self.cells[0].cells[cell], 0, (self.task.high - self.task.low) * self.scale
-        )
+        low, high = np.clip(self.cells[0].cells[cell], 0, self.width * self.scale)
         width = np.linalg.norm(high - low) + 1e-12
         # Runs at the cell's own scale come first: the very nearest may all lie in one cluster.
         collar = width * ((size / len(own)) ** (1 / len(low)) - 1) / (2 * np.sqrt(len(low)))
@@ -124,39 +135,40 @@ class Layout:
         probes = low + self._pattern[:_PROBES] * (high - low)
         reach = rms(self._neighbours.query(probes)[0]) + 1e-12
         # The weight must have faded well before the patch runs out of data.
-        return members, self.task.low + probes / self.scale, 0.35 * collar, reach
+        return members, self.low + probes / self.scale, 0.35 * collar, reach
 
 
 class Patches:
     """Races the local kernels on a few patches, and if that promises enough, solves them all."""
 
-    def __init__(self, layout: Layout, transform: Transform, trial: Trial | None) -> None:
-        self.layout, self.task, self.transform = layout, layout.task, transform
+    def __init__(self, task: Task, transform: Transform, trial: Trial | None) -> None:
+        self.task, self.transform, self.trial = task, transform, trial
+        self.tiling = tiling = Tiling(task, trial.lengths if trial else 1.0)
         self.z = transform.forward(self.task.y[:, 0])
         self.kernels: dict[tuple[bool, float], Kernel] = {}
-        least = least_ridge(layout.sizes[1], Precision.DOUBLE_DOUBLE)
+        least = least_ridge(tiling.sizes[1], Precision.DOUBLE_DOUBLE)
         self.options = [Option(False, stretch, least) for stretch in (16, 4)]
         if trial:
-            self.kernels[False, 0] = trial.kernel(self.task.low, self.task.high)
-            least *= trial.size
+            self.kernels[False, 0] = trial.kernel(self.tiling.low, self.task.sites.scaling.high)
+            least *= trial.prior_variance
             self.options += [
                 Option(False, 0, r) for r in {max(np.exp(trial.theta[0]), least), least}
             ]
-            if len(layout.scale) in _SIZES:
+            if len(tiling.scale) in _SIZES:
                 self.options += [Option(False, 4, ridge) for ridge in (1e-20, 1e-14, 1e-8)]
                 self.options += [Option(False, 1, least), Option(False, 1, 1e-4)]
         self.fallback = Option(True, 2, 1e-20)
         self._race()
 
     def _race(self) -> None:
-        cells = len(self.layout.cells[1])
-        sampled = _SAMPLED if len(self.layout.scale) in _SIZES else 3
+        cells = len(self.tiling.cells[1])
+        sampled = _SAMPLED if len(self.tiling.scale) in _SIZES else 3
         rng = np.random.default_rng(self.task.settings.seed)
         options = [*self.options, self.fallback]
         errors = []
         for cell in rng.choice(cells, min(sampled, cells), replace=False):
             self.task.progress("trying local kernels", 0)
-            local = self._local(cell, self.layout.patch(cell), options)
+            local = self._local(cell, self.tiling.patch(cell), options)
             patches = [solve_patch(kernel, ridge, *local[:4]) for kernel, ridge in local.options]
             errors.append([patch.error if patch else np.inf for patch in patches])
         self.rounding = 4 * Precision.FLOAT64.eps * float(rms(self.z))
@@ -174,22 +186,22 @@ class Patches:
         if not option.stretch:
             return False, 0
         # Widths go by powers of two, so that all the patches share a few kernels.
-        width = np.linalg.norm(np.ptp(self.task.x[members], axis=0) * self.layout.rates)
+        width = np.linalg.norm(np.ptp(self.task.x[members], axis=0) * self.tiling.rates)
         key = option.rough, option.stretch * 2.0 ** np.round(np.log2(width))
         if key not in self.kernels:
-            lengths = key[1] / self.layout.rates
+            lengths = key[1] / self.tiling.rates
             self.kernels[key] = Matern(1.5, lengths) if option.rough else InverseQuadratic(lengths)
         return key
 
     def _local(self, cell: int, patch: tuple, options: list[Option]) -> Local:
         members, probes = patch[:2]
         kernels = [(self.kernels[self._key(option, members)], option.ridge) for option in options]
-        own = len(self.layout.cells[1][cell])
+        own = len(self.tiling.cells[1][cell])
         return Local(self.task.x[members], self.z[members], own, probes, kernels)
 
-    def finalist(self) -> Finalist:
-        layout, task = self.layout, self.task
-        (tree, own), size = layout.cells, layout.sizes[1]
+    def model(self) -> Model:
+        tiling, task = self.tiling, self.task
+        (tree, own), size = tiling.cells, tiling.sizes[1]
         memory.require(
             60 * size * len(own), f"a patchwork of {len(task.x):,} runs", "use fewer runs"
         )
@@ -197,7 +209,7 @@ class Patches:
         shapes: list[tuple] = []
         for cells in slices(len(own), max(16, 2**25 // size**2)):
             task.progress("solving patches", cells.start / len(own))
-            shapes += map(layout.patch, range(cells.start, cells.stop))
+            shapes += map(tiling.patch, range(cells.start, cells.stop))
             jobs = [self._local(k, shapes[k], self.options) for k in range(cells.start, cells.stop)]
             batches = [(jobs[some], enough) for some in slices(len(jobs), max(1, len(jobs) // 16))]
             results = [
@@ -211,8 +223,8 @@ class Patches:
         members, _, margins, reaches = zip(*shapes, strict=True)
         patchwork = Patchwork(
             partition=Partition(tree, np.array(margins)),
-            origin=task.low,
-            scale=layout.scale,
+            origin=tiling.low,
+            scale=tiling.scale,
             centres=task.x,
             members=np.array(members, np.int32),
             kernels=tuple(distinct),
@@ -231,16 +243,39 @@ class Patches:
             held_out=np.concatenate([patch.held_out for patch in solved])[:, None],
             held_out_variance=np.concatenate([patch.held_out_variance for patch in solved]),
             amplitude=np.ones(1),
-            jitter=float(np.median([ridge for _, ridge in kernels])),
+            freedom=len(task.y),
         )
         rough = sum(isinstance(kernel, Matern) for kernel, _ in kernels)
-        return Finalist(
-            task,
+        return Model(
             np.concatenate(own),
             solution,
             self.transform,
             f"a kernel and a ridge for each patch (the median ridge is shown); "
             f"{counted(rough, 'cell')} needed the rough Matérn 3/2",
-            rough=rough > 0,
-            caution=1.2,
+            self._relearn,
+            ridge=float(np.median([ridge for _, ridge in kernels])),
+            widening=1.2,  # each patch took the kernel that suited its held-out runs best
+            is_rough=rough > 0,
         )
+
+    def _relearn(self, fold: Fold) -> Expansion | None:
+        rest = self.task.only(np.flatnonzero(~fold.held))
+        if len(rest.y) < self.tiling.sizes[1]:
+            return None
+        return Patches(rest, self.transform, self.trial).model().solution.expansion
+
+
+def smooth_patches(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
+    """Many runs of a smooth response in a few inputs reach rounding with no kernel searched for."""
+    if task.has_many_runs and task.x.shape[1] in _SIZES:
+        patches = Patches(task, transforms_for(task)[0], None)
+        if patches.promise < ROUNDING_LEVEL:
+            yield patches.model()
+
+
+def tuned_patches(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
+    trial = next((each.model.trial for each in ranking if each.model.trial), None)
+    if task.has_many_runs and trial:
+        patches = Patches(task, trial.target.transform, trial)
+        if patches.promise < ranking[0].error[0]:
+            yield patches.model()

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from ..target import Target
 from .family import Family
-from .moves import MOVES, Move, Proposal, add_direction, openings, rougher, separate, smoother
-from .target import Target
+from .moves import MOVES, Move, Proposal, add_direction, openings, rougher, separate, smoother, tame
 from .trial import Trial
 
 _WORTHWHILE = 2.0  # nats by which a change must improve the evidence
@@ -23,7 +23,7 @@ class Search:
     def __init__(self, budget: float, steps: int, tick: Callable[[float], None]) -> None:
         self.budget, self.steps, self.tick = budget, steps, tick
         self.spent = 0.0
-        self.tried: set[tuple[Target, Family]] = set()
+        self.tried: dict[tuple[Target, Family], Trial | None] = {}
         self.likeliest: dict[Target, Trial] = {}
         self.closest: tuple[float, Trial | None] = np.inf, None  # by leave-one-out error
 
@@ -51,8 +51,10 @@ class Search:
         # Evidence weighs every run alike, while the RMSE is set by the few hardest.
         error, closest = self.closest
         clearly = n >= _TRUSTED_RUNS and error < 0.8 * leaders[0].held_out_error()
-        # A fit to the logarithm can explode away from the runs, so the plain one stays in reserve.
-        reserves = [closest if clearly else None, self.likeliest.get(targets[0])]
+        # A flat kernel or a fit to the logarithm can explode away from the runs, so the best plain
+        # one and the tamest of all stay in reserve.
+        tamest = self.tried[targets[0], tame(dim)]
+        reserves = [closest if clearly else None, self.likeliest.get(targets[0]), tamest]
         return list(dict.fromkeys([*leaders, *filter(None, reserves)]))
 
     def _climb(self, trial: Trial, move: Move, rival: float = np.inf) -> Trial:
@@ -72,10 +74,12 @@ class Search:
         for family, starts in proposals:
             if (target, family) in self.tried:
                 continue
-            self.tried.add((target, family))
             bar = best.score - _WORTHWHILE if best else np.inf
             trial = Trial(family, target, starts)
             trial.improve(self.steps, bar)
+            # Each trial holds a factorisation, so only the one that is wanted again is kept.
+            is_wanted = family == tame(family.dim) and not trial.failed
+            self.tried[target, family] = trial if is_wanted else None
             self.spent += trial.work
             self.tick(min(self.spent / self.budget, 1))
             if not trial.failed and (error := trial.held_out_error()) < self.closest[0]:

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ..compute.doubledouble import Precision
+from ...compute.doubledouble import Precision
+from ...expansions.system import least_ridge
+from ..target import Target
 from .family import Family, Parameters
-from .likelihood import Likelihood, diagonal_of, least_ridge, programs
-from .target import Target
+from .likelihood import Likelihood, diagonal_of, programs
 
 _SETTLED = 0.3  # nats: a smaller gain is not worth a step
 _SECANTS = 3

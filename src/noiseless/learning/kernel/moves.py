@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..compute.doubledouble import rounded
+from ...compute.doubledouble import rounded
 from .family import PROFILES, Family, Parameters, Term
 from .trial import Trial
 
@@ -20,12 +20,17 @@ _LADDER = list(PROFILES)
 _SLIGHT_BEND = 2.0**-6
 
 
+def tame(dim: int) -> Family:
+    """The family that strays least between and beyond the runs."""
+    return Family(dim, (Term(("Matérn 5/2",)),))
+
+
 def openings(dim: int) -> Iterator[Proposal]:
     """One length scale for each input, from a scan of a common one: a rough and a smooth kernel."""
-    for profile in ("Gaussian", "Matérn 5/2"):
+    for family in (Family(dim, (Term(("Gaussian",)),)), tame(dim)):
         lengths = np.log(np.sqrt(dim) * np.array([0.04, 0.12, 0.35, 1]))
         starts = [{("ridge", 0): np.array(-14.0), ("length", 0): length} for length in lengths]
-        yield Family(dim, (Term((profile,)),)), starts
+        yield family, starts
 
 
 def _with_first(family: Family, term: Term) -> Family:

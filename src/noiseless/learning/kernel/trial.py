@@ -1,13 +1,15 @@
-"""A family in the race: how good it is so far, and how far that can be believed."""
+"""A family under trial: how good it is so far, and how far that can be believed."""
 
 import numpy as np
+from propcache.api import cached_property
 
-from ..compute.doubledouble import Precision, rounded
-from ..expansions.base import rms
-from ..kernels import Warped
+from ...compute.doubledouble import Precision, rounded
+from ...expansions.base import rms
+from ...expansions.system import least_ridge
+from ...kernels import Warped
 from .descent import Descent
 from .family import Parameters
-from .likelihood import diagonal_of, least_ridge
+from .likelihood import diagonal_of
 
 _DEMANDED = 3.0  # nats that a ridge must be worth
 _IDLE = 0.05  # degrees of freedom: a ridge that takes up fewer does nothing
@@ -36,7 +38,7 @@ class Trial(Descent):
         return self.family.unpack(self.theta)
 
     @property
-    def size(self) -> float:
+    def prior_variance(self) -> float:
         return diagonal_of(self.family, self.theta)
 
     @property
@@ -81,7 +83,7 @@ class Trial(Descent):
         return 1 / (1 - np.clip(taken_up / self.slope.diagonal, 0, 0.9))
 
     @property
-    def caution(self) -> float:
+    def widening(self) -> float:
         """An empirical widening of intervals, by the share of the runs that tuning has used up."""
         determined = np.trace(self._per_information(self.slope.curvature))
         return float(min(1 + 20 * (determined / len(self.target.t)) ** 2, 3))
@@ -95,11 +97,12 @@ class Trial(Descent):
     def ridge_is_idle(self) -> bool:
         return bool(np.exp(self.theta[0]) * self.slope.diagonal.sum() < _IDLE)
 
+    @cached_property
     def needed_ridge(self) -> float:
         """The learned ridge if the data or the precision demand one, and otherwise zero."""
         if self.ridge_is_idle:
             return 0.0
-        least = self.size * least_ridge(len(self.target.t), Precision.DOUBLE_DOUBLE)
+        least = self.prior_variance * least_ridge(len(self.target.t), Precision.DOUBLE_DOUBLE)
         bare = self.evaluate(np.append(np.log(least), self.theta[1:]))
         as_good = bare and bare.loss < self.point.loss + _DEMANDED
         if bare and as_good and least * bare.system.projector_diagonal().sum() < _IDLE:

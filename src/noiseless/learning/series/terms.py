@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack, qr
 
-from ..compute.products import products
-from ..compute.threads import slices
-from ..expansions.base import rms
-from ..expansions.legendre import factor_tables
+from ...compute.products import products
+from ...compute.threads import slices
+from ...expansions.base import rms
+from ...expansions.legendre import factor_tables
 
 FEWEST_ROWS = 1500
 _HIGHEST_DEGREE = 60
@@ -24,12 +24,12 @@ _ROUNDING = 1e-15
 
 
 @dataclass(frozen=True)
-class Spectrum:
+class Terms:
     degrees: np.ndarray
     error: float  # leave-one-out, enlarged for the freedom of having chosen the terms
 
 
-def learn_spectrum(
+def choose_terms(
     u: np.ndarray,
     z: np.ndarray,
     weight: np.ndarray,
@@ -37,19 +37,17 @@ def learn_spectrum(
     rival: float = np.inf,
     tick: Callable[[float], None] = lambda done: None,
     enough: float = 0.0,
-) -> Spectrum:
+) -> Terms:
     """The terms for standardised outputs z at points u of the unit cube, in no special order.
 
     Errors are measured with a `weight` on each run. The search ends at `most` terms, at an error
     that is small `enough`, or once the rival's is out of reach. Of many runs, it uses the first
     few for each term.
     """
-    # On a grid, a polynomial through all of an input's levels would seem exact and prove nothing.
-    # Two levels stay in hand, since symmetry can satisfy one. Three or four still get a parabola.
-    levels = np.array([len(np.unique(t[:4096])) for t in u.T])
-    highest = np.clip(levels - 3, np.minimum(levels - 1, 2), _HIGHEST_DEGREE)
+    # At the levels of an input, a higher degree than this is only a wilder copy of lower ones.
+    highest = np.minimum([len(np.unique(t[:4096])) - 1 for t in u.T], _HIGHEST_DEGREE)
     degrees = np.zeros((1, u.shape[1]), np.int16)
-    best, history = Spectrum(degrees, np.inf), []
+    best, history = Terms(degrees, np.inf), []
     while True:
         n = min(len(z), max(FEWEST_ROWS, 6 * len(degrees)))
         tables = factor_tables(u[:n], min(int(degrees.max()) + 6, _HIGHEST_DEGREE))
@@ -59,16 +57,15 @@ def learn_spectrum(
         held_out = residual / np.maximum(1 - np.einsum("it,it->i", q, q), 1e-12)
         error = float(rms(held_out * weight[:n])) * n / (n - len(degrees))
         if error < best.error:
-            best = Spectrum(degrees, error)
+            best = Terms(degrees, error)
         history.append(best.error)
 
         batch = min(max(3, int(_GROWTH * len(degrees))), most - len(degrees))
         rounds_left = np.log(most / len(degrees)) / np.log1p(_GROWTH)
         recent = history[-1] / history[-1 - _PATIENCE] if len(history) > _PATIENCE else 0
         hopeless = len(degrees) > most / 4 and best.error * recent**rounds_left > rival
-        full = batch < 1 or (
-            len(degrees) > 300 and batch < len(degrees) / 16
-        )  # swaps cost too much
+        # Near its limit a large series could only swap a few terms at a time, which costs too much.
+        full = batch < 1 or (len(degrees) > 300 and batch < len(degrees) / 16)
         if full or recent > 0.95 or hopeless or error < enough or rms(residual) < _ROUNDING:
             return best
         tick(len(degrees) / most)
@@ -128,9 +125,8 @@ def _most_useful(
             alignment[some] = (rows @ residual) ** 2 / (np.einsum("ti,ti->t", rows, rows) + 1e-300)
         candidates = candidates[np.argsort(-alignment, kind="stable")[:shortlist]]
     rows = products(tables, candidates)
-    least = (
-        1e-8 * np.einsum("ti,ti->t", rows, rows) + 1e-20
-    )  # below it, the runs cannot tell a term apart
+    # With less than this left of its squared norm, the runs cannot tell a term from the others.
+    least = 1e-8 * np.einsum("ti,ti->t", rows, rows) + 1e-20
     rows -= (rows @ q) @ q.T
     gains = (rows @ residual) ** 2 / np.maximum(np.einsum("ti,ti->t", rows, rows), least)
     finalists = np.argsort(-gains, kind="stable")[: 4 * count + 40]

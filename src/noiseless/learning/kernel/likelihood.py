@@ -10,11 +10,11 @@ from functools import lru_cache
 import numpy as np
 from propcache.api import cached_property
 
-from ..compute.derivative import gradient
-from ..compute.doubledouble import Array, Precision, concatenate, rounded
-from ..compute.expression import Op, symbols
-from ..compute.pairwise import Pairwise
-from ..expansions.system import System
+from ...compute.derivative import gradient
+from ...compute.doubledouble import Array, Precision, concatenate, rounded
+from ...compute.expression import Op, symbols
+from ...compute.pairwise import Pairwise
+from ...expansions.system import System, least_ridge
 from .family import Family
 
 _ALWAYS_PRECISE = 48  # so few runs cost nothing in double-double, and the search repeats exactly
@@ -36,11 +36,6 @@ class Programs:
 
 
 programs = lru_cache(maxsize=256)(Programs)
-
-
-def least_ridge(n: int, precision: Precision) -> float:
-    """The ridge that stands well clear of the rounding in a Gram matrix with unit diagonal."""
-    return 50 * np.sqrt(n) * precision.eps
 
 
 @dataclass(frozen=True)
@@ -72,7 +67,7 @@ class Likelihood:
             Precision.FLOAT64 if quick and len(t) > _ALWAYS_PRECISE else Precision.DOUBLE_DOUBLE
         )
         gram = programs(family).gram.tabulate(t, None, precision, theta)[0]
-        system = System.factor(gram, ridge, constant=True)
+        system = System.factor(gram, ridge, trend=np.ones(len(t)))
         return Likelihood(family, theta, t, system, system.whiten(z[None])[0]) if system else None
 
     @cached_property

@@ -1,0 +1,108 @@
+"""Where the runs were made and where predictions will be asked, whatever the outputs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from propcache.api import cached_property
+
+from .region import Region
+from .scaling import Scaling, tree_of
+
+_PERIOD = 8  # of many levels, a fold holds every eighth
+_MOST_THINNED = 12_000
+_MOST_WEIGHED = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """Runs that are held out together, so that none of the rest shares their level of an input."""
+
+    inputs: tuple[int, ...]  # all those whose levels would give the same folds
+    held: np.ndarray  # (n,): whether each run is
+
+
+@dataclass(frozen=True, eq=False)
+class Sites:
+    x: np.ndarray  # (n, d): distinct and finite
+    probes: np.ndarray  # typical new points, over which the error is estimated
+    seed: int = 0
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    @cached_property
+    def region(self) -> Region:
+        return Region(self.x)
+
+    @cached_property
+    def scaling(self) -> Scaling:
+        return Scaling.of(self.x)
+
+    @cached_property
+    def unit(self) -> np.ndarray:
+        return self.scaling.unit(self.x)
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        """The runs in random order."""
+        return np.random.default_rng(self.seed).permutation(len(self.x))
+
+    def weights(self, rows: np.ndarray) -> np.ndarray:
+        """How much of the region each of these runs speaks for: little, for one in a cluster."""
+        if not 2 < len(rows) <= _MOST_WEIGHED:
+            return np.ones(len(rows))
+        gaps = tree_of(self.unit[rows]).query(self.unit[rows], [2])[0][:, 0]
+        return np.minimum(2 * gaps / (np.quantile(gaps, 0.75) or 1), 1) ** 2 + 1e-9
+
+    def spread_out(self, size: int) -> np.ndarray:
+        """Some of the runs, each as far as can be from those before it, so that no gap opens."""
+        rows = self.order[: max(_MOST_THINNED, 2 * size)]
+        t, gaps, chosen = np.ascontiguousarray(self.unit[rows].T), np.full(len(rows), np.inf), [0]
+        while len(chosen) < size:
+            gaps = np.minimum(gaps, np.sum((t - t[:, chosen[-1:]]) ** 2, axis=0))
+            chosen.append(int(gaps.argmax()))
+        return np.unique(rows[chosen])
+
+    @cached_property
+    def levels(self) -> dict[int, np.ndarray]:
+        """For the inputs in which many runs share a value, the rank of each run's value.
+
+        That is so on grids, in sweeps and in clusters. A run that is held out alone then leaves
+        others at its level, which a new point does not have.
+        """
+        found = {}
+        for k, t in enumerate(self.unit.T):
+            order = np.argsort(t, kind="stable")
+            steps = np.diff(t[order])
+            # Values count as one if they are far closer than a random point is to its neighbours.
+            ranks = np.empty(len(t), int)
+            ranks[order] = np.append(0, np.cumsum(steps > steps @ steps / 50))
+            if ranks.any() and np.mean(np.bincount(ranks)[ranks] > 1) > 1 / 3:
+                found[k] = ranks
+        return found
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        """Shared levels, from the inside of each input's range where there are such.
+
+        Each costs a fit, so there are fewer as the runs get more.
+        """
+        alike: dict[bytes, list[int]] = {}
+        for k, ranks in self.levels.items():
+            first = np.unique(ranks, return_index=True)[1]
+            alike.setdefault(first[ranks].tobytes(), []).append(k)
+        folds = []
+        for inputs in alike.values():
+            ranks = self.levels[inputs[0]]
+            shared = np.flatnonzero(np.bincount(ranks) > 1)
+            inner = shared[(shared > 0) & (shared < ranks.max())]
+            shared = inner if len(inner) else shared[-1:]
+            # A symmetric response gives a level away through its mirror image, so both go together,
+            # unless they are neighbours and there are others to be had.
+            depth = np.minimum(shared, ranks.max() - shared)
+            apart = (2 * shared != ranks.max() + 1) | (len(shared) < 3)
+            shared, phase = shared[apart], np.unique(depth[apart], return_inverse=True)[1] % _PERIOD
+            count = int(np.clip(6000 / len(ranks) / len(alike), 1, phase.max() + 1))
+            for chosen in np.arange(count) * (phase.max() + 1) // count:
+                folds.append(Fold(tuple(inputs), np.isin(ranks, shared[phase == chosen])))
+        return folds

@@ -1,0 +1,85 @@
+"""A weighted mean of expansions that fit the runs about equally well."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..kernels import Warp
+from .base import Expansion
+from .covariance import Covariance
+from .lowered import Step, applied
+from .spectrum import LearnedSpectrum
+from .transform import Transform
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    expansion: Expansion  # of one function
+    transform: Transform  # whose inverse takes that function to the ensemble's
+    weight: float
+    amplitude: float  # turns the root of the expansion's variance into a deviation
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble(Expansion):
+    """Its variance is that of a mixture: the members' own, plus their scatter about the mean.
+
+    So it is large wherever they disagree, however sure each of them is.
+    """
+
+    members: tuple[Member, ...]  # the weightiest first
+    unit: float  # the size of the function, in which the variance is measured
+
+    def values(self, x: np.ndarray) -> np.ndarray:
+        return np.sum([m.weight * m.transform.back(m.expansion.values(x)) for m in self.members], 0)
+
+    def gradient(self, x: np.ndarray) -> np.ndarray:
+        terms = [
+            m.weight * m.transform.slope(m.expansion.values(x))[..., None] * m.expansion.gradient(x)
+            for m in self.members
+        ]
+        return np.sum(terms, axis=0)
+
+    def variance(self, x: np.ndarray) -> np.ndarray:
+        values = [member.expansion.values(x)[:, 0] for member in self.members]
+        return self.mixed(values, [member.expansion.variance(x) for member in self.members])
+
+    @np.errstate(over="ignore")
+    def mixed(self, values: list[np.ndarray], variances: list[np.ndarray]) -> np.ndarray:
+        """The variance, where the members' expansions have these values and variances."""
+        pairs = list(zip(self.members, values, strict=True))
+        own = np.square([self._gain(member, z) for member, z in pairs]) * variances
+        outputs = np.array([member.transform.back(z) for member, z in pairs]) / self.unit
+        weights = np.array([member.weight for member in self.members])
+        return weights @ (own + (outputs - weights @ outputs) ** 2)
+
+    def _gain(self, member: Member, z: np.ndarray) -> np.ndarray:
+        return member.amplitude / self.unit * member.transform.slope(z)
+
+    def covariance(self, x: np.ndarray) -> Covariance:
+        return Covariance.of_sum(
+            [
+                (
+                    m.weight**0.5 * self._gain(m, m.expansion.values(x)[:, 0]),
+                    m.expansion.covariance(x),
+                )
+                for m in self.members
+            ]
+        )
+
+    def cost(self) -> float:
+        return sum(member.expansion.cost() + 10 for member in self.members)
+
+    def lowered(self, x: Step) -> Step:
+        return applied(
+            lambda *z: sum(
+                m.weight * m.transform.formula(t) for m, t in zip(self.members, z, strict=True)
+            ),
+            *(member.expansion.lowered(x) for member in self.members),
+        )
+
+    def input_warps(self) -> tuple[Warp, ...]:
+        return self.members[0].expansion.input_warps()
+
+    def spectrum(self) -> LearnedSpectrum:
+        return self.members[0].expansion.spectrum()

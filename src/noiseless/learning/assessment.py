@@ -1,0 +1,251 @@
+"""The one step from a model and its runs to error bars, and from those to the error estimate.
+
+Held-out runs are the evidence. Single ones calibrate the model's variance, on the whole and near
+each place. Where runs share levels, whole levels are held out too, and the model is learned again
+without them. The estimate is the root mean square of the resulting error bars over the probes, so
+it cannot disagree with the intervals.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from propcache.api import cached_property
+
+from ..compute.doubledouble import Precision
+from ..data.scaling import tree_of
+from ..errors import InputError
+from ..expansions.base import excess, rms
+from ..model.damping import Damping
+from ..model.error_bars import ErrorBars, LocalScale, tempered
+from ..model.response import Posterior
+from .levels import between_levels
+from .models import Model
+from .task import Task, deviation
+
+ROUNDING_LEVEL = 2e-14  # relative errors below this are as good as each other
+_UNSURE = 0.1  # of the runs' standard deviation
+_MARGIN = 0.25  # of their range
+
+# These two are empirical; docs/mathematics.md says how they were set.
+_PRIOR_WEIGHT = 5.0  # independent held-out residuals that the likeliest amplitude is worth
+_LOCAL_SHARE = 0.8  # of the variance, which follows the held-out residuals nearby
+
+_FEWEST_PROBES = 32
+_MOST_LOCAL = 4096  # places at which the local scale is kept
+_MOST_VALUES = 2**21
+_CHECKING_WORK = 1e10  # operations, about a second
+
+
+def rounding_of(y: np.ndarray) -> np.ndarray:
+    """The least uncertainty of a float64 result of this size."""
+    return Precision.FLOAT64.eps * rms(y)
+
+
+def _mean_squares(scores: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """For each run, over the outputs that have any error."""
+    if not units.any():
+        return np.ones(len(scores))
+    return np.mean((scores[:, units > 0] / units[units > 0]) ** 2, axis=1)
+
+
+def _quantile(values: np.ndarray, level: float, weights: np.ndarray) -> np.ndarray:
+    """Of each column."""
+    order = np.argsort(values, axis=0)
+    below = np.sum(np.cumsum(weights[order], axis=0) < (level - 1e-9) * weights.sum(), axis=0)
+    return np.take_along_axis(np.take_along_axis(values, order, 0), np.array([below]), 0)[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """Errors have an entry for each output, and are fractions of its standard deviation."""
+
+    task: Task
+    model: Model
+
+    @cached_property
+    def error(self) -> np.ndarray:
+        """At new points."""
+        return rms(self.std_at_probes) / self.deviation
+
+    @cached_property
+    @np.errstate(over="ignore", divide="ignore", invalid="ignore")
+    def relative_error(self) -> np.ndarray:
+        """The RMS of ln(prediction / truth) there, which is NaN if the output changes sign."""
+        y = self.task.y
+        # No error is smaller than a prediction's distance from the runs' side of zero.
+        size = np.maximum(np.abs(self.values_at_probes), np.abs(y).min(axis=0))
+        keeps_sign = (y > 0).all(axis=0) | (y < 0).all(axis=0)
+        return np.where(keeps_sign, rms(np.arcsinh(self.std_at_probes / size)), np.nan)
+
+    @cached_property
+    def least_error(self) -> np.ndarray:
+        """What single held-out runs show. It is known before any level is held out."""
+        return rms(self._in_output_units(self._calibrated_at_probes)) / self.deviation
+
+    @cached_property
+    def held_out(self) -> np.ndarray:
+        """Each of the model's runs as predicted without it."""
+        return self.model.transform.back(self.z - self.model.solution.held_out)
+
+    @cached_property
+    def held_out_error(self) -> np.ndarray:
+        return rms(self.task.y[self.model.rows] - self.held_out) / self.deviation
+
+    @cached_property
+    def residual(self) -> np.ndarray:
+        fitted = self.model.transform.back(self.z - self.model.solution.residuals)
+        return rms(self.task.y[self.model.rows] - fitted) / self.deviation
+
+    @property
+    def posterior(self) -> Posterior:
+        expansion, transform = self.model.solution.expansion, self.model.transform
+        return Posterior(expansion, transform, self.error_bars, damping=self._damping)
+
+    @cached_property
+    def _damping(self) -> Damping | None:
+        """A learned model is followed past the range of the runs only for as long as it is sure.
+
+        One that has seen the edge of a cliff would otherwise fall for ever.
+        """
+        if self.task.settings.kernel is not None or self.z.shape[1] > 1:
+            return None
+        z, span = self._free_at_probes[:, 0], float(np.ptp(self.z))
+        unsure = z[~(self._calibrated_at_probes[:, 0] < _UNSURE * deviation(self.z))]
+        low = unsure[unsure < self.z.min()].max(initial=self.z.min() - 1e3 * span)
+        high = unsure[unsure > self.z.max()].min(initial=self.z.max() + 1e3 * span)
+        damping = Damping(float(low), float(high), _MARGIN * span)
+        return damping if span and np.abs(damping(z) - z).max() > damping.margin / 10 else None
+
+    @cached_property
+    def error_bars(self) -> ErrorBars:
+        floor = np.hypot(self.calibration.floor, self._missed_in_other_runs())
+        return replace(self.calibration, floor=floor, levels=between_levels(self.task, self.model))
+
+    @cached_property
+    def calibration(self) -> ErrorBars:
+        """Scales the variance so that 95% intervals hold 95% of the held-out runs."""
+        model, solution = self.model, self.model.solution
+        weights = self.task.sites.weights(model.rows)
+        usual = float(_quantile(solution.held_out_variance, 0.5, weights))
+        scores = np.abs(solution.held_out) / tempered(solution.held_out_variance, usual)[:, None]
+        # The residuals of a very smooth fit rise and fall together, and so say little more than one
+        # of them. The amplitude that the likelihood prefers then has the larger say.
+        trust = solution.freedom / (solution.freedom + _PRIOR_WEIGHT)
+        share, size = _LOCAL_SHARE * trust, rms(scores)
+        squares = 1 - share + share * _mean_squares(scores, size)
+        level = min(0.99, 0.95 * (1 + 1 / weights.sum()))
+        measured = _quantile(scores / self._local_scale(squares)[1][:, None], level, weights) / 1.96
+        amplitude = measured**trust * solution.amplitude ** (1 - trust)
+        # A few runs can be far worse than any quantile shows, and then so is their neighbourhood.
+        worst = share * _mean_squares(scores, np.maximum(amplitude, 1e-50 * size))
+        local = self._local_scale(np.maximum(squares, worst))[0]
+        amplitude *= model.widening * (1 + 1 / solution.freedom)
+        # What jitter leaves unfitted at the runs is as uncertain everywhere else.
+        unfitted = rms(solution.residuals) if solution.jitter else 0
+        floor = np.hypot(rounding_of(self.z), np.hypot(unfitted, model.truncation))
+        return ErrorBars(amplitude, floor, model.noise, usual, local)
+
+    def _local_scale(self, squares: np.ndarray) -> tuple[LocalScale | None, np.ndarray]:
+        """The scale with these squares at the runs, and what the other runs make it at each."""
+        if len(squares) < 4:
+            return None, np.ones(len(squares))
+        metric, points, nearest = self._neighbourhoods
+        means = np.bincount(nearest, squares, len(points)) / np.bincount(
+            nearest, None, len(points)
+        ).clip(1)
+        local = LocalScale(self.task.sites.scaling, metric, points, means)
+        return local, local.among(points, first=2)[nearest]
+
+    @cached_property
+    def _neighbourhoods(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """A metric in which idle inputs count little, places in it, and each run's nearest place."""
+        sites, metric = self.task.sites, np.sqrt(self.slopes / (self.slopes.max() or 1) + 1e-4)
+        t = sites.unit[self.model.rows] * metric
+        if len(t) <= _MOST_LOCAL:
+            return metric, t, np.arange(len(t))
+        places = t[np.random.default_rng(sites.seed).choice(len(t), _MOST_LOCAL, replace=False)]
+        return metric, places, tree_of(places).query(t)[1]
+
+    def _missed_in_other_runs(self) -> np.ndarray | float:
+        """A model of a subset must answer to the rest, which may hold a feature that it missed."""
+        task, model, expansion = self.task, self.model, self.model.solution.expansion
+        others = task.sites.order[np.isin(task.sites.order, model.rows, invert=True)]
+        if not len(others):
+            return 0.0
+        share = len(others) / len(task.y)  # so that a handful of them cannot dominate
+        others = others[
+            : int(min(_CHECKING_WORK / expansion.cost(), 8 * _MOST_VALUES / task.y[0].size))
+        ]
+        checked = task.observations(others, model.transform)
+        missed = rms(checked.values - expansion.values(checked.points)) * np.sqrt(share)
+        return excess(missed, rms(self._calibrated_at_probes))
+
+    @cached_property
+    def slopes(self) -> np.ndarray:
+        """The mean size of the outputs' slopes at the runs, times each input's spread."""
+        sites, transform, expansion = (
+            self.task.sites,
+            self.model.transform,
+            self.model.solution.expansion,
+        )
+        points = sites.x[sites.order[: self._affordable(256, sites.x.shape[1])]]
+        stretch = transform.slope(expansion.values(points)) / self.deviation
+        try:
+            slopes = np.abs(expansion.gradient(points) * stretch[:, :, None]).mean(axis=1)
+        except (
+            InputError
+        ):  # differences step off the interval or sphere of a kernel with no formula
+            return np.zeros(points.shape[1])
+        rates = sites.scaling.rates(points)
+        return np.nan_to_num(np.mean(slopes / rates, axis=0)) * sites.unit.std(axis=0)
+
+    @cached_property
+    def probes(self) -> np.ndarray:
+        """Where there are too few new points to be had, the runs stand in, each as if held out."""
+        probes = self.task.sites.probes[: max(256, self._affordable(2**20, 1))]
+        return probes if len(probes) >= _FEWEST_PROBES else self.task.x[self.model.rows]
+
+    @cached_property
+    def values_at_probes(self) -> np.ndarray:
+        return self.model.transform.back(self._z_at_probes)
+
+    @cached_property
+    def std_at_probes(self) -> np.ndarray:
+        return self._in_output_units(
+            self.posterior.total_spread(self.probes, self._calibrated_at_probes)
+        )
+
+    @cached_property
+    def _calibrated_at_probes(self) -> np.ndarray:
+        solution = self.model.solution
+        if len(self.task.sites.probes) < _FEWEST_PROBES:
+            return self.calibration.calibrated(self.probes, solution.held_out_variance)
+        return self.calibration.calibrated(self.probes, solution.expansion.variance(self.probes))
+
+    @cached_property
+    def _z_at_probes(self) -> np.ndarray:
+        return self._damping(self._free_at_probes) if self._damping else self._free_at_probes
+
+    @cached_property
+    def _free_at_probes(self) -> np.ndarray:
+        return self.model.solution.expansion.values(self.probes)
+
+    @np.errstate(
+        over="ignore", invalid="ignore"
+    )  # a model of the logarithm may stray without bound
+    def _in_output_units(self, std: np.ndarray) -> np.ndarray:
+        std = std * np.abs(self.model.transform.slope(self._z_at_probes))
+        return np.minimum(np.nan_to_num(std, nan=np.inf), 1e300)
+
+    def _affordable(self, most: int, columns: int) -> int:
+        """How many points there is time and memory for, with this many results for each output."""
+        by_time = _CHECKING_WORK / 10 / self.model.solution.expansion.cost()
+        return int(np.clip(min(by_time, _MOST_VALUES / self.task.y[0].size) / columns, 2, most))
+
+    @cached_property
+    def z(self) -> np.ndarray:
+        return self.model.transform.forward(self.task.y[self.model.rows])
+
+    @cached_property
+    def deviation(self) -> np.ndarray:
+        return deviation(self.task.y)

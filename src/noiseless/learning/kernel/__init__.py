@@ -1,0 +1,1 @@
+"""Learning a kernel: its families, their likelihood, and the search among them."""

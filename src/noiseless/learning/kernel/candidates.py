@@ -1,0 +1,163 @@
+"""Models that are one sum of kernels: searching for the kernel, and solving with it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...compute.doubledouble import Precision
+from ...compute.threads import serial_blas
+from ...data.observations import Observations
+from ...data.sites import Fold
+from ...expansions import dense
+from ...expansions.base import Expansion, Solution
+from ...expansions.transform import Transform
+from ...wording import counted, listed
+from ..assessment import Assessment
+from ..models import Model
+from ..target import Target, transforms_for
+from ..task import Task
+from ..weighing import WITHIN_REACH
+from .family import Term
+from .search import Search
+from .trial import Trial
+
+_VISIBLE_BEND = 0.3
+_ROUGH = ("Matérn 1/2", "Matérn 3/2")
+_RETUNING_STEPS = 6
+_MOST_GAINED = 30  # the factor by which a solve on three times the searched runs may do better
+
+
+def searched_kernels(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
+    """The likeliest kernel, and each other whose held-out error leaves it a chance."""
+    rows = task.subset(task.effort.searched)
+    leader, *others = search_kernels(task, rows, transforms_for(task))
+    yield kernel_model(task, leader, rows)
+    for trial in others:
+        if trial.held_out_error() < WITHIN_REACH * max(
+            ranking[0].error[0], leader.held_out_error()
+        ):
+            yield kernel_model(task, trial, rows)
+
+
+def kernel_on_more_runs(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
+    """The best kernel on as many runs as one solve takes, so that solvers change without a step."""
+    searched = next((each for each in ranking if each.model.trial), None)
+    if not searched or not searched.model.trial or len(searched.model.rows) == len(task.y):
+        return
+    if len(task.y) < 3 * task.effort.solved or searched.error < _MOST_GAINED * ranking[0].error:
+        rows, trial = task.subset(task.effort.solved), searched.model.trial
+        task.progress(f"tuning on {len(rows):,} runs", 0)
+        budget = task.effort.budget_for(len(rows)) / 2
+        yield kernel_model(task, _retuned(task, trial, rows, task.effort.steps, budget), rows)
+
+
+def search_kernels(task: Task, rows: np.ndarray, transforms: list[Transform]) -> list[Trial]:
+    """The trials worth solving, the likeliest first."""
+    search = Search(
+        task.effort.budget_for(len(rows)),
+        task.effort.steps,
+        lambda done: task.progress("searching for a kernel", done),
+    )
+    with serial_blas():
+        return search.run([Target.of(task, rows, transform) for transform in transforms])
+
+
+def _retuned(
+    task: Task,
+    trial: Trial,
+    rows: np.ndarray,
+    steps: int,
+    budget: float,
+    unbent: Sequence[int] = (),
+) -> Trial:
+    """The trial carried over to other runs, for one step and as many more as the budget buys.
+
+    It may also start without the warps of the `unbent` inputs, if these runs do not call for them.
+    """
+    p, target = trial.parameters, Target.of(task, rows, trial.target.transform)
+    starts = [p]
+    if trial.family.warped and unbent:
+        straight = np.isin(range(trial.family.dim), unbent)
+        starts.append({**p, ("bend", 0): np.where(straight, 0, p["bend", 0])})
+    moved = Trial(trial.family, target, starts)
+    if moved.failed:
+        moved = Trial(trial.family, target, [{**p, ("ridge", 0): p["ridge", 0] + 7}])
+    for step in range(steps):
+        if moved.work < budget or step < 1:
+            moved.improve(1)
+    return moved
+
+
+def relearned(task: Task, trial: Trial, rows: np.ndarray, fold: Fold) -> tuple[Trial, np.ndarray]:
+    """The trial tuned again on those of its runs that the fold leaves, and those runs."""
+    rest = rows[~fold.held[rows]]
+    if not np.ptp(task.y[rest]):
+        return trial, rest
+    budget = task.effort.budget_for(len(rows)) / (4 * len(task.sites.folds))
+    steps = _RETUNING_STEPS * (len(rest) <= task.effort.searched)
+    moved = _retuned(task, trial, rest, steps, budget, fold.inputs)
+    return trial if moved.failed else moved, rest
+
+
+def solve_trial(task: Task, trial: Trial, data: Observations) -> tuple[Solution, float]:
+    """The trial's kernel fitted to the observations, and the ridge that it took."""
+    kernel = trial.kernel(task.sites.scaling.low, task.sites.scaling.high)
+    learned, needed = float(np.exp(trial.theta[0])), trial.needed_ridge
+    as_tuned = needed == learned or trial.ridge_is_idle
+    attempts = [(needed, trial.point.system.precision if as_tuned else Precision.DOUBLE_DOUBLE)]
+    attempts += [(learned * 100.0**k, Precision.DOUBLE_DOUBLE) for k in range(16)]
+    for ridge, precision in attempts:
+        ridges = np.full(len(data), ridge)
+        solution = dense.solve(kernel, data, ridges, precision, constant=True)
+        if solution and dense.meets_equations(solution, data.values, ridges, 0.05):
+            return solution, ridge
+    raise ArithmeticError(f"no ridge makes {kernel} solvable")
+
+
+def kernel_model(task: Task, trial: Trial, rows: np.ndarray) -> Model:
+    """The trial's kernel on the runs that it was tuned to."""
+    transform = trial.target.transform
+    solution, ridge = solve_trial(task, trial, task.observations(rows, transform))
+
+    def relearn(fold: Fold) -> Expansion | None:
+        if np.count_nonzero(~fold.held[rows]) < 2:
+            return None
+        retuned, rest = relearned(task, trial, rows, fold)
+        return solve_trial(task, retuned, task.observations(rest, transform))[0].expansion
+
+    return Model(
+        rows,
+        replace(solution, held_out=solution.held_out * trial.optimism()[:, None]),
+        transform,
+        describe(trial, task.inputs),
+        relearn,
+        noise=ridge,
+        ridge=ridge / trial.prior_variance,
+        widening=trial.widening,
+        is_rough=any(name in _ROUGH for term in trial.family.terms for name in term.profiles),
+        trial=trial,
+    )
+
+
+def describe(trial: Trial, inputs: tuple[str, ...]) -> str:
+    terms = [_describe(term, inputs) for term in trial.family.terms]
+    text = " plus ".join(terms)
+    if len(terms) > 1 and len(set(terms)) == 1:
+        text = f"a sum of {len(terms)} terms, each {terms[0]}"
+    bends = trial.parameters.get(("bend", 0), np.zeros(len(inputs)))
+    if bent := np.compress(np.abs(bends) > _VISIBLE_BEND, inputs).tolist():
+        return f"{text}; with a learned warp of {listed(bent, 6)}"
+    return text + "; with slightly warped inputs" * trial.family.warped
+
+
+def _describe(term: Term, inputs: tuple[str, ...]) -> str:
+    kinds = list(dict.fromkeys(term.profiles))
+    if not term.tensor:
+        oblique = f" with {counted(term.directions, 'oblique direction')}" * bool(term.directions)
+        return f"a radial {kinds[0]} kernel{oblique}"
+    if len(kinds) == 1:
+        return f"a weighted product of {kinds[0]} kernels"
+    users = [np.compress(np.equal(term.profiles, kind), inputs) for kind in kinds]
+    parts = [f"{kind} in {listed(names, 4)}" for kind, names in zip(kinds, users, strict=True)]
+    return f"a weighted product of kernels ({'; '.join(parts)})"

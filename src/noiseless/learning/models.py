@@ -1,0 +1,37 @@
+"""What a candidate proposes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..data.sites import Fold
+from ..expansions.base import Expansion, Solution
+from ..expansions.transform import Transform
+
+if TYPE_CHECKING:
+    from .kernel.trial import Trial
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A solution for a task's transformed outputs, and the means to test it."""
+
+    rows: np.ndarray  # the task's runs to which the solution's arrays refer
+    solution: Solution  # its held-out residuals allow for tuning, which saw every run
+    transform: Transform
+    words: str
+    relearn: Callable[[Fold], Expansion | None]  # the same model, tuned and solved without a fold
+    noise: float = 0.0  # a learned ridge, in the units of the expansion's variance
+    ridge: float = 0.0  # all that was added to the Gram matrix's diagonal, over that diagonal
+    widening: float = 1.0  # of its error bars, for the uncertainty of what was tuned
+    truncation: np.ndarray | float = 0.0  # an error that the held-out residuals do not show
+    is_rough: bool = False
+    trial: "Trial | None" = None  # its tuned kernel, for later candidates to start from
+    _relearned: dict[Fold, Expansion | None] = field(default_factory=dict, init=False)
+
+    def without(self, fold: Fold) -> Expansion | None:
+        if fold not in self._relearned:
+            self._relearned[fold] = self.relearn(fold)
+        return self._relearned[fold]

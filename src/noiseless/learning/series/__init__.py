@@ -1,0 +1,1 @@
+"""Learning a sparse Legendre series."""

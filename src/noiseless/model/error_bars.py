@@ -1,0 +1,101 @@
+"""How wrong an expansion may be at each point, as `learning.assessment` measured it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from propcache.api import cached_property
+
+from ..compute.threads import slices
+from ..data.scaling import Scaling, tree_of
+
+_NEIGHBOURS = 8
+
+
+def tempered(variance: np.ndarray, usual: float) -> np.ndarray:
+    """The root of the variance, but falling more slowly below its usual size.
+
+    A kernel suits the response on the whole, and overstates how much better it does where runs are
+    dense. The exponent is empirical.
+    """
+    return np.maximum(np.sqrt(variance), variance**0.38 * usual**0.12)
+
+
+@dataclass(frozen=True, eq=False)
+class LocalScale:
+    """A factor that is large near runs that were predicted badly, as at a front or a peak.
+
+    An expansion's variance depends only on where the runs are, and so cannot see such places.
+    """
+
+    scaling: Scaling
+    metric: np.ndarray  # (d,): the weight of each input in a distance
+    points: np.ndarray  # (n, d): scaled and weighted
+    squares: np.ndarray  # (n,): of the factor there
+
+    @cached_property
+    def _tree(self) -> Any:
+        return tree_of(self.points)
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return self.among(self.scaling.unit(x) * self.metric, first=1)
+
+    def among(self, t: np.ndarray, first: int) -> np.ndarray:
+        """A continuous mean over the neighbours of weighted points t, from the `first` nearest."""
+        ranks, out = range(first, 1 + min(first + _NEIGHBOURS, len(self.points))), np.empty(len(t))
+        for rows in slices(len(t), 2**14):
+            distance, nearest = self._tree.query(np.clip(t[rows], -1e50, 1e50), ranks)
+            # Franke and Little's weights, which vanish at the last neighbour.
+            weights = ((distance[:, -1:] + 1e-50) / (distance + 1e-50) - 1) ** 2 + 1e-9
+            out[rows] = np.sum(weights * self.squares[nearest], axis=1) / weights.sum(axis=1)
+        return np.sqrt(out)
+
+
+@dataclass(frozen=True, eq=False)
+class BetweenLevels:
+    """An error that is zero where some inputs are as in a run, and whose variance grows in
+    proportion to the distance from there, as in Brownian motion, at a rate for each input.
+    """
+
+    scaling: Scaling
+    inputs: np.ndarray  # (a,)
+    points: np.ndarray  # (n, a): the distinct settings of those inputs, scaled
+    rates: np.ndarray  # (a, m): of the variance, in units of the ceiling's square
+    ceiling: np.ndarray  # (m,): the deviation at which it levels off
+
+    @cached_property
+    def _search(self) -> tuple[np.ndarray, Any]:
+        metric = self.rates.mean(axis=1) + 1e-9 * self.rates.mean()
+        return metric, tree_of(self.points * metric)
+
+    def offsets(self, x: np.ndarray) -> np.ndarray:
+        """From the run that leaves the least error, (k, a)."""
+        (metric, tree), t = self._search, np.clip(self.scaling.unit(x)[:, self.inputs], -1e50, 1e50)
+        return t - self.points[tree.query(t * metric)[1]]
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return self.ceiling * np.sqrt(np.tanh(np.sqrt(self.offsets(x) ** 2 @ self.rates**2)))
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorBars:
+    """The standard deviation of m outputs' errors has three independent parts: the expansion's own
+    variance, calibrated; what may lie between the levels of a grid or sweep; and a floor.
+    """
+
+    amplitude: np.ndarray  # (m,): turns the root of the expansion's variance into a deviation
+    floor: np.ndarray  # (m,): what remains everywhere, as from rounding
+    noise: float = 0.0  # a ridge, which adds to the variance
+    usual: float = 0.0  # a variance below which the deviation is `tempered`
+    local: LocalScale | None = None
+    levels: BetweenLevels | None = None
+
+    def calibrated(self, x: np.ndarray, variance: np.ndarray) -> np.ndarray:
+        """The first part, (k, m), given the expansion's variance at x."""
+        shape = tempered(variance + self.noise, self.usual)
+        return np.outer(shape * self.local(x) if self.local else shape, self.amplitude)
+
+    def total(self, x: np.ndarray, calibrated: np.ndarray) -> np.ndarray:
+        return np.hypot(
+            calibrated, np.hypot(self.levels(x), self.floor) if self.levels else self.floor
+        )
