@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from statistics import NormalDist
@@ -45,7 +45,8 @@ def fit(
     *,
     precision: str | None = None,
     domain: Any = None,
-    transform: str = "auto",
+    transform: str | Mapping[str, str] | Sequence[str] = "auto",
+    bounds: Any = None,
     effort: str = "normal",
     duplicates: str = "refuse",
     failed: float | Sequence[float] = (),
@@ -72,6 +73,9 @@ def fit(
         domain: Where the surrogate will be used. The error estimate, `mean`, `sobol` and
             `suggest` refer to it. By default it is the region of the runs.
         transform: "log" fits the logarithm of y, "none" forbids that, "auto" lets the data choose.
+            Give one for all outputs, a dict by name, or a sequence with one for each.
+        bounds: What an output cannot pass, as (low, high) with None for an open end. Give one
+            pair for all outputs, a dict by name, or a sequence with one for each.
         effort: "low", "normal" or "high": how long to search for a better model.
         duplicates: "refuse" or "average" runs with the same inputs and different outputs.
         failed: Output values that mark a failed run.
@@ -84,7 +88,17 @@ def fit(
     """
     import_whole("scipy.stats")  # every fit needs it, and a prediction should not wait for it
     settings = Settings(
-        kernel, ridge, density, precision, domain, transform, effort, duplicates, failed, seed
+        kernel=kernel,
+        ridge=ridge,
+        density=density,
+        precision=precision,
+        domain=domain,
+        transform=transform,
+        bounds=bounds,
+        effort=effort,
+        duplicates=duplicates,
+        failed=failed,
+        seed=seed,
     )
     return Surrogate(fit_runs(Runs.of(x, y, inputs, outputs, rows), settings, progress, executor))
 

@@ -13,6 +13,7 @@ from .settings import Settings
 
 _USUAL_CODES = [-1.0, *(sign * (10.0**k - 1) for k in range(2, 10) for sign in (-1, 1))]
 MOST_SEPARATE = 32  # outputs that are fitted one by one; more are a field
+_ROUNDING = 1e-6  # of an output's range: what a solver in single precision may pass a bound by
 _SLIGHT = 0.01  # of an output's range; a last digit that is worth more is no mere rounding
 
 
@@ -61,6 +62,7 @@ def screen(runs: Runs, settings: Settings) -> Screened:
             cells = np.broadcast_to(broken[:, None], y.shape)
             leave_out(cells, "a field with any part missing counts as failed")
 
+    y = _within_bounds(runs, y, settings, notes)
     missing = np.isnan(y)
     if (empty := missing.all(axis=0)).any():
         raise InputError(" ".join([f"No usable run of {runs.outputs[empty.argmax()]}.", *notes]))
@@ -82,6 +84,31 @@ def sentinels(y: np.ndarray) -> np.ndarray:
         return np.column_stack([_stands_clear(column) for column in y.T])
     largest = np.fmax.reduce(np.abs(y), axis=1)
     return _stands_clear(largest)[:, None] & (np.abs(y) == largest[:, None])
+
+
+def _within_bounds(runs: Runs, y: np.ndarray, settings: Settings, notes: list[str]) -> np.ndarray:
+    """y, moved onto a declared bound where only rounding took it past."""
+    low, high = np.broadcast_to(settings.bounds, (y.shape[1], 2)).T
+    if not (beyond := (y < low) | (y > high)).any():
+        return y
+    kept = np.clip(y, low, high)
+    excess, extent = np.abs(y - kept), np.fmax.reduce(kept) - np.fmin.reduce(kept)
+    if (broken := excess > _ROUNDING * extent + 4 * np.spacing(np.abs(kept))).any():
+        run, output = np.argwhere(broken)[0]
+        value, bound, others = y[run, output], kept[run, output], broken[:, output].sum() - 1
+        more = f", and is out of bounds in {counted(others, 'more row')}" if others else ""
+        raise InputError(
+            f"bounds: {runs.outputs[output]} is {value} in row {runs.rows[run]}, which is "
+            f"{'below its lower' if value < bound else 'above its upper'} bound of {bound:.15g}"
+            f"{more}. Widen the bounds or, if that marks a failed run, pass failed={value} "
+            f"(--failed={value} on the command line)."
+        )
+    notes.append(
+        f"Moved {listed(np.compress(beyond.any(axis=0), runs.outputs), 4)} onto a bound in "
+        f"{_rows(runs.rows[beyond.any(axis=1)])}: rounding had taken it past by up to "
+        f"{excess[beyond].max():.1e}."
+    )
+    return kept
 
 
 def _rows(numbers: np.ndarray) -> str:

@@ -1,6 +1,6 @@
 """From a table of runs to a fitted model."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from dataclasses import replace
 from itertools import groupby
@@ -53,6 +53,7 @@ def fit_runs(
     progress = progress or (lambda message, done: None)
     if settings.domain is not None:
         settings = replace(settings, domain=runs.matched(settings.domain))
+    settings = settings.for_outputs(runs.outputs)
     table = screen(runs, settings)
     region, notes = Region(table.x), list(table.notes)
     # The rarest corners can set the RMSE, so there are as many probes as cost little.
@@ -69,14 +70,16 @@ def fit_runs(
     parts: list[Part] = []
     held_out, deviations = np.full(runs.y.shape, np.nan), np.empty(len(runs.outputs))
     inputs = tuple(runs.inputs[k] for k in active)
-    for columns in _groups(table.y):
+    for columns in _groups(table.y, settings):
         usable = np.isfinite(table.y[:, columns.start])
         x, source = np.ascontiguousarray(table.x[usable][:, active]), table.source[usable]
         sites, y = Sites(x, probes[:, active], settings.seed), table.y[usable, columns]
-        task = Task(sites, y, inputs, runs.outputs[columns], settings, progress, executor)
+        first = settings.of_output(columns.start)
+        task = Task(sites, y, inputs, runs.outputs[columns], first, progress, executor)
         task = task.during(*np.divide([columns.start, columns.stop], len(runs.outputs)))
         if settings.kernel is None:
-            new = list(_learned(task, runs.rows[source]))
+            own = map(settings.of_output, range(columns.start, columns.stop))
+            new = list(_learned(task, own, runs.rows[source]))
         else:
             new = [Part.of(*given_model(settings.kernel, task, density[usable]))]
         held_out[source, columns] = np.hstack([part.held_out for part in new])
@@ -98,14 +101,17 @@ def fit_runs(
     return Fitted(response, runs, settings, report, used, held_out, deviations)
 
 
-def _learned(task: Task, numbers: np.ndarray) -> Iterator[Part]:
-    """A few outputs each alone, and many as a field. `numbers` are what messages call the runs."""
+def _learned(task: Task, own: Iterable[Settings], numbers: np.ndarray) -> Iterator[Part]:
+    """A few outputs each alone, under its `own` settings, and many as a field.
+
+    `numbers` are what messages call the runs.
+    """
     m = len(task.outputs)
     if m > MOST_SEPARATE and np.ptp(task.y, axis=0).any():
         yield Part.of(Assessment(task, field_model(task)), [])
         return
-    for k, name in enumerate(task.outputs):
-        alone = replace(task, y=task.y[:, [k]], outputs=(name,))
+    for k, (name, settings) in enumerate(zip(task.outputs, own, strict=True)):
+        alone = replace(task, y=task.y[:, [k]], outputs=(name,), settings=settings)
         if np.ptp(alone.y):
             assessed = choose(alone.during(k / m, (k + 1) / m, f"{name}: "))
             notes = spoiler(assessed, numbers)
@@ -114,13 +120,24 @@ def _learned(task: Task, numbers: np.ndarray) -> Iterator[Part]:
             yield Part(*constant(alone))
 
 
-def _groups(y: np.ndarray) -> list[slice]:
-    """Neighbouring outputs that failed in the same runs."""
+def _groups(y: np.ndarray, settings: Settings) -> Iterator[slice]:
+    """Neighbouring outputs that failed in the same runs.
+
+    They are either few enough to be fitted one by one, or alike in their transform and bounds.
+    """
     missing = np.isnan(y.T)
-    groups = [
-        list(group) for _, group in groupby(range(len(missing)), lambda k: missing[k].tobytes())
-    ]
-    return [slice(group[0], group[-1] + 1) for group in groups]
+    for together in _stretches(range(len(missing)), lambda k: missing[k].tobytes()):
+        start = together.start
+        for alike in _stretches(together, settings.options):
+            if alike.stop - start > MOST_SEPARATE and alike.start > start:
+                yield slice(start, start := alike.start)
+        yield slice(start, together.stop)
+
+
+def _stretches(outputs: range, key: Callable[[int], object]) -> Iterator[range]:
+    for _, group in groupby(outputs, key):
+        members = list(group)
+        yield range(members[0], members[-1] + 1)
 
 
 def _degeneracies(region: Region, inputs: tuple[str, ...]) -> list[str]:

@@ -41,6 +41,8 @@ def _from_version_1(old: Data) -> Data:
             bars = {key: new.pop(key) for key in ("amplitude", "floor", "noise", "usual")}
             new["error_bars"] = _record("error_bars", **bars, local=None, levels=None)
             new["limits"] = new["damping"] = None
+        case "settings":
+            new["bounds"] = [-np.inf, np.inf]
         case "runs":
             new["rows"] = new["rows"].ravel()  # it could be a column
         case "projected":
