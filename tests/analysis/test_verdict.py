@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import noiseless as nl
-from noiseless.analysis.verdict import verdict
+from noiseless.analysis.verdict import card, verdict
 
 X = np.linspace(0.05, 1, 12)
 
@@ -39,3 +39,14 @@ def test_the_spectrum_of_brownian_motion():
     s = nl.fit(x, np.sin(x), kernel=nl.kernels.Brownian())
     values = s.fitted.response.parts[0].expansion.spectrum().values
     np.testing.assert_allclose(values[:10], 1 / np.arange(1, 20, 2) ** 2, rtol=1e-3)
+
+
+def test_a_notebook_shows_the_error_in_each_measure_and_where_it_lies():
+    s = nl.fit(X, {"up": 100 * X**2, "through": X**2 - 0.3}, kernel=nl.kernels.Matern(1.5, 1.0))
+    fields = {"absolute_error": np.array([3.0, 3.0]), "where": "near x < 1"}
+    for relative, shown in (([0.02, 0.02], "2.0e-02"), ([0.02, np.nan], None)):
+        account = replace(s.report.accounts[0], relative_error=np.array(relative), **fields)
+        html = ElementTree.fromstring(card(replace(s.report, accounts=(account,))))
+        row = {h.text: d.text for h, d in zip(html.iter("th"), html.iter("td"), strict=True)}
+        assert (row["In its own units"], row["Relative to its value"]) == ("3.0e+00", shown)
+        assert "up, through: near x < 1." in [each.text for each in html.iter("p")]

@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -106,3 +107,18 @@ def test_bad_arguments_leave_no_page(model, tmp_path):
         result = invoke("report", model, "-o", tmp_path / "page.html", *options)
         assert result.exit_code == 2 and words in result.output
     assert not list(tmp_path.iterdir())
+
+
+def test_the_page_shows_the_error_in_each_measure_and_where_it_lies(tmp_path):
+    x = np.linspace(0, 1, 12)
+    s = nl.fit(x, {"up": 100 + x**2, "through": x**2 - 0.3}, nl.kernels.Matern(1.5, 1.0))
+    account = replace(s.report.accounts[0], where="near x < 1")
+    s = nl.Surrogate(replace(s.fitted, report=replace(s.report, accounts=(account,))))
+    write_report(s, tmp_path / "page.html", forecast=False, effort="low")
+    text = (tmp_path / "page.html").read_text("utf-8")
+    absolute, relative = s.report.absolute_error, s.report.relative_error
+    assert re.findall(r"<td>± (\S+)</td>\s*<td>(\S+)</td>", text) == [
+        (f"{absolute[0]:.2g}", f"{relative[0]:.1e}"),
+        (f"{absolute[1]:.2g}", "\N{EN DASH}"),
+    ]
+    assert "<dt>Where</dt><dd>near x &lt; 1</dd>" in text

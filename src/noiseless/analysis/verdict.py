@@ -10,6 +10,15 @@ from ..wording import counted, listed
 _USELESS = 0.7  # an error at which half of the variance is unexplained
 _ROUGH = 0.1
 _MOST_ROWS = 12
+_HEADER = (
+    "Output",
+    "Estimated error",
+    "On held-out runs",
+    "In its own units",
+    "Relative to its value",
+    "Steepest inputs",
+    "Model",
+)
 
 
 def verdict(report: Report) -> str:
@@ -37,10 +46,10 @@ def verdict(report: Report) -> str:
 
 def card(report: Report) -> str:
     """HTML that takes its colours and fonts from the notebook. Every name is escaped."""
-    header = ("Output", "Estimated error", "On held-out runs", "Steepest inputs", "Model")
     accounts = report.accounts[:_MOST_ROWS]
-    rows = [_row("th", header), *(_row("td", _cells(report, each)) for each in accounts)]
+    rows = [_row("th", _HEADER), *(_row("td", _cells(report, each)) for each in accounts)]
     notes = [*report.notes, *(note for account in accounts for note in account.notes)]
+    notes += [f"{listed(each.outputs, 3)}: {each.where}." for each in accounts if each.where]
     if rest := sum(len(account.outputs) for account in report.accounts[_MOST_ROWS:]):
         notes.insert(0, f"And {counted(rest, 'more output')}.")
     # These classes keep MathJax, in its versions 2 and 3, from reading names as formulas.
@@ -55,8 +64,9 @@ def card(report: Report) -> str:
 def _cells(report: Report, account: Account) -> tuple[str, ...]:
     shares = np.empty(0) if account.importance is None else account.importance
     steepest = [f"{report.inputs[k]} {shares[k]:.0%}" for k in np.argsort(-shares)[:3]]
-    errors = (_range(account.error), _range(account.held_out_error))
-    return listed(account.outputs, 3), *errors, ", ".join(steepest), account.model
+    errors = map(_range, (account.error, account.held_out_error, account.absolute_error))
+    relative = "" if np.isnan(account.relative_error).any() else _range(account.relative_error)
+    return listed(account.outputs, 3), *errors, relative, ", ".join(steepest), account.model
 
 
 def _range(errors: np.ndarray) -> str:

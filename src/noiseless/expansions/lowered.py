@@ -86,7 +86,7 @@ class Join(Step):
 
 
 @dataclass(frozen=True, eq=False)
-class Formula(Step):
+class Columnwise(Step):
     """A formula, column by column, in which the leaf X k is source k. Made by `applied`."""
 
     formula: Expression
@@ -169,7 +169,7 @@ def applied(function: Callable[..., Term], *sources: Step) -> Step:
     formula = as_expression(function(*symbols(Op.X, len(sources))))
     if formula.op is Op.X and len(sources) == 1:
         return sources[0]
-    return Formula(formula, sources, max(widths))
+    return Columnwise(formula, sources, max(widths))
 
 
 def joined(*sources: Step) -> Step:

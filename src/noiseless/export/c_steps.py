@@ -17,7 +17,16 @@ from ..compute.derivative import gradient
 from ..compute.doubledouble import Array, Precision, limbs
 from ..compute.expression import Expression, Op
 from ..errors import InputError
-from ..expansions.lowered import Blend, CentreSum, Formula, Join, Linear, Segments, Step, steps_to
+from ..expansions.lowered import (
+    Blend,
+    CentreSum,
+    Columnwise,
+    Join,
+    Linear,
+    Segments,
+    Step,
+    steps_to,
+)
 from .c_syntax import Code, code, stored_features
 from .folding import Folded, fold, fold_constants
 
@@ -54,7 +63,7 @@ class Wiring:
         self.names = {step: f"step{k}" for k, step in enumerate([self.inputs, *self.steps])}
 
     def by_column(self, step: Step) -> bool:
-        return isinstance(step, Formula | Linear)
+        return isinstance(step, Columnwise | Linear)
 
     def kept(self, step: Step) -> bool:
         return not self.by_column(step) or step.width * (1 + self.inputs.width) <= _MOST_KEPT
@@ -63,7 +72,7 @@ class Wiring:
         """What the step's function takes as x[0], x[1], and so on. A linear map has no function."""
         if isinstance(step, Linear):
             return []
-        return [*step.sources] if isinstance(step, Formula) else [*step.sources[0]]
+        return [*step.sources] if isinstance(step, Columnwise) else [*step.sources[0]]
 
     def row(self, step: Step, index: str, function: str, size: int) -> str:
         """A pointer to the row with this index, or to the only one. A row has `size` numbers."""
@@ -81,7 +90,7 @@ class Wiring:
 
 def sections(step: Step, name: str) -> list[Section]:
     match step:
-        case Formula(formula=formula):
+        case Columnwise(formula=formula):
             folded = fold_constants([formula, *gradient(formula, Op.X, len(step.sources))])
             return [Section("formula", name, {}, _functions(folded))]
         case Linear():

@@ -17,7 +17,7 @@ from ..errors import InputError
 from ..expansions.lowered import (
     Blend,
     CentreSum,
-    Formula,
+    Columnwise,
     Inputs,
     Join,
     Linear,
@@ -112,7 +112,7 @@ def _step(graph: Graph, step: Step, sources: list[str]) -> str:
         case Join():
             spans = zip(sources, step.spans, strict=True)
             return graph("Concat", *(_columns(graph, a, span) for a, (_, span) in spans), axis=1)
-        case Formula():
+        case Columnwise():
             return _formula(graph, fold_constants([step.formula]), sources, step.width)
         case Linear():
             return graph("Gemm", *sources, step.matrix, step.offset)

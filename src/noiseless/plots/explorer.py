@@ -14,7 +14,7 @@ from ..compute.expression import Expression, Untraceable, in_order, shared
 from ..compute.threads import slices
 from ..errors import AccuracyWarning
 from ..expansions.base import rms
-from ..expansions.lowered import CentreSum, Formula, Inputs, Join, Linear, Step, joined, steps_to
+from ..expansions.lowered import CentreSum, Columnwise, Inputs, Join, Linear, Step, joined, steps_to
 from ..surrogate import Surrogate, fit
 from ..wording import counted
 from .sweeps import Sweeps
@@ -97,7 +97,7 @@ def _narrowed(step: Step, columns: np.ndarray) -> Step:
             return replace(step, matrix=step.matrix[:, columns], offset=step.offset[columns])
         case CentreSum():
             return replace(step, weights=step.weights[columns], offset=step.offset[columns])
-        case Formula():
+        case Columnwise():
             sources = (s if s.width == 1 else _narrowed(s, columns) for s in step.sources)
             return replace(step, sources=tuple(sources), width=len(columns))
         case Join():
@@ -118,7 +118,7 @@ def _packed(output: Step, arrays: _Arrays) -> list[dict[str, Any]]:
         match step:
             case Join():
                 return {"spans": [[span.start, len(span)] for _, span in step.spans]}
-            case Formula():
+            case Columnwise():
                 return {"nodes": _nodes(step.formula)}
             case Linear():
                 return {"matrix": arrays.add(step.matrix.T), "offset": arrays.add(step.offset)}
@@ -158,7 +158,7 @@ def _is_portable(s: Surrogate) -> bool:
     except Untraceable:
         return False
     return all(
-        isinstance(step, Inputs | Join | Formula | Linear)
+        isinstance(step, Inputs | Join | Columnwise | Linear)
         or (isinstance(step, CentreSum) and len(step.centres) <= _MOST_CENTRES)
         for step in steps
     )

@@ -72,7 +72,7 @@ const COLUMNS = {
     return (i) => homes[i][0].at(homes[i][1]);
   },
 
-  Formula({ nodes }, sources) {
+  Columnwise({ nodes }, sources) {
     const formula = new Formula(nodes);
     return (i) => formula.at(sources.map((source) => source.at(source.width > 1 ? i : 0))).hi[0];
   },
