@@ -110,3 +110,12 @@ def test_add_gives_the_fit_to_all_the_runs_and_leaves_the_old_one():
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         nl.fit(halton(9), np.arange(9), **{"kernel": Gaussian(1), **options})
+
+
+def test_compression_keeps_to_where_the_kernel_is_defined():
+    x, new = np.split(np.random.default_rng(0).random((1400, 2)) ** 2, [400])
+    x[0] = 1e-9
+    s = nl.fit(x, x[:, 0] * np.sin(x[:, 1]), nl.kernels.Brownian())
+    small = s.compress(0.05)
+    assert "Compressed to" in str(small.report)
+    assert np.std(small(new) - s(new)) < 0.05 * s.y.std()

@@ -5,12 +5,15 @@ checked against it at points that they have not seen.
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from ..data.observations import Observations
 from ..data.region import Region
+from ..data.settings import Settings
+from ..errors import InputError
 from ..expansions import legendre
 from ..expansions.base import Expansion, rms
 from ..expansions.reduced import Compressed
@@ -27,10 +30,9 @@ _MOST_TERMS = 1000
 
 def compress(fitted: Fitted, tol: float) -> Fitted:
     """Each output stays within an RMS of `tol` standard deviations of the model, by estimate."""
-    runs, stacked, domain = fitted.runs, fitted.response, fitted.settings.domain
-    x = runs.x[fitted.used]
+    stacked, x = fitted.response, fitted.runs.x[fitted.used]
     rng = np.random.default_rng(fitted.settings.seed)
-    spread_out = domain.sobol(_SAMPLES) if domain else Region(x).typical_points(_SAMPLES)
+    spread_out = _samples(x, fitted.settings)
     points = stacked.seen(rng.permutation(np.vstack([spread_out, rng.permutation(x)[:2048]])))
     parts, accounts, start = [], [], 0
     for part, account in zip(stacked.parts, fitted.report.accounts, strict=True):
@@ -41,6 +43,20 @@ def compress(fitted: Fitted, tol: float) -> Fitted:
         accounts.append(account)
     report = replace(fitted.report, accounts=tuple(accounts))
     return replace(fitted, response=replace(stacked, parts=tuple(parts)), report=report)
+
+
+def _samples(x: np.ndarray, settings: Settings) -> np.ndarray:
+    """Typical points reach a little beyond the runs x, and a given kernel may not."""
+    domain, kernel = settings.domain, settings.kernel
+    points = domain.sobol(_SAMPLES) if domain else Region(x).typical_points(_SAMPLES)
+    for inside in (points, np.clip(points, x.min(axis=0), x.max(axis=0))):
+        with suppress(InputError):
+            if kernel is not None:
+                kernel.check(inside)
+            return inside
+    raise InputError(
+        "compress needs new points at which the kernel is defined; fit with a domain that has them"
+    )
 
 
 def _compress(
