@@ -104,3 +104,13 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.delitem(sys.modules, "noiseless.sklearn")
     with pytest.raises(ImportError, match=r"pip install -U scikit-learn"):
         importlib.import_module("noiseless.sklearn")
+
+
+def test_options_may_differ_by_output():
+    y = pd.DataFrame({"lift": np.exp(X[:, 0]), "drag": 1 + X[:, 1]})
+    options = {"output_transform": {"drag": "log", "lift": "none"}, "bounds": {"drag": (1, 2)}}
+    surrogate = NoiselessRegressor(effort="low", **options).fit(X, y).surrogate_
+    assert surrogate.report.transform.tolist() == ["none", "log"]
+    assert surrogate.fitted.settings.bounds[1] == (1, 2)
+    with pytest.raises(nl.InputError, match=r"output_transform: .* 'drag', 'lift'; use one of y1"):
+        NoiselessRegressor(**options).fit(X, y.to_numpy())

@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 from narwhals.dependencies import is_into_dataframe
 
-from .arguments import by_name, choice, whole, with_names
+from .arguments import by_name, whole, with_names
+from .data.by_output import as_transform, in_order
+from .domains import default_names
 from .frames import named_columns
 from .surrogate import fit
 
@@ -44,7 +46,8 @@ class NoiselessRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         *,
         precision: str | None = None,
         domain: Any = None,
-        output_transform: str = "auto",
+        output_transform: Any = "auto",
+        bounds: Any = None,
         effort: str = "normal",
         duplicates: str = "average",
         random_state: int | np.random.RandomState | None = 0,
@@ -54,6 +57,7 @@ class NoiselessRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self.precision = precision
         self.domain = domain
         self.output_transform = output_transform
+        self.bounds = bounds
         self.effort = effort
         self.duplicates = duplicates
         self.random_state = random_state
@@ -65,6 +69,9 @@ class NoiselessRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             points, inputs = with_names(X, "X")
             X = pd.DataFrame(points, columns=inputs)
         X, y = validate_data(self, X, y, dtype=np.float64, multi_output=True, y_numeric=True)
+        names = outputs or default_names("y", y[0].size)
+        transform = as_transform(self.output_transform, "output_transform")
+        transform = in_order(transform, names, "output_transform", "auto")
         self.surrogate_ = fit(
             X,
             y,
@@ -72,7 +79,8 @@ class NoiselessRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             self.ridge,
             precision=self.precision,
             domain=self.domain,
-            transform=choice(self.output_transform, "output_transform", ("auto", "log", "none")),
+            transform=transform,
+            bounds=self.bounds,
             effort=self.effort,
             duplicates=self.duplicates,
             seed=self._seed(),

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,9 +20,10 @@ from ..wording import counted, listed
 from .dispatch import Dispatcher
 from .driver import MOST_FAILURES_AT_START, Driver, Status
 from .failures import GUESSED
+from .goal import Verdict
 from .history import History
 from .journal import Journal
-from .records import Run
+from .records import Run, values_of
 from .simulator import Function, Simulator
 from .tables import start_from
 from .tolerance import Tolerance
@@ -35,6 +36,7 @@ def approximate(
     tol: float = 1e-6,
     max_runs: int = 500,
     *,
+    relative: bool = False,
     outputs: Sequence[str] | None = None,
     journal: str | os.PathLike[str] | None = None,
     start: Any = None,
@@ -43,7 +45,8 @@ def approximate(
     retry_failed: bool = False,
     version: str = "",
     failed: float | Sequence[float] = (),
-    transform: str = "auto",
+    transform: str | Mapping[str, str] | Sequence[str] = "auto",
+    bounds: Any = None,
     effort: str = "normal",
     seed: int = 0,
     progress: Callable[[Status], None] | None = None,
@@ -59,6 +62,8 @@ def approximate(
         domain: A `Box` or its bounds, a `Normal`, the `Sphere`, or a `Cloud` of candidates.
         tol: The RMSE to reach over the domain, as a fraction of each output's standard deviation.
         max_runs: The most calls of f, counting failed ones and those already in the journal.
+        relative: Makes `tol` the RMS of ln(prediction / truth), as in `report.relative_error`.
+            An output that is zero or changes sign then ends the campaign, with a warning.
         outputs: Names for the values of f, or those to take if it names them itself.
         journal: A file in which each run is kept as it ends. The same call then resumes.
         start: Runs made earlier, as a pair (x, y) or the path of a table. They cost no budget.
@@ -69,6 +74,7 @@ def approximate(
         version: A label for f. A journal that was made under another is refused.
         failed: Output values that mark a failed run.
         transform: As for `fit`.
+        bounds: As for `fit`.
         effort: As for `fit`.
         seed: Governs every random choice.
         progress: Called with a `Status` whenever a run or a fit ends.
@@ -77,8 +83,8 @@ def approximate(
         raise InputError(f"f must be a function of one point, not {f!r}")
     if outputs is not None:
         outputs = _names(outputs)
-    settings = Settings(transform=transform, effort=effort, failed=failed, seed=seed)
-    campaign = Campaign(as_domain(domain), tol, max_runs, settings, progress)
+    settings = Settings(transform=transform, bounds=bounds, effort=effort, failed=failed, seed=seed)
+    campaign = Campaign(as_domain(domain), tol, relative, max_runs, settings, progress)
     study = journal_study.of_function(campaign.domain, outputs, str(version))
     with workers_of(executor, workers) as pool, Journal(journal) as record:
         simulator = Function(f, outputs)
@@ -92,6 +98,7 @@ class Campaign:
 
     domain: Domain
     tol: float
+    relative: bool
     max_runs: int
     settings: Settings
     progress: Callable[[Status], None] | None
@@ -99,6 +106,8 @@ class Campaign:
     def __post_init__(self) -> None:
         """Bad arguments are refused before the first run, and not at the first fit."""
         number(self.tol, "tol")
+        if not isinstance(self.relative, bool | np.bool_):
+            raise InputError(f"relative must be True or False, not {self.relative!r}")
         whole(self.max_runs, "max_runs")
         self.domain.sample(1)  # a constraint that never holds shows here
         if not (self.progress is None or callable(self.progress)):
@@ -114,7 +123,8 @@ class Campaign:
     ) -> History:
         """Checks that the journal is this campaign's, and brings it up to date."""
         amended = journal.describe(study)
-        history = History(journal, self.domain, self.settings)
+        history = History(journal, self.domain, self.settings, bool(self.relative))
+        journal.measure_by(journal_study.of_measure(history.relative, self.settings))
         # Starting again after nothing but failures means that their cause has been seen to.
         gave_up = len(history.failed) >= min(MOST_FAILURES_AT_START, self.max_runs)
         if retry or amended or (gave_up and not history.succeeded):
@@ -128,9 +138,15 @@ class Campaign:
 
     def run(self, history: History, dispatcher: Dispatcher) -> Surrogate:
         goal = Tolerance(history, float(self.tol))
-        with dispatcher:
-            verdict = Driver(goal, dispatcher, self.max_runs, self.progress).run()
-        fitted = _with_failures(history.model().fitted, history.failed)
+        try:
+            with dispatcher:
+                verdict = Driver(goal, dispatcher, self.max_runs, self.progress).run()
+            model = history.model()
+        except InputError as error:
+            raise _with_runs(error, history) from None
+        if verdict is Verdict.SIGN:
+            warnings.warn(goal.sign_in_words(), AccuracyWarning, stacklevel=3)
+        fitted = _with_failures(model.fitted, history.failed)
         return Surrogate(replace(fitted, report=goal.reported(fitted.report, verdict)))
 
 
@@ -139,6 +155,17 @@ def _names(outputs: Any) -> tuple[str, ...]:
     if not names or not all(isinstance(n, str) for n in names) or len(set(names)) < len(names):
         raise InputError(f"outputs must be distinct names, not {outputs!r}")
     return names
+
+
+def _with_runs(error: InputError, history: History) -> InputError:
+    """The error, saying where the runs that were paid for are. With no journal, it holds them."""
+    runs, path = [run for run in history.journal.runs if run.succeeded], history.journal.path
+    if not runs:
+        return error
+    place = path or "this error's `runs`, which start= takes"
+    told = InputError(f"{str(error).rstrip('.')}. The runs so far are kept in {place}.")
+    vars(told)["runs"] = history.points(runs), values_of(runs)
+    return told
 
 
 def _with_failures(fitted: Fitted, failed: list[Run]) -> Fitted:

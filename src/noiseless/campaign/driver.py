@@ -33,7 +33,8 @@ class Status:
         runs = (
             f"{counted(self.succeeded, 'run')} done, {self.failed} failed, {self.running} running"
         )
-        error = f"; error {self.error:.1e}" if self.error >= 0 else ""
+        measure = "relative error" if self.forecast.relative else "error"
+        error = f"; {measure} {self.error:.1e}" if self.error >= 0 else ""
         return f"{runs}{error}. {self.outlook}".strip()
 
 

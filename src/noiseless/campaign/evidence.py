@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 
 from ..domains import Domain
 from ..expansions.base import rms
+from ..model.relative import log_ratio, relative_std
 from ..sampling.distances import chance_of_success, gaps, local_mean
 from ..sampling.pool import Pool, unit_coordinates
 from ..surrogate import Surrogate
@@ -46,7 +47,7 @@ def largest_gap(domain: Domain, runs: np.ndarray) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Errors have an entry for each output, and are relative to its deviation over the pool."""
+    """Errors have an entry for each output, and are fractions of its deviation over the pool."""
 
     model: Surrogate
     domain: Domain
@@ -64,11 +65,11 @@ class Evidence:
         pool = self.pool.without(taken)
         if not len(pool):
             return pool.points, pool.weights
-        misses = _columns(np.nan_to_num(self.model.held_out - self.model.y)) / self.scale
+        misses = np.nan_to_num(self._difference(self.model.held_out, self.model.y))
         unit, runs = unit_coordinates(self.domain, pool.points, self.model.x)
         guesses = (
             np.ones(len(pool)),
-            np.mean((_columns(self.model.std(pool.points)) / self.scale) ** 2, axis=1),
+            np.mean(self._expected(pool.points) ** 2, axis=1),
             local_mean(unit, runs, np.mean(misses**2, axis=1), 2),
         )
         density = np.mean([g / (pool.weights @ g) for g in guesses if pool.weights @ g], axis=0)
@@ -100,8 +101,8 @@ class Evidence:
 
     def scaled_error(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """From any fresh runs: the error that the model expects, times how far off it was there."""
-        expected = np.maximum(_columns(self.model.std(x)) / self.scale, 1e-100)
-        overall = self.pool.rms(_columns(self.model.std(self.pool.points))) / self.scale
+        expected = np.maximum(self._expected(x), 1e-100)
+        overall = self.pool.rms(self._expected(self.pool.points))
         return overall * rms(self._misses(x, y) / expected)
 
     def least_error(self, successor: Surrogate) -> np.ndarray:
@@ -110,8 +111,8 @@ class Evidence:
         If it is much better than the model, the distance between them is the model's error. And if
         it cannot predict its own held-out runs, there is a feature, however narrow, unresolved.
         """
-        change = self.pool.rms(_columns(successor(self.pool.points)) - self._values) / self.scale
-        return np.maximum(change, np.atleast_1d(successor.report.error) / _MOST_OVERSTATED)
+        change = self.pool.rms(self._difference(self._values, successor(self.pool.points)))
+        return np.maximum(change, self.own_error(successor) / _MOST_OVERSTATED)
 
     def scatter(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """From twins: the part of the error that changes from one point to the very next."""
@@ -120,6 +121,11 @@ class Evidence:
         jumps = self._misses(x, y) - self._misses(self.model.x[first], self.model.y[first])
         # The largest is dropped, since one pair may straddle a step in an otherwise exact output.
         return rms(np.sort(np.abs(jumps), axis=0)[: max(len(x) - 1, 1)]) / np.sqrt(2)
+
+    @staticmethod
+    def own_error(model: Surrogate) -> np.ndarray:
+        """What a model reports of itself, in this measure."""
+        return np.atleast_1d(model.report.error)
 
     @cached_property
     def scale(self) -> np.ndarray:
@@ -136,7 +142,28 @@ class Evidence:
         return _columns(self.model(self.pool.points))
 
     def _misses(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return (_columns(y) - _columns(self.model(x))) / self.scale
+        return self._difference(self.model(x), y)
+
+    def _difference(self, prediction: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        return (_columns(prediction) - _columns(truth)) / self.scale
+
+    def _expected(self, x: np.ndarray) -> np.ndarray:
+        """The size that the model expects of its misses."""
+        return _columns(self.model.std(x)) / self.scale
+
+
+class RelativeEvidence(Evidence):
+    """Errors are those of ln(prediction / truth)."""
+
+    @staticmethod
+    def own_error(model: Surrogate) -> np.ndarray:
+        return np.atleast_1d(model.report.relative_error)
+
+    def _difference(self, prediction: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        return log_ratio(_columns(prediction), _columns(truth))
+
+    def _expected(self, x: np.ndarray) -> np.ndarray:
+        return relative_std(*map(_columns, (self.model.std(x), self.model(x), self.model.y)))
 
 
 def _columns(values: np.ndarray) -> np.ndarray:

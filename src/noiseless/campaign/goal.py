@@ -16,6 +16,7 @@ class Verdict(Enum):
     CONVERGED = "fresh runs confirmed the tolerance"
     FLOOR = "the simulator's own error floor was reached"
     STALLED = "the error has stopped falling"
+    SIGN = "an output has no relative error"
     BUDGET = "the budget of runs is spent"
     FAILING = "the simulator kept failing"
     EXHAUSTED = "the domain has no point left to run"

@@ -1,11 +1,16 @@
 """A campaign so far, as its driver and its goal see it."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from ..data.runs import Runs
+from ..data.screening import MOST_SEPARATE, within_bounds
 from ..data.settings import Settings
-from ..domains import Domain
+from ..domains import Domain, default_names
+from ..model.relative import keeps_sign
 from ..surrogate import Surrogate, fit
 from .failures import judged
 from .journal import Journal
@@ -15,8 +20,11 @@ from .records import Round, Run, points_of, values_of
 class History:
     """Runs end in other threads at any time, but show here only after `update` has judged them."""
 
-    def __init__(self, journal: Journal, domain: Domain, settings: Settings) -> None:
+    def __init__(
+        self, journal: Journal, domain: Domain, settings: Settings, relative: bool
+    ) -> None:
         self.journal, self.domain, self.settings = journal, domain, settings
+        self.relative = relative  # whether errors are those of ln(prediction / truth)
         self._models: dict[tuple[int, ...], Surrogate] = {}
         self.update()
 
@@ -25,6 +33,8 @@ class History:
         self.succeeded = [run for run in self.runs if run.succeeded]
         self.failed = [run for run in self.runs if run.failed]
         self.unfinished = [run for run in self.runs if run.outcome is None]
+        if self.journal.columns or self.succeeded:  # a mistaken name need not wait for a fit
+            self._settings_in_order()
 
     @property
     def rounds(self) -> list[Round]:
@@ -40,18 +50,55 @@ class History:
 
     def model(self, seen: int | None = None) -> Surrogate:
         """Of the first so many runs that succeeded, or of all. The latest two are remembered."""
-        runs, settings = self.succeeded[:seen], self.settings
+        runs = self.succeeded[:seen]
         if (key := tuple(run.number for run in runs)) not in self._models:
-            latest = fit(
-                self.points(runs),
-                values_of(runs),
+            self._models = {**dict([*self._models.items()][-1:]), key: self._fit(runs)}
+        return self._models[key]
+
+    def _settings_in_order(self) -> Settings:
+        names = self.journal.columns or default_names("y", self.journal.width or 1)
+        return self.settings.for_outputs(names)
+
+    def _fit(self, runs: list[Run]) -> Surrogate:
+        settings, x, y = self._settings_in_order(), self.points(runs), values_of(runs)
+        # Here first, so that a run beyond a bound is called by its number in the journal.
+        table = Runs.of(x, y, outputs=self.journal.columns, rows=[run.number for run in runs])
+        within_bounds(table, table.y, settings, [])
+
+        def fitted(transform: Any) -> Surrogate:
+            return fit(
+                x,
+                y,
                 domain=self.domain,
-                transform=settings.transform,
+                transform=transform,
+                bounds=settings.bounds,
                 effort=settings.effort,
                 failed=settings.failed,
                 seed=settings.seed,
                 inputs=self.domain.names,
                 outputs=self.journal.outputs,
             )
-            self._models = {**dict([*self._models.items()][-1:]), key: latest}
-        return self._models[key]
+
+        if self.relative:
+            return _for_relative_error(fitted, settings.transform, table.y)
+        return fitted(settings.transform)
+
+
+def _for_relative_error(
+    fitted: Callable[[np.ndarray], Surrogate], transform: Any, y: np.ndarray
+) -> Surrogate:
+    """A fit that chooses its transform need not aim at this error, so "log" is tried as well."""
+    asked = np.broadcast_to(transform, y.shape[1])
+    if not (signed := keeps_sign(y)).all():  # the campaign is over, and its runs still need a model
+        return fitted(np.where(signed | (asked != "log"), asked, "auto"))
+    own = fitted(asked)
+    if not (untried := (asked == "auto") & (own.report.transform != "log")).any():
+        return own
+    logged = fitted(np.where(untried, "log", asked))
+    errors = np.array([np.atleast_1d(model.report.relative_error) for model in (own, logged)])
+    if y.shape[1] > MOST_SEPARATE:  # a field stays whole
+        errors = errors.max(axis=1, keepdims=True)
+    better = untried & (errors[1] < errors[0])
+    if not better.any():
+        return own
+    return logged if (better == untried).all() else fitted(np.where(better, "log", asked))

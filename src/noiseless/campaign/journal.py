@@ -29,6 +29,7 @@ _VOID_ROUNDS = """
 UPDATE rounds SET seen = min(seen, :sound), until = :sound, error = NULL, scatter = NULL
 WHERE coalesce(until, seen) > :sound
 """
+_FORGET_ERRORS = "UPDATE rounds SET until = coalesce(until, seen), error = NULL, scatter = NULL"
 _SET_FACT = "REPLACE INTO study (key, value) VALUES (?, ?)"
 _KEEP_ROUND = """
 REPLACE INTO rounds (number, purpose, seen, size, until, error, scatter)
@@ -108,6 +109,14 @@ class Journal:
                     write("DELETE FROM rounds")
             self._load()
         return bool(changes)
+
+    def measure_by(self, measure: dict[str, Any]) -> None:
+        """Rounds that were measured in another way are closed and lose their figures."""
+        if measure != self._facts.get("measure", {}):
+            with self._transaction() as write:
+                write(_SET_FACT, ("measure", json.dumps(measure)))
+                write(_FORGET_ERRORS)
+            self._load()
 
     def begin(self, point: np.ndarray, round: int, weight: float = 1.0) -> Run:
         """Records a run before it starts, so that after a crash it is known where to look."""

@@ -54,7 +54,7 @@ class Purpose(StrEnum):
 class Round:
     """One model, and the fresh runs against which it is measured.
 
-    Errors are root mean squares over the output's standard deviation, with one for each output.
+    Errors are root mean squares in the measure of the tolerance, with one for each output.
     """
 
     number: int

@@ -40,9 +40,13 @@ def run_study(
         raise InputError(f"model: {study.model} must name a file in a folder that exists")
     workers = study.workers if workers is None else whole(workers, "workers")
     settings = Settings(
-        transform=study.transform, effort=study.effort, failed=study.failed, seed=study.seed
-    )
-    campaign = Campaign(study.domain, study.tol, study.max_runs, settings, progress)
+        transform=study.transform,
+        bounds=study.bounds,
+        effort=study.effort,
+        failed=study.failed,
+        seed=study.seed,
+    ).for_outputs(list(study.recipe.readers))
+    campaign = Campaign(study.domain, study.tol, study.relative, study.max_runs, settings, progress)
     if executor is None and not study.scheduler:
         _check_program(study)
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..data.settings import Settings
 from ..domains import Box
 from ..errors import InputError
 from ..store.journal_study import of_program
@@ -25,12 +26,14 @@ class Study:
     domain: Box
     recipe: Recipe
     tol: float
+    relative: bool
     max_runs: int
     timeout: float | None
     workers: int | None
     scheduler: str | None
     failed: float | Sequence[float]
-    transform: str
+    transform: Sequence[str]  # for each output
+    bounds: Sequence[tuple[float, float]]  # for each output
     effort: str
     seed: int
     journal: Path
@@ -71,6 +74,10 @@ def _study(path: Path, keys: StudyFile) -> Study:
     if len({each.resolve() for each in (path, *paths.values())}) <= len(paths):
         raise InputError(f"{', '.join(paths)} and the study file must be different paths")
     plain = keys.model_dump(exclude={"command", "inputs", "outputs", "templates", *_PATHS})
+    settings = Settings(transform=keys.transform, bounds=keys.bounds).for_outputs(list(readers))
+    plain["transform"], plain["bounds"] = zip(
+        *map(settings.options, range(len(readers))), strict=True
+    )
     return Study(path, domain, recipe, **{"start": None, **paths, **plain})
 
 

@@ -50,13 +50,14 @@ def _with_one_group(pattern: str) -> str:
 Text = Annotated[str, Field(pattern=r"^[^\x00]+$"), _saying("must be text in quotes")]
 Word = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 File = Annotated[Text, AfterValidator(_inside_run_folder)]
+Flag = Annotated[bool, _saying("must be true or false")]
 Count = Annotated[int, Field(ge=1), _saying("must be a whole number of at least 1")]
 Positive = Annotated[
     float, Field(gt=0, allow_inf_nan=False), _saying("must be a finite number greater than 0")
 ]
 
 
-class Section(BaseModel):
+class Keys(BaseModel):
     model_config = ConfigDict(strict=True, frozen=True)
 
     @model_validator(mode="before")
@@ -71,11 +72,11 @@ class Section(BaseModel):
         return keys
 
 
-class InputKeys(Section):
+class InputKeys(Keys):
     bounds: Annotated[
         list[float], Field(min_length=2, max_length=2), _saying("must be two numbers, [low, high]")
     ]
-    log: Annotated[bool, _saying("must be true or false")] = False
+    log: Flag = False
 
     @model_validator(mode="before")
     @classmethod
@@ -83,7 +84,7 @@ class InputKeys(Section):
         return keys if isinstance(keys, dict) else {"bounds": keys}
 
 
-class OutputKeys(Section):
+class OutputKeys(Keys):
     file: File = STDOUT
     pattern: Annotated[Text, AfterValidator(_with_one_group)] | None = None
     key: Text | None = None
@@ -96,7 +97,7 @@ class OutputKeys(Section):
         return self
 
 
-class StudyFile(Section):
+class StudyFile(Keys):
     command: Annotated[
         Annotated[list[Word], Field(min_length=1)] | Word,
         _saying('must hold only text in quotes, as in ["./solver", "{length}"]'),
@@ -105,14 +106,14 @@ class StudyFile(Section):
     outputs: dict[str, OutputKeys]
     tol: Positive
     max_runs: Count
+    relative: Flag = False
     templates: dict[File, Text] = {}
     timeout: Positive | None = None
     workers: Count | None = None
     scheduler: Text | None = None
     failed: Annotated[float | list[float], _saying("must be a number or a list of numbers")] = []
-    transform: Annotated[
-        Literal["auto", "log", "none"], _saying("must be one of 'auto', 'log', 'none'")
-    ] = "auto"
+    transform: Any = "auto"  # these two are checked as the arguments of a fit are
+    bounds: Any = None
     effort: Annotated[
         Literal["low", "normal", "high"], _saying("must be one of 'low', 'normal', 'high'")
     ] = "normal"

@@ -14,7 +14,7 @@ from ..frames import named_columns
 from ..tables.formats import read_table, table_writer
 from ..tables.points import select_points
 from ..tables.runs import select_runs
-from ..wording import listed
+from ..wording import counted, listed
 from .journal import Journal
 from .records import Outcome, Run
 
@@ -60,8 +60,10 @@ def start_from(journal: Journal, start: Any, inputs: Sequence[str]) -> None:
     names: Sequence[str] | None
     if isinstance(start, str | os.PathLike):
         table = read_table(start)
-        x = select_points(table, inputs, {})
-        y, names = _outputs_in(table, inputs, journal)
+        if table.has_header:
+            x, (y, names) = select_points(table, inputs, {}), _outputs_in(table, inputs, journal)
+        else:
+            (x, y), names = _by_position(table, inputs), None
     elif isinstance(start, tuple | list) and len(start) == 2:
         x = by_name(start[0], inputs, "start")
         y, names = _outputs_given(start[1], journal)
@@ -96,12 +98,27 @@ def _outputs_in(
         return select_points(table, names, {}), None
     if unnamed:
         return select_points(table, unnamed, {}), None
-    chosen = select_runs(table, inputs if table.has_header else ())
-    if "outputs" in chosen.guessed and len(present) > len(chosen.outputs):
-        guess = f"start: {listed(chosen.outputs)} is a guess at the output; outputs= names it."
-        warnings.warn(guess, AccuracyWarning, stacklevel=5)
-    y = chosen.y[:, 0] if len(chosen.outputs) == 1 else chosen.y
-    return y, chosen.outputs if table.has_header else None
+    chosen = select_runs(table, inputs)
+    guess = f"{listed(chosen.outputs)} is a guess at the output; outputs= names it."
+    for note in chosen.notes + [guess] * ("outputs" in chosen.guessed):
+        warnings.warn(f"start: {note}", AccuracyWarning, stacklevel=5)
+    return chosen.y[:, 0] if len(chosen.outputs) == 1 else chosen.y, chosen.outputs
+
+
+def _by_position(table: Any, inputs: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """A table with no header is taken to hold the inputs in order, and then the outputs."""
+    if (width := len(table.columns)) <= len(inputs):
+        raise InputError(
+            f"start: {table.source} has no header and {counted(width, 'column')}; it needs "
+            f"{listed(inputs)}, and then the outputs"
+        )
+    guess = (
+        f"start: {table.source} has no header, so it is a guess that its columns are "
+        f"{listed(inputs)}, and then the outputs."
+    )
+    warnings.warn(guess, AccuracyWarning, stacklevel=5)
+    x, y = np.hsplit(table.numbers(list(range(width))), [len(inputs)])
+    return x, y
 
 
 def _ended(path: Path) -> tuple[list[Run], list[str], np.ndarray]:

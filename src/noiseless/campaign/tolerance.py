@@ -1,23 +1,26 @@
 """The goal of a surrogate whose error over the whole domain is within a tolerance."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ..data.screening import MOST_SEPARATE
 from ..domains import default_names
+from ..model.relative import keeps_sign
 from ..model.report import Report
 from ..sampling.forecast import Forecast, rounding_floor
 from ..sampling.pool import Pool
 from ..sampling.suggestion import batch
 from ..wording import listed
-from .evidence import Evidence, largest_gap, working_part
+from .evidence import Evidence, RelativeEvidence, largest_gap, working_part
 from .goal import Goal, Verdict
 from .history import History
 from .policy import Policy
 from .records import Purpose, Round, Run, values_of
 
 _ROUNDING = 1e-15  # of its size; an output that varies by no more than this is flat
+_RELATIVE_ROUNDING = 2.0**-54
 
 
 class Tolerance(Goal):
@@ -26,16 +29,19 @@ class Tolerance(Goal):
     def __init__(self, history: History, tol: float) -> None:
         super().__init__(history)
         self.tol = tol
+        self._measure = RelativeEvidence if history.relative else Evidence
         self._latest: tuple[int, Evidence] | None = None
 
     def verdict(self, rounds: list[Round]) -> Verdict | None:
+        if self._unsigned.any():
+            return Verdict.SIGN
         return self._policy.verdict(rounds, len(self.history.succeeded))
 
     def next_round(self, left: int, workers: int) -> Round:
         history = self.history
 
         def expected() -> float:
-            return float(np.max(history.model().report.error))
+            return float(self._measure.own_error(history.model()).max())
 
         usable = len(history.succeeded)
         return self._policy.next_round(history.rounds, usable, left, workers, expected)
@@ -55,7 +61,7 @@ class Tolerance(Goal):
         else:
             pending = history.points(history.succeeded[round.seen :] + history.unfinished)
             fitted, failed = history.model(round.seen).fitted, history.points(history.failed)
-            points = batch(fitted, count, pending, failed, history.domain, rng)
+            points = batch(fitted, count, pending, failed, history.domain, rng, history.relative)
         return points, np.ones(len(points))
 
     def fresh(self, round: Round) -> list[Run]:
@@ -67,7 +73,7 @@ class Tolerance(Goal):
     def measured(self, round: Round) -> Round:
         history, fresh = self.history, self.fresh(round)
         closed = replace(round, size=len(fresh), until=len(history.succeeded))
-        if round.purpose is Purpose.START or not fresh:
+        if round.purpose is Purpose.START or not fresh or self._unsigned.any():
             return closed
         evidence, x, y = self._evidence(round), history.points(fresh), values_of(fresh)
         scatter = None
@@ -78,17 +84,21 @@ class Tolerance(Goal):
         else:
             # Twins are no test of the model. Its own estimate is good at a floor, within reason.
             last = next(each.error for each in history.rounds[::-1] if each.error is not None)
-            error = np.clip(evidence.model.report.error, last / 3, last)
+            error = np.clip(evidence.own_error(evidence.model), last / 3, last)
             scatter = evidence.scatter(x, y)
         error = np.maximum(error, evidence.least_error(history.model()))
         return replace(closed, error=error, scatter=scatter)
 
     def forecast(self) -> Forecast:
-        rounding = rounding_floor(self._values) if self.history.succeeded else 0.0
-        return self._policy.forecast(self.history.rounds, rounding)
+        history, rounding = self.history, _RELATIVE_ROUNDING
+        if not history.relative:
+            rounding = rounding_floor(self._values) if history.succeeded else 0.0
+        return replace(self._policy.forecast(history.rounds, rounding), relative=history.relative)
 
     def outlook(self) -> str:
         policy, rounds = self._policy, self.history.rounds
+        if self._unsigned.any():
+            return "An output has no relative error; stopping after this round."
         if policy.is_searching(rounds):
             return f"{self._flat_in_words()} so far; searching for a place where that changes."
         if rounds[-1].purpose is Purpose.CHECK and rounds[-1].until is None:
@@ -100,12 +110,27 @@ class Tolerance(Goal):
         """The report of the fit to all the runs, with what the campaign knows of it."""
         history, converged = self.history, verdict is Verdict.CONVERGED
         rounds, notes = history.rounds, [f"Stopped because {verdict.value}."]
+        if self._unsigned.any():
+            return replace(
+                report, converged=False, notes=(*notes, self.sign_in_words(), *report.notes)
+            )
+        if history.relative:
+            notes[0] += (
+                f" The tolerance of {self.tol:g} is on the relative error, the RMS of "
+                f"ln(prediction / truth)."
+            )
         if rounds and rounds[-1].purpose is Purpose.CHECK and rounds[-1].error is not None:
             ends = np.cumsum([len(account.outputs) for account in report.accounts])
             pairs = zip(report.accounts, np.split(rounds[-1].error, ends[:-1]), strict=True)
-            accounts = tuple(each.with_error(part) for each, part in pairs)
+            if history.relative:  # which says little of the error in the output's units
+                accounts = tuple(replace(each, relative_error=part) for each, part in pairs)
+                worst = " for the worst output" * (len(rounds[-1].error) > 1)
+                measured = f"That error, {rounds[-1].error.max():.1e}{worst},"
+            else:
+                accounts = tuple(each.with_error(part) for each, part in pairs)
+                measured = "The error above"
             report = replace(report, accounts=accounts)
-            notes[0] += " The error above was measured on fresh runs, just before the last fit."
+            notes[0] += f" {measured} was measured on fresh runs, just before the last fit."
         if gap := largest_gap(history.domain, history.points(history.succeeded + history.failed)):
             notes[0] += (
                 f" A feature could still lie unseen in the largest gap between the runs, which "
@@ -120,6 +145,28 @@ class Tolerance(Goal):
         elif self._flat.any():
             notes.append(f"{self._flat_in_words()}; to take that for a constant is a guess.")
         return replace(report, converged=converged, notes=(*notes, *report.notes))
+
+    def sign_in_words(self) -> str:
+        output, runs = int(self._unsigned.argmax()), self.history.succeeded
+        y = self._values[:, output]
+        first = int(np.argmax((y == 0) | (np.sign(y) != np.sign(y[0]))))
+        shown = (f"{y[k]:g} in run {runs[k].number}" for k in ([0, first] if y[first] else [first]))
+        return (
+            f"{self._outputs[output]} is {' and '.join(shown)}, and a relative tolerance needs "
+            f"outputs that keep one sign and are never zero. The model has every run; to go on "
+            f"from them, use a tolerance that is not relative."
+        )
+
+    @property
+    def _unsigned(self) -> np.ndarray:
+        """Which outputs lack the relative error that the tolerance is on."""
+        if not (self.history.relative and self.history.succeeded):
+            return np.zeros(1, bool)
+        return ~keeps_sign(self._values)
+
+    @property
+    def _outputs(self) -> Sequence[str]:
+        return self.history.journal.outputs or default_names("y", self.history.journal.width or 1)
 
     @property
     def _values(self) -> np.ndarray:
@@ -136,8 +183,7 @@ class Tolerance(Goal):
         return flat & (flat.all() or len(flat) <= MOST_SEPARATE)
 
     def _flat_in_words(self) -> str:
-        flat = self._flat
-        names = np.compress(flat, self.history.journal.outputs or default_names("y", len(flat)))
+        names = np.compress(self._flat, self._outputs)
         return f"{listed(names, 4)} {'has' if len(names) == 1 else 'have'} never varied"
 
     @property
@@ -148,7 +194,7 @@ class Tolerance(Goal):
     def _evidence(self, round: Round) -> Evidence:
         if self._latest is None or self._latest[0] != round.number:
             model, pool = self.history.model(round.seen), self._working_part(round.number)
-            self._latest = round.number, Evidence(model, self.history.domain, pool)
+            self._latest = round.number, self._measure(model, self.history.domain, pool)
         return self._latest[1]
 
     def _working_part(self, stream: int) -> Pool:

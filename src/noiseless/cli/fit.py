@@ -2,11 +2,13 @@
 
 import json
 import textwrap
+from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from noiseless.cli.by_output import Given, for_each_output, output_options
 from noiseless.cli.options import (
     EXISTING_FILE,
     NEW_FILE,
@@ -54,13 +56,7 @@ if TYPE_CHECKING:
     show_default=True,
     help="What to do with runs that have the same inputs and different outputs.",
 )
-@click.option(
-    "--transform",
-    type=click.Choice(["auto", "log", "none"]),
-    default="auto",
-    show_default=True,
-    help="Whether to model the logarithm of the outputs.",
-)
+@output_options
 @click.option(
     "--effort",
     type=click.Choice(["low", "normal", "high"]),
@@ -88,6 +84,8 @@ def fit(
     inputs: tuple[str, ...],
     model: Path | None,
     failed: tuple[str, ...],
+    transform: Given,
+    bounds: Given,
     cross_table: bool,
     sheet: str | None,
     decimal_comma: bool,
@@ -105,6 +103,7 @@ def fit(
     from noiseless.tables.cells import parse_number
     from noiseless.tables.cross import unfold
     from noiseless.tables.formats import read_table
+    from noiseless.tables.names import select_columns
     from noiseless.tables.runs import select_runs
 
     if model is not None:
@@ -119,6 +118,10 @@ def fit(
         # Before the fit, which can be long, and can fail for the very reason that a note gives.
         for note in runs.warnings:
             warn(note)
+
+        def columns(selection: str) -> list[str]:
+            return [cells.name(column) for column in select_columns(cells, [selection])]
+
         progress("Preparing the fit", None)
         surrogate = noiseless.fit(
             runs.x,
@@ -127,6 +130,10 @@ def fit(
             outputs=runs.outputs,
             rows=runs.rows,
             failed=codes,
+            transform=for_each_output(
+                transform, "--transform", runs.outputs, repeat("auto"), columns
+            ),
+            bounds=for_each_output(bounds, "--bounds", runs.outputs, repeat((None, None)), columns),
             progress=progress,
             **settings,
         )

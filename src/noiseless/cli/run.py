@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from noiseless.cli.by_output import Given, for_each_output, output_options
 from noiseless.cli.options import EXISTING_FILE, NEW_FILE, check_destination, check_kind
 from noiseless.cli.terminal import progress_display, show, tell, warn
 from noiseless.wording import counted
@@ -20,6 +21,11 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("file", metavar="STUDY", type=EXISTING_FILE)
 @click.option("--tol", type=float, help="The error to reach.")
+@click.option(
+    "--relative/--no-relative",
+    default=None,
+    help="Whether that error is relative to the value, or to the standard deviation.",
+)
 @click.option("--max-runs", type=click.IntRange(min=1), help="The budget, over all resumptions.")
 @click.option("--workers", type=click.IntRange(min=1), help="How many runs at once.")
 @click.option("--scheduler", metavar="ADDRESS", help="Of a Dask cluster that makes the runs.")
@@ -27,13 +33,18 @@ if TYPE_CHECKING:
 @click.option(
     "--failed", type=float, multiple=True, help="An output value that marks a failed run."
 )
-@click.option(
-    "--transform", type=click.Choice(["auto", "log", "none"]), help="Whether to fit logarithms."
-)
+@output_options
 @click.option("-o", "--model", type=NEW_FILE, help="The model file.  [default: STUDY as .npz]")
 @click.option("--retry-failed", is_flag=True, help="Make the runs that failed again.")
 @click.option("--export", type=NEW_FILE, help="Only write the runs so far to this table.")
-def run(file: Path, retry_failed: bool, export: Path | None, **overrides: Any) -> None:
+def run(
+    file: Path,
+    retry_failed: bool,
+    export: Path | None,
+    transform: Given,
+    bounds: Given,
+    **overrides: Any,
+) -> None:
     """Run the simulator of a STUDY file until its surrogate meets the tolerance.
 
     Each run goes to a journal as it ends, and the same command resumes. Options overrule the file.
@@ -43,6 +54,12 @@ def run(file: Path, retry_failed: bool, export: Path | None, **overrides: Any) -
 
     given = {key: value for key, value in overrides.items() if value not in (None, ())}
     study = replace(read_study(file), **given)
+    outputs = list(study.recipe.readers)
+    study = replace(
+        study,
+        transform=for_each_output(transform, "--transform", outputs, study.transform),
+        bounds=for_each_output(bounds, "--bounds", outputs, study.bounds),
+    )
     sources = [path for path in (file, study.journal, study.start) if path and path.exists()]
     check_destination(export or study.model, *sources)
     if export is not None:
@@ -60,7 +77,7 @@ def run(file: Path, retry_failed: bool, export: Path | None, **overrides: Any) -
         raise
     show(f"{surrogate.report}\n\nWrote {study.model}")
     if not surrogate.report.converged:
-        warn(f"The tolerance of {study.tol:g} was not confirmed.")
+        warn(f"The {'relative ' * study.relative}tolerance of {study.tol:g} was not confirmed.")
 
 
 def _reporter(study: "Study", display: Callable[[str, float], None]) -> Callable[["Status"], None]:

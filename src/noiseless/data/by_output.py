@@ -72,7 +72,7 @@ def _pair(value: Any, argument: str) -> tuple[float, float]:
     ends = UNBOUNDED if value is None else value
     if isinstance(ends, list | tuple) and len(ends) == 2:
         low, high = (far if end is None else end for end, far in zip(ends, UNBOUNDED, strict=True))
-        if isinstance(low, Real) and isinstance(high, Real) and low < high:
+        if all(isinstance(e, Real) and not isinstance(e, bool) for e in (low, high)) and low < high:
             return float(low), float(high)
     raise InputError(
         f"{argument} must be (low, high), with low below high and None for an open end, "

@@ -62,7 +62,7 @@ def screen(runs: Runs, settings: Settings) -> Screened:
             cells = np.broadcast_to(broken[:, None], y.shape)
             leave_out(cells, "a field with any part missing counts as failed")
 
-    y = _within_bounds(runs, y, settings, notes)
+    y = within_bounds(runs, y, settings, notes)
     missing = np.isnan(y)
     if (empty := missing.all(axis=0)).any():
         raise InputError(" ".join([f"No usable run of {runs.outputs[empty.argmax()]}.", *notes]))
@@ -86,7 +86,7 @@ def sentinels(y: np.ndarray) -> np.ndarray:
     return _stands_clear(largest)[:, None] & (np.abs(y) == largest[:, None])
 
 
-def _within_bounds(runs: Runs, y: np.ndarray, settings: Settings, notes: list[str]) -> np.ndarray:
+def within_bounds(runs: Runs, y: np.ndarray, settings: Settings, notes: list[str]) -> np.ndarray:
     """y, moved onto a declared bound where only rounding took it past."""
     low, high = np.broadcast_to(settings.bounds, (y.shape[1], 2)).T
     if not (beyond := (y < low) | (y > high)).any():

@@ -66,6 +66,7 @@ class Forecast:
     high: float = np.inf
     reason: str = ""  # why there is no range, if there is none
     trends: tuple[Trend, ...] = ()
+    relative: bool = False  # whether errors are those of ln(prediction / truth)
 
     @property
     def reachable(self) -> bool | None:
@@ -79,7 +80,7 @@ class Forecast:
         return np.min(errors, axis=0), np.max(errors, axis=0)
 
     def __str__(self) -> str:
-        goal = f"An error of {self.tol:.3g}"
+        goal = f"{'A relative' if self.relative else 'An'} error of {self.tol:.3g}"
         if self.reachable is None:
             return f"No forecast yet: {self.reason}."
         if not self.reachable:

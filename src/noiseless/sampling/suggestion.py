@@ -1,20 +1,25 @@
 """The next batch of runs for a fitted model: one by one, where the error should fall most."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..arguments import as_points, whole
-from ..compute.threads import serial_blas
+from ..compute.threads import serial_blas, slices
 from ..data.region import Region
 from ..domains import Domain, as_domain
 from ..errors import InputError
+from ..expansions.base import rms
 from ..model.fitted import Fitted
+from ..model.relative import relative_std
+from ..model.response import Response
 from .distances import chance_of_success, farthest
 from .pool import Pool, unit_coordinates
 from .uncertainty import Candidates, Uncertainty, uncertainty_of
 
 _POOL = 2048
+_VALUES_PER_BLOCK = 2**22
 _MOST_BY_GAIN = 256  # later points of a batch rest on too many unseen values, and only fill gaps
 _MOST_PARTS = 4  # the separately fitted outputs that have a say; the least accurate are taken
 
@@ -47,8 +52,12 @@ def batch(
     failed: np.ndarray,
     domain: Domain | None,
     rng: np.random.Generator,
+    relative: bool = False,
 ) -> np.ndarray:
-    """k new points, the most useful first, or as many as the domain has left."""
+    """k new points, the most useful first, or as many as the domain has left.
+
+    If `relative`, the error that they are to lower is that of ln(prediction / truth).
+    """
     x, made = fitted.runs.x, fitted.runs.x[fitted.used]
     lost = fitted.left_out & np.isfinite(x).all(axis=1)
     failed = np.vstack([x[lost & ~fitted.used], failed])
@@ -77,7 +86,11 @@ def batch(
     with serial_blas():
         # An input that never varied is unknown to the model, which then cannot weigh it.
         blind = len(fitted.response.active) < np.count_nonzero(np.ptp(pool.points, axis=0))
-        chosen = [] if blind else _by_gain(_uncertainties(fitted, candidates), chance**4, by_gain)
+        chosen = (
+            []
+            if blind
+            else _by_gain(_uncertainties(fitted, candidates, relative), chance**4, by_gain)
+        )
     filled = np.vstack([unit_made, unit_failed, unit_pending, unit[chosen]])
     return pool.points[chosen + farthest(unit, filled, k - len(chosen))]
 
@@ -98,12 +111,29 @@ def _around(runs: np.ndarray, size: int, rng: np.random.Generator) -> Pool:
     return Pool.even(points)
 
 
-def _uncertainties(fitted: Fitted, candidates: Candidates) -> list[Uncertainty]:
-    scale = fitted.deviations
-    parts, errors = fitted.response.parts, np.atleast_1d(fitted.report.error)
+def _uncertainties(fitted: Fitted, candidates: Candidates, relative: bool) -> list[Uncertainty]:
+    parts, report = fitted.response.parts, fitted.report
+    errors = np.atleast_1d(report.relative_error if relative else report.error)
     ends = np.cumsum([0, *(part.values(candidates.points[:1]).shape[1] for part in parts)])
-    worst = np.argsort(-np.maximum.reduceat(errors, ends[:-1]))[:_MOST_PARTS]
-    return [uncertainty_of(parts[j], scale[ends[j] : ends[j + 1]], candidates) for j in worst]
+    uncertainties = []
+    for j in np.argsort(-np.maximum.reduceat(errors, ends[:-1]))[:_MOST_PARTS]:
+        own = slice(ends[j], ends[j + 1])
+        scale, at = fitted.deviations[own], candidates
+        if relative:
+            factor = _to_relative(parts[j], at.points, scale, fitted.runs.y[fitted.used, own])
+            at = replace(at, weights=at.weights * factor**2)
+        uncertainties.append(uncertainty_of(parts[j], scale, at))
+    return uncertainties
+
+
+def _to_relative(part: Response, x: np.ndarray, scale: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """At each point, the relative error that is expected over the one in units of `scale`."""
+    factors = []
+    for rows in slices(len(x), 1 + _VALUES_PER_BLOCK // len(scale)):
+        std = part.std(x[rows])
+        scaled, relative = rms((std / scale).T), rms(relative_std(std, part.values(x[rows]), y).T)
+        factors.append(np.divide(relative, scaled, np.zeros(len(std)), where=scaled > 0))
+    return np.concatenate(factors)
 
 
 def _by_gain(uncertainties: list[Uncertainty], appeal: np.ndarray, count: int) -> list[int]:

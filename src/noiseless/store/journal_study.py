@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from ..data.settings import Settings
 from ..domains import Box, Cloud, Domain, Normal, Sphere
 from ..wording import listed
 
@@ -42,6 +43,13 @@ def of_program(
             for name, reader in readers.items()
         },
     )
+
+
+def of_measure(relative: bool, settings: Settings) -> Record:
+    """What the errors in a journal's rounds depend on besides the runs. Defaults are left out."""
+    record = {"relative": relative, "transform": settings.transform, "bounds": settings.bounds}
+    defaults = {"relative": False, "transform": "auto", "bounds": (-math.inf, math.inf)}
+    return json.loads(json.dumps({k: v for k, v in record.items() if v != defaults[k]}))
 
 
 def changes(old: Record, new: Record) -> list[str]:
