@@ -46,6 +46,20 @@ def scikit_learn(nu, u, y):
     return partial(model.predict, return_std=True)
 
 
+@rival("sklearn", sk_mlp=3)
+def networks(count, u, y):
+    """The mean of a few networks, each with two layers of 16 tanh units."""
+    from sklearn.neural_network import MLPRegressor
+
+    options = {"activation": "tanh", "solver": "lbfgs", "max_iter": 1500, "alpha": 1e-4, "tol": 0}
+    z = (y - y.mean()) / y.std()
+    fits = [
+        MLPRegressor(hidden_layer_sizes=(16, 16), random_state=k, **options).fit(2 * u - 1, z)
+        for k in range(count)
+    ]
+    return lambda p: (np.mean([f.predict(2 * p - 1) for f in fits], 0) * y.std() + y.mean(), None)
+
+
 @rival("scipy", scipy_quintic="quintic", scipy_thin_plate="thin_plate_spline")
 def scipy(kernel, u, y):
     from scipy.interpolate import RBFInterpolator

@@ -11,6 +11,7 @@ from noiseless.expansions.transform import Transform
 from noiseless.kernels import Brownian, Gaussian, InverseQuadratic, Matern, Warp, Warped
 from noiseless.learning.patches import Patches
 from noiseless.learning.task import Task
+from noiseless.model.damping import Damping
 
 
 def points(n, dim, seed=0):
@@ -39,6 +40,24 @@ def learned():
     x = points(30, 2)
     y = [x[:, 0] ** 3 - x[:, 0] * x[:, 1], -np.exp(9 / (1 + x.sum(axis=1) ** 2)), np.full(30, 7.0)]
     return nl.fit(np.insert(x, 1, 0.5, axis=1), np.transpose(y), effort="low")
+
+
+def learned_features():
+    """Networks, an output that another explains, a logit, and bounds."""
+    x = points(60, 2)
+    easy = np.tanh(9 * (x[:, 0] - 0.3 - 0.4 * x[:, 1] ** 2)) + x[:, 1]
+    y = [easy, np.cos(6 * easy), 1 / (1 + np.exp(14 * (x[:, 0] - 0.5 * x[:, 1] - 0.2)))]
+    s = nl.fit(x, np.transpose(y), bounds={"y2": (-1, 1)})
+    assert all(
+        words in " ".join(str(s.report).split())
+        for words in ("neural", "further input", "levels off")
+    )
+    return s
+
+
+def damped():
+    held = {"limits": np.array([[0.1, -np.inf], [0.8, np.inf]]), "bounds": (1.1, np.inf)}
+    return with_part(given(Matern(2.5, 0.4)), damping=Damping(1.3, 2.0, 0.4), **held)
 
 
 def field():
@@ -76,6 +95,8 @@ MODELS = {
     "logarithm": lambda: with_part(given(Matern(2.5, 0.4)), transform=Transform(-0.3)),
     "several": several,
     "learned": learned,
+    "learned features": learned_features,
+    "damped": damped,
     "field": field,
     "compressed": lambda: given(Gaussian(1.0), 80).compress(1e-3),
     "broken line": broken_line,

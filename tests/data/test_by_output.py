@@ -22,9 +22,10 @@ def learners(monkeypatch):
     def watch(name):
         learner = getattr(fitting, name)
 
-        def watched(task, *rest):
-            seen.append((task.outputs, task.settings.transform, task.settings.bounds))
-            return learner(task, *rest)
+        def watched(tasks, *rest):
+            for task in tasks if name == "choose" else [tasks]:
+                seen.append((task.outputs, task.settings.transform, task.settings.bounds))
+            return learner(tasks, *rest)
 
         monkeypatch.setattr(fitting, name, watched)
 

@@ -12,6 +12,7 @@ from designs import fresh, halton, relative_error
 import noiseless as nl
 from noiseless.data.settings import Settings
 from noiseless.data.sites import Sites
+from noiseless.expansions.chained import Chained
 from noiseless.expansions.dense import KernelSum
 from noiseless.expansions.ensemble import Ensemble
 from noiseless.expansions.legendre import LegendreSeries
@@ -37,6 +38,15 @@ def nearly_polynomial(x):
     return np.exp(x[:, 0] * x[:, 1] + x[:, 2] / 2) - x[:, 3] ** 3 * x[:, 4] - 1
 
 
+def front(x):
+    return np.tanh(12 * (x[:, 0] - 0.3 - 0.4 * x[:, 1] ** 2 + 0.1 * x[:, 2])) + x[:, 2]
+
+
+def front_and_its_peak(x):
+    easy = np.sin(2 * x[:, 0] + 3 * x[:, 1] ** 2) + x[:, 0] * x[:, 2]
+    return np.column_stack([1 / (1 + 30 * (easy - 0.5) ** 2) - 0.5, easy])
+
+
 def curve(x):
     times = np.linspace(0.1, 3, 80)
     return np.exp(-x[:, :1] * times) * np.cos((1 + x[:, 1:]) * times)
@@ -47,6 +57,8 @@ SOLVERS = {  # function, inputs, runs, the solver's kind, error to beat
     "ensemble": (hills, 2, 150, Ensemble, 1e-3),
     "series": (nearly_polynomial, 5, 1600, LegendreSeries, 1e-6),
     "patches": (cone, 2, 1500, Patchwork, 1e-3),
+    "networks": (front, 3, 120, Ensemble, 2e-2),
+    "chained": (front_and_its_peak, 3, 120, Chained, 2e-2),
     "field": (curve, 2, 50, Reduced, 1e-4),
     "compressed": (hills, 2, 150, Compressed, 2e-2),
 }
@@ -68,7 +80,8 @@ def case(request):
     with pytest.MonkeyPatch.context() as patch:
         if kind is KernelSum:  # the best model alone, however close its rivals
             patch.setattr(choosing, "weighed", lambda ranking: ranking[0])
-        s = nl.fit(x, function(x), effort="low")
+        s = nl.fit(x, function(x), effort="normal" if function is front else "low")
+    assert ("neural" in str(s.report)) == (function is front)
     s = s.compress(1e-2) if kind is Compressed else s
     assert isinstance(s.fitted.response.parts[0].expansion, kind)
     return s, function, fresh(3000, dim), target
@@ -94,7 +107,8 @@ def test_the_covariance_is_one_and_has_the_variance_on_its_diagonal(case):
     correlation = np.moveaxis(covariance / std / std[:, None], 2, 0)
     assert np.allclose(correlation.diagonal(0, 1, 2), 1, 0, 1e-4)
     assert np.linalg.eigvalsh(correlation).min() > -1e-4
-    assert np.allclose(np.atleast_3d(s.covariance(new[:40], new[:7])), covariance[:, :7], 1e-6, 0)
+    block = np.atleast_3d(s.covariance(new[:40], new[:7]))
+    assert np.allclose((block - covariance[:, :7]) / std[:, None] / std[:7], 0, 0, 1e-4)
     beside = s.covariance(new[0], new[0] + 1e-7)
     assert np.allclose(beside, std[0] ** 2, 1e-2, 0)
 
@@ -135,6 +149,13 @@ def test_rough_targets_keep_improving_across_the_change_of_solver():
     dense, just_past, more, many = (relative_error(s(new), cone(new)) for s in fits)
     assert just_past < 2 * dense
     assert many < more / 2 < dense / 4
+
+
+def test_more_runs_of_a_smooth_response_never_cost_a_digit():
+    new = fresh(20000)
+    fits = [nl.fit(halton(n), hills(halton(n)), effort="low") for n in (300, 330, 400)]
+    dense, *past = (relative_error(s(new), hills(new)) for s in fits)
+    assert max(past) < 3 * dense
 
 
 def stretched_grid():

@@ -132,7 +132,9 @@ def test_a_cliff_in_one_corner_is_neither_overshot_with_confidence_nor_hidden():
     assert np.all(high > runs["gain_10k"].min() - span / 2)
     assert np.mean((low <= true) & (true <= high)) > 0.85
     assert 0.1 < s.report.absolute_error / rms(s(test) - true) < 10
-    assert "of the squared error, most of all near R2 = 1" in text(s)
+    assert "of the squared error, most of all near R2 = " in text(s)
+    squares = (s(test) - true).to_numpy()[np.argsort(-s.std(test))] ** 2
+    assert squares[: len(squares) // 20].sum() > 0.9 * squares.sum()
 
 
 def test_a_run_that_spoils_the_fit_is_named_with_what_it_costs():

@@ -1,6 +1,6 @@
 """Writes small model files of many kinds, with what the release that wrote them answers.
 
-    python tests/store/write_models.py
+    PYTHONPATH=tests python tests/store/write_models.py
 
 They go to the folder of the installed release's format version. No file is ever overwritten.
 """
@@ -86,7 +86,20 @@ def campaign():
     return nl.approximate(lambda x: np.exp(x[0]), [(0, 1)], tol=1e-3, max_runs=20)
 
 
+def on_a_grid():
+    x = np.stack(np.meshgrid(*[np.linspace(0, 1, 4)] * 2), -1).reshape(-1, 2)
+    return nl.fit(x, np.sin(3 * x[:, 0]) + x[:, 1] ** 3, effort="low")
+
+
+def shared_models():
+    """Those that the exporters are tested on, which have every kind of expansion."""
+    from export_models import damped, learned_features, patchwork
+
+    return damped, learned_features, patchwork
+
+
 MODELS = (
+    on_a_grid,
     *(series, compressed, negative_logarithm, curves),
     *(box, normal, sphere, cloud),
     *(formula, projected, brownian, failures, one_run, campaign),
@@ -127,7 +140,7 @@ if __name__ == "__main__":
     models = Path(__file__).parent / "models"
     folder = models / f"version-{version_written(models / 'scratch')}"
     folder.mkdir(exist_ok=True)
-    for make in MODELS:
+    for make in (*MODELS, *shared_models()):
         if not (path := folder / f"{make.__name__}.npz").exists():
             make().save(path)
     for path in folder.glob("*.npz"):

@@ -1,6 +1,7 @@
 """A campaign so far, as its driver and its goal see it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,8 +11,10 @@ from ..data.runs import Runs
 from ..data.screening import MOST_SEPARATE, within_bounds
 from ..data.settings import Settings
 from ..domains import Domain, default_names
+from ..learning.choosing import Precedents
+from ..learning.fitting import fit_runs
 from ..model.relative import keeps_sign
-from ..surrogate import Surrogate, fit
+from ..surrogate import Surrogate
 from .failures import judged
 from .journal import Journal
 from .records import Round, Run, points_of, values_of
@@ -26,6 +29,7 @@ class History:
         self.journal, self.domain, self.settings = journal, domain, settings
         self.relative = relative  # whether errors are those of ln(prediction / truth)
         self._models: dict[tuple[int, ...], Surrogate] = {}
+        self._precedents: Precedents = {}
         self.update()
 
     def update(self) -> None:
@@ -66,18 +70,9 @@ class History:
         within_bounds(table, table.y, settings, [])
 
         def fitted(transform: Any) -> Surrogate:
-            return fit(
-                x,
-                y,
-                domain=self.domain,
-                transform=transform,
-                bounds=settings.bounds,
-                effort=settings.effort,
-                failed=settings.failed,
-                seed=settings.seed,
-                inputs=self.domain.names,
-                outputs=self.journal.outputs,
-            )
+            runs = Runs.of(x, y, self.domain.names, self.journal.outputs)
+            own = replace(settings, domain=self.domain, transform=transform)
+            return Surrogate(fit_runs(runs, own, precedents=self._precedents))
 
         if self.relative:
             return _for_relative_error(fitted, settings.transform, table.y)

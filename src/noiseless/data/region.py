@@ -138,6 +138,12 @@ class Region:
         u, scaling = Box([(0, 1)] * len(self.low)).sobol(count), self._scaling
         columns = zip(scaling.unit(self._sample).T, u.T, strict=True)
         x = scaling.back(np.column_stack([_quantiles(*pair) for pair in columns]))
+        # An input that has kept its sign may well have to.
+        x = np.clip(
+            x,
+            np.where(self.low > 0, self.low / 2, -np.inf),
+            np.where(self.high < 0, self.high / 2, np.inf),
+        )
         fixed = self.switches | (self.high == self.low)
         x[:, fixed] = self._sample[np.arange(count) % len(self._sample)][:, fixed]
         if (tied := self.tied & ~fixed).any():
@@ -167,6 +173,12 @@ def _empty_discs(t: np.ndarray, unlikely: float) -> np.ndarray:
     return discs[inside.mean(axis=1) > least]
 
 
+def _gaps_met(levels: np.ndarray) -> np.ndarray:
+    """Those in which evenly spaced points fall. Among n random values their median is 1.7 / n."""
+    places = np.linspace(levels[0], levels[-1], 66)[1:-1]
+    return np.diff(levels)[np.searchsorted(levels, places).clip(1, len(levels) - 1) - 1]
+
+
 def _quantiles(sample: np.ndarray, u: np.ndarray) -> np.ndarray:
     levels, counts = np.unique(sample, return_counts=True)
     if len(levels) == 1:
@@ -176,7 +188,8 @@ def _quantiles(sample: np.ndarray, u: np.ndarray) -> np.ndarray:
     knots = np.linspace(0, 1, min(len(levels), 2 + len(levels) // 16))
     # Repeated or evenly spaced values were chosen, and nothing lies beyond their extremes.
     chosen = (counts[[0, -1]] > 1) | np.allclose(levels, ranks, 0, 1e-6)
-    margin = np.where(chosen, 0, 1 / (len(levels) + 1))
+    # The gap left by sampling is as wide as those between clusters, if there are any.
+    margin = np.where(chosen, 0, max(1 / (len(levels) + 1), np.median(_gaps_met(levels)) / 1.7))
     heights = np.interp(knots, ranks, levels)
     heights[[0, -1]] += margin * [-1, 1] * (heights[[1, -1]] - heights[[0, -2]]) / knots[1]
     return np.interp(u, knots, heights)

@@ -1,6 +1,6 @@
 """Coordinates in which the runs fill the unit cube evenly, for measuring distances."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -31,6 +31,14 @@ class Scaling:
     def bends(self) -> np.ndarray:
         """Those of the `Warp`s that do the same."""
         return np.log(np.divide(self.high, self.low, np.ones(len(self.log)), where=self.log))
+
+    @property
+    def physical_bends(self) -> np.ndarray:
+        """The same with the logarithm of every input whose zero lies clear of the runs, as that of
+        a length or a temperature does. Physical laws are often simplest so.
+        """
+        clear = (self.high > 1.05 * self.low) & (self.high < 50 * self.low)
+        return replace(self, log=self.log | clear).bends
 
     def unit(self, x: np.ndarray) -> np.ndarray:
         """Below a tenth of the lowest run, a logarithm goes on along its tangent."""

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..compute.doubledouble import Precision
 from ..kernels import Warp
+from ..kernels.factors import Regularity
 from .base import Expansion
 from .covariance import Covariance
 from .lowered import Step, applied
 from .spectrum import LearnedSpectrum
+from .structure import Separated, Structure
 from .transform import Transform
 
 
@@ -78,8 +81,30 @@ class Ensemble(Expansion):
             *(member.expansion.lowered(x) for member in self.members),
         )
 
+    def structure(self) -> Structure:
+        parts = [member.expansion.structure() for member in self.members]
+        regularity = [
+            Regularity(along[0].warp, np.unique(np.concatenate([each.kinks for each in along])))
+            for along in zip(*(part.regularity for part in parts), strict=False)
+        ]
+        if any(member.transform != Transform() for member in self.members):
+            return Structure(regularity)
+        weights, forms = (
+            [m.weight for m in self.members],
+            [p.separated for p in parts if p.separated],
+        )
+        separated = Separated.of_sum(weights, forms) if len(forms) == len(parts) else None
+        return Structure(
+            regularity, separated, sum(w * p.rounding for w, p in zip(weights, parts, strict=True))
+        )
+
+    @property
+    def precision(self) -> Precision:
+        return min((member.expansion.precision for member in self.members), key=lambda p: p.eps)
+
     def input_warps(self) -> tuple[Warp, ...]:
         return self.members[0].expansion.input_warps()
 
     def spectrum(self) -> LearnedSpectrum:
-        return self.members[0].expansion.spectrum()
+        first = self.members[0].expansion.spectrum()
+        return first._replace(words=f"for the weightiest member, {first.words}")

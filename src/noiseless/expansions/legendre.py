@@ -9,22 +9,19 @@ from functools import partial
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
-from propcache.api import cached_property
 from scipy.linalg import lapack, solve_triangular
 
-from ..compute.derivative import gradient
 from ..compute.doubledouble import Array, Precision
-from ..compute.expression import Expression, Op, as_expression, symbols
-from ..compute.pairwise import Pairwise
+from ..compute.expression import Expression, as_expression
 from ..compute.products import products
 from ..compute.threads import slices
 from ..data.observations import Observations
 from ..kernels.factors import Regularity
 from ..kernels.structure import Warp, warped
 from ..wording import counted
-from .base import Expansion, Solution, rms
+from .base import Solution, rms
+from .closed_form import ClosedForm
 from .covariance import Covariance
-from .lowered import Step, applied
 from .spectrum import LearnedSpectrum
 from .structure import Factors, Separated, Structure
 
@@ -42,7 +39,7 @@ def factor_tables(u: np.ndarray, degree: int) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class LegendreSeries(Expansion):
+class LegendreSeries(ClosedForm):
     """One function, as a sum of Legendre products in warped inputs."""
 
     warps: tuple[Warp, ...]
@@ -67,27 +64,9 @@ class LegendreSeries(Expansion):
                 sums[*head,] = value * polynomials[degree] + sums.get((*head,), 0)
         return sums[()]
 
-    @cached_property
-    def _values(self) -> Pairwise:
-        return Pairwise([self.formula(symbols(Op.Y, len(self.warps)))], len(self.warps))
-
-    @cached_property
-    def _slopes(self) -> Pairwise:
-        dim = len(self.warps)
-        return Pairwise(gradient(self.formula(symbols(Op.Y, dim)), Op.Y, dim), dim)
-
-    def values(self, x: np.ndarray) -> np.ndarray:
-        return self._values.at(x).T
-
-    def gradient(self, x: np.ndarray) -> np.ndarray:
-        return self._slopes.at(x).T[:, None]
-
     def cost(self) -> float:
         terms, dim = self.degrees.shape
         return 2 * terms + 4 * float(self.degrees.max(axis=0).sum()) + 10 * dim
-
-    def lowered(self, x: Step) -> Step:
-        return applied(lambda *point: self.formula(np.array(point)), *x)
 
     def structure(self) -> Structure:
         factors = [
@@ -126,9 +105,6 @@ class LegendreSeries(Expansion):
 
     def covariance(self, x: np.ndarray) -> Covariance:
         return Covariance.of_features(self._whitened(warped(x, self.warps))[1].T)
-
-    def input_warps(self) -> tuple[Warp, ...]:
-        return self.warps
 
     def size_in_words(self) -> str:
         return counted(len(self.degrees), "Legendre term")

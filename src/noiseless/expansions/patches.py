@@ -114,7 +114,8 @@ class Patch:
 
     @property
     def error(self) -> float:
-        return float(rms(self.held_out))
+        """Between the lines of a grid, the held-out runs alone would flatter a flat kernel."""
+        return max(float(rms(self.held_out)), self.level)
 
 
 def solve_patch(

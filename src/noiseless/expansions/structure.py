@@ -38,6 +38,18 @@ class Separated:
         offset = np.zeros(len(weights)) if offset is None else offset
         return cls(concatenate([offset[:, None], *[weights] * len(terms)], axis=1), factors)
 
+    @classmethod
+    def of_sum(cls, weights: Sequence[float], parts: Sequence["Separated"]) -> Self:
+        """Of single functions. Their constant terms are gathered into the first."""
+        scaled = [
+            widened(part.coefficients) * weight for weight, part in zip(weights, parts, strict=True)
+        ]
+        constant = sum((each[:, :1] for each in scaled[1:]), scaled[0][:, :1])
+        coefficients = concatenate([constant, *(each[:, 1:] for each in scaled)], axis=1)
+        return cls(
+            coefficients, list(map(_stacked, zip(*(part.factors for part in parts), strict=True)))
+        )
+
     def mapped(self, modes: np.ndarray, shift: np.ndarray) -> Self:
         """outputs @ modes + shift."""
         if self.modes is None:
@@ -70,6 +82,17 @@ class Structure:
 
 def _constant(nodes: np.ndarray, precision: Precision) -> Array:
     return precision.cast(np.ones((1, len(nodes))))
+
+
+def _stacked(parts: Sequence[Factors]) -> Factors:
+    counts = [part.of_term.max() + 1 for part in parts]
+
+    def tabulate(nodes: np.ndarray, precision: Precision) -> Array:
+        return concatenate([part.tabulate(nodes, precision) for part in parts])
+
+    starts = np.cumsum([0, *counts[:-1]])
+    places = [start + part.of_term[1:] for start, part in zip(starts, parts, strict=True)]
+    return Factors(tabulate, np.concatenate([[0], *places]))
 
 
 def _kernel_factors(kernels: Sequence[Kernel], centres: np.ndarray) -> Factors:

@@ -1,45 +1,75 @@
 """The scale on which an output is fitted."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from ..compute.expression import Expression, if_positive
+from ..compute.expression import Expression, minimum
 
 _LARGEST_EXPONENT = 700.0
 
 
 @dataclass(frozen=True)
 class Transform:
-    """z = y if `unit` is 0, and z = log(y / unit) otherwise. A negative unit suits negative y."""
+    """z = y if `unit` is 0. Otherwise z = log(t / (1 - t / span)), with t = (y - origin) / unit.
+
+    So y keeps to one side of the origin, which a negative unit puts above it, and with a finite
+    span it stays short of a second pole.
+    """
 
     unit: float = 0.0
+    origin: float = 0.0
+    span: float = np.inf
+
+    @classmethod
+    def between(cls, origin: float, typical: float, far: float) -> "Transform":
+        unit = float(typical - origin)
+        return cls(unit, float(origin), float(abs((far - origin) / unit)))
 
     @property
     def name(self) -> str:
-        return "log" if self.unit else "none"
+        if self.span < np.inf:
+            return "logit"
+        return "shifted log" if self.origin else "log" if self.unit else "none"
 
     @property
     def words(self) -> str:
-        return "; fitted to the logarithm of the output" if self.unit else ""
+        if self.span < np.inf:
+            far = self.origin + self.unit * self.span
+            return f", fitted on a scale that levels off towards {self.origin:.4g} and {far:.4g}"
+        if self.origin:
+            return f", fitted to the logarithm of the output's distance from {self.origin:.4g}"
+        return ", fitted to the logarithm of the output" if self.unit else ""
 
     @property
     def ceiling(self) -> float:
-        """The logarithm at which `back` stops growing, short of overflow."""
-        return _LARGEST_EXPONENT - max(float(np.log(abs(self.unit))), 0)
+        """The z at which `back` stops growing, short of overflow."""
+        return min(
+            _LARGEST_EXPONENT - max(float(np.log(abs(self.unit))), 0), 40 + np.log(self.span)
+        )
 
     def forward(self, y: np.ndarray) -> np.ndarray:
-        return np.log(y / self.unit) if self.unit else y
+        if not self.unit:
+            return y
+        t = (y - self.origin) / self.unit
+        return np.log(t) - np.log1p(-t / self.span)
 
     def back(self, z: np.ndarray) -> np.ndarray:
-        return self.unit * np.exp(np.minimum(z, self.ceiling)) if self.unit else z
+        return self._of_odds(np.exp(np.minimum(z, self.ceiling))) if self.unit else z
 
     def formula(self, z: Expression) -> Expression:
         """`back` of a symbol."""
-        if not self.unit:
-            return z
-        return self.unit * if_positive(z - self.ceiling, self.ceiling, z).exp()
+        return self._of_odds(minimum(z, self.ceiling).exp()) if self.unit else z
+
+    def _of_odds(self, odds: Any) -> Any:
+        return self.origin + self.unit * (
+            odds / (1 + odds / self.span) if self.span < np.inf else odds
+        )
 
     def slope(self, z: np.ndarray) -> np.ndarray:
         """dy / dz."""
-        return self.back(z) if self.unit else np.ones_like(z)
+        if not self.unit:
+            return np.ones_like(z)
+        odds = np.exp(np.minimum(z, self.ceiling))
+        return self.unit * odds / (1 + odds / self.span) ** 2

@@ -95,7 +95,7 @@ def _where(assessed: Assessment) -> str:
     )
     return (
         f"{_FEW_PLACES:.0%} of the region holds {share:.0%} of the squared error, most of all near "
-        f"{place(assessed.task.inputs, assessed.probes[worst[0]])}; elsewhere the error is about "
+        f"{_worst_place(assessed)}; elsewhere the error is about "
         f"{elsewhere:.1e}"
     )
 
@@ -118,11 +118,24 @@ def _untested(assessed: Assessment) -> Iterator[str]:
         gap = f"The runs keep to levels of {listed(counts, 6)}, and between those it is untested"
     else:
         gap = "The runs keep to a surface, and the rest of the domain is untested"
-    run = np.clip(assessed.probes[_squared_errors(assessed).argmax()], region.low, region.high)
     yield (
-        f"{gap}. The estimate is cautious there. A run at {place(names, run)} would test it, "
+        f"{gap}. The estimate is cautious there. A run at {_worst_place(assessed)} would test it, "
         f"and `suggest` gives more such runs."
     )
+
+
+def _worst_place(assessed: Assessment) -> str:
+    """A probe with a large error, in the neighbourhood that holds the most."""
+    task, squares = assessed.task, _squared_errors(assessed)
+    worst = np.argsort(-squares, kind="stable")[:64]
+    t = task.sites.scaling.unit(assessed.probes[worst])
+    closeness = np.exp(-8 * np.mean((t - t[:, None]) ** 2, axis=2))
+    point = assessed.probes[
+        worst[np.argmax(np.sqrt(squares[worst]) * (closeness @ squares[worst]))]
+    ]
+    if task.settings.domain is None:  # probes reach a little past the runs
+        point = np.clip(point, task.sites.region.low, task.sites.region.high)
+    return place(task.inputs, point)
 
 
 def place(inputs: Sequence[str], point: np.ndarray) -> str:

@@ -17,6 +17,7 @@ from ..errors import InputError
 from ..expansions.base import excess, rms
 from ..model.damping import Damping
 from ..model.error_bars import ErrorBars, LocalScale, tempered
+from ..model.relative import keeps_sign, relative_std
 from ..model.response import Posterior
 from .levels import between_levels
 from .models import Model
@@ -68,14 +69,28 @@ class Assessment:
         return rms(self.std_at_probes) / self.deviation
 
     @cached_property
-    @np.errstate(over="ignore", divide="ignore", invalid="ignore")
     def relative_error(self) -> np.ndarray:
         """The RMS of ln(prediction / truth) there, which is NaN if the output changes sign."""
-        y = self.task.y
-        # No error is smaller than a prediction's distance from the runs' side of zero.
-        size = np.maximum(np.abs(self.values_at_probes), np.abs(y).min(axis=0))
-        keeps_sign = (y > 0).all(axis=0) | (y < 0).all(axis=0)
-        return np.where(keeps_sign, rms(np.arcsinh(self.std_at_probes / size)), np.nan)
+        return np.where(keeps_sign(self.task.y), rms(self._relative_std), np.nan)
+
+    @cached_property
+    @np.errstate(divide="ignore", invalid="ignore")  # an output that is zero in places
+    def _relative_std(self) -> np.ndarray:
+        return relative_std(self.std_at_probes, self.values_at_probes, self.task.y)
+
+    @cached_property
+    def loss(self) -> float:
+        """What models of one output are chosen by.
+
+        A few probes set the RMS error, which makes it an erratic guide, so the mean error counts as
+        much. And the more decades the output spans, the more its relative error counts.
+        """
+        errors = self.std_at_probes[:, 0] / self.deviation
+        share = min(self.task.decades / 3, 0.75)
+        sizes = [
+            np.sqrt(rms(each)) * np.sqrt(each.mean()) for each in (errors, self._relative_std[:, 0])
+        ]
+        return float(sizes[0] ** (1 - share) * sizes[1] ** share)
 
     @cached_property
     def least_error(self) -> np.ndarray:
@@ -123,27 +138,57 @@ class Assessment:
 
     @cached_property
     def calibration(self) -> ErrorBars:
-        """Scales the variance so that 95% intervals hold 95% of the held-out runs."""
-        model, solution = self.model, self.model.solution
-        weights = self.task.sites.weights(model.rows)
-        usual = float(_quantile(solution.held_out_variance, 0.5, weights))
-        scores = np.abs(solution.held_out) / tempered(solution.held_out_variance, usual)[:, None]
-        # The residuals of a very smooth fit rise and fall together, and so say little more than one
-        # of them. The amplitude that the likelihood prefers then has the larger say.
-        trust = solution.freedom / (solution.freedom + _PRIOR_WEIGHT)
-        share, size = _LOCAL_SHARE * trust, rms(scores)
-        squares = 1 - share + share * _mean_squares(scores, size)
-        level = min(0.99, 0.95 * (1 + 1 / weights.sum()))
-        measured = _quantile(scores / self._local_scale(squares)[1][:, None], level, weights) / 1.96
-        amplitude = measured**trust * solution.amplitude ** (1 - trust)
+        """The error bars that single held-out runs give."""
+        model, solution, size = self.model, self.model.solution, rms(self._scores)
         # A few runs can be far worse than any quantile shows, and then so is their neighbourhood.
-        worst = share * _mean_squares(scores, np.maximum(amplitude, 1e-50 * size))
-        local = self._local_scale(np.maximum(squares, worst))[0]
-        amplitude *= model.widening * (1 + 1 / solution.freedom)
+        worst = self._local_share * _mean_squares(
+            self._scores, np.maximum(self.amplitude, 1e-50 * size)
+        )
+        local = self._local_scale(np.maximum(self._local_squares, worst))[0]
         # What jitter leaves unfitted at the runs is as uncertain everywhere else.
         unfitted = rms(solution.residuals) if solution.jitter else 0
         floor = np.hypot(rounding_of(self.z), np.hypot(unfitted, model.truncation))
-        return ErrorBars(amplitude, floor, model.noise, usual, local)
+        # Tuning and scant evidence call for wider bars, but not wider than the runs are scattered.
+        room = deviation(self.z) / np.sqrt(self._usual_variance)
+        widened = self.amplitude * model.widening * (1 + 1 / solution.freedom)
+        amplitude = np.clip(1.5 * room, self.amplitude, widened)
+        return ErrorBars(amplitude, floor, model.noise, self._usual_variance, local)
+
+    @cached_property
+    def amplitude(self) -> np.ndarray:
+        """The factor on the root of the variance with which 95% intervals hold 95% of the held-out
+        runs, drawn towards the solver's own as far as those runs are poor evidence.
+        """
+        scores = self._scores / self._local_scale(self._local_squares)[1][:, None]
+        level = min(0.99, 0.95 * (1 + 1 / self._weights.sum()))
+        measured = _quantile(scores, level, self._weights) / 1.96
+        return measured**self._trust * self.model.solution.amplitude ** (1 - self._trust)
+
+    @property
+    def _trust(self) -> float:
+        """A very smooth fit's residuals rise and fall together, and say little more than one."""
+        return self.model.solution.freedom / (self.model.solution.freedom + _PRIOR_WEIGHT)
+
+    @property
+    def _local_share(self) -> float:
+        return _LOCAL_SHARE * self._trust
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        return self.task.sites.weights(self.model.rows)
+
+    @cached_property
+    def _usual_variance(self) -> float:
+        return float(_quantile(self.model.solution.held_out_variance, 0.5, self._weights))
+
+    @cached_property
+    def _scores(self) -> np.ndarray:
+        shape = tempered(self.model.solution.held_out_variance, self._usual_variance)
+        return np.abs(self.model.solution.held_out) / shape[:, None]
+
+    @cached_property
+    def _local_squares(self) -> np.ndarray:
+        return 1 + self._local_share * (_mean_squares(self._scores, rms(self._scores)) - 1)
 
     def _local_scale(self, squares: np.ndarray) -> tuple[LocalScale | None, np.ndarray]:
         """The scale with these squares at the runs, and what the other runs make it at each."""
@@ -158,7 +203,7 @@ class Assessment:
 
     @cached_property
     def _neighbourhoods(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """A metric in which idle inputs count little, places in it, and each run's nearest place."""
+        """A metric in which idle inputs count little, places in it, and the nearest to each run."""
         sites, metric = self.task.sites, np.sqrt(self.slopes / (self.slopes.max() or 1) + 1e-4)
         t = sites.unit[self.model.rows] * metric
         if len(t) <= _MOST_LOCAL:
@@ -189,12 +234,12 @@ class Assessment:
             self.model.solution.expansion,
         )
         points = sites.x[sites.order[: self._affordable(256, sites.x.shape[1])]]
-        stretch = transform.slope(expansion.values(points)) / self.deviation
+        stretch = transform.slope(expansion.values(points))[:, :, None]
         try:
-            slopes = np.abs(expansion.gradient(points) * stretch[:, :, None]).mean(axis=1)
-        except (
-            InputError
-        ):  # differences step off the interval or sphere of a kernel with no formula
+            slopes = np.abs(expansion.gradient(points) * stretch / self.deviation[:, None]).mean(
+                axis=1
+            )
+        except InputError:  # differences can leave the sphere that a kernel is defined on
             return np.zeros(points.shape[1])
         rates = sites.scaling.rates(points)
         return np.nan_to_num(np.mean(slopes / rates, axis=0)) * sites.unit.std(axis=0)
@@ -235,7 +280,7 @@ class Assessment:
     )  # a model of the logarithm may stray without bound
     def _in_output_units(self, std: np.ndarray) -> np.ndarray:
         std = std * np.abs(self.model.transform.slope(self._z_at_probes))
-        return np.minimum(np.nan_to_num(std, nan=np.inf), 1e300)
+        return np.minimum(np.nan_to_num(std, nan=np.inf), 1e100 * np.minimum(self.deviation, 1e200))
 
     def _affordable(self, most: int, columns: int) -> int:
         """How many points there is time and memory for, with this many results for each output."""

@@ -1,41 +1,91 @@
-"""The default fit of one output: ask each candidate for models, assess them, and weigh them."""
+"""The default fit of some outputs: ask each candidate for models, assess them, and weigh them."""
 
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
 
 from ..compute.threads import serial_blas
 from .assessment import ROUNDING_LEVEL, Assessment
-from .kernel.candidates import kernel_on_more_runs, searched_kernels
+from .chaining import explained_by
+from .kernel.candidates import carried_over, kernel_on_more_runs, searched_kernels
+from .kernel.output_warps import warped_outputs
 from .models import Model
+from .network.candidates import networks
 from .patches import smooth_patches, tuned_patches
 from .series.candidates import exact_polynomial, sparse_series
-from .task import Task
-from .weighing import weighed
+from .task import Task, quietly
+from .weighing import WITHIN_REACH, weighed
 
 # It is given the models so far, the best first, and proposes none if it cannot rival them.
 Candidate = Callable[[Task, list[Assessment]], Iterable[Model]]
 
-# The cheapest come first. The numbers are rough shares of the time, for reporting progress.
+# Each comes after those that it builds on. The numbers are rough shares of the time.
 CANDIDATES: dict[Candidate, float] = {
     exact_polynomial: 0.02,
-    smooth_patches: 0.08,
-    searched_kernels: 0.5,
-    sparse_series: 0.15,
-    tuned_patches: 0.15,
+    smooth_patches: 0.03,
+    searched_kernels: 0.35,
+    sparse_series: 0.1,
+    tuned_patches: 0.1,
     kernel_on_more_runs: 0.1,
+    networks: 0.25,
+    warped_outputs: 0.05,
 }
+_GROWTH = 1.5  # of the runs, after which every candidate is asked afresh
 
 
-def choose(task: Task) -> Assessment:
+@dataclass(frozen=True)
+class Precedent:
+    """What a full search found, so that a fit to a few more runs can start from there."""
+
+    runs: int
+    candidates: dict[Candidate, float]
+
+
+Precedents = dict[tuple[str, str], Precedent]  # by an output's name and its `transform` setting
+
+
+def choose(tasks: list[Task], precedents: Precedents | None = None) -> list[Assessment]:
+    """For single outputs with the same runs: each alone, and then with the help of the others."""
+    rankings = [_alone(task, {} if precedents is None else precedents) for task in tasks]
+    alone, chosen = list(map(weighed, rankings)), []
+    for task, ranking, best in zip(tasks, rankings, alone, strict=True):
+        chained = partial(explained_by, [each for each in alone if each is not best])
+        helped = _ask(replace(task, progress=quietly), {chained: 1}, ranking)
+        chosen.append(weighed(ranking) if helped else best)
+    return chosen
+
+
+def _alone(task: Task, precedents: Precedents) -> list[Assessment]:
+    key, n = (task.outputs[0], task.settings.transform), len(task.y)
     ranking: list[Assessment] = []
+    if (last := precedents.get(key)) and last.runs <= n < min(
+        _GROWTH * last.runs, task.effort.searched
+    ):
+        _ask(task, last.candidates, ranking)
+        return ranking
+    origins = _ask(task, CANDIDATES, ranking)
+    close = [each for each in ranking if each.loss < WITHIN_REACH * ranking[0].loss]
+    if trial := next((e.model.trial for e in ranking if origins[e] is searched_kernels), None):
+        useful = {exact_polynomial, *(origins[each] for each in close)} - {searched_kernels}
+        again = {each: share for each, share in CANDIDATES.items() if each in useful}
+        precedents[key] = Precedent(n, {partial(carried_over, trial): 0.3, **again})
+    return ranking
+
+
+def _ask(
+    task: Task, candidates: dict[Candidate, float], ranking: list[Assessment]
+) -> dict[Assessment, Candidate]:
+    """Adds the candidates' models to the ranking, and returns which came from which."""
     # With many runs each candidate is dear, and is not worth asking for the last digit or two.
-    enough, done = ROUNDING_LEVEL * (50 if task.has_many_runs else 1), 0.0
+    enough, done, origins = ROUNDING_LEVEL * (50 if task.has_many_runs else 1), 0.0, {}
     with nullcontext() if len(task.y) > 1000 else serial_blas():
-        for candidate, share in CANDIDATES.items():
-            for model in candidate(task.during(done, done + share), ranking):
-                ranking.append(Assessment(task, model))
-                ranking.sort(key=lambda each: max(each.error[0], ROUNDING_LEVEL))
+        for candidate, share in candidates.items():
             if ranking and ranking[0].error[0] < enough:
                 break
+            for model in candidate(task.during(done, done + share), ranking):
+                ranking.append(assessed := Assessment(task, model))
+                ranking.sort(key=lambda each: max(each.loss, ROUNDING_LEVEL))
+                origins[assessed] = candidate
             done += share
-        return weighed(ranking)
+    return origins

@@ -36,7 +36,6 @@ def compress(fitted: Fitted, tol: float) -> Fitted:
     points = stacked.seen(rng.permutation(np.vstack([spread_out, rng.permutation(x)[:2048]])))
     parts, accounts, start = [], [], 0
     for part, account in zip(stacked.parts, fitted.report.accounts, strict=True):
-        assert isinstance(part, Posterior)
         spread = fitted.deviations[start : (start := start + len(account.outputs))]
         part, account = _compress(part, account, points, tol, spread, rng)
         parts.append(part)

@@ -29,7 +29,7 @@ def limits_of(assessed: Assessment) -> np.ndarray:
     lost = ~(errors.mean(axis=-1) < _LOST)
     first = np.take_along_axis(steps, lost.argmax(axis=-1)[..., None], axis=-1)[..., 0]
     limits = np.where(lost.any(axis=-1), sites.scaling.back(first), [[-np.inf], [np.inf]])
-    # However exact a model is in the logarithm of an input, that says nothing near or past its pole.
+    # However exact a model is in an input's logarithm, that says nothing near or past its pole.
     for k, warp in enumerate(posterior.expansion.input_warps()):
         limits[:, k] = np.clip(limits[:, k], *warp.span)
     ends = sites.scaling.back(ends + np.array([[-1e-9], [1e-9]]))

@@ -19,13 +19,14 @@ from ..model.response import Posterior, Stacked
 from ..wording import listed
 from .accounts import account_for
 from .assessment import Assessment
-from .choosing import choose
+from .bounds import bounds_of
+from .choosing import Precedents, choose
 from .constant import constant
 from .continuation import limits_of
 from .fields import field_model
 from .given import density_at, given_model
 from .outliers import spoiler
-from .task import Progress, Task, deviation
+from .task import Progress, Task, deviation, quietly
 
 
 class Part(NamedTuple):
@@ -40,7 +41,9 @@ class Part(NamedTuple):
         posterior, held_out = assessed.posterior, np.full(assessed.task.y.shape, np.nan)
         held_out[assessed.model.rows] = assessed.held_out
         if assessed.task.settings.kernel is None:
-            posterior = replace(posterior, limits=limits_of(assessed))
+            bounds, guesses = bounds_of(assessed)
+            posterior = replace(posterior, limits=limits_of(assessed), bounds=bounds)
+            notes = notes + guesses
         return cls(posterior, account_for(assessed, notes, limit), held_out)
 
 
@@ -49,8 +52,10 @@ def fit_runs(
     settings: Settings,
     progress: Progress | None = None,
     executor: Executor | None = None,
+    precedents: Precedents | None = None,
 ) -> Fitted:
-    progress = progress or (lambda message, done: None)
+    """A series of fits to ever more runs may share `precedents`, which each brings up to date."""
+    progress = progress or quietly
     if settings.domain is not None:
         settings = replace(settings, domain=runs.matched(settings.domain))
     settings = settings.for_outputs(runs.outputs)
@@ -79,7 +84,7 @@ def fit_runs(
         task = task.during(*np.divide([columns.start, columns.stop], len(runs.outputs)))
         if settings.kernel is None:
             own = map(settings.of_output, range(columns.start, columns.stop))
-            new = list(_learned(task, own, runs.rows[source]))
+            new = list(_learned(task, own, runs.rows[source], precedents))
         else:
             new = [Part.of(*given_model(settings.kernel, task, density[usable]))]
         held_out[source, columns] = np.hstack([part.held_out for part in new])
@@ -101,7 +106,9 @@ def fit_runs(
     return Fitted(response, runs, settings, report, used, held_out, deviations)
 
 
-def _learned(task: Task, own: Iterable[Settings], numbers: np.ndarray) -> Iterator[Part]:
+def _learned(
+    task: Task, own: Iterable[Settings], numbers: np.ndarray, precedents: Precedents | None
+) -> Iterator[Part]:
     """A few outputs each alone, under its `own` settings, and many as a field.
 
     `numbers` are what messages call the runs.
@@ -110,14 +117,19 @@ def _learned(task: Task, own: Iterable[Settings], numbers: np.ndarray) -> Iterat
     if m > MOST_SEPARATE and np.ptp(task.y, axis=0).any():
         yield Part.of(Assessment(task, field_model(task)), [])
         return
-    for k, (name, settings) in enumerate(zip(task.outputs, own, strict=True)):
-        alone = replace(task, y=task.y[:, [k]], outputs=(name,), settings=settings)
-        if np.ptp(alone.y):
-            assessed = choose(alone.during(k / m, (k + 1) / m, f"{name}: "))
-            notes = spoiler(assessed, numbers)
+    tasks = [
+        replace(task, y=task.y[:, [k]], outputs=(name,), settings=settings).during(
+            k / m, (k + 1) / m, f"{name}: "
+        )
+        for k, (name, settings) in enumerate(zip(task.outputs, own, strict=True))
+    ]
+    chosen = iter(choose([each for each in tasks if np.ptp(each.y)], precedents))
+    for each in tasks:
+        if np.ptp(each.y):
+            assessed, notes = spoiler(next(chosen), numbers)
             yield Part.of(assessed, notes, "one run that disagrees with the rest" if notes else "")
         else:
-            yield Part(*constant(alone))
+            yield Part(*constant(each))
 
 
 def _groups(y: np.ndarray, settings: Settings) -> Iterator[slice]:

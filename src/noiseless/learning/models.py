@@ -1,6 +1,6 @@
 """What a candidate proposes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -9,6 +9,7 @@ import numpy as np
 from ..data.sites import Fold
 from ..expansions.base import Expansion, Solution
 from ..expansions.transform import Transform
+from ..wording import listed
 
 if TYPE_CHECKING:
     from .kernel.trial import Trial
@@ -35,3 +36,7 @@ class Model:
         if fold not in self._relearned:
             self._relearned[fold] = self.relearn(fold)
         return self._relearned[fold]
+
+
+def in_logarithms(inputs: Sequence[str] | np.ndarray) -> str:
+    return f", in the logarithm{'s' * (len(inputs) > 1)} of {listed(inputs, 6)}" * bool(len(inputs))

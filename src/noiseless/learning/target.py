@@ -8,6 +8,7 @@ from propcache.api import cached_property
 from ..errors import InputError
 from ..expansions.base import rms
 from ..expansions.transform import Transform
+from ..model.relative import keeps_sign
 from ..wording import listed
 from .task import Task
 
@@ -19,11 +20,19 @@ class Target:
     t: np.ndarray
     y: np.ndarray
     transform: Transform
+    scales: tuple[tuple[float, ...], ...] = ((),)  # bends that take logarithms; the likeliest first
 
     @classmethod
     def of(cls, task: Task, rows: np.ndarray, transform: Transform) -> "Target":
         low, high = task.sites.scaling.low, task.sites.scaling.high
-        return cls((task.x[rows] - low) / (high - low), task.y[rows, 0], transform)
+        even, every = task.sites.scaling.bends, task.sites.scaling.physical_bends
+        every = np.where(every > np.log(1.5), every, 0)  # the rest are nearly linear
+        # They are rounded, so that units cannot steer the search.
+        options = (np.round(bends * 2**16) / 2**16 for bends in (even, every, 0 * even))
+        scales = tuple(
+            dict.fromkeys(tuple(bends.tolist()) * bool(bends.any()) for bends in options)
+        )
+        return cls((task.x[rows] - low) / (high - low), task.y[rows, 0], transform, scales)
 
     @cached_property
     def z(self) -> np.ndarray:
@@ -39,7 +48,7 @@ class Target:
     def stretch(self) -> np.ndarray:
         """|dy / dz| at each run, with y in its standard deviations."""
         slope = np.abs(self.transform.slope(self.transform.forward(self.y)))
-        return slope * (rms(self._centred) / (rms(self.y - self.y.mean()) or 1))
+        return slope * rms(self._centred) / (rms(self.y - self.y.mean()) or 1)
 
     @cached_property
     def log_jacobian(self) -> float:
@@ -49,13 +58,13 @@ class Target:
 
 def transforms_for(task: Task) -> list[Transform]:
     y, wanted = task.y, task.settings.transform
-    one_sign = (y > 0).all() or (y < 0).all()
+    one_sign = keeps_sign(y.ravel())
     if wanted == "log" and not one_sign:
         raise InputError(
             f"transform='log' needs {listed(task.outputs, 3)} to keep one sign, "
             f"but values range from {y.min():g} to {y.max():g}"
         )
-    log = Transform(float(np.quantile(y, 0.5, method="lower")))
+    log = task.logarithm
     if wanted == "log":
         return [log]
     # Over a narrow range the logarithm is nearly linear, and only adds rounding.

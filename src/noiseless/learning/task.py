@@ -11,9 +11,14 @@ from ..data.settings import Settings
 from ..data.sites import Sites
 from ..expansions.base import rms
 from ..expansions.transform import Transform
+from ..model.relative import keeps_sign
 from .effort import Effort
 
 Progress = Callable[[str, float], None]  # what is being done, and the fraction that is finished
+
+
+def quietly(message: str, done: float) -> None:
+    """The progress that nobody watches."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +28,7 @@ class Task:
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
     settings: Settings
-    progress: Progress = lambda message, done: None
+    progress: Progress = quietly
     executor: Executor | None = None
 
     @property
@@ -38,6 +43,25 @@ class Task:
     def has_many_runs(self) -> bool:
         """Whether there are more than one dense solve takes."""
         return len(self.y) > self.effort.solved
+
+    @property
+    def decades(self) -> float:
+        """How many the outputs span; none, unless they keep one sign."""
+        return float(np.ptp(np.log10(np.abs(self.y)))) if keeps_sign(self.y.ravel()) else 0.0
+
+    @property
+    def spans_decades(self) -> bool:
+        return self.decades > 2
+
+    @property
+    def logarithm(self) -> Transform:
+        return Transform(float(np.quantile(self.y, 0.5, method="lower")))
+
+    def scale_of(self, favoured: Transform) -> Transform:
+        """The transform for a model that can afford only one."""
+        return (
+            self.logarithm if self.spans_decades and self.settings.transform != "none" else favoured
+        )
 
     def observations(self, rows: np.ndarray, transform: Transform) -> Observations:
         return Observations(self.x[rows], transform.forward(self.y[rows]))

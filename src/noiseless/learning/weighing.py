@@ -5,53 +5,46 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.sites import Fold
-from ..expansions.base import Expansion, Solution, rms
+from ..expansions.base import Expansion, Solution
 from ..expansions.ensemble import Ensemble, Member
 from ..expansions.transform import Transform
 from .assessment import ROUNDING_LEVEL, Assessment
 from .models import Model
 from .task import deviation
 
-WITHIN_REACH = 3.0  # estimates that differ by less than this factor may well be in the wrong order
-_SHARPNESS = 4  # a model's weight falls as this power of its error; empirical
-_LEAST_WEIGHT = 0.1
-_CLEARLY = 1.3
+# These are empirical; docs/mathematics.md says how they were set.
+WITHIN_REACH = 3.5  # estimates that differ by less than this factor may be in the wrong order
+_SHARPNESS = 6  # a model's weight falls as this power of its loss
+_LEAST_WEIGHT = 0.07  # beside the best's 1
+_MOST_MEMBERS = 3
+_CLEARLY = 1.3  # the factor by which another model must beat the plainest
 
 
 def weighed(ranking: list[Assessment]) -> Assessment:
-    """The ranking is by estimated error, the least first."""
-    best = ranking[0]
-    if best.error[0] < 10 * ROUNDING_LEVEL or best.task.has_many_runs:
+    """The ranking is by loss, the least first."""
+    best, task = ranking[0], ranking[0].task
+    if best.error[0] < 10 * ROUNDING_LEVEL or task.has_many_runs:
         return best
-    errors = np.array([each.error[0] for each in ranking])
-    factors = _overconfidence(ranking, errors)
-    # Between levels, a model that predicts every held-out run to rounding is the plainest guess; it takes a clearly
-    # better showing to unseat it.
-    for each, error in zip(ranking, errors * factors, strict=True):
-        if each.held_out_error < ROUNDING_LEVEL and error < _CLEARLY * np.min(errors * factors):
+    # Between levels, a model that predicts every held-out run to rounding is the plainest guess.
+    for each in ranking:
+        if each.held_out_error < ROUNDING_LEVEL and each.loss < _CLEARLY * best.loss:
             return each
-    whole = np.array([len(each.model.rows) == len(best.task.y) for each in ranking])
-    weights = whole * np.min(errors * factors) / (errors * factors)
-    weights = (weights / weights.max()) ** _SHARPNESS
-    kept = [k for k in np.argsort(-weights, kind="stable") if weights[k] > _LEAST_WEIGHT]
-    if len(kept) > 1:
-        shares = weights[kept] / weights[kept].sum()
-        return Assessment(best.task, _mean_of([ranking[k] for k in kept], shares))
-    return ranking[kept[0]]
+    if len(best.model.rows) < len(task.y):
+        return best
 
-
-def _overconfidence(ranking: list[Assessment], errors: np.ndarray) -> np.ndarray:
-    """How much further each model lies from the others than their estimates allow.
-
-    Two models cannot both be closer to the truth than they are to each other. One that strays where
-    no run shows it is far from all the rest.
-    """
-    count = min(len(each.probes) for each in ranking)
-    values = np.array([each.values_at_probes[:count, 0] for each in ranking]) / ranking[0].deviation
-    gaps = rms(values.T[:, None] - values.T[:, :, None])
-    surprise = np.maximum(gaps / np.hypot.outer(errors, errors), 1)
-    votes = errors.min() / errors * (1 - np.eye(len(errors))) + 1e-100
-    return np.exp(np.sum(votes * np.log(surprise), axis=1) / votes.sum(axis=1))
+    rivals = [
+        each
+        for each in ranking[1:]
+        if len(each.model.rows) == len(task.y) and each.error < WITHIN_REACH * best.error
+    ]
+    weights = {each: (best.loss / each.loss) ** _SHARPNESS for each in (best, *rivals)}
+    kept = [each for each in weights if weights[each] > _LEAST_WEIGHT][:_MOST_MEMBERS]
+    if len(kept) == 1:  # a second opinion shows where the best is surer than it should be
+        kept += [each for each in rivals if not each.posterior.damping][:1]
+    if len(kept) == 1:
+        return best
+    shares = np.maximum([weights[each] for each in kept], _LEAST_WEIGHT)
+    return Assessment(task, _mean_of(kept, shares / shares.sum()))
 
 
 def _mean_of(assessments: list[Assessment], weights: np.ndarray) -> Model:
@@ -65,7 +58,7 @@ def _mean_of(assessments: list[Assessment], weights: np.ndarray) -> Model:
             model.solution.expansion,
             Transform() if shared else model.transform,
             float(weight),
-            float(each.calibration.amplitude[0] / model.widening),
+            float(each.amplitude[0]),
         )
         for each, model, weight in zip(assessments, models, weights, strict=True)
     )
@@ -93,26 +86,27 @@ def _mean_of(assessments: list[Assessment], weights: np.ndarray) -> Model:
     solution = Solution(
         expansion=ensemble,
         solver=" and ".join(dict.fromkeys(each.solver for each in solutions)),
-        precision=min((each.precision for each in solutions), key=lambda each: each.eps),
+        precision=ensemble.precision,
         residuals=z - mean(fitted),
         held_out=z - mean(held_out),
         held_out_variance=ensemble.mixed(held_out, variances) + 1e-300,
         amplitude=np.array([ensemble.unit]),
-        freedom=max(each.freedom for each in solutions),
+        freedom=min(each.freedom for each in solutions),
     )
     parts = (
-        f"{weight:.0%} {model.words}{'' if shared else model.transform.words}"
+        f"({weight:.0%}) {model.words}{'' if shared else model.transform.words}"
         for model, weight in zip(models, weights, strict=True)
     )
     return Model(
         rows=np.arange(len(z)),
         solution=solution,
         transform=transform,
-        words=f"a mean of {len(models)} models that the runs cannot tell apart: "
-        + ". ".join(parts),
+        words=f"a weighted mean of {len(models)} models: "
+        + ". ".join(parts)
+        + ". All of these" * bool(transform.unit),
         relearn=relearn,
         noise=float(noise),
         ridge=max(model.ridge for model in models),
         widening=float(weights @ [model.widening for model in models]),
-        is_rough=models[0].is_rough,
+        is_rough=any(model.is_rough for model in models),
     )

@@ -80,6 +80,7 @@ class Posterior(Response):
     error_bars: ErrorBars
     limits: np.ndarray | None = None  # (2, d): beyond these inputs the prediction is held
     damping: Damping | None = None  # of the expansion's values
+    bounds: tuple[float, float] | None = None  # which no prediction or interval passes
 
     def _held(self, x: np.ndarray) -> np.ndarray:
         if self.limits is None:
@@ -92,31 +93,40 @@ class Posterior(Response):
         return self.damping(z) if self.damping else z
 
     def values(self, x: np.ndarray) -> np.ndarray:
-        return self.transform.back(self.transformed(x))
+        return self._output(self.transformed(x))
+
+    def _output(self, z: np.ndarray) -> np.ndarray:
+        y = self.transform.back(z)
+        return np.clip(y, *self.bounds) if self.bounds else y
 
     def gradient(self, x: np.ndarray) -> np.ndarray:
         held = self._held(x)
         slopes = self.expansion.gradient(held) * (held == x)[:, None]
         if self.damping:
             slopes *= self.damping.slope(self.expansion.values(held))[:, :, None]
-        if self.transform != Transform():
-            slopes *= self.transform.slope(self.transformed(x))[:, :, None]
+        if self.transform != Transform() or self.bounds:
+            z = self.transformed(x)
+            is_free = self._output(z) == self.transform.back(z)
+            slopes *= (is_free * self.transform.slope(z))[:, :, None]
         return slopes
 
     def lowered(self, x: Step) -> Step:
         if self.limits is not None:
             x = joined(*map(_clipped, x, *self.limits.tolist()))
         z = self.expansion.lowered(x)
-        return applied(
-            self.transform.formula, applied(self.damping.formula, z) if self.damping else z
-        )
+        y = applied(self.transform.formula, applied(self.damping.formula, z) if self.damping else z)
+        return _clipped(y, *self.bounds) if self.bounds else y
 
     def cost(self) -> float:
         return self.expansion.cost()
 
     def structure(self, x: np.ndarray) -> Structure:
         inner = self.expansion.structure()
-        if self.transform == Transform() and not self.damping and np.array_equal(self._held(x), x):
+        if (
+            self.transform == Transform()
+            and not (self.damping or self.bounds)
+            and np.array_equal(self._held(x), x)
+        ):
             return inner
         # A curved function of a sum of products is not one.
         return Structure(inner.regularity, rounding=self._stretch(x).mean(axis=0) * inner.rounding)
@@ -132,10 +142,13 @@ class Posterior(Response):
 
     def total_spread(self, x: np.ndarray, calibrated: np.ndarray) -> np.ndarray:
         """Where a prediction was held back, the truth may lie as far off as the free expansion."""
-        total = self.error_bars.total(x, calibrated)
-        if (rows := (self._held(x) != x).any(axis=1) | bool(self.damping)).any():
-            change = self.expansion.values(x[rows]) - self.transformed(x[rows])
-            total[rows] = np.hypot(total[rows], np.nan_to_num(change, nan=np.inf) / 2)
+        total, held = self.error_bars.total(x, calibrated), self._held(x)
+        if self.damping:
+            z = self.expansion.values(held)
+            total = np.hypot(total, (z - self.damping(z)) / 2)
+        if (beyond := (held != x).any(axis=1)).any():
+            change = self.expansion.values(x[beyond]) - self.expansion.values(held[beyond])
+            total[beyond] = np.hypot(total[beyond], np.nan_to_num(change, nan=np.inf))
         return total
 
     def _stretch(self, x: np.ndarray) -> np.ndarray:
@@ -146,7 +159,7 @@ class Posterior(Response):
 
     def interval(self, x: np.ndarray, deviations: float) -> tuple[np.ndarray, np.ndarray]:
         z, reach = self.transformed(x), deviations * self.spread(x)
-        a, b = self.transform.back(z - reach), self.transform.back(z + reach)
+        a, b = self._output(z - reach), self._output(z + reach)
         return np.minimum(a, b), np.maximum(a, b)
 
     def error_parts(
@@ -174,7 +187,7 @@ def _clipped(column: Step, low: float, high: float) -> Step:
 class Stacked(Response):
     """Responses side by side, which see only the inputs listed in `active`."""
 
-    parts: tuple[Response, ...]
+    parts: tuple[Posterior, ...]
     active: np.ndarray
 
     def seen(self, x: np.ndarray) -> np.ndarray:

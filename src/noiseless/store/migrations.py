@@ -40,9 +40,11 @@ def _from_version_1(old: Data) -> Data:
         case "response":
             bars = {key: new.pop(key) for key in ("amplitude", "floor", "noise", "usual")}
             new["error_bars"] = _record("error_bars", **bars, local=None, levels=None)
-            new["limits"] = new["damping"] = None
+            new["limits"] = new["damping"] = new["bounds"] = None
         case "settings":
             new["bounds"] = [-np.inf, np.inf]
+        case "transform":
+            new |= {"origin": 0.0, "span": np.inf}
         case "runs":
             new["rows"] = new["rows"].ravel()  # it could be a column
         case "projected":

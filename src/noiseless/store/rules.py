@@ -1,11 +1,14 @@
 """What must hold of a record beyond its types and shapes. Each docstring is also the message."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from ..compute.expression import Op, in_order
 from ..data.scaling import Scaling
 from ..expansions.ensemble import Ensemble
 from ..expansions.legendre import LegendreSeries
+from ..expansions.network import ACTIVATIONS, Network
 from ..expansions.partition import Tree
 from ..expansions.patches import Patchwork
 from ..expansions.tridiagonal import BrokenLine
@@ -83,8 +86,9 @@ def steps_make_a_formula(kernel: Formula, sizes: Sizes) -> bool:
 
 
 def limits_enclose_something(response: Posterior, sizes: Sizes) -> bool:
-    """Each lower limit is below its upper one."""
-    return response.limits is None or bool(np.all(response.limits[0] < response.limits[1]))
+    """Each lower limit or bound is below its upper one."""
+    pairs = [each for each in (response.limits, response.bounds) if each is not None]
+    return all(np.all(low < high) for low, high in pairs)
 
 
 def scaling_has_width(scaling: Scaling, sizes: Sizes) -> bool:
@@ -95,3 +99,13 @@ def scaling_has_width(scaling: Scaling, sizes: Sizes) -> bool:
 def weights_sum_to_one(ensemble: Ensemble, sizes: Sizes) -> bool:
     """The members' weights sum to one."""
     return abs(sum(member.weight for member in ensemble.members) - 1) < 1e-9
+
+
+def layers_connect(network: Network, sizes: Sizes) -> bool:
+    """Each layer reads the one before and a bias, through known activations, down to one unit."""
+    widths = [sizes["d"], *(layer.shape[0] for layer in network.layers[:-1]), 1]
+    expected = [(out, into + 1) for into, out in pairwise(widths)]
+    known = [name in ACTIVATIONS for name in network.activations]
+    return [layer.shape for layer in network.layers] == expected and known == [True] * (
+        len(expected) - 1
+    )

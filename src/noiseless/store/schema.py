@@ -10,9 +10,11 @@ from .. import domains, kernels
 from ..data.runs import Runs
 from ..data.scaling import Scaling
 from ..data.settings import Settings
+from ..expansions.chained import Chained
 from ..expansions.dense import KernelSum
 from ..expansions.ensemble import Ensemble, Member
 from ..expansions.legendre import LegendreSeries
+from ..expansions.network import Network
 from ..expansions.partition import Partition, Tree
 from ..expansions.patches import Patchwork
 from ..expansions.reduced import Compressed, Reduced
@@ -57,7 +59,8 @@ RECORDS = (
            active="0 <= int[a] < d", parts="list[response(a, *counts)]"),
     Record("response", Posterior, "response(d, m)", rules.limits_enclose_something,
            expansion="expansion(d, m)", transform="transform()", error_bars="error_bars(d, m)",
-           limits="float[2, d] | None", damping="damping() | None"),
+           limits="float[2, d] | None", damping="damping() | None",
+           bounds="list[float, 2] | None"),
     Record("damping", Damping, "damping()", low="finite", high="finite", margin="finite > 0"),
     Record("error_bars", ErrorBars, "error_bars(d, m)",
            amplitude="float[m] >= 0", floor="float[m] >= 0", noise="finite >= 0",
@@ -70,7 +73,8 @@ RECORDS = (
            rates="finite[a, m] >= 0", ceiling="finite[m] > 0"),
     Record("scaling", Scaling, "scaling(d)", rules.scaling_has_width,
            low="finite[d]", high="finite[d]", log="bool[d]"),
-    Record("transform", Transform, "transform()", unit="finite"),
+    Record("transform", Transform, "transform()",
+           unit="finite", origin="finite", span="float > 0"),
 
     Record("kernel_sum", KernelSum, "expansion(d, m)",
            centres="finite[c, d]", kernel="kernel(d)", weights="finite[m, c] | wide[m, c]",
@@ -90,6 +94,11 @@ RECORDS = (
     Record("member", Member, "member(d)",
            expansion="expansion(d, 1)", transform="transform()", weight="finite > 0",
            amplitude="finite >= 0"),
+    Record("network", Network, "expansion(d, 1)", rules.layers_connect,
+           warps="list[warp(), d]", bends="finite[d]", layers="list[finite[...]]",
+           activations="list[str]", eigenvalues="finite[e] > 0"),
+    Record("chained", Chained, "expansion(d, 1)",
+           source="expansion(d, 1)", outer="expansion(d + 1, 1)", gain="finite >= 0"),
     Record("patchwork", Patchwork, "expansion(d, 1)", rules.patches_have_reach,
            partition="partition(d, cells)", origin="finite[d]", scale="finite[d] > 0",
            centres="finite[c, d]", members="0 <= int[cells, size] < c",

@@ -14,11 +14,12 @@ from ...expansions.base import Expansion, Solution
 from ...expansions.transform import Transform
 from ...wording import counted, listed
 from ..assessment import Assessment
-from ..models import Model
+from ..models import Model, in_logarithms
 from ..target import Target, transforms_for
 from ..task import Task
 from ..weighing import WITHIN_REACH
 from .family import Term
+from .moves import openings, tame
 from .search import Search
 from .trial import Trial
 
@@ -34,10 +35,21 @@ def searched_kernels(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
     leader, *others = search_kernels(task, rows, transforms_for(task))
     yield kernel_model(task, leader, rows)
     for trial in others:
-        if trial.held_out_error() < WITHIN_REACH * max(
-            ranking[0].error[0], leader.held_out_error()
-        ):
+        rival = max(ranking[0].error[0], leader.held_out_error())
+        if trial.held_out_error() < WITHIN_REACH * rival:
             yield kernel_model(task, trial, rows)
+
+
+def carried_over(trial: Trial, task: Task, ranking: list[Assessment]) -> Iterator[Model]:
+    """The kernel that fewer runs chose, tuned to these; or a new search, if it no longer suits."""
+    rows, transform = np.arange(len(task.y)), trial.target.transform
+    if transform.name in (each.name for each in transforms_for(task)):
+        target = Target.of(task, rows, task.logarithm if transform.unit else transform)
+        tuned = retuned(trial, target, task.effort.steps, task.effort.budget_for(len(rows)))
+        if not tuned.failed and tuned.held_out_error() < trial.held_out_error():
+            yield kernel_model(task, tuned, rows)
+            return
+    yield from searched_kernels(task, ranking)
 
 
 def kernel_on_more_runs(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
@@ -49,13 +61,16 @@ def kernel_on_more_runs(task: Task, ranking: list[Assessment]) -> Iterator[Model
         rows, trial = task.subset(task.effort.solved), searched.model.trial
         task.progress(f"tuning on {len(rows):,} runs", 0)
         budget = task.effort.budget_for(len(rows)) / 2
-        yield kernel_model(task, _retuned(task, trial, rows, task.effort.steps, budget), rows)
+        target = Target.of(task, rows, trial.target.transform)
+        yield kernel_model(task, retuned(trial, target, task.effort.steps, budget), rows)
 
 
-def search_kernels(task: Task, rows: np.ndarray, transforms: list[Transform]) -> list[Trial]:
+def search_kernels(
+    task: Task, rows: np.ndarray, transforms: list[Transform], share: float = 1
+) -> list[Trial]:
     """The trials worth solving, the likeliest first."""
     search = Search(
-        task.effort.budget_for(len(rows)),
+        task.effort.budget_for(len(rows)) * share,
         task.effort.steps,
         lambda done: task.progress("searching for a kernel", done),
     )
@@ -63,20 +78,21 @@ def search_kernels(task: Task, rows: np.ndarray, transforms: list[Transform]) ->
         return search.run([Target.of(task, rows, transform) for transform in transforms])
 
 
-def _retuned(
-    task: Task,
-    trial: Trial,
-    rows: np.ndarray,
-    steps: int,
-    budget: float,
-    unbent: Sequence[int] = (),
-) -> Trial:
-    """The trial carried over to other runs, for one step and as many more as the budget buys.
+def tame_kernel(task: Task, transform: Transform) -> Trial:
+    target = Target.of(task, np.arange(len(task.y)), transform)
+    trial = Trial(tame(target), target, next(openings(target))[1])
+    trial.improve(_RETUNING_STEPS * 2)
+    return trial
 
-    It may also start without the warps of the `unbent` inputs, if these runs do not call for them.
+
+def retuned(
+    trial: Trial, target: Target, steps: int, budget: float, unbent: Sequence[int] = ()
+) -> Trial:
+    """The trial carried over to another target, for one step and as many more as the budget buys.
+
+    It may also start without the warps of the `unbent` inputs, if the target has no use for them.
     """
-    p, target = trial.parameters, Target.of(task, rows, trial.target.transform)
-    starts = [p]
+    p, starts = trial.parameters, [trial.parameters]
     if trial.family.warped and unbent:
         straight = np.isin(range(trial.family.dim), unbent)
         starts.append({**p, ("bend", 0): np.where(straight, 0, p["bend", 0])})
@@ -96,7 +112,9 @@ def relearned(task: Task, trial: Trial, rows: np.ndarray, fold: Fold) -> tuple[T
         return trial, rest
     budget = task.effort.budget_for(len(rows)) / (4 * len(task.sites.folds))
     steps = _RETUNING_STEPS * (len(rest) <= task.effort.searched)
-    moved = _retuned(task, trial, rest, steps, budget, fold.inputs)
+    moved = retuned(
+        trial, Target.of(task, rest, trial.target.transform), steps, budget, fold.inputs
+    )
     return trial if moved.failed else moved, rest
 
 
@@ -123,8 +141,8 @@ def kernel_model(task: Task, trial: Trial, rows: np.ndarray) -> Model:
     def relearn(fold: Fold) -> Expansion | None:
         if np.count_nonzero(~fold.held[rows]) < 2:
             return None
-        retuned, rest = relearned(task, trial, rows, fold)
-        return solve_trial(task, retuned, task.observations(rest, transform))[0].expansion
+        tuned, rest = relearned(task, trial, rows, fold)
+        return solve_trial(task, tuned, task.observations(rest, transform))[0].expansion
 
     return Model(
         rows,
@@ -145,6 +163,7 @@ def describe(trial: Trial, inputs: tuple[str, ...]) -> str:
     text = " plus ".join(terms)
     if len(terms) > 1 and len(set(terms)) == 1:
         text = f"a sum of {len(terms)} terms, each {terms[0]}"
+    text += in_logarithms([inputs[k] for k in np.flatnonzero(trial.family.scale)])
     bends = trial.parameters.get(("bend", 0), np.zeros(len(inputs)))
     if bent := np.compress(np.abs(bends) > _VISIBLE_BEND, inputs).tolist():
         return f"{text}; with a learned warp of {listed(bent, 6)}"

@@ -74,6 +74,7 @@ class Family:
     dim: int
     terms: tuple[Term, ...]
     warped: bool = False
+    scale: tuple[float, ...] = ()  # fixed bends, to which any that are learned add
 
     @cached_property
     def layout(self) -> dict[tuple[str, int], int]:
@@ -102,7 +103,8 @@ class Family:
         """The member for these parameters, numbers or symbols, on inputs with these ranges."""
         p = self.unpack(theta)
         parts = [self._term(p, k) for k in range(len(self.terms))]
-        bends = map(_off_zero, p["bend", 0]) if self.warped else [0.0] * self.dim
+        fixed = self.scale or (0.0,) * self.dim
+        bends = map(_off_zero, p["bend", 0] + np.array(fixed)) if self.warped else fixed
         warps = tuple(map(Warp, low, high, bends))
         return Warped(Sum(tuple(parts)) if len(parts) > 1 else parts[0], warps)
 

@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...compute.doubledouble import rounded
+from ..target import Target
 from .family import PROFILES, Family, Parameters, Term
 from .trial import Trial
 
@@ -20,15 +21,15 @@ _LADDER = list(PROFILES)
 _SLIGHT_BEND = 2.0**-6
 
 
-def tame(dim: int) -> Family:
+def tame(target: Target) -> Family:
     """The family that strays least between and beyond the runs."""
-    return Family(dim, (Term(("Matérn 5/2",)),))
+    return Family(target.t.shape[1], (Term(("Matérn 5/2",)),), scale=target.scales[0])
 
 
-def openings(dim: int) -> Iterator[Proposal]:
+def openings(target: Target) -> Iterator[Proposal]:
     """One length scale for each input, from a scan of a common one: a rough and a smooth kernel."""
-    for family in (Family(dim, (Term(("Gaussian",)),)), tame(dim)):
-        lengths = np.log(np.sqrt(dim) * np.array([0.04, 0.12, 0.35, 1]))
+    for family in (replace(tame(target), terms=(Term(("Gaussian",)),)), tame(target)):
+        lengths = np.log(np.sqrt(family.dim) * np.array([0.04, 0.12, 0.35, 1]))
         starts = [{("ridge", 0): np.array(-14.0), ("length", 0): length} for length in lengths]
         yield family, starts
 
@@ -62,6 +63,13 @@ def _bends(trial: Trial) -> list[np.ndarray]:
 def toggle_warps(trial: Trial) -> Iterator[Proposal]:
     family, p = trial.family, trial.parameters
     yield replace(family, warped=not family.warped), [{**p, ("bend", 0): b} for b in _bends(trial)]
+
+
+def rescale(trial: Trial) -> Iterator[Proposal]:
+    """Takes the logarithms of all the inputs that are positive and span much, or of none."""
+    for scale in trial.target.scales:
+        start = {**trial.parameters, ("bend", 0): np.array(_SLIGHT_BEND)}
+        yield replace(trial.family, scale=scale), [start]
 
 
 def _stretched(p: Parameters, shift: np.ndarray | float, term: int = 0) -> Parameters:
@@ -142,4 +150,13 @@ def add_direction(trial: Trial) -> Iterator[Proposal]:
     yield _with_first(family, replace(term, directions=term.directions + 1)), starts
 
 
-MOVES: list[Move] = [separate, rougher, smoother, add_term, toggle_warps, single_out, add_direction]
+MOVES: list[Move] = [
+    separate,
+    rougher,
+    smoother,
+    add_term,
+    toggle_warps,
+    single_out,
+    add_direction,
+    rescale,
+]

@@ -10,7 +10,18 @@ import numpy as np
 
 from ..target import Target
 from .family import Family
-from .moves import MOVES, Move, Proposal, add_direction, openings, rougher, separate, smoother, tame
+from .moves import (
+    MOVES,
+    Move,
+    Proposal,
+    add_direction,
+    openings,
+    rescale,
+    rougher,
+    separate,
+    smoother,
+    tame,
+)
 from .trial import Trial
 
 _WORTHWHILE = 2.0  # nats by which a change must improve the evidence
@@ -29,9 +40,9 @@ class Search:
 
     def run(self, targets: list[Target]) -> list[Trial]:
         """The trials worth solving, the likeliest first."""
-        n, dim = targets[0].t.shape
-        opened = (self._best(target, openings(dim), None) for target in targets)
-        radial = _contenders(list(filter(None, opened)), n + 10)
+        n = len(targets[0].t)
+        opened = (self._best(target, openings(target), None) for target in targets)
+        radial = _contenders([self._climb(trial, rescale) for trial in opened if trial], n + 10)
         leaders = _contenders([self._climb(trial, separate) for trial in radial], n / 4 + 10)
         first = next(trial for trial in radial if trial.target is leaders[0].target)
         leaders = [self._climb(self._climb(trial, rougher), smoother) for trial in leaders]
@@ -53,7 +64,7 @@ class Search:
         clearly = n >= _TRUSTED_RUNS and error < 0.8 * leaders[0].held_out_error()
         # A flat kernel or a fit to the logarithm can explode away from the runs, so the best plain
         # one and the tamest of all stay in reserve.
-        tamest = self.tried[targets[0], tame(dim)]
+        tamest = self.tried[targets[0], tame(targets[0])]
         reserves = [closest if clearly else None, self.likeliest.get(targets[0]), tamest]
         return list(dict.fromkeys([*leaders, *filter(None, reserves)]))
 
@@ -78,7 +89,7 @@ class Search:
             trial = Trial(family, target, starts)
             trial.improve(self.steps, bar)
             # Each trial holds a factorisation, so only the one that is wanted again is kept.
-            is_wanted = family == tame(family.dim) and not trial.failed
+            is_wanted = family == tame(target) and not trial.failed
             self.tried[target, family] = trial if is_wanted else None
             self.spent += trial.work
             self.tick(min(self.spent / self.budget, 1))

@@ -11,10 +11,10 @@ from ...expansions import legendre
 from ...expansions.base import Expansion, Solution, rms
 from ...expansions.transform import Transform
 from ...kernels.structure import Warp, warped
-from ...wording import counted, listed
+from ...wording import counted
 from ..assessment import ROUNDING_LEVEL, Assessment
 from ..kernel.trial import Trial
-from ..models import Model
+from ..models import Model, in_logarithms
 from ..target import Target, transforms_for
 from ..task import Task
 from .terms import FEWEST_ROWS, Terms, choose_terms
@@ -68,7 +68,7 @@ def _coordinates(
     choices = [(np.zeros(len(low)), transform, "") for transform in transforms]
     if positive.any():
         bends = np.log(np.where(positive, high, 1) / np.where(positive, low, 1))
-        words = f", in the logarithms of {listed(np.compress(positive, task.inputs), 6)}"
+        words = in_logarithms(np.compress(positive, task.inputs))
         choices += [(bends, transform, words) for transform in transforms]
     if leader and leader.family.warped:
         bends = np.array([warp.bend for warp in leader.kernel(low, high).warps])

@@ -66,7 +66,7 @@ def choose_terms(
         hopeless = len(degrees) > most / 4 and best.error * recent**rounds_left > rival
         # Near its limit a large series could only swap a few terms at a time, which costs too much.
         full = batch < 1 or (len(degrees) > 300 and batch < len(degrees) / 16)
-        if full or recent > 0.95 or hopeless or error < enough or rms(residual) < _ROUNDING:
+        if full or not recent <= 0.95 or hopeless or error < enough or rms(residual) < _ROUNDING:
             return best
         tick(len(degrees) / most)
         candidates = _neighbours(degrees, highest)

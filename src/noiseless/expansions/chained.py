@@ -1,0 +1,57 @@
+"""An expansion that takes another's prediction as one more input."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..compute.doubledouble import Precision
+from .base import Expansion
+from .covariance import Covariance
+from .lowered import Step, joined
+from .spectrum import LearnedSpectrum
+
+
+@dataclass(frozen=True, eq=False)
+class Chained(Expansion):
+    """outer(x, source(x)). The source's error passes through the slope of the outer function."""
+
+    outer: Expansion
+    source: Expansion  # of one function
+    gain: float  # the source's amplitude over the outer function's
+
+    def _extended(self, x: np.ndarray) -> np.ndarray:
+        return np.hstack([x, self.source.values(x)])
+
+    def _passed_on(self, extended: np.ndarray) -> np.ndarray:
+        return self.gain * self.outer.gradient(extended)[:, 0, -1]
+
+    def values(self, x: np.ndarray) -> np.ndarray:
+        return self.outer.values(self._extended(x))
+
+    def gradient(self, x: np.ndarray) -> np.ndarray:
+        slopes = self.outer.gradient(self._extended(x))
+        return slopes[:, :, :-1] + slopes[:, :, -1:] * self.source.gradient(x)
+
+    def variance(self, x: np.ndarray) -> np.ndarray:
+        extended = self._extended(x)
+        return self.outer.variance(extended) + self._passed_on(
+            extended
+        ) ** 2 * self.source.variance(x)
+
+    def covariance(self, x: np.ndarray) -> Covariance:
+        extended = self._extended(x)
+        own = np.ones(len(x)), self.outer.covariance(extended)
+        return Covariance.of_sum([own, (self._passed_on(extended), self.source.covariance(x))])
+
+    def cost(self) -> float:
+        return self.outer.cost() + self.source.cost()
+
+    def lowered(self, x: Step) -> Step:
+        return self.outer.lowered(joined(x, self.source.lowered(x)))
+
+    def spectrum(self) -> LearnedSpectrum:
+        return self.outer.spectrum()
+
+    @property
+    def precision(self) -> Precision:
+        return self.outer.precision

@@ -1,0 +1,75 @@
+"""A small neural network: a few ramps and steps, whose places and directions were learned.
+
+Near its trained weights it is linear in them, and so a kernel model: the kernel is the inner
+product of its derivatives with respect to the weights, and the weight decay is its ridge.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..compute.expression import Expression, minimum
+from ..kernels import Warp
+from .closed_form import ClosedForm
+from .spectrum import LearnedSpectrum
+
+
+class Activation(NamedTuple):
+    formula: Callable[[Expression], Expression]
+    with_slope: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # the same, for training
+
+
+def _ramp(a: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    root = np.sqrt(1 + a * a)
+    ramp = (a + root) / 2
+    return ramp - 0.5, ramp / root
+
+
+def _step(a: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    step = np.tanh(a)
+    return step, 1 - step * step
+
+
+# A hyperbola rounds off a crease, and tanh a jump.
+ACTIVATIONS = {
+    "ramp": Activation(lambda a: (a + (1 + a * a).sqrt()) * 0.5 - 0.5, _ramp),
+    "step": Activation(lambda a: 1 - 2 / (1 + minimum(2 * a, 80).exp()), _step),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Network(ClosedForm):
+    warps: tuple[Warp, ...]
+    bends: np.ndarray  # (d,): the first layer sees t + bend t^2, for t from -1.5 to 1.5
+    layers: tuple[np.ndarray, ...]  # each (units, inputs + 1), with the bias last
+    activations: tuple[str, ...]  # of all but the last layer, which has one unit
+    eigenvalues: np.ndarray  # of its kernel at the runs, over the ridge; falling
+
+    def formula(self, x: np.ndarray) -> Expression:
+        centred = [3 * warp(t) - 1.5 for warp, t in zip(self.warps, x, strict=True)]
+        units = [t + t * t * bend for t, bend in zip(centred, self.bends.tolist(), strict=True)]
+        for layer, name in zip(self.layers, (*self.activations, ""), strict=True):
+            units = [
+                sum((unit * weight for unit, weight in zip(units, row, strict=False)), row[-1])
+                for row in layer.tolist()
+            ]
+            units = list(map(ACTIVATIONS[name].formula, units)) if name else units
+        return units[0]
+
+    def variance(self, x: np.ndarray) -> np.ndarray:
+        """Zero. Most of its error lies in which minimum training found, which only the scatter of
+        an ensemble shows.
+        """
+        return np.zeros(len(x))
+
+    def cost(self) -> float:
+        return float(sum(layer.size + 10 * len(layer) for layer in self.layers))
+
+    def spectrum(self) -> LearnedSpectrum:
+        largest, words = (
+            self.eigenvalues[0],
+            "eigenvalues of a network's tangent kernel at the runs",
+        )
+        return LearnedSpectrum(self.eigenvalues / largest, 1 / largest, words)

@@ -1,0 +1,1 @@
+"""Learning features: small networks, trained to convergence and averaged."""

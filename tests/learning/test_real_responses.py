@@ -1,0 +1,202 @@
+"""Fronts, plateaus, decades and outputs that explain each other, as real simulators have them."""
+
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from designs import fresh, halton, relative_error
+from export_models import with_part
+
+import noiseless as nl
+from noiseless.data.runs import Runs
+from noiseless.data.settings import Settings
+from noiseless.expansions.ensemble import Ensemble, Member
+from noiseless.expansions.transform import Transform
+from noiseless.kernels import Gaussian
+from noiseless.learning.fitting import fit_runs
+from noiseless.learning.network.training import Shape, Training
+
+SIMULATORS = Path(__file__).parents[2] / "benchmarks" / "simulators"
+
+
+def text(s):
+    return " ".join(str(s.report).split())
+
+
+def test_an_ignition_delay_keeps_its_sign_and_its_relative_accuracy():
+    runs, test = (pd.read_csv(SIMULATORS / f"ignition_h2_{part}.csv") for part in ("train", "test"))
+    s = nl.fit(runs[["T", "p", "phi"]], runs["delay"])
+    assert (s.interval(test)[0] > 0).all()
+    error = np.sqrt(np.mean(np.log(s(test) / test["delay"]) ** 2))
+    assert error < 0.04
+    assert error / 3 < s.report.relative_error < 3 * error
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_an_output_that_rests_on_zero_keeps_to_it(sign):
+    def excess(x):
+        return sign * np.maximum(x[:, 0] + x[:, 1] ** 2 - 0.8, 0)
+
+    s, new = nl.fit(halton(35), excess(halton(35))), fresh(2000)
+    assert (sign * np.array([s(new), *s.interval(new)]) >= 0).all()
+    assert relative_error(s(new), excess(new)) < 0.1
+    assert "That is a guess" in text(s)
+
+
+@pytest.mark.parametrize("steepness", [8, 15, 40])
+@pytest.mark.parametrize("bend", [0, 0.4])
+def test_a_logistic_curve_keeps_to_its_plateaus(steepness, bend):
+    def share(x):
+        return 1 / (1 + np.exp(-steepness * (x[:, 0] + x[:, 1] - 1 + bend * np.sin(4 * x[:, 0]))))
+
+    s, new = nl.fit(halton(30), share(halton(30))), fresh(2000)
+    (low, high), true = s.interval(new), share(new)
+    assert 0 <= low.min() <= high.max() <= 1
+    assert np.mean((low - 1e-15 <= true) & (true <= high + 1e-15)) > 0.8
+
+
+def test_plateaus_need_not_be_at_round_numbers():
+    def level(x):
+        return 5.3 + 2.1 * np.tanh(20 * (x[:, 0] + x[:, 1] ** 2 - 0.8))
+
+    s, new = nl.fit(halton(35), level(halton(35))), fresh(2000)
+    assert 3.15 < s.interval(new)[0].min() < s.interval(new)[1].max() < 7.45
+
+
+def test_a_model_that_is_sure_passes_a_bound_that_the_runs_only_seem_to_rest_on():
+    def dip(x):
+        return (x[:, 0] - 0.52) ** 4 - 1e-5 + 1e-6 * np.sin(x[:, 0])
+
+    x = np.delete(np.linspace(0, 1, 21), [10, 11])[:, None]
+    assert (dip(x) > 0).all()
+    assert nl.fit(x, dip(x))(0.52) == pytest.approx(dip(np.array([[0.52]]))[0], rel=1e-3)
+
+
+def test_declared_bounds_hold_in_predictions_intervals_and_gradients():
+    x, new = halton(15), 3 * fresh(500) - 1
+    s = nl.fit(x, x[:, 0] - x[:, 1] ** 2, bounds=(-1, 1))
+    assert np.allclose(s(new), np.clip(new[:, 0] - new[:, 1] ** 2, -1, 1), 0, 1e-9)
+    assert np.abs(s.interval(new)).max() == 1
+    assert not s.gradient(new)[np.abs(s(new)) == 1].any()
+
+
+@pytest.mark.parametrize(
+    "transform", [Transform(-2.0), Transform.between(1, 2, np.inf), Transform.between(7, 3, 1)]
+)
+def test_a_transform_has_its_inverse_and_its_slope(transform):
+    z = np.linspace(-5, 5, 11)
+    assert np.allclose(transform.forward(transform.back(z)), z, 0, 1e-12)
+    slopes = (transform.back(z + 1e-5) - transform.back(z - 1e-5)) / 2e-5
+    assert np.allclose(transform.slope(z), slopes, 1e-7, 0)
+    assert np.isfinite(transform.back(np.array([-1e300, 1e300]))).all()
+
+
+def test_an_input_that_acts_through_its_logarithm_is_found():
+    def function(x):
+        return np.sin(np.log(x[:, 0])) * (1 + x[:, 1])
+
+    x, new = (np.c_[1e4 ** u[:, 0], u[:, 1]] for u in (halton(38), fresh(1000, margin=0.05)))
+    s = nl.fit(x, function(x), inputs=["rate", "b"])
+    assert relative_error(s(new), function(new)) < 1e-2
+    assert "in the logarithm of rate" in text(s)
+
+
+def test_the_jacobian_of_a_network_against_differences():
+    rng = np.random.default_rng(0)
+    training, t = (
+        Training(Shape((4, 3), ("ramp", "step")), 2, rng),
+        np.r_[rng.normal(size=(2, 9)), np.ones((1, 9))],
+    )
+    weights = training.weights = rng.normal(size=len(training.weights))
+    slopes = [
+        (training._forward(weights + h, t)[0] - training._forward(weights - h, t)[0]) / 2e-6
+        for h in 1e-6 * np.eye(len(weights))
+    ]
+    assert np.allclose(training.jacobian(t, *training._forward(weights, t)[1:]), slopes, 0, 1e-8)
+
+
+def front(x):
+    return np.tanh(25 * (x[:, 0] - 0.3 - 0.4 * x[:, 1] ** 2)) + x[:, 1]
+
+
+@pytest.fixture(scope="module")
+def of_a_front():
+    return nl.fit(halton(80), front(halton(80)))
+
+
+def test_networks_follow_a_front_that_a_kernel_cannot(of_a_front):
+    kernels, new = nl.fit(halton(80), front(halton(80)), effort="low"), fresh(2000)
+    assert "neural networks" in text(of_a_front)
+    assert of_a_front.report.ridge > 0
+    errors = [relative_error(s(new), front(new)) for s in (of_a_front, kernels)]
+    assert errors[0] < errors[1] / 3
+
+
+def test_networks_do_not_depend_on_units_signs_or_the_order_of_rows(of_a_front):
+    x, new, units = halton(80)[::-1], fresh(200), np.array([1e7, 3e-4])
+    s = nl.fit(x * units, 2 - 1e5 * front(x))
+    assert np.allclose((2 - s(new * units)) / 1e5, of_a_front(new), 0, 1e-6)
+
+
+def test_networks_give_means_indices_and_suggestions(of_a_front):
+    box, u = [(0, 1)] * 2, nl.Box([(0, 1)] * 2).sobol(2**16)
+    assert of_a_front.mean(box) == pytest.approx(front(u).mean(), abs=5e-3)
+    given_a = front(np.c_[np.repeat(u[:512, 0], 512), np.tile(u[:512, 1], 512)]).reshape(512, 512)
+    first = given_a.mean(axis=1).var() / given_a.var()
+    assert of_a_front.sobol(box).first[0] == pytest.approx(first, abs=0.01)
+    a, b = of_a_front.suggest(6).T
+    assert np.median(np.abs(a - 0.3 - 0.4 * b**2)) < 0.1  # near the front
+
+
+def test_an_ensemble_of_products_is_still_integrated_exactly():
+    x, box = halton(60, 4), [(0, 1)] * 4
+    fits = nl.fit(x, x[:, 0] * x[:, 1] + x[:, 2]), nl.fit(x, np.exp(x[:, 3] * x[:, 0]), Gaussian(1))
+    parts = (s.fitted.response.parts[0].expansion for s in fits)
+    members = tuple(
+        Member(part, Transform(), w, 1.0) for part, w in zip(parts, (0.3, 0.7), strict=True)
+    )
+    s = with_part(fits[1], expansion=Ensemble(members, 1.0))
+    assert s.fitted.response.parts[0].structure(x).separated
+    nodes, weights = np.polynomial.legendre.leggauss(12)
+    points = np.array(list(product((nodes + 1) / 2, repeat=4)))
+    weights, values = np.prod(list(product(weights / 2, repeat=4)), axis=1), s(points)
+    assert s.mean(box) == pytest.approx(weights @ values, abs=1e-11)
+    assert s.variance(box) == pytest.approx(weights @ (values - s.mean(box)) ** 2, abs=1e-11)
+
+
+def test_an_easy_output_explains_a_hard_one():
+    def outputs(x):
+        easy = np.sin(2 * x[:, 0] + 3 * x[:, 1] ** 2)
+        return np.column_stack([np.cos(9 * easy), easy])
+
+    x, new = halton(90), fresh(1000)
+    both, alone = (nl.fit(x, y, effort="low") for y in (outputs(x), outputs(x)[:, 0]))
+    assert "with the predicted y2 as a further input" in text(both)
+    true = outputs(new)[:, 0]
+    assert relative_error(both(new)[:, 0], true) < relative_error(alone(new), true) / 10
+
+
+def test_a_fit_to_a_few_more_runs_starts_from_the_last():
+    precedents, messages, new = {}, [], fresh(1000)
+
+    def fitted(n):
+        messages.clear()
+        runs = Runs.of(x := halton(n), np.exp(np.sin(3 * x[:, 0] * x[:, 1])) - 2)
+        tell = lambda message, done: messages.append(message)  # noqa: E731
+        s = nl.Surrogate(fit_runs(runs, Settings(effort="low"), tell, precedents=precedents))
+        return relative_error(s(new), np.exp(np.sin(3 * new[:, 0] * new[:, 1])) - 2), any(
+            "searching" in m for m in messages
+        )
+
+    errors, searched = zip(*map(fitted, (60, 80, 100)), strict=True)
+    assert searched == (True, False, True)
+    assert errors[0] > errors[1] > errors[2]
+
+
+def test_outputs_at_the_bottom_of_float64_do_not_hang_the_fit():
+    x = halton(14)
+    with np.errstate(all="ignore"):
+        s = nl.fit(x, 1e-310 * (x[:, 0] + x[:, 1] ** 2), effort="low")
+    assert np.allclose(s(x) / 1e-310, x[:, 0] + x[:, 1] ** 2, 0, 1e-3)
