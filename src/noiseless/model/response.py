@@ -122,11 +122,10 @@ class Posterior(Response):
 
     def structure(self, x: np.ndarray) -> Structure:
         inner = self.expansion.structure()
-        if (
-            self.transform == Transform()
-            and not (self.damping or self.bounds)
-            and np.array_equal(self._held(x), x)
-        ):
+        is_plain = self.transform == Transform() and not self.damping
+        if is_plain and np.array_equal(
+            self.values(x), self.expansion.values(x)
+        ):  # nothing is clipped
             return inner
         # A curved function of a sum of products is not one.
         return Structure(inner.regularity, rounding=self._stretch(x).mean(axis=0) * inner.rounding)
