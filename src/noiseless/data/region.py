@@ -1,13 +1,24 @@
 """The part of input space that the runs speak for."""
 
+from dataclasses import replace
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 from propcache.api import cached_property
 
-from ..compute.threads import slices
+from ..compute.expression import Op, symbols
 from ..domains import Box
 from ..wording import listed
+from .exclusions import (
+    Exclusion,
+    LoweredRegion,
+    beyond_limits,
+    beyond_lines,
+    excluded,
+    off_crosses,
+    within_discs,
+)
 from .relations import Relation, projected, relations_among
 from .scaling import Scaling, tree_of
 
@@ -20,6 +31,9 @@ _LEAST_HOLE = 0.02  # of the square of two inputs
 class Region:
     """The box around the runs, less the corners and holes that they plainly avoid, and within any
     surface that they keep to.
+
+    What it leaves out is a list of `Exclusion`s, which exporters read too. Of their coordinates,
+    the first d are the inputs, and the next d are those in which the runs are evenly spread.
     """
 
     def __init__(self, x: np.ndarray) -> None:
@@ -82,52 +96,93 @@ class Region:
         return f"{listed(np.compress(self.tied, inputs))} are tied by a {kind} relation"
 
     def is_off_surface(self, x: np.ndarray) -> np.ndarray:
-        t, off = self.unit(x), np.zeros(len(x), bool)
-        for relation in self.relations:
-            off |= relation.distance(t) > 2 * relation.thickness + 1e-6
-        return off
+        return excluded(x, self._off_surfaces)
+
+    def avoids(self, x: np.ndarray, leniently: bool = False) -> np.ndarray:
+        """Whether each point lies in a corner or hole without runs, or off their surface."""
+        return excluded(self._coordinates(x), self._avoided(leniently))
+
+    def outside(self, x: np.ndarray) -> np.ndarray:
+        return excluded(self._coordinates(x), self._exclusions)
+
+    def lowered(self) -> LoweredRegion:
+        x = symbols(Op.X, len(self.low))
+        return LoweredRegion([*x, *self._scaling.formulas(x)], self._exclusions)
 
     @cached_property
     def _scaling(self) -> Scaling:
         return Scaling.of(self.x)
 
+    def _coordinates(self, x: np.ndarray) -> np.ndarray:
+        return np.hstack([x, self._scaling.unit(x)])
+
     @cached_property
-    def _cuts(self) -> tuple[np.ndarray, np.ndarray, float]:
-        """Half-spaces normal . t <= limit, which the runs reach, and a slack for new points."""
-        t, axes, normals = self._scaling.unit(self._sample), np.eye(len(self.low)), []
-        gap = np.sqrt(2 * _UNLIKELY / len(t))  # the corner beyond it has area gap^2 / 2
+    def _exclusions(self) -> list[Exclusion]:
+        every = [self._beyond_box, self._off_sweeps, *self._avoided(leniently=True)]
+        return [exclusion for exclusion in every if len(exclusion.columns)]
+
+    def _avoided(self, leniently: bool) -> list[Exclusion]:
+        slack = [0, 0, leniently * self._least_gap / 4]  # new points reach further than the runs
+        corners = replace(self._corners, parameters=self._corners.parameters + slack)
+        return [corners, self._holes, *self._off_surfaces]
+
+    @property
+    def _beyond_box(self) -> Exclusion:
+        rounding = 1e-12 * np.maximum(np.abs(self.low), np.abs(self.high))
+        limits = np.concatenate([self.low - rounding, self.high + rounding])
+        rows = np.column_stack([np.repeat([-1, 1], len(self.low)), limits])
+        return Exclusion("box", beyond_limits, np.tile(range(len(self.low)), 2)[:, None], rows)
+
+    @property
+    def _off_sweeps(self) -> Exclusion:
+        pairs = np.argwhere(np.triu(self.never_together))
+        crosses = np.hstack([self.baseline[pairs], 1e-6 * self.width[pairs]])
+        return Exclusion("sweeps", off_crosses, pairs, crosses)
+
+    @property
+    def _off_surfaces(self) -> list[Exclusion]:
+        inputs = np.arange(len(self.low))[None]
+        limits = (np.array([[2 * each.thickness + 1e-6]]) for each in self.relations)
+        return [
+            Exclusion(f"surface{k}", partial(self._off_surface, relation), inputs, limit)
+            for k, (relation, limit) in enumerate(zip(self.relations, limits, strict=True))
+        ]
+
+    def _off_surface(self, relation: Relation, x: np.ndarray, limit: np.ndarray) -> np.ndarray:
+        return relation.distance(self.unit(x[:, :, 0].T))[:, None] - limit
+
+    @property
+    def _least_gap(self) -> float:
+        """Between the runs and a corner that they avoid, which then has area gap^2 / 2."""
+        return np.sqrt(2 * _UNLIKELY / len(self._sample))
+
+    @cached_property
+    def _corners(self) -> Exclusion:
+        """For pairs of inputs, what lies beyond a diagonal line that the runs just reach."""
+        t, every = self._scaling.unit(self._sample), self._scaling.unit(self.x)
+        pairs, lines = [], []
         for i, j in combinations(self.varying, 2):
             for a, b in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
-                if (a > 0) + (b > 0) - (a * t[:, i] + b * t[:, j]).max() > gap:
-                    normals.append(a * axes[i] + b * axes[j])
-        matrix = np.reshape(normals, (-1, len(axes)))
-        blocks = (self._scaling.unit(self.x[rows]) for rows in slices(len(self.x), 4096))
-        return matrix, np.max([(block @ matrix.T).max(axis=0) for block in blocks], axis=0), gap / 4
+                if (a > 0) + (b > 0) - (a * t[:, i] + b * t[:, j]).max() > self._least_gap:
+                    pairs.append([i, j])
+                    lines.append([a, b, (a * every[:, i] + b * every[:, j]).max()])
+        return Exclusion("corners", beyond_lines, self._spread(pairs), np.reshape(lines, (-1, 3)))
 
     @cached_property
-    def _holes(self) -> list[tuple[list[int], np.ndarray]]:
-        """For pairs of inputs, empty discs as rows of centre and radius."""
+    def _holes(self) -> Exclusion:
+        """For pairs of inputs, empty discs."""
         t = self._scaling.unit(self._sample)
-        pairs = [[i, j] for i, j in combinations(self.varying[:_MOST_HOLLOW], 2)]
-        discs = (_empty_discs(t[:, pair], _UNLIKELY + np.log(len(pairs))) for pair in pairs)
-        return [(pair, found) for pair, found in zip(pairs, discs, strict=True) if len(found)]
+        examined = [[i, j] for i, j in combinations(self.varying[:_MOST_HOLLOW], 2)]
+        pairs, discs = [], []
+        for pair in examined:
+            found = _empty_discs(t[:, pair], _UNLIKELY + np.log(len(examined)))
+            pairs += [pair] * len(found)
+            discs += list(found)
+        return Exclusion("holes", within_discs, self._spread(pairs), np.reshape(discs, (-1, 3)))
 
-    def avoids(self, x: np.ndarray, leniently: bool = False) -> np.ndarray:
-        """Whether each point lies in a corner or hole without runs, or off their surface."""
-        (normals, limits, slack), t = self._cuts, self._scaling.unit(x)
-        avoided = np.any(t @ normals.T > limits + leniently * slack, axis=1)
-        for (i, j), discs in self._holes:
-            for a, b, radius in discs:
-                avoided |= (t[:, i] - a) ** 2 + (t[:, j] - b) ** 2 < radius**2
-        return avoided | self.is_off_surface(x)
-
-    def outside(self, x: np.ndarray) -> np.ndarray:
-        rounding = 1e-12 * np.maximum(np.abs(self.low), np.abs(self.high))
-        beyond = np.any((x < self.low - rounding) | (x > self.high + rounding), axis=1)
-        if self.never_together.any():
-            moved = np.abs(x - self.baseline) > 1e-6 * self.width
-            beyond |= np.any(moved @ self.never_together & moved, axis=1)
-        return beyond | self.avoids(x, leniently=True)
+    def _spread(self, pairs: list[list[int]]) -> np.ndarray:
+        """The columns of these inputs' evenly spread coordinates."""
+        return len(self.low) + np.array(pairs, int).reshape(-1, 2)
 
     def typical_points(self, count: int) -> np.ndarray:
         """Up to `count` new points of the region, spread as the runs are.
@@ -154,7 +209,8 @@ class Region:
 
 
 def _empty_discs(t: np.ndarray, unlikely: float) -> np.ndarray:
-    """Discs of the unit square that would hold more than `unlikely` runs, were they spread evenly.
+    """Discs of the unit square that would hold more than `unlikely` runs, were they spread evenly,
+    as rows of centre and radius.
 
     Centres keep to values that each input took, so the space between a grid's lines is no hole.
     """
@@ -170,7 +226,7 @@ def _empty_discs(t: np.ndarray, unlikely: float) -> np.ndarray:
     inside = np.linalg.norm(centres[:, None] - lattice, axis=2) < radii[:, None]
     # The region reaches past its last runs by half their spacing.
     discs = np.column_stack([centres, radii - 0.5 / np.sqrt(count)])
-    return discs[inside.mean(axis=1) > least]
+    return np.unique(discs[inside.mean(axis=1) > least], axis=0)
 
 
 def _gaps_met(levels: np.ndarray) -> np.ndarray:

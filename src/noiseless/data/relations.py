@@ -29,7 +29,8 @@ class Relation:
 
     def distance(self, t: np.ndarray) -> np.ndarray:
         """To first order."""
-        return np.abs(self.value(t)) / (np.linalg.norm(self.gradient(t), axis=1) + 1e-100)
+        steepness = np.sqrt(np.sum(self.gradient(t) ** 2, axis=1))
+        return np.abs(self.value(t)) / (steepness + 1e-100)
 
     @property
     def weights(self) -> np.ndarray:

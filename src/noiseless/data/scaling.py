@@ -5,6 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..compute.expression import Expression, maximum, minimum
+
 _MOST_EXAMINED = 4096
 
 
@@ -47,6 +49,14 @@ class Scaling:
         logarithm = np.log(np.maximum(ratio, 0.1)) + np.minimum(10 * ratio - 1, 0)
         t[:, self.log] = logarithm / self.bends[self.log]
         return t
+
+    def formulas(self, x: np.ndarray) -> list[Expression]:
+        """`unit` of one point of symbols."""
+        t = (x - self.low) / (self.high - self.low)
+        for k in np.flatnonzero(self.log):
+            ratio = x[k] / self.low[k]
+            t[k] = (maximum(ratio, 0.1).log() + minimum(10 * ratio - 1, 0)) / self.bends[k]
+        return list(t)
 
     def rates(self, x: np.ndarray) -> np.ndarray:
         """The derivatives of `unit`, at points among the runs."""
