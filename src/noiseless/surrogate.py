@@ -6,6 +6,7 @@ import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
+from copy import deepcopy
 from dataclasses import replace
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
@@ -134,6 +135,11 @@ class Surrogate:
     def report(self) -> Report:
         """What was chosen and why, the estimated error, and what was left out."""
         return self._fitted.report
+
+    @property
+    def answer(self) -> dict[str, Any] | None:
+        """What the campaign that made it found, such as an optimum, as plain data; or None."""
+        return deepcopy(self._fitted.answer)
 
     @property
     def inputs(self) -> tuple[str, ...]:

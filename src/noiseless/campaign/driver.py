@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..sampling.forecast import Forecast
 from ..wording import counted
 from .dispatch import Dispatcher
-from .goal import Goal, Verdict
+from .goal import BUDGET, EXHAUSTED, FAILING, Goal, Verdict
 from .records import Outcome, Purpose, Round, Run
 
 MOST_FAILURES_AT_START = 10  # in a row, while no run has succeeded
@@ -25,15 +25,16 @@ class Status:
     running: int
     max_runs: int
     error: float  # the latest estimate from fresh runs, for the worst output; NaN before the first
-    forecast: Forecast
+    forecast: Forecast | None  # None unless the goal is a tolerance
     ended: tuple[Run, ...] = ()  # the runs that have ended since the last status
-    outlook: str = ""  # the forecast in words, or what the campaign is doing instead
+    outlook: str = ""  # the forecast or the answer so far, in words
+    rounds: int = 0  # that have closed
 
     def __str__(self) -> str:
         runs = (
             f"{counted(self.succeeded, 'run')} done, {self.failed} failed, {self.running} running"
         )
-        measure = "relative error" if self.forecast.relative else "error"
+        measure = "relative error" if self.forecast and self.forecast.relative else "error"
         error = f"; {measure} {self.error:.1e}" if self.error >= 0 else ""
         return f"{runs}{error}. {self.outlook}".strip()
 
@@ -71,7 +72,7 @@ class Driver:
 
     def _open_round(self) -> Verdict | None:
         if self._budget_left <= 0 and not self.history.unfinished:
-            return Verdict.BUDGET
+            return BUDGET
         self.journal.keep(self.goal.next_round(self._budget_left, self.dispatcher.workers.count))
         return None
 
@@ -82,7 +83,7 @@ class Driver:
         while self._is_open(round) and len(self.goal.fresh(round)) < round.size:
             most = _MOST_FAILURES if history.succeeded else MOST_FAILURES_AT_START
             if self._failures_in_a_row >= most:
-                return Verdict.FAILING
+                return FAILING
             if len(history.failed) > failures:  # the rest of the plan may lead the same way
                 plan, failures = self._plan(round), len(history.failed)
             if self.dispatcher.has_room and (run := self._next_run(round, plan)):
@@ -98,7 +99,7 @@ class Driver:
         launched = any(run.round == round.number for run in history.runs)
         idle = not launched and len(history.succeeded) == round.seen
         exhausted = idle and round.purpose is not Purpose.TWIN and self._budget_left > 0
-        return Verdict.EXHAUSTED if exhausted else None
+        return EXHAUSTED if exhausted else None
 
     def _is_open(self, round: Round) -> bool:
         """The journal voids a round if a run that its model saw turns out to have failed."""
@@ -157,10 +158,11 @@ class Driver:
             failed=len(self.history.failed),
             running=0 if waiting else len(unfinished & self.dispatcher.running.keys()),
             max_runs=self.max_runs,
-            error=float(forecast.errors[-1]) if len(forecast.errors) else np.nan,
+            error=float(forecast.errors[-1]) if forecast and len(forecast.errors) else np.nan,
             forecast=forecast,
             ended=ended,
             outlook="Waiting for workers." if waiting else self.goal.outlook(),
+            rounds=sum(each.until is not None for each in self.history.rounds),
         )
         self._progress(status)
 

@@ -1,32 +1,47 @@
 """What a campaign is for: which runs to propose, how to measure them, and when it is done."""
 
 from abc import ABC, abstractmethod
-from enum import Enum
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from ..sampling.forecast import Forecast
+from ..surrogate import Surrogate
 from .history import History
 from .records import Round, Run
 
-
-class Verdict(Enum):
-    """Why a campaign stopped. The last three are the driver's to give."""
-
-    CONVERGED = "fresh runs confirmed the tolerance"
-    FLOOR = "the simulator's own error floor was reached"
-    STALLED = "the error has stopped falling"
-    SIGN = "an output has no relative error"
-    BUDGET = "the budget of runs is spent"
-    FAILING = "the simulator kept failing"
-    EXHAUSTED = "the domain has no point left to run"
+Result = TypeVar("Result")
 
 
-class Goal(ABC):
-    """Its answers follow from the history alone, so a campaign can resume at any moment."""
+@dataclass(frozen=True)
+class Verdict:
+    """Why a campaign stopped. Each goal has its own, besides the driver's below."""
+
+    reason: str  # it completes "Stopped because ..."
+    reached: bool = False  # whether the campaign has what it was for
+
+
+BUDGET = Verdict("the budget of runs is spent")
+FAILING = Verdict("the simulator kept failing")
+EXHAUSTED = Verdict("the domain has no point left to run")
+
+
+class Goal(ABC, Generic[Result]):
+    """Its answers follow from the history alone, so a campaign can resume at any moment.
+
+    A journal may hold the runs and rounds of other goals. Those runs serve this one too, and those
+    rounds are closed and have no figures.
+    """
 
     def __init__(self, history: History) -> None:
         self.history = history
+
+    @property
+    @abstractmethod
+    def identity(self) -> dict[str, Any]:
+        """What its rounds' figures depend on, as plain data. They are dropped if it changes."""
 
     @abstractmethod
     def verdict(self, rounds: list[Round]) -> Verdict | None:
@@ -43,17 +58,34 @@ class Goal(ABC):
         """Up to `count` new points, and a weight to keep with each."""
 
     @abstractmethod
+    def result(self, model: Surrogate, verdict: Verdict) -> Result:
+        """What the user is given: a surrogate, or an answer that has one as `surrogate`."""
+
     def fresh(self, round: Round) -> list[Run]:
         """The runs that count towards the round's size."""
+        return self.history.succeeded[round.seen :]
 
-    @abstractmethod
     def measured(self, round: Round) -> Round:
         """The round, closed, with what its fresh runs showed."""
+        return replace(round, size=len(self.fresh(round)), until=len(self.history.succeeded))
 
-    @abstractmethod
-    def forecast(self) -> Forecast:
-        """Of the runs that the goal will take."""
+    def model(self) -> Surrogate:
+        """Of all the runs, for the result."""
+        return self.history.model()
 
-    @abstractmethod
+    def forecast(self) -> Forecast | None:
+        """Of the runs that the goal will take, if it can tell."""
+        return None
+
     def outlook(self) -> str:
         """A sentence for whoever watches the campaign."""
+        return ""
+
+
+def concluded(
+    model: Surrogate, verdict: Verdict, answer: dict[str, Any], notes: Sequence[str] = ()
+) -> Surrogate:
+    """The model, saying why its campaign stopped and keeping what that found."""
+    notes = (f"Stopped because {verdict.reason}.", *notes, *model.report.notes)
+    report = replace(model.report, converged=verdict.reached, notes=notes)
+    return Surrogate(replace(model.fitted, report=report, answer=answer))

@@ -1,6 +1,6 @@
 """A campaign so far, as its driver and its goal see it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -23,13 +23,11 @@ from .records import Round, Run, points_of, values_of
 class History:
     """Runs end in other threads at any time, but show here only after `update` has judged them."""
 
-    def __init__(
-        self, journal: Journal, domain: Domain, settings: Settings, relative: bool
-    ) -> None:
+    def __init__(self, journal: Journal, domain: Domain, settings: Settings) -> None:
         self.journal, self.domain, self.settings = journal, domain, settings
-        self.relative = relative  # whether errors are those of ln(prediction / truth)
-        self._models: dict[tuple[int, ...], Surrogate] = {}
+        self._models: dict[tuple[Any, ...], Surrogate] = {}
         self._precedents: Precedents = {}
+        self._quick_precedents: Precedents = {}
         self.update()
 
     def update(self) -> None:
@@ -52,18 +50,39 @@ class History:
     def points(self, runs: list[Run]) -> np.ndarray:
         return points_of(runs, self.domain.dim)
 
-    def model(self, seen: int | None = None) -> Surrogate:
-        """Of the first so many runs that succeeded, or of all. The latest two are remembered."""
-        runs = self.succeeded[:seen]
-        if (key := tuple(run.number for run in runs)) not in self._models:
-            self._models = {**dict([*self._models.items()][-1:]), key: self._fit(runs)}
+    @property
+    def outputs(self) -> Sequence[str]:
+        """Their names in its models, which may be known only once a run has succeeded."""
+        return self.journal.outputs or default_names("y", self.journal.width or 1)
+
+    @property
+    def values(self) -> np.ndarray:
+        """Of the runs that succeeded, (n, m)."""
+        return values_of(self.succeeded).reshape(len(self.succeeded), self.journal.width or 1)
+
+    def model(self, seen: int | None = None, relative: bool = False) -> Surrogate:
+        """Of the first so many runs that succeeded, or of all, as `fit` would make it.
+
+        If `relative`, it is chosen for the error of ln(prediction / truth).
+        """
+        return self._remembered(self.succeeded[:seen], relative, quick=False)
+
+    def quick_model(self, seen: int | None = None) -> Surrogate:
+        """The same runs, fitted in a fraction of the time, for a goal that fits after every run."""
+        return self._remembered(self.succeeded[:seen], relative=False, quick=True)
+
+    def _remembered(self, runs: list[Run], relative: bool, quick: bool) -> Surrogate:
+        """The latest two are kept."""
+        if (key := (relative, quick, *(run.number for run in runs))) not in self._models:
+            model = self._fit(runs, relative, quick)
+            self._models = {**dict([*self._models.items()][-1:]), key: model}
         return self._models[key]
 
     def _settings_in_order(self) -> Settings:
         names = self.journal.columns or default_names("y", self.journal.width or 1)
         return self.settings.for_outputs(names)
 
-    def _fit(self, runs: list[Run]) -> Surrogate:
+    def _fit(self, runs: list[Run], relative: bool, quick: bool) -> Surrogate:
         settings, x, y = self._settings_in_order(), self.points(runs), values_of(runs)
         # Here first, so that a run beyond a bound is called by its number in the journal.
         table = Runs.of(x, y, outputs=self.journal.columns, rows=[run.number for run in runs])
@@ -72,9 +91,12 @@ class History:
         def fitted(transform: Any) -> Surrogate:
             runs = Runs.of(x, y, self.domain.names, self.journal.outputs)
             own = replace(settings, domain=self.domain, transform=transform)
-            return Surrogate(fit_runs(runs, own, precedents=self._precedents))
+            if quick:
+                own = replace(own, effort="low")
+            precedents = self._quick_precedents if quick else self._precedents
+            return Surrogate(fit_runs(runs, own, precedents=precedents))
 
-        if self.relative:
+        if relative:
             return _for_relative_error(fitted, settings.transform, table.y)
         return fitted(settings.transform)
 

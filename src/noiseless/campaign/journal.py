@@ -26,14 +26,17 @@ WHERE number = ? AND ended IS NULL
 """
 _JUDGE_RUN = "UPDATE runs SET failure = ? WHERE number = ?"
 _VOID_ROUNDS = """
-UPDATE rounds SET seen = min(seen, :sound), until = :sound, error = NULL, scatter = NULL
+UPDATE rounds SET seen = min(seen, :sound), until = :sound,
+    error = NULL, scatter = NULL, figures = NULL
 WHERE coalesce(until, seen) > :sound
 """
-_FORGET_ERRORS = "UPDATE rounds SET until = coalesce(until, seen), error = NULL, scatter = NULL"
+_FORGET_FIGURES = """
+UPDATE rounds SET until = coalesce(until, seen), error = NULL, scatter = NULL, figures = NULL
+"""
 _SET_FACT = "REPLACE INTO study (key, value) VALUES (?, ?)"
 _KEEP_ROUND = """
-REPLACE INTO rounds (number, purpose, seen, size, until, error, scatter)
-VALUES (?, ?, ?, ?, ?, ?, ?)
+REPLACE INTO rounds (number, purpose, seen, size, until, error, scatter, figures)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?)
 """
 
 
@@ -111,11 +114,11 @@ class Journal:
         return bool(changes)
 
     def measure_by(self, measure: dict[str, Any]) -> None:
-        """Rounds that were measured in another way are closed and lose their figures."""
+        """Rounds that were measured for another goal are closed and lose their figures."""
         if measure != self._facts.get("measure", {}):
             with self._transaction() as write:
                 write(_SET_FACT, ("measure", json.dumps(measure)))
-                write(_FORGET_ERRORS)
+                write(_FORGET_FIGURES)
             self._load()
 
     def begin(self, point: np.ndarray, round: int, weight: float = 1.0) -> Run:
@@ -195,7 +198,7 @@ class Journal:
         """Records a new round, or the close of the last."""
         row = (round.number, round.purpose.value, round.seen, round.size, round.until)
         with self._transaction() as write:
-            figures = _text(round.error), _text(round.scatter)
+            figures = _text(round.error), _text(round.scatter), json.dumps(round.figures)
             write(_KEEP_ROUND, row + figures)
         self.rounds[round.number - 1 :] = [round]
 
@@ -287,5 +290,6 @@ def _run(row: sqlite3.Row) -> Run:
 
 
 def _round(row: sqlite3.Row) -> Round:
-    counts, figures = (row["seen"], row["size"], row["until"]), (row["error"], row["scatter"])
-    return Round(row["number"], Purpose(row["purpose"]), *counts, *map(_array, figures))
+    counts = row["seen"], row["size"], row["until"]
+    figures = _array(row["error"]), _array(row["scatter"]), json.loads(row["figures"] or "{}")
+    return Round(row["number"], Purpose(row["purpose"]), *counts, *figures)

@@ -9,6 +9,10 @@ from ..sampling.forecast import Forecast, steady
 from .goal import Verdict
 from .records import Purpose, Round
 
+CONVERGED = Verdict("fresh runs confirmed the tolerance", reached=True)
+FLOOR = Verdict("the simulator's own error floor was reached")
+STALLED = Verdict("the error has stopped falling")
+
 # These constants are empirical; benchmarks/run_to_tolerance.py measures what they deliver.
 _GROWTH = 0.15  # of the runs, from one fit to the next
 _NEAR = 4.0  # an error within this factor of the tolerance halves that growth
@@ -41,14 +45,14 @@ class Policy:
         if self.is_searching(rounds):
             return None
         if last.size >= _CHECKED and self._passed(last):
-            return Verdict.CONVERGED
+            return CONVERGED
         # Outputs that could still meet the tolerance, or at least improve, keep the runs going.
         floors, error = _floors(rounds), last.error
         floored = (floors > _SCATTERED * error) & (_MARGIN**2 * floors > self.tol)
         if floored.any() and (floored | (_MARGIN * error <= self.tol)).all():
-            return Verdict.FLOOR
+            return FLOOR
         if _gain(rounds, growth=4) < 1 and self.tol < error.max() < 1e-2:
-            return Verdict.STALLED
+            return STALLED
         return None
 
     def is_searching(self, rounds: list[Round]) -> bool:
@@ -95,7 +99,7 @@ class Policy:
         goal = steady(*curve(rounds), self.tol / _MARGIN, self.dim, floor, cause)
         made = max((each.until or 0 for each in rounds), default=0)
         ends = np.maximum([goal.low, goal.likely, goal.high], made) + _CHECKED
-        if self.verdict(rounds, made) is Verdict.CONVERGED:
+        if self.verdict(rounds, made) is CONVERGED:
             ends = np.array([goal.low, goal.likely, goal.high])
         return replace(goal, tol=self.tol, low=ends[0], likely=ends[1], high=ends[2])
 

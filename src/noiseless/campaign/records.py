@@ -1,7 +1,8 @@
 """What a campaign remembers: its runs, and the rounds in which it chose and judged them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
 
@@ -64,6 +65,7 @@ class Round:
     until: int | None = None  # how many runs had succeeded when it closed
     error: np.ndarray | None = None  # an estimate for its model, from the fresh runs
     scatter: np.ndarray | None = None  # between twins
+    figures: dict[str, Any] = field(default_factory=dict)  # another goal's, as plain data
 
 
 def points_of(runs: list[Run], dim: int) -> np.ndarray:

@@ -11,14 +11,14 @@ from ..arguments import whole
 from ..compute.threads import core_count
 from ..data.settings import Settings
 from ..errors import InputError
-from ..surrogate import Surrogate
 from . import lease
-from .approximate import Campaign
+from .campaign import Campaign
 from .dispatch import Dispatcher
 from .driver import Status
 from .journal import Journal
 from .program import ExternalProgram, filled
 from .study import Study, read_study
+from .tolerance import Tolerance
 from .workers import workers_of
 
 
@@ -29,8 +29,10 @@ def run_study(
     workers: int | None = None,
     retry_failed: bool = False,
     progress: Callable[[Status], None] | None = None,
-) -> Surrogate:
+) -> Any:
     """Runs or resumes the study in this file, writes its model file, and returns the surrogate.
+
+    With a [goal] it returns the answer, which has the surrogate as `surrogate`.
 
     The other arguments are as for `approximate`, and overrule the file. An executor's workers must
     have noiseless installed, and see the study's folder under the same path.
@@ -46,7 +48,8 @@ def run_study(
         failed=study.failed,
         seed=study.seed,
     ).for_outputs(list(study.recipe.readers))
-    campaign = Campaign(study.domain, study.tol, study.relative, study.max_runs, settings, progress)
+    goal = study.goal.of(study) if study.goal else Tolerance.of(study.tol, study.relative)
+    campaign = Campaign(goal, study.domain, study.max_runs, settings, progress)
     if executor is None and not study.scheduler:
         _check_program(study)
 
@@ -63,10 +66,10 @@ def run_study(
         program = ExternalProgram(
             study.recipe, study.path.parent, study.folder, study.timeout, journal.id, held
         )
-        history = campaign.resume(journal, program, study.identity, study.start, retry_failed)
-        surrogate = campaign.run(history, Dispatcher(program, pool, journal))
-        surrogate.save(study.model)
-    return surrogate
+        resumed = campaign.resume(journal, program, study.identity, study.start, retry_failed)
+        result = campaign.run(resumed, Dispatcher(program, pool, journal))
+        (result.surrogate if study.goal else result).save(study.model)
+    return result
 
 
 def _check_program(study: Study) -> None:

@@ -13,9 +13,10 @@ from ..data.settings import Settings
 from ..domains import Box
 from ..errors import InputError
 from ..store.journal_study import of_program
+from .goals import read_goal
 from .program import INPUTS_FILE, PLACEHOLDER, Recipe
 from .readers import Reader
-from .study_file import StudyFile, checked
+from .study_file import GoalKeys, StudyFile, checked
 
 _PATHS = ("journal", "folder", "model", "start")
 
@@ -25,7 +26,8 @@ class Study:
     path: Path
     domain: Box
     recipe: Recipe
-    tol: float
+    goal: GoalKeys | None  # with none, the goal is a surrogate within the tolerance
+    tol: float | None
     relative: bool
     max_runs: int
     timeout: float | None
@@ -43,7 +45,7 @@ class Study:
 
     @property
     def identity(self) -> dict[str, Any]:
-        """How the runs are made and read. Tolerance, budget and workers may change freely."""
+        """How the runs are made and read. Goal, budget and workers may change freely."""
         recipe = self.recipe
         return of_program(self.domain, recipe.command, recipe.templates, recipe.readers)
 
@@ -51,7 +53,7 @@ class Study:
 def read_study(path: str | os.PathLike[str]) -> Study:
     try:
         keys = tomllib.loads(Path(path).read_text("utf-8-sig"))
-        return _study(Path(path).absolute(), checked(keys))
+        return _study(Path(path).absolute(), checked(StudyFile, keys))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is not a study file in TOML: {error}") from error
     except InputError as error:
@@ -74,6 +76,7 @@ def _study(path: Path, keys: StudyFile) -> Study:
     if len({each.resolve() for each in (path, *paths.values())}) <= len(paths):
         raise InputError(f"{', '.join(paths)} and the study file must be different paths")
     plain = keys.model_dump(exclude={"command", "inputs", "outputs", "templates", *_PATHS})
+    plain["goal"] = None if keys.goal is None else read_goal(keys.goal)
     settings = Settings(transform=keys.transform, bounds=keys.bounds).for_outputs(list(readers))
     plain["transform"], plain["bounds"] = zip(
         *map(settings.options, range(len(readers))), strict=True

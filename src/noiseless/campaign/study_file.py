@@ -2,8 +2,9 @@
 
 import difflib
 import re
+from collections.abc import Callable
 from pathlib import PurePath
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -17,6 +18,11 @@ from pydantic import (
 
 from ..errors import InputError
 from .guard import STDOUT
+
+if TYPE_CHECKING:
+    from .goal import Goal
+    from .history import History
+    from .study import Study
 
 
 def _saying(rule: str) -> WrapValidator:
@@ -97,6 +103,14 @@ class OutputKeys(Keys):
         return self
 
 
+class GoalKeys(Keys):
+    """The [goal] table. Each goal has its own keys, and an entry in `goals`."""
+
+    def of(self, study: "Study") -> "Callable[[History], Goal[Any]]":
+        """The goal. Keys that do not suit the study are refused here, before any run."""
+        raise NotImplementedError
+
+
 class StudyFile(Keys):
     command: Annotated[
         Annotated[list[Word], Field(min_length=1)] | Word,
@@ -104,7 +118,8 @@ class StudyFile(Keys):
     ]
     inputs: dict[str, InputKeys]
     outputs: dict[str, OutputKeys]
-    tol: Positive
+    goal: dict[str, Any] | None = None
+    tol: Positive | None = None
     max_runs: Count
     relative: Flag = False
     templates: dict[File, Text] = {}
@@ -130,14 +145,25 @@ class StudyFile(Keys):
                 raise ValueError(f"{noun}s must name at least one {noun}")
         return self
 
+    @model_validator(mode="after")
+    def _has_an_aim(self) -> Self:
+        if self.tol is None and self.goal is None:
+            raise ValueError(
+                "tol is missing, and there is no [goal]; plain keys go above the first [section]"
+            )
+        return self
 
-def checked(keys: dict[str, Any]) -> StudyFile:
+
+Table = TypeVar("Table", bound=Keys)
+
+
+def checked(kind: type[Table], keys: dict[str, Any], within: tuple[str, ...] = ()) -> Table:
     """Raises an InputError that names the first faulty key."""
     try:
-        return StudyFile.model_validate(keys)
+        return kind.model_validate(keys)
     except ValidationError as errors:
         error = errors.errors()[0]
-    place = error["loc"][:-2] if error["loc"][-1:] == ("[key]",) else error["loc"]
+    place = within + (error["loc"][:-2] if error["loc"][-1:] == ("[key]",) else error["loc"])
     if error["type"] == "value_error":  # its text goes on from the key
         complaint = str(error["ctx"]["error"])
     elif error["type"] == "missing":

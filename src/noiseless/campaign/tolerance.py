@@ -1,17 +1,22 @@
 """The goal of a surrogate whose error over the whole domain is within a tolerance."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 
+from ..arguments import number
 from ..data.screening import MOST_SEPARATE
-from ..domains import default_names
+from ..errors import AccuracyWarning, InputError
 from ..model.relative import keeps_sign
 from ..model.report import Report
 from ..sampling.forecast import Forecast, rounding_floor
 from ..sampling.pool import Pool
 from ..sampling.suggestion import batch
+from ..surrogate import Surrogate
 from ..wording import listed
 from .evidence import Evidence, RelativeEvidence, largest_gap, working_part
 from .goal import Goal, Verdict
@@ -21,27 +26,42 @@ from .records import Purpose, Round, Run, values_of
 
 _ROUNDING = 1e-15  # of its size; an output that varies by no more than this is flat
 _RELATIVE_ROUNDING = 2.0**-54
+_SIGN = Verdict("an output has no relative error")
 
 
-class Tolerance(Goal):
+class Tolerance(Goal[Surrogate]):
     """`Policy` decides from the figures of past rounds, and `Evidence` gives those figures."""
 
-    def __init__(self, history: History, tol: float) -> None:
+    def __init__(self, history: History, tol: float, relative: bool) -> None:
         super().__init__(history)
-        self.tol = tol
-        self._measure = RelativeEvidence if history.relative else Evidence
+        self.tol, self.relative = tol, relative
+        self._measure = RelativeEvidence if relative else Evidence
         self._latest: tuple[int, Evidence] | None = None
+
+    @classmethod
+    def of(cls, tol: Any, relative: Any) -> Callable[[History], Self]:
+        """Bad arguments are refused here, before a journal is opened."""
+        if not isinstance(relative, bool | np.bool_):
+            raise InputError(f"relative must be True or False, not {relative!r}")
+        return partial(cls, tol=number(tol, "tol"), relative=bool(relative))
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        return {"relative": self.relative}
+
+    def model(self, seen: int | None = None) -> Surrogate:
+        return self.history.model(seen, self.relative)
 
     def verdict(self, rounds: list[Round]) -> Verdict | None:
         if self._unsigned.any():
-            return Verdict.SIGN
+            return _SIGN
         return self._policy.verdict(rounds, len(self.history.succeeded))
 
     def next_round(self, left: int, workers: int) -> Round:
         history = self.history
 
         def expected() -> float:
-            return float(self._measure.own_error(history.model()).max())
+            return float(self._measure.own_error(self.model()).max())
 
         usable = len(history.succeeded)
         return self._policy.next_round(history.rounds, usable, left, workers, expected)
@@ -60,19 +80,19 @@ class Tolerance(Goal):
             points = self._evidence(round).twins(count, taken, rng)
         else:
             pending = history.points(history.succeeded[round.seen :] + history.unfinished)
-            fitted, failed = history.model(round.seen).fitted, history.points(history.failed)
-            points = batch(fitted, count, pending, failed, history.domain, rng, history.relative)
+            fitted, failed = self.model(round.seen).fitted, history.points(history.failed)
+            points = batch(fitted, count, pending, failed, history.domain, rng, self.relative)
         return points, np.ones(len(points))
 
     def fresh(self, round: Round) -> list[Run]:
         """Checks and twins count only their own points; any unseen run serves other rounds."""
-        unseen = self.history.succeeded[round.seen :]
+        unseen = super().fresh(round)
         own = round.purpose in (Purpose.CHECK, Purpose.TWIN)
         return [run for run in unseen if run.round == round.number or not own]
 
     def measured(self, round: Round) -> Round:
         history, fresh = self.history, self.fresh(round)
-        closed = replace(round, size=len(fresh), until=len(history.succeeded))
+        closed = super().measured(round)
         if round.purpose is Purpose.START or not fresh or self._unsigned.any():
             return closed
         evidence, x, y = self._evidence(round), history.points(fresh), values_of(fresh)
@@ -86,14 +106,14 @@ class Tolerance(Goal):
             last = next(each.error for each in history.rounds[::-1] if each.error is not None)
             error = np.clip(evidence.own_error(evidence.model), last / 3, last)
             scatter = evidence.scatter(x, y)
-        error = np.maximum(error, evidence.least_error(history.model()))
+        error = np.maximum(error, evidence.least_error(self.model()))
         return replace(closed, error=error, scatter=scatter)
 
     def forecast(self) -> Forecast:
         history, rounding = self.history, _RELATIVE_ROUNDING
-        if not history.relative:
-            rounding = rounding_floor(self._values) if history.succeeded else 0.0
-        return replace(self._policy.forecast(history.rounds, rounding), relative=history.relative)
+        if not self.relative:
+            rounding = rounding_floor(self.history.values) if history.succeeded else 0.0
+        return replace(self._policy.forecast(history.rounds, rounding), relative=self.relative)
 
     def outlook(self) -> str:
         policy, rounds = self._policy, self.history.rounds
@@ -106,15 +126,20 @@ class Tolerance(Goal):
         forecast = self.forecast()
         return str(forecast) if len(forecast.runs) else ""
 
-    def reported(self, report: Report, verdict: Verdict) -> Report:
+    def result(self, model: Surrogate, verdict: Verdict) -> Surrogate:
+        if verdict is _SIGN:
+            warnings.warn(self._sign_in_words(), AccuracyWarning, stacklevel=5)
+        return Surrogate(replace(model.fitted, report=self._reported(model.report, verdict)))
+
+    def _reported(self, report: Report, verdict: Verdict) -> Report:
         """The report of the fit to all the runs, with what the campaign knows of it."""
-        history, converged = self.history, verdict is Verdict.CONVERGED
-        rounds, notes = history.rounds, [f"Stopped because {verdict.value}."]
+        history, converged = self.history, verdict.reached
+        rounds, notes = history.rounds, [f"Stopped because {verdict.reason}."]
         if self._unsigned.any():
             return replace(
-                report, converged=False, notes=(*notes, self.sign_in_words(), *report.notes)
+                report, converged=False, notes=(*notes, self._sign_in_words(), *report.notes)
             )
-        if history.relative:
+        if self.relative:
             notes[0] += (
                 f" The tolerance of {self.tol:g} is on the relative error, the RMS of "
                 f"ln(prediction / truth)."
@@ -122,7 +147,7 @@ class Tolerance(Goal):
         if rounds and rounds[-1].purpose is Purpose.CHECK and rounds[-1].error is not None:
             ends = np.cumsum([len(account.outputs) for account in report.accounts])
             pairs = zip(report.accounts, np.split(rounds[-1].error, ends[:-1]), strict=True)
-            if history.relative:  # which says little of the error in the output's units
+            if self.relative:  # which says little of the error in the output's units
                 accounts = tuple(replace(each, relative_error=part) for each, part in pairs)
                 worst = " for the worst output" * (len(rounds[-1].error) > 1)
                 measured = f"That error, {rounds[-1].error.max():.1e}{worst},"
@@ -146,44 +171,35 @@ class Tolerance(Goal):
             notes.append(f"{self._flat_in_words()}; to take that for a constant is a guess.")
         return replace(report, converged=converged, notes=(*notes, *report.notes))
 
-    def sign_in_words(self) -> str:
+    def _sign_in_words(self) -> str:
         output, runs = int(self._unsigned.argmax()), self.history.succeeded
-        y = self._values[:, output]
+        y = self.history.values[:, output]
         first = int(np.argmax((y == 0) | (np.sign(y) != np.sign(y[0]))))
         shown = (f"{y[k]:g} in run {runs[k].number}" for k in ([0, first] if y[first] else [first]))
         return (
-            f"{self._outputs[output]} is {' and '.join(shown)}, and a relative tolerance needs "
-            f"outputs that keep one sign and are never zero. The model has every run; to go on "
-            f"from them, use a tolerance that is not relative."
+            f"{self.history.outputs[output]} is {' and '.join(shown)}, and a relative tolerance "
+            f"needs outputs that keep one sign and are never zero. The model has every run; to go "
+            f"on from them, use a tolerance that is not relative."
         )
 
     @property
     def _unsigned(self) -> np.ndarray:
         """Which outputs lack the relative error that the tolerance is on."""
-        if not (self.history.relative and self.history.succeeded):
+        if not (self.relative and self.history.succeeded):
             return np.zeros(1, bool)
-        return ~keeps_sign(self._values)
-
-    @property
-    def _outputs(self) -> Sequence[str]:
-        return self.history.journal.outputs or default_names("y", self.history.journal.width or 1)
-
-    @property
-    def _values(self) -> np.ndarray:
-        runs = self.history.succeeded
-        return values_of(runs).reshape(len(runs), -1)
+        return ~keeps_sign(self.history.values)
 
     @property
     def _flat(self) -> np.ndarray:
         """Which outputs have not varied. A field may have fixed values, as on a boundary."""
         if len(self.history.succeeded) < 2:
             return np.zeros(1, bool)
-        y = self._values
+        y = self.history.values
         flat = np.ptp(y, axis=0) <= _ROUNDING * np.abs(y[0])
         return flat & (flat.all() or len(flat) <= MOST_SEPARATE)
 
     def _flat_in_words(self) -> str:
-        names = np.compress(self._flat, self._outputs)
+        names = np.compress(self._flat, self.history.outputs)
         return f"{listed(names, 4)} {'has' if len(names) == 1 else 'have'} never varied"
 
     @property
@@ -193,7 +209,7 @@ class Tolerance(Goal):
 
     def _evidence(self, round: Round) -> Evidence:
         if self._latest is None or self._latest[0] != round.number:
-            model, pool = self.history.model(round.seen), self._working_part(round.number)
+            model, pool = self.model(round.seen), self._working_part(round.number)
             self._latest = round.number, self._measure(model, self.history.domain, pool)
         return self._latest[1]
 

@@ -45,7 +45,7 @@ def run(
     bounds: Given,
     **overrides: Any,
 ) -> None:
-    """Run the simulator of a STUDY file until its surrogate meets the tolerance.
+    """Run the simulator of a STUDY file until it meets its tolerance or its goal.
 
     Each run goes to a journal as it ends, and the same command resumes. Options overrule the file.
     """
@@ -71,12 +71,12 @@ def run(
     try:
         with progress_display("Starting") as display:
             progress = _reporter(study, display)
-            surrogate = noiseless.run_study(study, retry_failed=retry_failed, progress=progress)
+            result = noiseless.run_study(study, retry_failed=retry_failed, progress=progress)
     except KeyboardInterrupt:
         tell(f"The runs that ended are in {study.journal}; the same command resumes.")
         raise
-    show(f"{surrogate.report}\n\nWrote {study.model}")
-    if not surrogate.report.converged:
+    show(f"{result}\n\nWrote {study.model}")
+    if not study.goal and not result.report.converged:
         warn(f"The {'relative ' * study.relative}tolerance of {study.tol:g} was not confirmed.")
 
 
@@ -93,7 +93,7 @@ def _reporter(study: "Study", display: Callable[[str, float], None]) -> Callable
                 folder = run_folder(study.folder, each.number)
                 warn(f"Run {each.number} failed: {each.outcome.failure}. See {folder}.")
         display(str(status), (status.succeeded + status.failed) / status.max_runs)
-        stage = len(status.forecast.runs), status.outlook
+        stage = len(status.forecast.runs) if status.forecast else status.rounds, status.outlook
         if not sys.stderr.isatty() and stage != logged:
             logged = stage
             tell(str(status))

@@ -1,6 +1,7 @@
 """Everything that a fit produces, and that a model file holds."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,7 @@ class Fitted:
     used: np.ndarray  # (n,): which of the runs some output was fitted to
     held_out: np.ndarray  # (n, m): each run as predicted without it; NaN where there is none
     deviations: np.ndarray  # (m,): of each output over its usable runs; the unit of relative errors
+    answer: dict[str, Any] | None = None  # what its campaign's goal found, as plain data
 
     @property
     def left_out(self) -> np.ndarray:

@@ -14,7 +14,7 @@ _APPLICATION = 0x4E4C534A  # "NLSJ", in the file's header
 
 # Script k takes a journal from format version k to k + 1, and an empty file has version 0. So a new
 # journal is made by the steps that migrate an old one. A released script is never edited.
-# Points, values and errors are JSON, whose shortest decimals read back as the same doubles.
+# Points, values and figures are JSON, whose shortest decimals read back as the same doubles.
 MIGRATIONS = [
     f"""
     PRAGMA application_id = {_APPLICATION};
@@ -29,6 +29,10 @@ MIGRATIONS = [
         size INTEGER NOT NULL, until INTEGER, error TEXT, scatter TEXT
     );
     INSERT INTO study VALUES ('id', '"' || lower(hex(randomblob(16))) || '"');
+    """,
+    """
+    ALTER TABLE rounds ADD COLUMN figures TEXT;
+    ALTER TABLE runs ADD COLUMN gradients TEXT;
     """,
 ]
 
@@ -61,9 +65,9 @@ def opened(path: Path | None, read_only: bool) -> Iterator[sqlite3.Connection]:
         # EXTRA also syncs the folder, without which a power cut can undo the last commit.
         connection.execute("PRAGMA synchronous = EXTRA")
         is_new = not read_only and not connection.execute("SELECT 1 FROM sqlite_master").fetchone()
-        for version in range(0 if is_new else _version(connection, path), len(MIGRATIONS)):
+        if steps := ";".join(MIGRATIONS[0 if is_new else _version(connection, path) :]):
             connection.executescript(
-                f"BEGIN; {MIGRATIONS[version]}; PRAGMA user_version = {version + 1}; COMMIT;"
+                f"BEGIN; {steps}; PRAGMA user_version = {len(MIGRATIONS)}; COMMIT;"
             )
         connection.row_factory = sqlite3.Row
         yield connection

@@ -45,11 +45,11 @@ def of_program(
     )
 
 
-def of_measure(relative: bool, settings: Settings) -> Record:
-    """What the errors in a journal's rounds depend on besides the runs. Defaults are left out."""
-    record = {"relative": relative, "transform": settings.transform, "bounds": settings.bounds}
+def of_measure(goal: Record, settings: Settings) -> Record:
+    """What the figures in a journal's rounds depend on besides the runs. Defaults are left out."""
+    record = {**goal, "transform": settings.transform, "bounds": settings.bounds}
     defaults = {"relative": False, "transform": "auto", "bounds": (-math.inf, math.inf)}
-    return json.loads(json.dumps({k: v for k, v in record.items() if v != defaults[k]}))
+    return json.loads(json.dumps({k: v for k, v in record.items() if v != defaults.get(k)}))
 
 
 def changes(old: Record, new: Record) -> list[str]:

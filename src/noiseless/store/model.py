@@ -32,7 +32,8 @@ def write(fitted: Fitted, path: str | os.PathLike[str]) -> None:
         ) from error
     except Mismatch as error:
         raise InputError(f"this model cannot be saved ({error})") from error
-    archive.write({"format": FORMAT, "version": VERSION, "model": model}, path)
+    answer = {"answer": fitted.answer} if fitted.answer else {}
+    archive.write({"format": FORMAT, "version": VERSION, "model": model, **answer}, path)
 
 
 def _without_callables(fitted: Fitted) -> Fitted:
@@ -76,7 +77,7 @@ def read(path: str | os.PathLike[str]) -> Fitted:
         with _blaming(path):
             fitted = SCHEMA.build(migrated(stored.with_arrays(manifest["model"]), version))
             SCHEMA.describe(fitted, "model()")
-    return fitted
+            return dataclasses.replace(fitted, answer=dict(manifest.get("answer", {})) or None)
 
 
 @contextmanager

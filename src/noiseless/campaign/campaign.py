@@ -1,0 +1,172 @@
+"""A campaign from start to end, whatever its goal and whichever kind its simulator is."""
+
+import os
+import warnings
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypedDict, Unpack
+
+import numpy as np
+
+from ..arguments import whole
+from ..data.settings import Settings
+from ..domains import Domain, as_domain
+from ..errors import AccuracyWarning, InputError
+from ..model.fitted import Fitted
+from ..store import journal_study
+from ..surrogate import Surrogate
+from ..wording import counted, listed
+from .dispatch import Dispatcher
+from .driver import MOST_FAILURES_AT_START, Driver, Status
+from .failures import GUESSED
+from .goal import Goal, Result
+from .history import History
+from .journal import Journal
+from .records import Run, values_of
+from .simulator import Function, Simulator
+from .tables import start_from
+from .workers import workers_of
+
+_OF_THE_FIT = ("transform", "bounds", "effort", "failed", "seed")
+
+
+class Options(TypedDict, total=False):
+    """What every campaign on a Python function takes. `approximate` describes them."""
+
+    outputs: Sequence[str] | None
+    journal: str | os.PathLike[str] | None
+    start: Any
+    executor: Any
+    workers: int | None
+    retry_failed: bool
+    version: str
+    failed: float | Sequence[float]
+    transform: str | Mapping[str, str] | Sequence[str]
+    bounds: Any
+    effort: str
+    seed: int
+    progress: Callable[[Status], None] | None
+
+
+def pursue(
+    goal: Callable[[History], Goal[Result]],
+    f: Callable[[np.ndarray], Any],
+    domain: Any,
+    max_runs: int,
+    **options: Unpack[Options],
+) -> Result:
+    """Runs a Python function for a goal."""
+    if unknown := [key for key in options if key not in Options.__annotations__]:
+        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+    if not callable(f):
+        raise InputError(f"f must be a function of one point, not {f!r}")
+    given: dict[str, Any] = dict(options)
+    outputs = None if given.get("outputs") is None else _names(given["outputs"])
+    settings = Settings(**{key: given[key] for key in _OF_THE_FIT if key in given})
+    campaign = Campaign(goal, as_domain(domain), max_runs, settings, given.get("progress"))
+    study = journal_study.of_function(campaign.domain, outputs, str(given.get("version", "")))
+    with (
+        workers_of(given.get("executor"), given.get("workers")) as pool,
+        Journal(given.get("journal")) as journal,
+    ):
+        simulator, retry = Function(f, outputs), given.get("retry_failed", False)
+        resumed = campaign.resume(journal, simulator, study, given.get("start"), retry)
+        return campaign.run(resumed, Dispatcher(simulator, pool, journal))
+
+
+@dataclass(frozen=True)
+class Campaign(Generic[Result]):
+    """What is wanted of a simulator."""
+
+    goal: Callable[[History], Goal[Result]]
+    domain: Domain
+    max_runs: int
+    settings: Settings
+    progress: Callable[[Status], None] | None
+
+    def __post_init__(self) -> None:
+        """Bad arguments are refused before the first run, and not at the first fit."""
+        whole(self.max_runs, "max_runs")
+        self.domain.sample(1)  # a constraint that never holds shows here
+        if not (self.progress is None or callable(self.progress)):
+            raise InputError(f"progress must be a function of a status, not {self.progress!r}")
+
+    def resume(
+        self,
+        journal: Journal,
+        simulator: Simulator,
+        study: journal_study.Record,
+        start: Any,
+        retry: bool,
+    ) -> Goal[Result]:
+        """Checks that the journal is this simulator's, and brings it up to date."""
+        amended = journal.describe(study)
+        history = History(journal, self.domain, self.settings)
+        # Starting again after nothing but failures means that their cause has been seen to.
+        gave_up = len(history.failed) >= min(MOST_FAILURES_AT_START, self.max_runs)
+        if retry or amended or (gave_up and not history.succeeded):
+            for run in history.failed:
+                simulator.forget_failure(run)
+            journal.reopen_failures()
+        if start is not None:
+            start_from(journal, start, self.domain.names)
+        history.update()
+        goal = self.goal(history)
+        journal.measure_by(journal_study.of_measure(goal.identity, self.settings))
+        return goal
+
+    def run(self, goal: Goal[Result], dispatcher: Dispatcher) -> Result:
+        try:
+            with dispatcher:
+                verdict = Driver(goal, dispatcher, self.max_runs, self.progress).run()
+            model = Surrogate(_with_failures(goal.model().fitted, goal.history.failed))
+            return goal.result(model, verdict)
+        except InputError as error:
+            raise _with_runs(error, goal.history) from None
+
+
+def _names(outputs: Any) -> tuple[str, ...]:
+    names = (outputs,) if isinstance(outputs, str) or not np.iterable(outputs) else tuple(outputs)
+    if not names or not all(isinstance(n, str) for n in names) or len(set(names)) < len(names):
+        raise InputError(f"outputs must be distinct names, not {outputs!r}")
+    return names
+
+
+def _with_runs(error: InputError, history: History) -> InputError:
+    """The error, saying where the runs that were paid for are. With no journal, it holds them."""
+    runs, path = [run for run in history.journal.runs if run.succeeded], history.journal.path
+    if not runs:
+        return error
+    place = path or "this error's `runs`, which start= takes"
+    told = InputError(f"{str(error).rstrip('.')}. The runs so far are kept in {place}.")
+    vars(told)["runs"] = history.points(runs), values_of(runs)
+    return told
+
+
+def _with_failures(fitted: Fitted, failed: list[Run]) -> Fitted:
+    """As if the fit had been given these runs as NaN, so that `suggest` keeps away from them."""
+    if not failed:
+        return fitted
+    reasons = Counter(run.outcome.failure for run in failed if run.outcome)
+    for reason in reasons:
+        if GUESSED in reason:
+            message = f"{counted(reasons[reason], 'run')} counted as failed: {reason}."
+            warnings.warn(message, AccuracyWarning, stacklevel=5)
+    note = (
+        f"{counted(len(failed), 'run')} failed ({listed(run.number for run in failed)}); the error "
+        f"refers to the part of the domain where runs succeed. The commonest cause: "
+        f"{reasons.most_common(1)[0][0]:.200}."
+    )
+    runs, report = fitted.runs, fitted.report
+    blank = np.full((len(failed), len(runs.outputs)), np.nan)
+    rows = runs.rows.max() + 1 + np.arange(len(failed))
+    x, y = np.vstack([runs.x, *(run.point for run in failed)]), np.vstack([runs.y, blank])
+    left_out = (*report.left_out, *rows.tolist())
+    return replace(
+        fitted,
+        runs=replace(runs, x=x, y=y, rows=np.append(runs.rows, rows)),
+        report=replace(report, left_out=left_out, notes=(note, *report.notes)),
+        used=np.append(fitted.used, np.zeros(len(failed), bool)),
+        held_out=np.vstack([fitted.held_out, blank]),
+    )

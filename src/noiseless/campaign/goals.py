@@ -1,0 +1,16 @@
+"""The goals that the [goal] table of a study file can name."""
+
+from typing import Any
+
+from ..errors import InputError
+from .study_file import GoalKeys, checked
+
+# By the key that marks each in the table.
+GOALS: dict[str, type[GoalKeys]] = {}
+
+
+def read_goal(table: dict[str, Any]) -> GoalKeys:
+    kinds = {GOALS[key] for key in table if key in GOALS}
+    if len(kinds) != 1:
+        raise InputError(f"goal must have exactly one of the keys {', '.join(GOALS)}")
+    return checked(kinds.pop(), table, within=("goal",))
