@@ -179,7 +179,7 @@ def test_other_files_are_refused_and_left_alone(path):
     execute("CREATE TABLE other (a)")
     refused("not a journal")
     campaign(Counted(), path, max_runs=1)
-    execute("PRAGMA user_version = 2")
+    execute("PRAGMA user_version = 3")
     refused("newer noiseless")
     campaign(Counted(), path, max_runs=1)
     path.write_bytes(path.read_bytes()[:5000])
