@@ -13,6 +13,7 @@ from ..data.settings import Settings
 from ..domains import Domain, default_names
 from ..learning.choosing import Precedents
 from ..learning.fitting import fit_runs
+from ..learning.refit import Refit
 from ..model.relative import keeps_sign
 from ..surrogate import Surrogate
 from .failures import judged
@@ -27,7 +28,7 @@ class History:
         self.journal, self.domain, self.settings = journal, domain, settings
         self._models: dict[tuple[Any, ...], Surrogate] = {}
         self._precedents: Precedents = {}
-        self._quick_precedents: Precedents = {}
+        self._refit = Refit()
         self.update()
 
     def update(self) -> None:
@@ -92,9 +93,8 @@ class History:
             runs = Runs.of(x, y, self.domain.names, self.journal.outputs)
             own = replace(settings, domain=self.domain, transform=transform)
             if quick:
-                own = replace(own, effort="low")
-            precedents = self._quick_precedents if quick else self._precedents
-            return Surrogate(fit_runs(runs, own, precedents=precedents))
+                return Surrogate(fit_runs(runs, replace(own, effort="low"), refit=self._refit))
+            return Surrogate(fit_runs(runs, own, precedents=self._precedents))
 
         if relative:
             return _for_relative_error(fitted, settings.transform, table.y)

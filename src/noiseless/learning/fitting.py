@@ -26,6 +26,7 @@ from .continuation import limits_of
 from .fields import field_model
 from .given import density_at, given_model
 from .outliers import spoiler
+from .refit import PROBES, ChosenSites, Refit
 from .task import Progress, Task, deviation, quietly
 
 
@@ -46,6 +47,13 @@ class Part(NamedTuple):
             notes = notes + guesses
         return cls(posterior, account_for(assessed, notes, limit), held_out)
 
+    @classmethod
+    def plain(cls, assessed: Assessment) -> "Part":
+        """The model as it was solved: nothing holds its predictions back."""
+        held_out = np.full(assessed.task.y.shape, np.nan)
+        held_out[assessed.model.rows] = assessed.held_out
+        return cls(replace(assessed.posterior, damping=None), account_for(assessed), held_out)
+
 
 def fit_runs(
     runs: Runs,
@@ -53,8 +61,12 @@ def fit_runs(
     progress: Progress | None = None,
     executor: Executor | None = None,
     precedents: Precedents | None = None,
+    refit: Refit | None = None,
 ) -> Fitted:
-    """A series of fits to ever more runs may share `precedents`, which each brings up to date."""
+    """A series of fits to ever more runs may share `precedents`, which each brings up to date.
+
+    With a `refit`, which they share in the same way, each is quick and plain.
+    """
     progress = progress or quietly
     if settings.domain is not None:
         settings = replace(settings, domain=runs.matched(settings.domain))
@@ -62,7 +74,7 @@ def fit_runs(
     table = screen(runs, settings)
     region, notes = Region(table.x), list(table.notes)
     # The rarest corners can set the RMSE, so there are as many probes as cost little.
-    count = int(np.clip(2**20 // len(table.x), 1024, 6000))
+    count = PROBES if refit else int(np.clip(2**20 // len(table.x), 1024, 6000))
     probes = settings.domain.sobol(count) if settings.domain else region.typical_points(count)
     active = np.arange(len(runs.inputs))
     if settings.kernel is not None:
@@ -78,13 +90,14 @@ def fit_runs(
     for columns in _groups(table.y, settings):
         usable = np.isfinite(table.y[:, columns.start])
         x, source = np.ascontiguousarray(table.x[usable][:, active]), table.source[usable]
-        sites, y = Sites(x, probes[:, active], settings.seed), table.y[usable, columns]
+        sites = (ChosenSites if refit else Sites)(x, probes[:, active], settings.seed)
+        y = table.y[usable, columns]
         first = settings.of_output(columns.start)
         task = Task(sites, y, inputs, runs.outputs[columns], first, progress, executor)
         task = task.during(*np.divide([columns.start, columns.stop], len(runs.outputs)))
         if settings.kernel is None:
             own = map(settings.of_output, range(columns.start, columns.stop))
-            new = list(_learned(task, own, runs.rows[source], precedents))
+            new = list(_learned(task, own, runs.rows[source], precedents, refit))
         else:
             new = [Part.of(*given_model(settings.kernel, task, density[usable]))]
         held_out[source, columns] = np.hstack([part.held_out for part in new])
@@ -107,7 +120,11 @@ def fit_runs(
 
 
 def _learned(
-    task: Task, own: Iterable[Settings], numbers: np.ndarray, precedents: Precedents | None
+    task: Task,
+    own: Iterable[Settings],
+    numbers: np.ndarray,
+    precedents: Precedents | None,
+    refit: Refit | None,
 ) -> Iterator[Part]:
     """A few outputs each alone, under its `own` settings, and many as a field.
 
@@ -123,6 +140,9 @@ def _learned(
         )
         for k, (name, settings) in enumerate(zip(task.outputs, own, strict=True))
     ]
+    if refit:
+        yield from (Part.plain(refit(t)) if np.ptp(t.y) else Part(*constant(t)) for t in tasks)
+        return
     chosen = iter(choose([each for each in tasks if np.ptp(each.y)], precedents))
     for each in tasks:
         if np.ptp(each.y):
