@@ -7,6 +7,9 @@ from .campaign.approximate import approximate as approximate
 from .campaign.running import run_study as run_study
 from .campaign.tables import export_journal as export_journal
 from .campaign.tables import read_journal as read_journal
+from .data.kinds import Angle as Angle
+from .data.kinds import Category as Category
+from .data.kinds import Integer as Integer
 from .domains import Box as Box
 from .domains import Cloud as Cloud
 from .domains import Normal as Normal

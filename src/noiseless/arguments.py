@@ -1,7 +1,7 @@
 """Checks on what callers pass, with messages that name the argument."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -10,6 +10,8 @@ import numpy as np
 from .errors import InputError
 from .frames import as_frame, folded, frame_cells, is_series, named_columns
 from .wording import listed
+
+Reader = Callable[[Any, str], np.ndarray]
 
 
 def real_array(value: Any, name: str) -> np.ndarray:
@@ -28,6 +30,34 @@ def real_array(value: Any, name: str) -> np.ndarray:
     return np.where(value.mask, np.nan, array) if np.ma.isMaskedArray(value) else array
 
 
+def cell_array(value: Any, name: str) -> np.ndarray:
+    """As `real_array`, but a value that holds text or truth values gives an array of objects."""
+    frame = as_frame(value, name)
+    cells = value if frame is None else frame_cells(frame, keep_truth=True)
+    try:
+        kind = np.asarray(cells).dtype.kind
+    except ValueError:  # ragged
+        kind = "f"
+    is_nested = kind in "if" and type(cells) in (list, tuple) and _starts_with_truth(cells)
+    if kind not in "bOSUT" and not is_nested:
+        return real_array(value, name)
+    array = np.asarray(np.char.decode(cells) if kind == "S" else cells, object)
+    return np.where(value.mask, np.nan, array) if np.ma.isMaskedArray(value) else array
+
+
+def _starts_with_truth(rows: Sequence[Any]) -> bool:
+    """NumPy would turn True and False into numbers like their neighbours."""
+    first = rows[0] if rows and type(rows[0]) in (list, tuple) else rows[:1]
+    return any(isinstance(cell, bool | np.bool_) for cell in first)
+
+
+def is_missing(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return not cell.strip()
+    same = cell == cell  # NaN is not, and pandas' NA will not say
+    return cell is None or (same is not True and same is not np.True_)
+
+
 def _culprit(value: Any) -> str:
     """Where the first cell that is not a number lies, if the value is a table at all."""
     cells = np.asarray(value, object)
@@ -41,7 +71,7 @@ def _culprit(value: Any) -> str:
 
 
 def with_names(
-    value: Any, argument: str, given: Sequence[str] | None = None
+    value: Any, argument: str, given: Sequence[str] | None = None, read: Reader = real_array
 ) -> tuple[np.ndarray, Sequence[str] | None]:
     """A table as an array, and its columns' names: those given, or else its own if it has any.
 
@@ -49,10 +79,10 @@ def with_names(
     """
     columns = named_columns(value, argument)
     if columns is None:
-        return real_array(value, argument), given
+        return read(value, argument), given
     if given is not None and sorted(map(str, given)) == sorted(columns):
         columns = {name: columns[name] for name in map(str, given)}
-    array, frame = _side_by_side(columns, argument), as_frame(value, argument)
+    array, frame = _side_by_side(columns, argument, read), as_frame(value, argument)
     array = array[:, 0] if frame is not None and is_series(frame) else np.atleast_2d(array)
     return array, list(columns) if given is None else given
 
@@ -61,8 +91,9 @@ def by_name(
     value: Any,
     names: Sequence[str],
     argument: str,
-    defaults: Mapping[str, float] = {},
+    defaults: Mapping[str, Any] = {},
     or_position: bool = False,
+    read: Reader = real_array,
 ) -> np.ndarray:
     """An array whose columns are these names, whatever their order and case in the value.
 
@@ -71,7 +102,7 @@ def by_name(
     """
     columns = named_columns(value, argument, names)
     if columns is None:
-        return real_array(value, argument)
+        return read(value, argument)
     alike: dict[str, list[str]] = {}
     # A column that is one name exactly cannot stand for another, as t for T.
     for present in columns.keys() - set(names):
@@ -83,24 +114,24 @@ def by_name(
             chosen[name] = columns[matches[0]]
         elif or_position:
             is_frame = as_frame(value, argument) is not None
-            return real_array(value, argument) if is_frame else _points(columns, argument)
+            return read(value, argument) if is_frame else _points(columns, argument, read)
         elif matches or name not in defaults:
             raise InputError(
                 f"{argument} needs one column named {name!r}; it has {listed(columns, most=60)}"
             )
         else:
             chosen[name] = defaults[name]
-    return _points(chosen, argument)
+    return _points(chosen, argument, read)
 
 
-def _points(columns: Mapping[str, Any], argument: str) -> np.ndarray:
-    array = _side_by_side(columns, argument)
+def _points(columns: Mapping[str, Any], argument: str, read: Reader) -> np.ndarray:
+    array = _side_by_side(columns, argument, read)
     return array.reshape(()) if array.shape == (1,) else array  # one point of one input
 
 
-def _side_by_side(columns: Mapping[str, Any], argument: str) -> np.ndarray:
+def _side_by_side(columns: Mapping[str, Any], argument: str, read: Reader) -> np.ndarray:
     """Shape (n, d), in which a number holds for every row, or (d,) if all are numbers."""
-    arrays = [real_array(column, f"{argument}, column {name}") for name, column in columns.items()]
+    arrays = [read(column, f"{argument}, column {name}") for name, column in columns.items()]
     shapes = {array.shape: name for name, array in zip(columns, arrays, strict=True) if array.ndim}
     if len(shapes) > 1 or any(len(shape) > 1 for shape in shapes):
         found = listed(f"{name} has shape {shape}" for shape, name in shapes.items())

@@ -3,13 +3,17 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from propcache.api import cached_property
 
-from .arguments import as_points, number, real_array, whole, with_names
-from .data.inputs import Input, LogUniform, NormalInput, Uniform
+from .arguments import as_points, cell_array, number, real_array, whole, with_names
+from .data.coding import Kinds, as_given, is_text
+from .data.distributions import as_distribution, is_distribution
+from .data.inputs import REAL, Fixed, Input, LogUniform, NormalInput, Uniform
+from .data.kinds import Category
 from .data.quadrature import Rule, equally_weighted, gauss, product
 from .errors import InputError
 from .frames import as_frame, as_record, is_series
@@ -34,6 +38,10 @@ class Domain:
     @property
     def inputs(self) -> tuple[Input, ...]:
         return ()
+
+    @property
+    def kinds(self) -> Kinds:
+        return tuple(each.kind for each in self.inputs) or (REAL,) * self.dim
 
     @property
     def dim(self) -> int:
@@ -71,7 +79,9 @@ class Domain:
         for k, each in enumerate(self.inputs):
             inside &= each.contains(points[:, k])
         if self.constraint is not None:
-            inside[inside] = [bool(self.constraint(point)) for point in points[inside]]
+            inside[inside] = [
+                bool(self.constraint(point)) for point in as_given(points[inside], self.kinds)
+            ]
         return inside
 
     def axis(self, k: int) -> "Domain":
@@ -153,6 +163,61 @@ class Independent(Domain):
         _set(self, names=self.names or default_names("x", len(self.inputs)))
 
 
+def as_input(entry: Any, name: str) -> Input:
+    """What one entry of a domain stands for."""
+    if isinstance(entry, Input):
+        return entry
+    if is_distribution(entry):
+        return as_distribution(entry, name)
+    if isinstance(entry, str | bool | np.bool_):
+        return Category([entry])
+    cells = cell_array(entry, name) if not isinstance(entry, set | type) else np.empty(0)
+    if cells.dtype == float and not cells.ndim and np.isfinite(cells):
+        return Fixed(float(cells))
+    if cells.shape != (2,) or is_text(cells.tolist() * 2):
+        raise InputError(
+            f"{name} must be a pair (low, high), an Integer, Category or Angle, a SciPy "
+            f"distribution or one value, not {entry!r}. A list of choices goes in Category([...])"
+        )
+    low, high = real_array(cells, name).tolist()
+    if not -np.inf < low < high < np.inf:
+        raise InputError(f"{name} must be finite and rising, not {low}, {high}")
+    return Uniform(low, high)
+
+
+def _entries(bounds: Any) -> Mapping[Any, Any]:
+    """Each input's entry, by name or position, if they are not all pairs of numbers."""
+    if isinstance(bounds, Input) or is_distribution(bounds):
+        return {0: bounds}
+    if isinstance(bounds, Mapping):
+        entries = bounds
+    elif type(bounds) in (list, tuple):
+        entries = dict(enumerate(bounds))
+        if all(isinstance(entry, Real) for entry in bounds):  # one pair
+            return {}
+    else:
+        return {}
+    return {} if all(map(_is_pair, entries.values())) else entries
+
+
+def _is_pair(entry: Any) -> bool:
+    is_sequence = hasattr(entry, "__len__") and np.iterable(entry) and not isinstance(entry, set)
+    return is_sequence and len(entry) == 2 and all(_is_number(end) for end in entry)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _logged(log: Any, names: tuple[str, ...], allowed: Sequence[bool]) -> tuple[int, ...]:
+    positions: dict[Any, int] = {key: k for k, name in enumerate(names) for key in (k, name)}
+    keys = [log] if isinstance(log, str | int) else log
+    for key in keys:
+        if key not in positions or not allowed[positions[key]]:
+            raise InputError(f"log: {key!r} is not an input with positive bounds")
+    return tuple(sorted({positions[key] for key in keys}))
+
+
 def _named_bounds(bounds: Any) -> Mapping[Any, Any]:
     """Each input's pair by name, or nothing if the inputs have no names."""
     if isinstance(bounds, Mapping):
@@ -174,12 +239,29 @@ class Box(Domain):
     `bounds` is a list of (low, high), or a dict from each input's name to its pair. The inputs
     in `log`, given by name or position, are uniform in their logarithm. `constraint` takes one
     point and says whether it is allowed.
+
+    In place of a pair, an input may be an `Integer`, a `Category`, an `Angle`, a continuous
+    distribution of SciPy's, or one value. The result is then a domain of those inputs.
     """
 
     bounds: Any
     log: Sequence[Any] = ()
     constraint: Constraint | None = None
     names: tuple[str, ...] = ()
+
+    def __new__(
+        cls, bounds: Any = None, log: Any = (), constraint: Any = None, names: Any = ()
+    ) -> Any:
+        if not (entries := _entries(bounds)):
+            return super().__new__(cls)
+        names = tuple(map(str, bounds if isinstance(bounds, Mapping) else names))
+        names = names or default_names("x", len(entries))
+        if len(names) != len(entries):
+            raise InputError(f"names has {len(names)} entries, but bounds has {len(entries)}")
+        inputs = list(map(as_input, entries.values(), [f"bounds of {name}" for name in names]))
+        for k in _logged(log, names, [type(one) is Uniform and one.low > 0 for one in inputs]):
+            inputs[k] = LogUniform(*inputs[k].ends)
+        return Independent(tuple(inputs), names, constraint)
 
     def __post_init__(self) -> None:
         named = _named_bounds(self.bounds)
@@ -191,12 +273,7 @@ class Box(Domain):
         for name, (low, high) in zip(names, pairs, strict=True):
             if not -np.inf < low < high < np.inf:
                 raise InputError(f"bounds of {name} must be finite and rising, not {low}, {high}")
-        positions: dict[Any, int] = {key: k for k, name in enumerate(names) for key in (k, name)}
-        log = [self.log] if isinstance(self.log, str | int) else self.log
-        for key in log:
-            if key not in positions or pairs[positions[key], 0] <= 0:
-                raise InputError(f"log: {key!r} is not an input with positive bounds")
-        logged = tuple(sorted({positions[key] for key in log}))
+        logged = _logged(self.log, names, pairs[:, 0] > 0)
         _set(self, bounds=tuple(map(tuple, pairs.tolist())), log=logged, names=names)
 
     @property
@@ -331,5 +408,5 @@ class Cloud(Domain):
 
 
 def as_domain(domain: Any) -> Domain:
-    """A domain as it is; bounds, as a list or dict, stand for their box."""
+    """A domain as it is; a list or dict of inputs stands for their product."""
     return domain if isinstance(domain, Domain) else Box(domain)

@@ -39,14 +39,26 @@ def is_series(frame: Any) -> bool:
     return len(frame.shape) == 1
 
 
-def frame_cells(frame: Any) -> np.ndarray:
+def frame_cells(frame: Any, keep_truth: bool = False) -> np.ndarray:
     """The array of what `as_frame` gave, with NaN for each library's own missing value."""
     if not is_series(frame):
         columns = [frame_cells(column) for column in frame.iter_columns()]
-        numeric = all(column.dtype.kind in "biuf" for column in columns)
+        numbers = "iuf" if keep_truth else "biuf"
+        numeric = all(column.dtype.kind in numbers for column in columns)
+        columns = columns if numeric else [column.astype(object) for column in columns]
         return np.array(columns, float if numeric else object).T
     cells = frame.to_numpy()
     return np.where(frame.is_null().to_numpy(), np.nan, cells) if cells.dtype == object else cells
+
+
+def categorical_columns(value: Any, argument: str) -> list[str]:
+    """The columns that a data frame's own types mark as categories."""
+    if (frame := as_frame(value, argument)) is None:
+        return []
+    import narwhals.stable.v2 as nw
+
+    types = {frame.name: frame.dtype} if is_series(frame) else frame.schema
+    return [str(name) for name, dtype in types.items() if dtype in (nw.Categorical, nw.Enum)]
 
 
 def row_labels(value: Any) -> Any:

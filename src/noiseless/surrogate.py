@@ -14,8 +14,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from propcache.api import cached_property
 
-from .arguments import as_points, by_name, number, real_array
+from .arguments import as_points, by_name, cell_array, number, real_array
 from .compute.threads import import_whole, slices
+from .data.coding import decode, encode
+from .data.inputs import REAL
 from .data.region import Region
 from .data.runs import Runs, check_pairing
 from .data.settings import Settings
@@ -46,6 +48,7 @@ def fit(
     *,
     precision: str | None = None,
     domain: Any = None,
+    categories: Sequence[str] = (),
     transform: str | Mapping[str, str] | Sequence[str] = "auto",
     bounds: Any = None,
     effort: str = "normal",
@@ -65,6 +68,7 @@ def fit(
 
     Args:
         x: Inputs, (n, d) or (n,), as an array or list, or with names, as in a data frame or dict.
+            Columns of text or of True and False are categories.
         y: Outputs, (n,) or (n, m). Runs that are not finite are left out and listed.
         kernel: One of `noiseless.kernels`, or a function of two points.
         ridge: The paper's lambda. At 0 the result is the minimum-norm interpolant.
@@ -72,7 +76,9 @@ def fit(
             that takes them as an (n, d) array.
         precision: "float64" or "double-double", to overrule the choice made for a given kernel.
         domain: Where the surrogate will be used. The error estimate, `mean`, `sobol` and
-            `suggest` refer to it. By default it is the region of the runs.
+            `suggest` refer to it. By default it is the region of the runs. Its `Integer`,
+            `Category` and `Angle` entries also tell the fit what kind those inputs are.
+        categories: The names of columns whose numbers stand for choices that have no order.
         transform: "log" fits the logarithm of y, "none" forbids that, "auto" lets the data choose.
             Give one for all outputs, a dict by name, or a sequence with one for each.
         bounds: What an output cannot pass, as (low, high) with None for an open end. Give one
@@ -101,7 +107,8 @@ def fit(
         failed=failed,
         seed=seed,
     )
-    return Surrogate(fit_runs(Runs.of(x, y, inputs, outputs, rows), settings, progress, executor))
+    runs = Runs.of(x, y, inputs, outputs, rows, settings.domain, categories)
+    return Surrogate(fit_runs(runs, settings, progress, executor))
 
 
 def load(path: str | os.PathLike[str]) -> Surrogate:
@@ -123,8 +130,14 @@ class Surrogate:
     record or with shape (d,) for d > 1, gives a result without the first axis.
     """
 
-    def __init__(self, fitted: Fitted) -> None:
-        self._fitted = fitted
+    def __init__(self, fitted: Fitted, coded: bool = False) -> None:
+        self._fitted, self._is_coded = fitted, coded
+        self._kinds = (REAL,) * len(fitted.runs.kinds) if coded else fitted.runs.kinds
+
+    @cached_property
+    def coded(self) -> Surrogate:
+        """The same model, taking and giving each level as its code, as the exports do."""
+        return Surrogate(self._fitted, coded=True)
 
     @property
     def fitted(self) -> Fitted:
@@ -151,8 +164,14 @@ class Surrogate:
 
     @property
     def x(self) -> np.ndarray:
-        """The inputs of the runs as given, (n, d)."""
-        return self._fitted.runs.x.copy()
+        """The inputs of the runs as given, (n, d). With a category, it is an array of objects."""
+        return self._decoded(self._fitted.runs.x.copy())
+
+    @property
+    def levels(self) -> dict[str, tuple[Any, ...]]:
+        """The levels of each input that is a category. An export's codes are their positions."""
+        kinds = zip(self.inputs, self._fitted.runs.kinds, strict=True)
+        return {name: kind.levels for name, kind in kinds if kind.levels}
 
     @property
     def y(self) -> np.ndarray:
@@ -165,18 +184,22 @@ class Surrogate:
         return self._shaped(self._fitted.held_out.copy())
 
     @property
-    def constants(self) -> dict[str, float]:
+    def constants(self) -> dict[str, Any]:
         """The inputs that were dropped because they never varied, with their values."""
-        first = self._fitted.runs.x[self._fitted.used.argmax()].tolist()
+        first = self._decoded(self._fitted.runs.x[self._fitted.used.argmax()]).tolist()
         dropped = set(range(len(first))) - set(self._fitted.response.active)
         return {self.inputs[k]: first[k] for k in sorted(dropped)}
 
     def __call__(self, x: Any, *, executor: Executor | None = None) -> np.ndarray:
         """The predictions at x. An `executor` gets the model and the points in large blocks."""
-        if executor is not None and (x := self._columns(x)).ndim and len(x) > _POINTS_PER_JOB:
-            points = as_points(x, len(self.inputs), "x")
+        if (
+            executor is not None
+            and (given := self._columns(x)).ndim
+            and len(given) > _POINTS_PER_JOB
+        ):
+            points = as_points(given, len(self.inputs), "x")
             blocks = [points[rows] for rows in slices(len(points), _POINTS_PER_JOB)]
-            return np.concatenate(list(executor.map(self.__call__, blocks)))
+            return np.concatenate(list(executor.map(self.coded.__call__, blocks)))
         return self._over(x, self._fitted.response.values)
 
     def std(self, x: Any) -> np.ndarray:
@@ -273,7 +296,7 @@ class Surrogate:
             None if x is None else self._columns(x, argument)
             for x, argument in ((pending, "pending"), (failed, "failed"))
         )
-        return suggest(self._fitted, k, pending, failed, domain, seed)
+        return self._decoded(suggest(self._fitted, k, pending, failed, domain, seed))
 
     def forecast(self, tol: float) -> Forecast:
         """An estimate of how many runs would bring `report.error` down to `tol`, as a range.
@@ -329,7 +352,7 @@ class Surrogate:
         return card(self.report)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Surrogate, (self._fitted,)
+        return Surrogate, (self._fitted, self._is_coded)
 
     @cached_property
     def _region(self) -> Region:
@@ -343,19 +366,29 @@ class Surrogate:
         )
 
     @cached_property
-    def _matching(self) -> tuple[tuple[str, ...], dict[str, float]]:
+    def _matching(self) -> tuple[tuple[str, ...], dict[str, Any]]:
         """The names by which points are matched, and the values of those that may be omitted."""
         domain = self._fitted.settings.domain
         names = self.inputs if self._fitted.runs.named or domain is None else domain.names
         renamed = dict(zip(self.inputs, names, strict=True))
         return names, {renamed[name]: value for name, value in self.constants.items()}
 
+    @cached_property
+    def _is_plain(self) -> bool:
+        return all(kind == REAL for kind in self._kinds)
+
+    def _decoded(self, points: np.ndarray) -> np.ndarray:
+        return decode(points, self._kinds)
+
     def _columns(self, x: Any, argument: str = "x") -> np.ndarray:
-        if type(x) is np.ndarray and x.dtype == float:
+        """The user's points as floats, with the inputs in order and each level as its code."""
+        if self._is_plain and type(x) is np.ndarray and x.dtype == float:
             return x
         names, constants = self._matching
         unnamed = not self._fitted.runs.named and names == self.inputs
-        return by_name(x, names, argument, constants, or_position=unnamed)
+        read = real_array if self._is_plain else cell_array
+        cells = by_name(x, names, argument, constants, unnamed, read)
+        return encode(cells, self._kinds, names, argument)
 
     def _shaped(self, results: np.ndarray) -> np.ndarray:
         return results if self._fitted.runs.several else results[:, 0]

@@ -61,7 +61,7 @@ def includes(now, then):
 def test_files_of_every_release_open_whole_and_save_again(path, tmp_path):
     then = json.loads(path.with_suffix(".answers.json").read_text())
     nl.load(path).save(tmp_path / "again.npz")
-    for s in map(nl.load, (path, tmp_path / "again.npz")):
+    for s in (nl.load(path).coded, nl.load(tmp_path / "again.npz").coded):
         points, domain = np.array(then["points"]), s.fitted.settings.domain
         assert np.allclose(s(points), then["values"], 1e-12, 1e-13)
         assert np.allclose(s.std(points), then["std"], 1e-3, 1e-13)

@@ -10,6 +10,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+from scipy import stats
 from scipy.stats import qmc
 
 import noiseless as nl
@@ -91,6 +92,13 @@ def on_a_grid():
     return nl.fit(x, np.sin(3 * x[:, 0]) + x[:, 1] ** 3, effort="low")
 
 
+def mixed():
+    domain = {"T": (1, 2), "p": (1, 9), "n": nl.Integer(2, 6), "turn": nl.Angle(), "g": 9.81}
+    domain |= {"fuel": nl.Category(["CH4", 2, False]), "E": stats.gamma(3), "v": stats.norm(5)}
+    x = nl.design(domain := nl.Box(domain, log="p"), 12, method="sobol")
+    return nl.fit(x, x.codes[:, 0] + x.codes[:, 5] ** 2, domain=domain, effort="low")
+
+
 def shared_models():
     """Those that the exporters are tested on, which have every kind of expansion."""
     from export_models import damped, learned_features, patchwork
@@ -101,15 +109,16 @@ def shared_models():
 MODELS = (
     on_a_grid,
     *(series, compressed, negative_logarithm, curves),
-    *(box, normal, sphere, cloud),
+    *(box, normal, sphere, cloud, mixed),
     *(formula, projected, brownian, failures, one_run, campaign),
 )
 
 
 def answers(s):
     """What every later release must answer too."""
+    s, levelled = s.coded, [name in s.levels for name in s.inputs]
     runs = s.x[np.isfinite(s.x).all(axis=1)]
-    points = (runs[:3] + runs[-3:]) / 2
+    points = np.where(levelled, runs[:3], (runs[:3] + runs[-3:]) / 2)
     if isinstance(s.fitted.settings.domain, nl.Sphere):
         points /= np.linalg.norm(points, axis=1, keepdims=True)
     domain = s.fitted.settings.domain

@@ -1,16 +1,21 @@
 """One input of a simulation: the values that it takes, and how likely each is."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import special
 
+from ..arguments import real_array
+from ..errors import InputError
 from .quadrature import Line, gauss, panels
 
 _LARGEST_GAUSS = 128  # beyond this, clustering at the ends wastes nodes, and panels take over
 _PANEL_ORDERS = (2, 192)  # the least and the most, between breaks
 _TAIL = 10  # standard deviations, beyond which a normal input has probability 2e-23
-_NO_BREAKS = np.empty(0)
+NO_BREAKS = np.empty(0)
+
+Level = str | bool | int | float
 
 
 class Input:
@@ -22,6 +27,18 @@ class Input:
 
     is_continuous = True
     is_logarithmic = False  # whether it is best drawn on a logarithmic axis
+    is_whole = False
+    levels: tuple[Level, ...] = ()  # of a category, whose values are positions among these
+
+    @property
+    def period(self) -> float | None:
+        """The full turn of an angle, which starts at its lower end."""
+        return None
+
+    @property
+    def kind(self) -> "Input":
+        """What a model must know of it, whatever its measure."""
+        return REAL
 
     @property
     def ends(self) -> tuple[float, float]:
@@ -54,7 +71,7 @@ class Input:
         """Columns between which distances are measured, and in which it is about a unit wide."""
         return (self.to_unit(x) if self.is_bounded else self.to_score(x) / 5)[:, None]
 
-    def quadrature(self, count: int, breaks: np.ndarray = _NO_BREAKS) -> Line:
+    def quadrature(self, count: int, breaks: np.ndarray = NO_BREAKS) -> Line:
         """About `count` nodes, and weights that sum to one.
 
         If there are nodes enough, panels end at the `breaks`, which lie between the ends.
@@ -65,6 +82,41 @@ class Input:
         else:
             u, weights = gauss(count) if count <= _LARGEST_GAUSS else panels(edges[[0, -1]], count)
         return self.from_unit(u), weights / weights.sum()
+
+    def encoded(self, cells: np.ndarray, name: str) -> np.ndarray:
+        """The floats that stand for values as users give them."""
+        return real_array(cells, name)
+
+    def decoded(self, x: np.ndarray) -> list[Any]:
+        """The inverse of `encoded`."""
+        return x.tolist()
+
+    def spelled(self, value: float) -> str:
+        """One value, for a message."""
+        return f"{value:.4g}"
+
+    def spanning(self, x: np.ndarray) -> "Input":
+        """The even measure of this kind over what some runs cover."""
+        return spanning(float(x.min()), float(x.max()))
+
+    def measured_by(self, law: "Input", name: str) -> "Input":
+        """A measure that the user gave for an input of this kind, in this one's codes."""
+        if law.levels:
+            raise InputError(
+                f"{name} is a Category here, but the model took it for a number; give it a "
+                f"range, or fit again with it as a category"
+            )
+        return law
+
+
+@dataclass(frozen=True)
+class Real(Input):
+    """The kind of an input that is a plain number. It has no measure."""
+
+    ends = (-np.inf, np.inf)
+
+
+REAL = Real()
 
 
 def panel_order(count: int, pieces: int) -> int:
@@ -109,18 +161,8 @@ class LogUniform(_Interval):
         return super().coordinates(np.maximum(x, self.low / 2))  # a stray run may have no logarithm
 
 
-@dataclass(frozen=True)
-class NormalInput(Input):
-    mean: float
-    std: float
-
-    ends = (-np.inf, np.inf)
-
-    def from_score(self, z: np.ndarray) -> np.ndarray:
-        return z * self.std + self.mean
-
-    def to_score(self, x: np.ndarray) -> np.ndarray:
-        return (x - self.mean) / self.std
+class ByScore(Input):
+    """A rising function of a standard normal variable. It writes `from_score` and `to_score`."""
 
     def from_unit(self, u: np.ndarray) -> np.ndarray:
         return self.from_score(normal_score(u))
@@ -128,7 +170,7 @@ class NormalInput(Input):
     def to_unit(self, x: np.ndarray) -> np.ndarray:
         return special.ndtr(self.to_score(x))
 
-    def quadrature(self, count: int, breaks: np.ndarray = _NO_BREAKS) -> Line:
+    def quadrature(self, count: int, breaks: np.ndarray = NO_BREAKS) -> Line:
         """In the score, since the quantile function is singular at its ends."""
         scores = np.clip(self.to_score(breaks), -_TAIL, _TAIL)
         edges = np.union1d(scores, np.arange(-_TAIL, _TAIL + 1))
@@ -141,6 +183,20 @@ class NormalInput(Input):
             z = np.linspace(-1, 1, count) * min(20, np.sqrt(count))
             weights = np.exp(-z * z / 2)
         return self.from_score(z), weights / weights.sum()
+
+
+@dataclass(frozen=True)
+class NormalInput(ByScore):
+    mean: float
+    std: float
+
+    ends = (-np.inf, np.inf)
+
+    def from_score(self, z: np.ndarray) -> np.ndarray:
+        return z * self.std + self.mean
+
+    def to_score(self, x: np.ndarray) -> np.ndarray:
+        return (x - self.mean) / self.std
 
 
 @dataclass(frozen=True)
@@ -161,7 +217,7 @@ class Fixed(Input):
     def to_unit(self, x: np.ndarray) -> np.ndarray:
         return np.full(len(x), 0.5)
 
-    def quadrature(self, count: int, breaks: np.ndarray = _NO_BREAKS) -> Line:
+    def quadrature(self, count: int, breaks: np.ndarray = NO_BREAKS) -> Line:
         return np.array([self.value], float), np.ones(1)
 
 

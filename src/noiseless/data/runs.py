@@ -7,12 +7,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arguments import with_names
+from ..arguments import cell_array, with_names
 from ..compute import memory
-from ..domains import Domain, default_names
+from ..domains import Domain, Independent, default_names
 from ..errors import InputError
-from ..frames import check_same_order, named_columns
+from ..frames import categorical_columns, check_same_order, named_columns
 from ..wording import listed
+from .coding import Kinds, category_of, encode, is_text, repeats
+from .inputs import REAL, Input, LogUniform
+from .scaling import Scaling
 
 MOST_RUNS = 20_000_000
 MOST_INPUTS = 200
@@ -30,6 +33,8 @@ class Runs:
     outputs: tuple[str, ...]
     several: bool  # whether y came as columns, in which case results keep that axis
     named: bool  # whether the user named the inputs
+    kinds: Kinds  # of each input; a category's column of x holds the codes of its levels
+    labels: tuple[str, ...] = ()  # columns of text that were left out, since they do not repeat
 
     @classmethod
     def of(
@@ -39,9 +44,14 @@ class Runs:
         inputs: Sequence[str] | None = None,
         outputs: Sequence[str] | None = None,
         rows: Any = None,
+        domain: Domain | None = None,
+        categories: Sequence[str] = (),
     ) -> Self:
-        """Copies of x and y, with the names that they carry unless others are given."""
-        points, inputs = with_names(x, "x", inputs)
+        """Copies of x and y, with the names that they carry unless others are given.
+
+        The kind of each input is the domain's. Otherwise text and `categories` are categories.
+        """
+        points, inputs = with_names(x, "x", inputs, cell_array)
         values, outputs = with_names(y, "y", outputs)
         check_pairing(x, y)
         if both := sorted({*(named_columns(x, "x") or ())} & {*(named_columns(y, "y") or ())}):
@@ -61,35 +71,107 @@ class Runs:
         for name, array in (("y", values), ("rows", numbers)):
             if len(array) != n:
                 raise InputError(f"x has {n} rows but {name} has {len(array)}")
+        names, cells = _names(inputs, "x", points[0].size, "inputs"), points.reshape(n, -1)
+        declared = _declared(domain, names, inputs is not None)
+        categories = [categories] if isinstance(categories, str) else categories
+        if unknown := [name for name in categories if name not in names]:
+            raise InputError(f"categories: {unknown[0]!r} is none of the inputs, {listed(names)}")
+        categories = [*categories, *categorical_columns(x, "x")]
+        kinds = {
+            name: _kind(cells[:, k], name, declared.get(name), name in categories)
+            for k, name in enumerate(names)
+        }
+        kept = {name: kind for name, kind in kinds.items() if kind is not None}
+        if labels := tuple(name for name in names if name not in kept):
+            if inputs is None or not kept:
+                raise InputError(
+                    f"x: {listed(labels)} holds text that hardly repeats, as labels do. Leave "
+                    f"it out or, if it is an input, pass categories=[{labels[0]!r}]"
+                )
+            cells = cells[:, [name in kept for name in names]]
         return cls(
-            x=np.array(points.reshape(n, -1), order="C"),
+            x=np.array(encode(cells, tuple(kept.values()), list(kept), "x"), order="C"),
             y=np.array(values.reshape(n, -1), order="C"),
             rows=numbers,
-            inputs=_names(inputs, "x", points[0].size, "inputs"),
+            inputs=tuple(kept),
             outputs=_names(outputs, "y", values[0].size, "outputs"),
             several=values.ndim == 2,
             named=inputs is not None,
+            kinds=tuple(kept.values()),
+            labels=labels,
         )
 
     def matched(self, domain: Domain) -> Domain:
-        """The domain with its inputs in the runs' order: by name, if both have names."""
-        if domain.dim != len(self.inputs):
-            raise InputError(
-                f"domain has {domain.dim} inputs, but the model has {len(self.inputs)}"
+        """The domain with its inputs in the runs' order, and its categories in their codes.
+
+        Inputs that it does not name range over what the runs cover.
+        """
+        places = _places(domain, self.inputs, self.named)
+        if None in places or len(places) < domain.dim:
+            inputs = tuple(
+                self._covered(k) if place is None else domain.inputs[place]
+                for k, place in enumerate(places)
             )
-        if domain.names == default_names("x", domain.dim):
+            domain = Independent(inputs, self.inputs)
+        elif places != list(range(domain.dim)):
+            domain = domain.reordered([place for place in places if place is not None])
+        if not domain.inputs:
             return domain
-        for spelling in (str, str.casefold):
-            theirs, ours = (list(map(spelling, names)) for names in (domain.names, self.inputs))
-            if theirs == ours:
-                return domain
-            if len(set(ours)) == len(ours) and set(theirs) == set(ours):
-                return domain.reordered([theirs.index(name) for name in ours])
-        if self.named:
-            raise InputError(
-                f"domain names {listed(domain.names)}, but the inputs are {listed(self.inputs)}"
-            )
-        return domain
+        inputs = tuple(
+            kind.measured_by(law, f"domain: {name}")
+            for kind, law, name in zip(self.kinds, domain.inputs, self.inputs, strict=True)
+        )
+        if inputs == domain.inputs:
+            return domain
+        return Independent(inputs, domain.names, domain.constraint)
+
+    def _covered(self, k: int) -> Input:
+        x = self.x[np.isfinite(self.x[:, k]), k]
+        is_logarithmic = self.kinds[k] == REAL and Scaling.of(x[:, None]).log[0]
+        return LogUniform(x.min(), x.max()) if is_logarithmic else self.kinds[k].spanning(x)
+
+
+def _places(domain: Domain, names: tuple[str, ...], named: bool) -> list[int | None]:
+    """Where the domain has each of these inputs: by name, if both have names.
+
+    A product may leave inputs out, and may pin ones that the runs leave out.
+    """
+    positions: list[int | None] = list(range(domain.dim))
+    if domain.dim == len(names) and domain.names == default_names("x", domain.dim):
+        return positions
+    is_partial = domain.is_product and domain.names != default_names("x", domain.dim)
+    for spelling in (str, str.casefold):
+        theirs, ours = (list(map(spelling, each)) for each in (domain.names, names))
+        if theirs == ours:
+            return positions
+        odd = [k for k, name in enumerate(theirs) if name not in ours]
+        pinned = is_partial and all(not np.ptp(domain.inputs[k].ends) for k in odd)
+        # A name that is missing from each is a slip of the pen.
+        fits = (pinned and not (odd and set(ours) - set(theirs))) or set(theirs) == set(ours)
+        if fits and len(set(ours)) == len(ours):
+            return [theirs.index(name) if name in theirs else None for name in ours]
+    if named and domain.names != default_names("x", domain.dim):
+        raise InputError(f"domain names {listed(domain.names)}, but the inputs are {listed(names)}")
+    if domain.dim != len(names):
+        raise InputError(f"domain has {domain.dim} inputs, but the model has {len(names)}")
+    return positions
+
+
+def _declared(domain: Domain | None, names: tuple[str, ...], named: bool) -> dict[str, Input]:
+    if domain is None or not domain.inputs:
+        return {}
+    places = zip(names, _places(domain, names, named), strict=True)
+    return {name: domain.inputs[place] for name, place in places if place is not None}
+
+
+def _kind(column: np.ndarray, name: str, declared: Input | None, is_category: bool) -> Input | None:
+    """The kind of one column, or None for a label."""
+    if declared is not None and declared.kind != REAL:
+        return declared.kind
+    cells = column.tolist() if is_category or column.dtype == object else []
+    if is_category or (is_text(cells) and declared is None and repeats(cells)):
+        return category_of(cells, f"x: {name}")
+    return None if declared is None and is_text(cells) else REAL
 
 
 def check_pairing(x: Any, y: Any) -> None:

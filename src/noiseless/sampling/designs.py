@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arguments import choice, whole
 from ..compute.threads import serial_blas
+from ..data.coding import decode
 from ..domains import Domain, as_domain, default_names
 from ..errors import AccuracyWarning, InputError
 from ..expansions.covariance import Covariance
@@ -28,14 +29,19 @@ _MOST_PIVOTED = 2000
 class Design:
     """Points to run. `np.asarray` of a design gives them."""
 
-    points: np.ndarray = field(repr=False)  # (n, d)
+    codes: np.ndarray = field(repr=False)  # (n, d): the points, with each level as its position
     method: str
     domain: Domain
     density: np.ndarray | None = field(default=None, repr=False)  # p at the points, for `fit`
     ridge: float | None = None  # the lambda for which that density is optimal
 
+    @property
+    def points(self) -> np.ndarray:
+        """(n, d). If an input is a category, it is an array of objects, with the levels' names."""
+        return decode(self.codes, self.domain.kinds)
+
     def __len__(self) -> int:
-        return len(self.points)
+        return len(self.codes)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.points, dtype, copy=copy)

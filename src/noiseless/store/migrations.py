@@ -47,6 +47,7 @@ def _from_version_1(old: Data) -> Data:
             new |= {"origin": 0.0, "span": np.inf}
         case "runs":
             new["rows"] = new["rows"].ravel()  # it could be a column
+            new |= {"kinds": [_record("real") for _ in new["inputs"]], "labels": []}
         case "projected":
             new["directions"] = np.asarray(new["directions"], float).tolist()
         case "weighted" if new["weight"] < 0 or new["weight"] > 1:

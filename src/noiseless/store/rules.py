@@ -5,7 +5,11 @@ from itertools import pairwise
 import numpy as np
 
 from ..compute.expression import Op, in_order
+from ..data.distributions import Quantiles
+from ..data.inputs import REAL
+from ..data.runs import Runs
 from ..data.scaling import Scaling
+from ..domains import Independent
 from ..expansions.ensemble import Ensemble
 from ..expansions.legendre import LegendreSeries
 from ..expansions.network import ACTIVATIONS, Network
@@ -31,6 +35,23 @@ def outputs_add_up(model: Fitted, sizes: Sizes) -> bool:
 def used_runs_are_finite(model: Fitted, sizes: Sizes) -> bool:
     """Some runs were used, and their inputs are finite."""
     return bool(model.used.any() and np.isfinite(model.runs.x[model.used]).all())
+
+
+def codes_are_levels(runs: Runs, sizes: Sizes) -> bool:
+    """A category's column holds positions among its levels, or NaN."""
+    columns = [(x[~np.isnan(x)], kind) for x, kind in zip(runs.x.T, runs.kinds, strict=True)]
+    return all(np.isin(x, range(len(kind.levels))).all() for x, kind in columns if kind.levels)
+
+
+def inputs_have_measures(domain: Independent, sizes: Sizes) -> bool:
+    """Each input of a domain has a measure, and a continuous one has a range that rises."""
+    ranges = [each.ends for each in domain.inputs if each.is_continuous]
+    return REAL not in domain.inputs and all(low < high for low, high in ranges)
+
+
+def quantiles_rise(table: Quantiles, sizes: Sizes) -> bool:
+    """There are several quantiles, and both they and their scores rise."""
+    return sizes["k"] > 1 and bool((np.diff([table.scores, table.values]) > 0).all())
 
 
 def active_inputs_rise(stack: Stacked, sizes: Sizes) -> bool:

@@ -7,6 +7,8 @@ name or a field here needs a line in `migrations`.
 from typing import Any
 
 from .. import domains, kernels
+from ..data import inputs, kinds
+from ..data.distributions import Distribution, Quantiles
 from ..data.runs import Runs
 from ..data.scaling import Scaling
 from ..data.settings import Settings
@@ -38,9 +40,10 @@ RECORDS = (
            runs="runs(n, d, m)", response="stack(d, a, counts)", settings="settings(d, m)",
            report="report(a, counts)", used="bool[n]", held_out="float[n, m]",
            deviations="float[m] > 0"),
-    Record("runs", Runs, "runs(n, d, m)",
+    Record("runs", Runs, "runs(n, d, m)", rules.codes_are_levels,
            x="float[n, d]", y="float[n, m]", rows="int[n]", inputs="list[str, d]",
-           outputs="list[str, m]", several="bool", named="bool"),
+           outputs="list[str, m]", several="bool", named="bool", kinds="list[input(), d]",
+           labels="list[str]"),
     Record("settings", Settings, "settings(d, m)",
            kernel="kernel(d) | None", ridge="finite", density="float[...] | None",
            precision="str | None", domain="domain(d) | None", transform="str | list[str, m]",
@@ -116,6 +119,20 @@ RECORDS = (
            mean="list[finite, d]", std="list[finite, d]", names="list[str, d]"),
     Record("sphere", domains.Sphere, "domain(3)", names="list[str, 3]"),
     Record("cloud", domains.Cloud, "domain(d)", points="finite[n, d]", names="list[str, d]"),
+    Record("independent", domains.Independent, "domain(d)", rules.inputs_have_measures,
+           inputs="list[input(), d]", names="list[str, d]", constraint="None"),
+
+    Record("real", inputs.Real, "input()"),
+    Record("uniform", inputs.Uniform, "input()", low="finite", high="finite"),
+    Record("log_uniform", inputs.LogUniform, "input()", low="finite > 0", high="finite"),
+    Record("normal_input", inputs.NormalInput, "input()", mean="finite", std="finite > 0"),
+    Record("pinned", inputs.Fixed, "input()", value="finite"),
+    Record("integer", kinds.Integer, "input()", low="int", high="int"),
+    Record("angle", kinds.Angle, "input()", low="finite", high="finite"),
+    Record("category", kinds.Category, "input()",
+           levels="list[str | bool | finite, k]", weights="list[finite, k]"),
+    Record("quantiles", Quantiles, "input()", rules.quantiles_rise,
+           scores="finite[k]", values="finite[k]", support="list[float, 2]"),
 
     Record("constant", kernels.Constant, "kernel(d)", value="finite"),
     Record("sum", kernels.Sum, "kernel(d)", parts="list[kernel(d)]"),
@@ -151,7 +168,9 @@ RECORDS = (
 
 
 def _traced(value: Any, family: str, sizes: list[int]) -> Any:
-    """A kernel that is the user's own code is stored as its formula."""
+    """Code is stored as data: a user's kernel as its formula, a distribution as its quantiles."""
+    if isinstance(value, Distribution):
+        return value.tabulated
     is_code = family == "kernel" and isinstance(value, kernels.Kernel)
     return kernels.Formula.of(value, *sizes) if is_code else value
 

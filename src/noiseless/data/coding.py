@@ -1,0 +1,90 @@
+"""Between the values that users see, such as level names, and the floats that models see."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..arguments import is_missing, real_array
+from ..errors import InputError
+from .inputs import REAL, Input
+from .kinds import Category
+
+Kinds = tuple[Input, ...]
+
+
+def encode(cells: np.ndarray, kinds: Kinds, names: Sequence[str], argument: str) -> np.ndarray:
+    """Floats of the same shape. The last axis holds the inputs, unless there is only one."""
+    if kinds.count(REAL) == len(kinds) or not cells.size:
+        return real_array(cells, argument)
+    if len(kinds) == 1:
+        return kinds[0].encoded(cells, f"{argument}: {names[0]}")
+    if cells.shape[-1:] != (len(kinds),):
+        raise InputError(f"{argument} must have shape (n, {len(kinds)}), not {cells.shape}")
+    columns = [
+        kind.encoded(cells[..., k], f"{argument}: {name}")
+        for k, (kind, name) in enumerate(zip(kinds, names, strict=True))
+    ]
+    return np.stack(columns, axis=-1)
+
+
+def decode(points: np.ndarray, kinds: Kinds) -> np.ndarray:
+    """Points, or one point, for users: objects if an input is a category, and otherwise floats."""
+    return _objects(points, kinds) if any(kind.levels for kind in kinds) else points
+
+
+def as_given(point: np.ndarray, kinds: Kinds) -> np.ndarray:
+    """A point for the user's own code, which may count with an integer, and so gets an int."""
+    return _objects(point, kinds) if any(kind.levels or kind.is_whole for kind in kinds) else point
+
+
+def _objects(points: np.ndarray, kinds: Kinds) -> np.ndarray:
+    rows = points.reshape(-1, len(kinds))
+    cells = np.empty(rows.shape, object)
+    for k, kind in enumerate(kinds):
+        cells[:, k] = kind.decoded(rows[:, k])
+    return cells.reshape(points.shape)
+
+
+def is_text(cells: Sequence[Any]) -> bool:
+    """Whether a column holds words or truth values, and not numbers with a few slips among them."""
+    distinct = _distinct(cells)
+    lead = 2 * sum(map(_is_word, distinct)) - len(distinct)
+    return lead > 0 or (lead == 0 < len(distinct) and repeats(cells))  # as steel and 6061 may
+
+
+def repeats(cells: Sequence[Any]) -> bool:
+    """Whether a column's values occur twice each on average. One of text is otherwise a label."""
+    return 2 * len(_distinct(cells)) <= sum(not is_missing(cell) for cell in cells)
+
+
+def category_of(cells: Sequence[Any], name: str) -> Category:
+    """The levels are sorted, so that the order of the runs cannot matter."""
+    tidy = {_tidied(cell) for cell in _distinct(cells)}
+    try:
+        return Category(sorted(tidy, key=lambda level: (isinstance(level, str), level)))
+    except (InputError, TypeError) as error:
+        raise InputError(f"{name} cannot be a category ({error}); leave it out") from None
+
+
+def _distinct(cells: Sequence[Any]) -> list[Any]:
+    try:
+        return [cell for cell in dict.fromkeys(cells) if not is_missing(cell)]
+    except TypeError:  # lists, where the rows are ragged
+        return []
+
+
+def _tidied(cell: Any) -> Any:
+    if isinstance(cell, str):
+        return cell.strip()
+    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
+
+
+def _is_word(cell: Any) -> bool:
+    if not isinstance(cell, str):
+        return isinstance(cell, bool | np.bool_)
+    try:
+        float(cell)
+    except ValueError:
+        return True
+    return False

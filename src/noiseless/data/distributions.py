@@ -1,0 +1,129 @@
+"""Inputs that follow one of SciPy's continuous distributions, or a table of its quantiles."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from propcache.api import cached_property
+from scipy import special
+
+from ..errors import InputError
+from .inputs import ByScore, Input, LogUniform, NormalInput, Uniform, normal_score
+
+_DEEPEST = 8  # the last score whose probability is told from 1, as some quantile functions need
+_SCORES = np.linspace(-_DEEPEST, _DEEPEST, 2049)
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution(ByScore):
+    """A frozen distribution of the old style, or a random variable of the new."""
+
+    law: Any
+
+    @cached_property
+    def ends(self) -> tuple[float, float]:
+        low, high = self.law.support()
+        return float(low), float(high)
+
+    @cached_property
+    def _tails(self) -> tuple[Any, Any, Any, Any]:
+        """The probability below and above a value, and their inverses."""
+        old = ("cdf", "sf", "ppf", "isf")
+        names = old if hasattr(self.law, "ppf") else ("cdf", "ccdf", "icdf", "iccdf")
+        below, above, lower, upper = (getattr(self.law, name) for name in names)
+        return below, above, lower, upper
+
+    @np.errstate(all="ignore")
+    def from_score(self, z: np.ndarray) -> np.ndarray:
+        """Each tail from its own side, where its probability keeps its digits."""
+        (_, _, lower, upper), x = self._tails, np.empty(np.shape(z))
+        tail = special.ndtr(-np.minimum(np.abs(z), _DEEPEST))
+        for side, quantile in ((z <= 0, lower), (~(z <= 0), upper)):
+            if side.any():
+                x[side] = quantile(tail[side])
+        return np.clip(x, *self.ends)
+
+    @np.errstate(all="ignore")
+    def to_score(self, x: np.ndarray) -> np.ndarray:
+        if not np.size(x):
+            return np.empty(np.shape(x))
+        below, above = (tail(x) for tail in self._tails[:2])
+        return np.where(below < above, normal_score(below), -normal_score(above))
+
+    @cached_property
+    def tabulated(self) -> "Quantiles":
+        """As data, which a file can hold."""
+        values = self.from_score(_SCORES)
+        values = np.fmax.accumulate(np.where(np.isfinite(values), values, np.nan))
+        known = np.flatnonzero(np.isfinite(values))
+        distinct = known[np.unique(values[known], return_index=True)[1]]
+        return Quantiles(_SCORES[distinct], values[distinct], self.ends)
+
+
+@dataclass(frozen=True, eq=False)
+class Quantiles(ByScore):
+    """A distribution known by its values at rising normal scores, and by cubics between them."""
+
+    scores: np.ndarray
+    values: np.ndarray
+    support: tuple[float, float]
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return self.support
+
+    @cached_property
+    def _curves(self) -> tuple[Any, Any]:
+        return _rising(self.scores, self.values), _rising(self.values, self.scores)
+
+    def from_score(self, z: np.ndarray) -> np.ndarray:
+        return np.clip(self._curves[0](np.clip(z, *self.scores[[0, -1]])), *self.support)
+
+    def to_score(self, x: np.ndarray) -> np.ndarray:
+        return self._curves[1](np.clip(x, *self.values[[0, -1]]))
+
+
+@np.errstate(all="ignore")
+def _rising(x: np.ndarray, y: np.ndarray) -> Any:
+    """A cubic spline whose slopes are limited, as Fritsch and Carlson did, so that it rises."""
+    from scipy.interpolate import CubicHermiteSpline, CubicSpline  # slow to import
+
+    steps = np.arange(len(x))  # x may span decades, but both are smooth in the index
+    slopes = CubicSpline(steps, y)(steps, 1) / CubicSpline(steps, x)(steps, 1)
+    secants = np.pad(np.diff(y) / np.diff(x), 1, mode="edge")
+    steepest = 3 * np.minimum(secants[:-1], secants[1:])
+    return CubicHermiteSpline(x, y, np.nan_to_num(np.clip(slopes, 0, steepest)))
+
+
+def is_distribution(value: Any) -> bool:
+    return callable(getattr(value, "cdf", None))
+
+
+def as_distribution(law: Any, name: str) -> Input:
+    """Laws that have an input of their own become it, and so keep their closed forms."""
+    from scipy import stats  # slow to import, but the caller has done so
+
+    family = getattr(law, "dist", law)
+    if isinstance(law, type | stats.rv_continuous) and not isinstance(law, stats.rv_histogram):
+        raise InputError(f"{name}: call the distribution with its parameters, as in norm(0, 1)")
+    with np.errstate(all="ignore"):
+        if not callable(getattr(law, "support", None)) or np.size(law.support()) != 2:
+            raise InputError(f"{name}: a distribution must be of one number; give one per input")
+        given = Distribution(law)
+        quartiles = given.from_score(np.array([-0.7, 0.0, 0.7]))
+        if isinstance(family, stats.rv_discrete) or np.isinf(law.pdf(quartiles[[0, 2]])).all():
+            raise InputError(
+                f"{name}: the distribution is discrete; give Integer(low, high), or "
+                f"Category(values, weights)"
+            )
+    if not quartiles[0] < quartiles[2] or not np.isfinite(quartiles).all():
+        raise InputError(
+            f"{name}: the distribution's parameters are not valid; check that its scale and "
+            f"shapes are within the ranges that SciPy gives for them"
+        )
+    if isinstance(family, type(stats.norm) | stats.Normal):
+        spread = law.std() if hasattr(law, "std") else law.standard_deviation()
+        return NormalInput(float(law.mean()), float(spread))
+    if isinstance(family, type(stats.uniform) | stats.Uniform):
+        return Uniform(*given.ends)
+    return LogUniform(*given.ends) if isinstance(family, type(stats.loguniform)) else given
