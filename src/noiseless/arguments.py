@@ -45,7 +45,7 @@ def cell_array(value: Any, name: str) -> np.ndarray:
     return np.where(value.mask, np.nan, array) if np.ma.isMaskedArray(value) else array
 
 
-def _starts_with_truth(rows: Sequence[Any]) -> bool:
+def _starts_with_truth(rows: Any) -> bool:
     """NumPy would turn True and False into numbers like their neighbours."""
     first = rows[0] if rows and type(rows[0]) in (list, tuple) else rows[:1]
     return any(isinstance(cell, bool | np.bool_) for cell in first)

@@ -209,7 +209,7 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
 
 
-def _logged(log: Any, names: tuple[str, ...], allowed: Sequence[bool]) -> tuple[int, ...]:
+def _logged(log: Any, names: tuple[str, ...], allowed: Any) -> tuple[int, ...]:
     positions: dict[Any, int] = {key: k for k, name in enumerate(names) for key in (k, name)}
     keys = [log] if isinstance(log, str | int) else log
     for key in keys:
