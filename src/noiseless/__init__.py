@@ -8,5 +8,5 @@ import lazy_loader
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
-# `from noiseless import *` must neither need scikit-learn nor hide it.
-__all__ = [name for name in __all__ if name != "sklearn"]
+# `from noiseless import *` must neither need the extras nor hide them.
+__all__ = [name for name in __all__ if name not in ("openmdao", "sklearn")]

@@ -55,6 +55,15 @@ class Compiled:
     def gradient(self, x):
         return self._call("gradient", x, [self.outputs, self.inputs])
 
+    def outside(self, x):
+        function = self.library[f"{self.prefix}_outside"]
+        return np.array([function(point.ctypes) for point in np.ascontiguousarray(x, float)])
+
+
+@pytest.fixture(scope="session")
+def strict():
+    return STRICT
+
 
 @pytest.fixture(scope="session")
 def compiled(cc, tmp_path_factory):

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import noiseless as nl
-from noiseless.export import c_file, to_c, to_onnx
+from noiseless.export import c_file, to_c, to_fmu, to_onnx
 from noiseless.export.c_syntax import quoted
 from noiseless.kernels import Matern
 
@@ -47,7 +47,7 @@ def test_other_prefixes_are_refused(fitted, tmp_path, prefix):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("export", [to_c, to_onnx])
+@pytest.mark.parametrize("export", [to_c, to_fmu, to_onnx])
 def test_a_kernel_without_a_formula_is_refused_and_the_old_file_kept(tmp_path, export):
     surrogate = with_kernel(lambda x, y: math.exp(-abs(x[0] - y[0])), 5, 1)
     (path := tmp_path / "model").write_text("old")
@@ -56,7 +56,7 @@ def test_a_kernel_without_a_formula_is_refused_and_the_old_file_kept(tmp_path, e
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
-@pytest.mark.parametrize("export", [to_c, to_onnx])
+@pytest.mark.parametrize("export", [to_c, to_fmu, to_onnx])
 def test_only_a_surrogate_is_exported(tmp_path, export):
     with pytest.raises(nl.InputError, match="surrogate must come from"):
         export("model.npz", tmp_path / "model")

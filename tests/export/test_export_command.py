@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from export_models import points, wave
 
 from noiseless.cli import main
-from noiseless.export import to_c
+from noiseless.export import to_c, to_fmu
 
 
 @pytest.fixture
@@ -28,6 +28,14 @@ def test_it_writes_what_the_function_writes(export, fitted, line):
     assert "wing_predict" in result.stderr
     to_c(fitted("double-double"), "expected.c", "wing")
     assert Path("wing.c").read_text() == Path("expected.c").read_text()
+
+
+def test_it_writes_the_unit_that_the_function_writes(export, fitted):
+    result = export("-o wing.fmu --no-binary")
+    assert result.exit_code == 0
+    assert "no binary" in result.stderr and "Warning" not in result.stderr
+    to_fmu(fitted("double-double"), "expected.fmu", "wing", binary=False)
+    assert Path("wing.fmu").read_bytes() == Path("expected.fmu").read_bytes()
 
 
 def test_following_the_refusal_s_advice_gives_an_onnx_file(export):
@@ -50,6 +58,8 @@ def test_following_the_refusal_s_advice_gives_an_onnx_file(export):
         ("-o model.c --prefix 3d", "prefix must be"),
         ("-o model.c --tol 1e-3", "--tol goes with --to onnx"),
         ("-o model.onnx --prefix wing", "--prefix goes with --to c"),
+        ("-o model.c --no-binary", "--no-binary goes with --to fmu"),
+        ("-o model.fmu --prefix ../up", "prefix must be"),
         ("-o model.c --compress -1", "--compress must be"),
     ],
 )

@@ -1,4 +1,4 @@
-"""`noiseless export`: from a model file to C source or an ONNX model."""
+"""`noiseless export`: from a model file to C source, an FMU or an ONNX model."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from noiseless.cli.options import EXISTING_FILE, NEW_FILE, check_destination, ch
 from noiseless.cli.terminal import tell
 from noiseless.errors import InputError
 
-_FORMATS = ("c", "onnx")
+_FORMATS = {"c": "C file", "fmu": "FMU", "onnx": "ONNX file"}
 
 
 @click.command()
@@ -16,11 +16,16 @@ _FORMATS = ("c", "onnx")
 @click.option(
     "--to",
     "language",
-    type=click.Choice(_FORMATS, case_sensitive=False),
+    type=click.Choice(list(_FORMATS), case_sensitive=False),
     help="The format to write.  [default: by the file's suffix]",
 )
 @click.option("-o", "--output", type=NEW_FILE, required=True, help="The file to write.")
-@click.option("--prefix", metavar="NAME", help="Of the C functions' names.  [default: noiseless]")
+@click.option(
+    "--prefix",
+    metavar="NAME",
+    help="Of the C functions' names.  [default: noiseless; for an FMU, the file's name]",
+)
+@click.option("--no-binary", is_flag=True, help="Write an FMU that holds only its sources.")
 @click.option(
     "--compress",
     type=float,
@@ -39,29 +44,35 @@ def export(
     language: str | None,
     output: Path,
     prefix: str | None,
+    no_binary: bool,
     compress: float | None,
     tol: float | None,
 ) -> None:
     """Write a MODEL as a file that other software evaluates without Python.
 
-    The C file needs only libm, keeps all of the model's digits, and has its gradient too. ONNX is
-    limited to float64, and is refused if that would spoil the model's accuracy.
+    The C file needs only libm, keeps all of the model's digits, and has its gradient and a test
+    for points outside the runs. An FMU wraps that file in FMI 2.0, for Simulink, Modelica and the
+    like. ONNX is limited to float64, and is refused if that would spoil the model's accuracy.
     """
     import noiseless
     from noiseless.arguments import number
-    from noiseless.export import to_c, to_onnx
+    from noiseless.export import to_c, to_fmu, to_onnx
 
     suffix = output.suffix.lower().removeprefix(".")
     language = language or suffix
     if suffix in _FORMATS and suffix != language:
         raise InputError(f"--to {language} does not go with the name {output}.")
     if language not in _FORMATS:
-        raise InputError(f"The name {output} does not tell the format; give --to c or --to onnx.")
-    for option, value, owner in (("--prefix", prefix, "c"), ("--tol", tol, "onnx")):
-        if value is not None and language != owner:
-            raise InputError(f"{option} goes with --to {owner}.")
+        raise InputError(f"The name {output} does not tell the format; give --to c, fmu or onnx.")
+    for option, is_given, owners in (
+        ("--prefix", prefix is not None, ["c", "fmu"]),
+        ("--no-binary", no_binary, ["fmu"]),
+        ("--tol", tol is not None, ["onnx"]),
+    ):
+        if is_given and language not in owners:
+            raise InputError(f"{option} goes with --to {' or '.join(owners)}.")
     check_destination(output, model)
-    check_kind(output, "C file" if language == "c" else "ONNX file")
+    check_kind(output, _FORMATS[language])
     surrogate = noiseless.load(model)
     if compress is not None:
         surrogate = surrogate.compress(number(compress, "--compress"))
@@ -70,7 +81,14 @@ def export(
     if language == "c":
         prefix = "noiseless" if prefix is None else prefix
         to_c(surrogate, output, prefix)
-        tell(f"Wrote {output}, which defines {prefix}_predict and {prefix}_gradient.")
+        tell(f"Wrote {output}, with {prefix}_predict, {prefix}_gradient and {prefix}_outside.")
+        return
+    if language == "fmu":
+        binary = to_fmu(surrogate, output, prefix, binary=not no_binary)
+        tell(
+            f"Wrote {output}, with its sources and {binary or 'no binary'}. To add a binary for "
+            f"another platform, see documentation/index.html in it."
+        )
         return
     try:
         departure = to_onnx(surrogate, output, tol).max()

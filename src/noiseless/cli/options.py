@@ -20,6 +20,7 @@ _KINDS = {
     "model file": ((".npz",), b"PK\x03\x04"),
     "web page": ((".html", ".htm"), b"<!doctype html>"),
     "C file": ((".c",), b"/* A surrogate"),
+    "FMU": ((".fmu",), b"PK\x03\x04"),
     "ONNX file": ((".onnx",), b"\x08"),
 }
 

@@ -14,7 +14,7 @@ from ..atomic import replacing
 from ..compute.doubledouble import DoubleDouble
 from ..errors import InputError
 from ..surrogate import Surrogate
-from .c_steps import Wiring, sections
+from .c_steps import Wiring, region_sections, sections
 from .c_syntax import literal, quoted, table
 from .lowering import SHRINK, lowered
 
@@ -28,34 +28,37 @@ def to_c(surrogate: Surrogate, path: str | os.PathLike[str], prefix: str = "nois
 
         void PREFIX_predict(const double *x, double *y);
         void PREFIX_gradient(const double *x, double *g);
+        int PREFIX_outside(const double *x);
 
-    for one point x, where g[i * d + k] is the derivative of output i with respect to input k.
+    for one point x, where g[i * d + k] is the derivative of output i with respect to input k,
+    and the last gives 1 where `surrogate.outside` is true.
     They compute in the model's own precision, allocate nothing and keep no state.
 
     Raises:
         InputError: If the kernel has no formula, or the model is too large for a source file.
     """
+    source = c_source(surrogate, prefix)
+    with replacing(path) as temporary:
+        temporary.write_text(source, encoding="ascii", newline="\n")
+
+
+def c_source(surrogate: Surrogate, prefix: str) -> str:
     if not isinstance(prefix, str) or not _IDENTIFIER.fullmatch(prefix):
         raise InputError(
             f"prefix must be an ASCII letter followed by letters, digits or underscores, "
             f"not {prefix!r}"
         )
-    source = _source(surrogate, prefix)
-    with replacing(path) as temporary:
-        temporary.write_text(source, encoding="ascii", newline="\n")
-
-
-def _source(surrogate: Surrogate, prefix: str) -> str:
     wiring = Wiring(lowered(surrogate))
     body = [section for step in wiring.steps for section in sections(step, wiring.names[step])]
-    if (numbers := sum(section.numbers for section in body)) > MOST_NUMBERS:
+    region = region_sections(surrogate.fitted.region().lowered())
+    if (numbers := sum(section.numbers for section in body + region)) > MOST_NUMBERS:
         raise InputError(
             f"surrogate: its tables hold {numbers:,} numbers, and a C file is limited to "
             f"{MOST_NUMBERS:,}. {SHRINK}"
         )
     wide_code = [code for section in body if section.wide for code in section.functions.values()]
     return (
-        _templates()
+        templates()
         .get_template("model.c.jinja")
         .render(
             version=version("noiseless"),
@@ -64,13 +67,14 @@ def _source(surrogate: Surrogate, prefix: str) -> str:
             prefix=prefix,
             wiring=wiring,
             sections=body,
+            region=region,
             wide_uses=set().union(*(code.uses for code in wide_code)),
         )
     )
 
 
 @cache
-def _templates() -> Environment:
+def templates() -> Environment:
     environment = Environment(
         loader=PackageLoader("noiseless.export"),
         undefined=StrictUndefined,

@@ -16,6 +16,7 @@ import numpy as np
 from ..compute.derivative import gradient
 from ..compute.doubledouble import Array, Precision, limbs
 from ..compute.expression import Expression, Op
+from ..data.exclusions import LoweredRegion
 from ..errors import InputError
 from ..expansions.lowered import (
     Blend,
@@ -106,6 +107,22 @@ def sections(step: Step, name: str) -> list[Section]:
         case Blend():
             return _blend(step, name)
     raise NotImplementedError(step)
+
+
+def region_sections(region: LoweredRegion) -> list[Section]:
+    """The coordinates, and then each exclusion. These have values and no slopes."""
+
+    def section(name: str, formulas: list[Expression], **tables: Array) -> Section:
+        folded = fold_constants(formulas)
+        return Section(
+            "formula", f"region_{name}", tables, {"values": code(folded.formulas, folded)}
+        )
+
+    exclusions = (
+        section(each.name, [each.formula], columns=each.columns, parameters=each.parameters)
+        for each in region.exclusions
+    )
+    return [section("coordinates", region.coordinates), *exclusions]
 
 
 def _check_stack(step: CentreSum | Segments) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..data.region import Region
 from ..data.runs import Runs
 from ..data.settings import Settings
 from .report import Report
@@ -21,6 +22,10 @@ class Fitted:
     held_out: np.ndarray  # (n, m): each run as predicted without it; NaN where there is none
     deviations: np.ndarray  # (m,): of each output over its usable runs; the unit of relative errors
     answer: dict[str, Any] | None = None  # what its campaign's goal found, as plain data
+
+    def region(self) -> Region:
+        """That of the runs which were used. It is found anew at each call."""
+        return Region(self.runs.x[self.used])
 
     @property
     def left_out(self) -> np.ndarray:

@@ -13,6 +13,7 @@ _UNIT = re.compile(
     r"[(\[].*[)\]]|.*[/^%°²³].*|-|units?|[kMGcmµμun]?(?:m[23]?|g|s|N|Nm|Pa|J|W|Wh|V|A|Hz|K|mol)"
     r"|deg[CF]?|rad|rpm|bar|psi|ft|in|lb[fm]?|h|min|dB"
 )
+_NAME_AND_BRACKETS = re.compile(r"([^(\[]*[^(\[\s])(\s*[(\[])(.*)[)\]]\s*")
 _ANSYS_PARAMETER = re.compile(r"(P\d+) - (.+)")
 
 
@@ -105,6 +106,20 @@ def _describes(lower: Sequence[str], upper: Sequence[str]) -> bool:
     if distinct(upper) == distinct(lower):
         return 2 * units >= len(cells)
     return distinct(upper) > distinct(lower)
+
+
+def name_and_unit(column: str) -> tuple[str, str | None]:
+    """`Altitude (ft, input)` as "Altitude" and "ft". `u[3]` and `log(Re)` are whole names."""
+    if not (match := _NAME_AND_BRACKETS.fullmatch(column)):
+        return column, None
+    name, opening, inside = match.groups()
+    parts = [part.strip() for part in inside.split(",") if not role_named(part)]
+    unit = parts[0] if len(parts) == 1 else None
+    if not parts or unit in ("-", ""):
+        return name, None
+    if unit is None or not (_UNIT.fullmatch(unit) or (opening != "(" and not unit[0].isdigit())):
+        return column, None
+    return name, unit
 
 
 def _with_roles(headings: list[Heading], groups: Sequence[str]) -> list[Heading]:
