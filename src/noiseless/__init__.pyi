@@ -1,5 +1,6 @@
 from . import export as export
 from . import kernels as kernels
+from . import openmdao as openmdao
 from . import plots as plots
 from . import sklearn as sklearn
 from . import theory as theory

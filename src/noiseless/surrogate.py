@@ -356,7 +356,7 @@ class Surrogate:
 
     @cached_property
     def _region(self) -> Region:
-        return Region(self._fitted.runs.x[self._fitted.used])
+        return self._fitted.region()
 
     @cached_property
     def _sizes(self) -> tuple[int, int]:
