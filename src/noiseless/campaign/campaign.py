@@ -10,6 +10,7 @@ from typing import Any, Generic, TypedDict, Unpack
 import numpy as np
 
 from ..arguments import whole
+from ..data.coding import decode
 from ..data.settings import Settings
 from ..domains import Domain, as_domain
 from ..errors import AccuracyWarning, InputError
@@ -140,7 +141,7 @@ def _with_runs(error: InputError, history: History) -> InputError:
         return error
     place = path or "this error's `runs`, which start= takes"
     told = InputError(f"{str(error).rstrip('.')}. The runs so far are kept in {place}.")
-    vars(told)["runs"] = history.points(runs), values_of(runs)
+    vars(told)["runs"] = decode(history.points(runs), history.domain.kinds), values_of(runs)
     return told
 
 

@@ -42,7 +42,9 @@ class Dispatcher:
 
     def launch(self, run: Run) -> None:
         try:
-            future = self.workers.submit(partial(self.simulator, run.number, run.point))
+            future = self.workers.submit(
+                partial(self.simulator, run.number, self.journal.given(run))
+            )
         except Exception as error:
             future = Future()
             future.set_exception(error)

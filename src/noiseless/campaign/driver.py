@@ -10,6 +10,7 @@ from ..sampling.forecast import Forecast
 from ..wording import counted
 from .dispatch import Dispatcher
 from .goal import BUDGET, EXHAUSTED, FAILING, Goal, Verdict
+from .journal import Journal
 from .records import Outcome, Purpose, Round, Run
 
 MOST_FAILURES_AT_START = 10  # in a row, while no run has succeeded
@@ -63,7 +64,7 @@ class Driver:
                 verdict = self.goal.verdict(rounds) or self._open_round()
         self._finish_runs()  # they are partly paid for, and the last fit can use them
         if not self.history.succeeded:
-            raise InputError(_all_failed(self.history.failed))
+            raise InputError(_all_failed(self.history.failed, self.journal))
         return verdict
 
     @property
@@ -167,10 +168,10 @@ class Driver:
         self._progress(status)
 
 
-def _all_failed(failed: list[Run]) -> str:
+def _all_failed(failed: list[Run], journal: Journal) -> str:
     last = failed[-1]
     outcome = last.outcome or Outcome()
     return (
         f"the simulator failed in every one of its {counted(len(failed), 'run')}. The last, run "
-        f"{last.number} at {last.point.tolist()}: {outcome.failure}\n{outcome.log[-1500:]}"
+        f"{last.number} at {journal.given(last).tolist()}: {outcome.failure}\n{outcome.log[-1500:]}"
     ).strip()

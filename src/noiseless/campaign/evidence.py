@@ -91,7 +91,9 @@ class Evidence:
         (unit,) = unit_coordinates(self.domain, x)
         distance, nearest = KDTree(unit).query(unit, [2])
         apart = distance[:, 0] >= np.quantile(distance, 0.25)  # and so not twins themselves
-        points = (x + _TWIN_STEP * (x[nearest[:, 0]] - x))[rng.permutation(np.flatnonzero(apart))]
+        movable = [kind.is_continuous for kind in self.domain.kinds]
+        points = x + _TWIN_STEP * (x[nearest[:, 0]] - x) * movable
+        points = points[rng.permutation(np.flatnonzero(apart))]
         points = Pool.even(points).without(taken).points
         return points[self.domain.contains(points)][:count]
 

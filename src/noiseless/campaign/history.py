@@ -22,7 +22,10 @@ from .records import Round, Run, points_of, values_of
 
 
 class History:
-    """Runs end in other threads at any time, but show here only after `update` has judged them."""
+    """Runs end in other threads at any time, but show here only after `update` has judged them.
+
+    Its points hold each level as its code, and so its models are `coded`.
+    """
 
     def __init__(self, journal: Journal, domain: Domain, settings: Settings) -> None:
         self.journal, self.domain, self.settings = journal, domain, settings
@@ -91,10 +94,13 @@ class History:
 
         def fitted(transform: Any) -> Surrogate:
             runs = Runs.of(x, y, self.domain.names, self.journal.outputs)
+            runs = replace(runs, kinds=self.domain.kinds)
             own = replace(settings, domain=self.domain, transform=transform)
             if quick:
-                return Surrogate(fit_runs(runs, replace(own, effort="low"), refit=self._refit))
-            return Surrogate(fit_runs(runs, own, precedents=self._precedents))
+                return Surrogate(
+                    fit_runs(runs, replace(own, effort="low"), refit=self._refit)
+                ).coded
+            return Surrogate(fit_runs(runs, own, precedents=self._precedents)).coded
 
         if relative:
             return _for_relative_error(fitted, settings.transform, table.y)

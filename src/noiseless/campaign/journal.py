@@ -12,6 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..data.coding import Kinds, as_given
 from ..errors import InputError
 from ..frames import folded
 from ..store import journal as database
@@ -89,6 +90,14 @@ class Journal:
     def columns(self) -> list[str] | None:
         """The names in whose order values are kept. Runs made elsewhere may have set it."""
         return self.outputs or self._facts.get("start_outputs")
+
+    @property
+    def kinds(self) -> Kinds:
+        return journal_study.kinds_of(self.study)
+
+    def given(self, run: Run) -> np.ndarray:
+        """A run's point as the simulator and the user see it: with levels' names, and ints."""
+        return as_given(run.point, self.kinds)
 
     def describe(self, study: dict[str, Any]) -> bool:
         """Binds the journal to what its runs depend on. True if that replaced an earlier study.
@@ -243,8 +252,8 @@ class Journal:
             return replace(outcome, values=None, failure=failure, names=())
         raise InputError(
             f"start: its outputs were taken to be {listed(columns)}, but run {number}, at "
-            f"{self._runs[number].point.tolist()}, gave {gave}. Name them with outputs=[...], and "
-            f"use a new journal."
+            f"{self.given(self._runs[number]).tolist()}, gave {gave}. Name them with "
+            f"outputs=[...], and use a new journal."
         )
 
     def _set_aside(self, row: tuple[Any, ...]) -> str:
@@ -255,7 +264,8 @@ class Journal:
             file.flush()
             os.fsync(file.fileno())
             return f"run {number} will be taken in from {file.name} when the campaign resumes"
-        return f"run {number}, at {self._runs[number].point.tolist()}, gave {row[0] or row[1]}"
+        point = self.given(self._runs[number]).tolist()
+        return f"run {number}, at {point}, gave {row[0] or row[1]}"
 
     def _take_in_unsaved(self) -> None:
         if self.path and (unsaved := Path(f"{self.path}.unsaved")).is_file():

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..data.settings import Settings
-from ..domains import Box
+from ..domains import Box, Domain
 from ..errors import InputError
 from ..store.journal_study import of_program
 from .goals import read_goal
@@ -24,7 +24,7 @@ _PATHS = ("journal", "folder", "model", "start")
 @dataclass(frozen=True)
 class Study:
     path: Path
-    domain: Box
+    domain: Domain
     recipe: Recipe
     goal: GoalKeys | None  # with none, the goal is a surrogate within the tolerance
     tol: float | None
@@ -63,7 +63,9 @@ def read_study(path: str | os.PathLike[str]) -> Study:
 def _study(path: Path, keys: StudyFile) -> Study:
     home = path.parent
     logged = [name for name, entry in keys.inputs.items() if entry.log]
-    domain = Box({name: entry.bounds for name, entry in keys.inputs.items()}, logged)
+    domain = Box(
+        {name: entry.entry(f"inputs.{name}") for name, entry in keys.inputs.items()}, logged
+    )
     readers = {name: Reader(**entry.model_dump()) for name, entry in keys.outputs.items()}
     templates = {name: _template(home / source) for name, source in keys.templates.items()}
     made = {INPUTS_FILE, *templates, *(reader.file for reader in readers.values())}

@@ -16,6 +16,8 @@ from pydantic import (
     model_validator,
 )
 
+from ..data.distributions import as_distribution, named_distribution
+from ..data.kinds import Angle, Category, Integer
 from ..errors import InputError
 from .guard import STDOUT
 
@@ -78,16 +80,56 @@ class Keys(BaseModel):
         return keys
 
 
+Pair = Annotated[
+    list[float], Field(min_length=2, max_length=2), _saying("must be two numbers, [low, high]")
+]
+Level = bool | int | float | Word
+
+
 class InputKeys(Keys):
-    bounds: Annotated[
-        list[float], Field(min_length=2, max_length=2), _saying("must be two numbers, [low, high]")
-    ]
+    bounds: Pair | None = None
     log: Flag = False
+    integer: Pair | None = None
+    angle: Pair | None = None
+    category: Annotated[list[Level], _saying('must be a list, such as ["CH4", "H2"]')] | None = None
+    weights: Annotated[list[float], _saying("must be a list of numbers")] | None = None
+    distribution: Text | None = None
+    value: Annotated[Level, _saying("must be a number, text, true or false")] | None = None
 
     @model_validator(mode="before")
     @classmethod
-    def _may_be_bounds_alone(cls, keys: Any) -> Any:
-        return keys if isinstance(keys, dict) else {"bounds": keys}
+    def _may_be_short(cls, keys: Any) -> Any:
+        """A list is the bounds, unless it holds no number. Anything else pins the input."""
+        if not isinstance(keys, list):
+            return keys if isinstance(keys, dict) else {"value": keys}
+        are_levels = keys and all(isinstance(item, str | bool) for item in keys)
+        return {"category" if are_levels else "bounds": keys}
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        if len(self.model_fields_set - {"log", "weights"}) != 1:
+            raise ValueError(" needs one of bounds, integer, angle, category, distribution, value")
+        for key, owner in (("log", "bounds"), ("weights", "category")):
+            if getattr(self, key) and getattr(self, owner) is None:
+                raise ValueError(f".{key} goes with {owner}")
+        return self
+
+    def entry(self, name: str) -> Any:
+        """As a domain takes it."""
+        if self.distribution:
+            return as_distribution(named_distribution(self.distribution, name), name)
+        if isinstance(self.value, str) and re.fullmatch(r"\w+\(.*\)", self.value):
+            raise InputError(f'{name}: write {{ distribution = "{self.value}" }}, or a category')
+        try:
+            if self.category is not None:
+                return Category(self.category, self.weights)
+            if type(self.value) is int:  # a program that counts with it must not be given 5.0
+                return Integer(self.value, self.value)
+            if ends := self.integer or self.angle:
+                return (Integer if self.integer else Angle)(*ends)
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+        return self.bounds or self.value
 
 
 class OutputKeys(Keys):

@@ -3,11 +3,13 @@
 import os
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arguments import as_points, by_name, with_names
+from ..arguments import as_points, by_name, cell_array, with_names
+from ..data.coding import Kinds, check_whole, encode, levels_of
 from ..domains import default_names
 from ..errors import AccuracyWarning, InputError
 from ..frames import named_columns
@@ -31,8 +33,13 @@ def read_journal(path: Path) -> "pandas.DataFrame":
     """
     import pandas
 
-    runs, names, numbers = _ended(path)
+    runs, names, numbers, kinds = _ended(path)
     frame = pandas.DataFrame(numbers, pandas.Index([run.number for run in runs], name="run"), names)
+    for k, kind in enumerate(kinds):
+        if kind.levels:
+            frame.isetitem(k, pandas.Categorical.from_codes(numbers[:, k].astype(int), kind.levels))
+        elif kind.is_whole:
+            frame.isetitem(k, numbers[:, k].astype(int))
     for field in ("failure", "seconds", "log"):
         frame[_unused(field, names)] = [getattr(run.outcome, field) for run in runs]
     return frame
@@ -44,13 +51,14 @@ def export_journal(path: Path, table: Path | None) -> int:
     Outputs that a failed run did not give are empty, and so are all those of a run that gave a
     failure code. With no table, CSV goes to standard output.
     """
-    runs, names, numbers = _ended(path)
+    runs, names, numbers, kinds = _ended(path)
     for row, run in zip(numbers, runs, strict=True):
         if run.failed and np.isfinite(row).all():
             row[len(run.point) :] = np.nan
     if table and os.path.exists(table) and os.path.samefile(path, table):
         raise InputError(f"table: writing {table} would overwrite the journal")
-    with table_writer(table, [_unused("run", names), *names]) as write:
+    levels = levels_of(kinds, names[: len(kinds)])
+    with table_writer(table, [_unused("run", names), *names], levels) as write:
         write(np.column_stack([[run.number for run in runs], numbers]))
     return len(runs)
 
@@ -58,18 +66,21 @@ def export_journal(path: Path, table: Path | None) -> int:
 def start_from(journal: Journal, start: Any, inputs: Sequence[str]) -> None:
     """Adds the runs of a table, or of a pair (x, y), that the journal does not have yet."""
     names: Sequence[str] | None
+    kinds = journal.kinds
     if isinstance(start, str | os.PathLike):
         table = read_table(start)
         if table.has_header:
-            x, (y, names) = select_points(table, inputs, {}), _outputs_in(table, inputs, journal)
+            x = select_points(table, inputs, {}, kinds)
+            y, names = _outputs_in(table, inputs, journal)
         else:
-            (x, y), names = _by_position(table, inputs), None
+            (x, y), names = _by_position(table, inputs, kinds), None
     elif isinstance(start, tuple | list) and len(start) == 2:
-        x = by_name(start[0], inputs, "start")
+        x = encode(by_name(start[0], inputs, "start", read=cell_array), kinds, inputs, "start")
         y, names = _outputs_given(start[1], journal)
     else:
         raise InputError("start must be the path of a table of runs, or a pair (x, y)")
     x = as_points(x, len(inputs), "start")
+    check_whole(x, kinds, inputs, "start")
     if y.ndim not in (1, 2) or len(y) != len(x):
         raise InputError(f"start: there are {len(x)} points, but y has shape {y.shape}")
     if (width := journal.width or len(journal.outputs or ())) not in (0, y[:1].size):
@@ -105,7 +116,7 @@ def _outputs_in(
     return chosen.y[:, 0] if len(chosen.outputs) == 1 else chosen.y, chosen.outputs
 
 
-def _by_position(table: Any, inputs: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+def _by_position(table: Any, inputs: Sequence[str], kinds: Kinds) -> tuple[np.ndarray, np.ndarray]:
     """A table with no header is taken to hold the inputs in order, and then the outputs."""
     if (width := len(table.columns)) <= len(inputs):
         raise InputError(
@@ -117,14 +128,14 @@ def _by_position(table: Any, inputs: Sequence[str]) -> tuple[np.ndarray, np.ndar
         f"{listed(inputs)}, and then the outputs."
     )
     warnings.warn(guess, AccuracyWarning, stacklevel=5)
-    x, y = np.hsplit(table.numbers(list(range(width))), [len(inputs)])
-    return x, y
+    x = select_points(replace(table, columns=table.columns[: len(inputs)]), inputs, {}, kinds)
+    return x, table.numbers(range(len(inputs), width))
 
 
-def _ended(path: Path) -> tuple[list[Run], list[str], np.ndarray]:
+def _ended(path: Path) -> tuple[list[Run], list[str], np.ndarray, Kinds]:
     with Journal(path, read_only=True) as journal:
         runs = sorted((run for run in journal.runs if run.outcome), key=lambda run: run.number)
-        inputs = journal.study.get("inputs", [])
+        inputs, kinds = journal.study.get("inputs", []), journal.kinds
         outputs = journal.outputs or default_names("y", journal.width or 1)
     names = [*inputs, *outputs]
     numbers = np.full((len(runs), len(names)), np.nan)
@@ -132,7 +143,7 @@ def _ended(path: Path) -> tuple[list[Run], list[str], np.ndarray]:
         row[: len(inputs)] = run.point
         if run.outcome and run.outcome.width == len(outputs):
             row[len(inputs) :] = run.outcome.values
-    return runs, names, numbers
+    return runs, names, numbers, kinds
 
 
 def _unused(name: str, taken: Sequence[str]) -> str:

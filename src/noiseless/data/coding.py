@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arguments import is_missing, real_array
 from ..errors import InputError
-from .inputs import REAL, Input
+from .inputs import REAL, Input, Level
 from .kinds import Category
 
 Kinds = tuple[Input, ...]
@@ -46,6 +46,20 @@ def _objects(points: np.ndarray, kinds: Kinds) -> np.ndarray:
     return cells.reshape(points.shape)
 
 
+def levels_of(kinds: Kinds, names: Sequence[str]) -> dict[str, tuple[Level, ...]]:
+    return {name: kind.levels for name, kind in zip(names, kinds, strict=True) if kind.levels}
+
+
+def check_whole(x: np.ndarray, kinds: Kinds, names: Sequence[str], argument: str) -> None:
+    """Of runs. A model may still be asked what lies between two whole numbers."""
+    for column, kind, name in zip(x.T, kinds, names, strict=False):
+        if kind.is_whole and (odd := np.isfinite(column) & (column != np.round(column))).any():
+            raise InputError(
+                f"{argument}: {name} is declared an integer, but is {column[odd][0]} in row "
+                f"{odd.argmax() + 1}. Round it, or give {name} a range (low, high)"
+            )
+
+
 def is_text(cells: Sequence[Any]) -> bool:
     """Whether a column holds words or truth values, and not numbers with a few slips among them."""
     distinct = _distinct(cells)
@@ -54,8 +68,9 @@ def is_text(cells: Sequence[Any]) -> bool:
 
 
 def repeats(cells: Sequence[Any]) -> bool:
-    """Whether a column's values occur twice each on average. One of text is otherwise a label."""
-    return 2 * len(_distinct(cells)) <= sum(not is_missing(cell) for cell in cells)
+    """Whether most rows have a value, and values occur twice each on average, as no labels do."""
+    filled = sum(not is_missing(cell) for cell in cells)
+    return 2 * filled > len(cells) and 2 * len(_distinct(cells)) <= filled
 
 
 def category_of(cells: Sequence[Any], name: str) -> Category:

@@ -1,5 +1,7 @@
 """Inputs that follow one of SciPy's continuous distributions, or a table of its quantiles."""
 
+import ast
+import difflib
 from dataclasses import dataclass
 from typing import Any
 
@@ -93,6 +95,38 @@ def _rising(x: np.ndarray, y: np.ndarray) -> Any:
     secants = np.pad(np.diff(y) / np.diff(x), 1, mode="edge")
     steepest = 3 * np.minimum(secants[:-1], secants[1:])
     return CubicHermiteSpline(x, y, np.nan_to_num(np.clip(slopes, 0, steepest)))
+
+
+def named_distribution(text: str, name: str) -> Any:
+    """SciPy's distribution from text such as "lognorm(0.1, scale=2e11)", which is never run."""
+    from scipy import stats  # slow to import
+
+    try:
+        call = ast.parse(text.strip(), mode="eval").body
+        if not isinstance(call, ast.Call):
+            raise ValueError
+        given = [float(ast.literal_eval(each)) for each in call.args]
+        keywords = {str(each.arg): float(ast.literal_eval(each.value)) for each in call.keywords}
+    except (SyntaxError, ValueError, TypeError, OverflowError, RecursionError):
+        raise InputError(
+            f"{name}: {text!r:.80} is not a distribution with numbers for its parameters, such as "
+            f"norm(300, 20) or lognorm(0.1, scale=2e11)"
+        ) from None
+    word = ast.unparse(call.func)
+    families = {
+        key: law for key, law in vars(stats).items() if isinstance(law, stats.rv_continuous)
+    }
+    if word not in families:
+        close = difflib.get_close_matches(word.lower(), families, n=1)
+        raise InputError(
+            f"{name}: {word} is not one of the continuous distributions of scipy.stats"
+            + (f"; did you mean {close[0]}?" if close else ", such as norm, lognorm or weibull_min")
+        )
+    try:
+        return families[word](*given, **keywords)
+    except TypeError:
+        shapes = f"{families[word].shapes}, " if families[word].shapes else ""
+        raise InputError(f"{name}: write its parameters as {word}({shapes}loc, scale)") from None
 
 
 def is_distribution(value: Any) -> bool:

@@ -83,7 +83,7 @@ def design(
         raise InputError("ridge goes with method='leverage'")
     if method == "leverage":
         return _by_leverage(domain, n, kernel, seed, ridge)
-    if method in ("random", "sobol") and domain.all_points is None:
+    if method in ("random", "sobol") and domain.intrinsic_dim:  # else draws would repeat
         draw = domain.sample if method == "random" else domain.sobol
         return Design(draw(n, seed), method, domain)
 

@@ -41,7 +41,10 @@ class Pool:
         tails = [(k, each) for k, each in enumerate(domain.inputs) if not each.is_bounded]
         energy = sum((each.to_score(points[:, k]) ** 2 / 2 for k, each in tails), 0 * excess)
         density = np.exp(energy.min() - energy)
-        return cls(points, 1 / (1 + excess), density).without(taken)
+        # Integers and categories can make points coincide.
+        _, first, group = np.unique(points, axis=0, return_index=True, return_inverse=True)
+        weights, order = np.bincount(group, 1 / (1 + excess)), np.argsort(first)
+        return cls(points[first[order]], weights[order], density[first[order]]).without(taken)
 
     @classmethod
     def even(cls, points: np.ndarray) -> Self:

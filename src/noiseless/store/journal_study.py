@@ -12,13 +12,18 @@ from typing import Any
 
 import numpy as np
 
+from ..data.coding import Kinds
+from ..data.inputs import REAL, Fixed, Input, LogUniform, NormalInput, Uniform
+from ..data.kinds import Angle, Category, Integer
 from ..data.settings import Settings
-from ..domains import Box, Cloud, Domain, Normal, Sphere
+from ..domains import Box, Cloud, Domain, Independent, Normal, Sphere
 from ..wording import listed
 
 Record = dict[str, Any]
 
 _READER_KEYS = ("file", "pattern", "key", "column")
+_PRODUCT = "product of inputs"
+_QUANTILES = np.array([0.01, 0.25, 0.5, 0.75, 0.99])  # by which any other distribution is known
 
 
 def of_function(domain: Domain, outputs: Sequence[str] | None, version: str) -> Record:
@@ -52,6 +57,12 @@ def of_measure(goal: Record, settings: Settings) -> Record:
     return json.loads(json.dumps({k: v for k, v in record.items() if v != defaults.get(k)}))
 
 
+def kinds_of(study: Record) -> Kinds:
+    """Those of its inputs. A journal's points hold each level as its position."""
+    entries = study.get("domain", {}).get("inputs") or [{}] * len(study.get("inputs", ()))
+    return tuple(map(_kind, entries))
+
+
 def changes(old: Record, new: Record) -> list[str]:
     """A clause for each way in which the study differs from what it was."""
     return [*domain_changes(old, new), *_simulator_changes(old, new)]
@@ -62,7 +73,7 @@ def domain_changes(old: Record, new: Record) -> list[str]:
     if old["inputs"] != new["inputs"]:
         return [f"the inputs were {listed(old['inputs'])} and are now {listed(new['inputs'])}"]
     names, was, now = new["inputs"], old["domain"], new["domain"]
-    if was["kind"] != now["kind"]:
+    if was["kind"] != now["kind"] and {was["kind"], now["kind"]} != {"Box", _PRODUCT}:
         return [f"the domain was a {was['kind']} and is now a {now['kind']}"]
     found = [
         f"{name} was {before} and is now {after}"
@@ -84,9 +95,11 @@ def _record(domain: Domain, outputs: Sequence[str] | None, **simulator: Any) -> 
 def _domain(domain: Domain) -> Record:
     """A constraint or a cloud is known by a digest of the points that it allows."""
     if isinstance(domain, Box):
-        lattice = np.outer(np.arange(1, 257), np.sqrt(np.arange(domain.dim) + math.e)) % 1
-        allowed = domain.constraint and _array_digest(domain.contains(domain.from_unit(lattice)))
+        allowed = _allowed(domain)
         return {"kind": "Box", "bounds": domain.bounds, "log": domain.log, "constraint": allowed}
+    if isinstance(domain, Independent):
+        inputs = list(map(_input, domain.inputs))
+        return {"kind": _PRODUCT, "inputs": inputs, "constraint": _allowed(domain)}
     if isinstance(domain, Normal):
         return {"kind": "Normal", "mean": domain.mean, "std": domain.std}
     if isinstance(domain, Cloud):
@@ -94,6 +107,35 @@ def _domain(domain: Domain) -> Record:
     if isinstance(domain, Sphere):
         return {"kind": "Sphere"}
     raise TypeError(f"a journal has no record for a domain of type {type(domain).__name__}")
+
+
+def _allowed(domain: Domain) -> str | None:
+    lattice = np.outer(np.arange(1, 257), np.sqrt(np.arange(domain.dim) + math.e)) % 1
+    return domain.constraint and _array_digest(domain.contains(domain.from_unit(lattice)))
+
+
+def _input(each: Input) -> Record:
+    match each:
+        case Category():
+            return {"kind": "Category", "levels": each.levels, "weights": each.weights}
+        case Integer():
+            return {"kind": "Integer", "bounds": (each.low, each.high)}
+        case Angle():
+            return {"kind": "Angle", "bounds": each.ends}
+        case Uniform() | LogUniform():
+            return {"kind": "Range", "bounds": each.ends, "log": each.is_logarithmic}
+        case NormalInput():
+            return {"kind": "Normal", "mean": each.mean, "std": each.std}
+        case Fixed():
+            return {"kind": "Pinned", "value": each.value}
+    return {"kind": "Distribution", "quantiles": each.from_unit(_QUANTILES).tolist()}
+
+
+def _kind(entry: Record) -> Input:
+    if entry.get("kind") == "Category":
+        return Category(entry["levels"])
+    bounded = {"Integer": Integer, "Angle": Angle}.get(entry.get("kind", ""))
+    return bounded(*entry["bounds"]) if bounded else REAL
 
 
 def _array_digest(array: np.ndarray) -> str:
@@ -106,11 +148,28 @@ def _digest(content: bytes) -> str:
 
 def _input_in_words(domain: Record, k: int) -> str:
     if domain["kind"] == "Box":
-        low, high = domain["bounds"][k]
-        return f"from {low + 0.0} to {high + 0.0}" + " on a log scale" * (k in domain["log"])
+        return _in_words(
+            {"kind": "Range", "bounds": domain["bounds"][k], "log": k in domain["log"]}
+        )
     if domain["kind"] == "Normal":
-        return f"{domain['mean'][k] + 0.0} with standard deviation {domain['std'][k]}"
-    return ""
+        return _in_words({"kind": "Normal", "mean": domain["mean"][k], "std": domain["std"][k]})
+    return _in_words(domain["inputs"][k]) if domain["kind"] == _PRODUCT else ""
+
+
+def _in_words(entry: Record) -> str:
+    match entry:
+        case {"kind": "Range", "bounds": [low, high], "log": log}:
+            return f"from {low + 0.0} to {high + 0.0}" + " on a log scale" * log
+        case {"kind": "Normal", "mean": mean, "std": std}:
+            return f"{mean + 0.0} with standard deviation {std}"
+        case {"kind": "Pinned", "value": value}:
+            return f"pinned at {value + 0.0}"
+        case {"kind": "Category", "levels": levels, "weights": weights}:
+            return f"one of {levels}" + f" with weights {weights}" * (set(weights) != {1})
+        case {"kind": "Distribution", "quantiles": quantiles}:
+            # Their last digits may change with SciPy's version.
+            return f"distributed with quantiles {listed(f'{q:.9g}' for q in quantiles)}"
+    return f"an {entry['kind'].lower()} from {entry['bounds'][0]} to {entry['bounds'][1]}"
 
 
 def _simulator_changes(old: Record, new: Record) -> Iterator[str]:

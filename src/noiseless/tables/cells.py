@@ -21,6 +21,11 @@ _MISSING = re.compile(
     re.IGNORECASE,
 )
 
+# Among levels, "none", "-" and "Na" may be meant.
+_NO_LEVEL = re.compile(r"|\?|NA|(?i:n/a|null|nan)|" + SPREADSHEET_ERROR)
+_MOMENT = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}(?:[ T].*)?|\d\d?:\d\d.*")
+_TRUTH = {"true": True, "false": False}
+
 _DRESSED_NUMBER = re.compile(r"[-+(<>~$€£]*\s*\d[\d.,' ]*(?:[Ee][-+]?\d+)?(?:\D*|\D+[23])")
 _DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.(?:\d\d){1,2}")
 _REAL = r"(?:\d+\.?\d*|\.\d+)(?:[EeDd][-+]?\d+)?"
@@ -82,6 +87,25 @@ def is_formula(cell: str) -> bool:
 def is_missing(cell: str) -> bool:
     """Whether the cell is empty or is one of the usual ways to say that it has no value."""
     return _MISSING.fullmatch(cell.strip()) is not None
+
+
+def as_level(cell: str) -> str | bool | None:
+    """The level of a category that a cell of text names, if any."""
+    return None if _NO_LEVEL.fullmatch(cell) else _TRUTH.get(cell.lower(), unguarded(cell))
+
+
+def is_moment(cell: str) -> bool:
+    """Whether the cell is a date or a time of day."""
+    return _MOMENT.fullmatch(cell) is not None
+
+
+def guarded(text: str) -> str:
+    """A spreadsheet would take text that starts with one of these signs for a formula."""
+    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
+
+
+def unguarded(text: str) -> str:
+    return re.sub(r"^'(?=[-+=@])", "", text)
 
 
 def is_word(cell: str) -> bool:

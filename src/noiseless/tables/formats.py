@@ -5,9 +5,10 @@ Each format's module is imported on use, since a command needs one or two and st
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,30 +70,33 @@ def read_table(
 
 @contextmanager
 def table_writer(
-    path: str | os.PathLike[str] | None, names: Sequence[str]
+    path: str | os.PathLike[str] | None,
+    names: Sequence[str],
+    levels: Mapping[str, Sequence[Any]] = {},
 ) -> Iterator[Callable[[NDArray[np.float64]], None]]:
     """Yield a function that appends rows, in which NaN stands for an empty cell.
 
-    The file appears only when the block succeeds. With no path, CSV goes to standard output.
+    A column that has `levels` is given as their codes, and written as their names. The file appears
+    only when the block succeeds. With no path, CSV goes to standard output.
     """
     from noiseless.tables.text import text_writer
 
     with ExitStack() as stack:
         if path is None:
-            writer = text_writer(sys.stdout.buffer, names, ",")
+            writer = text_writer(sys.stdout.buffer, names, ",", levels)
         elif (suffix := _suffix(Path(path))) == ".xlsx":
             from noiseless.tables.workbook import workbook_writer
 
-            writer = workbook_writer(stack.enter_context(replacing(path)), names)
+            writer = workbook_writer(stack.enter_context(replacing(path)), names, levels)
         elif suffix in _PARQUET:
             from noiseless.tables.parquet import parquet_writer
 
-            writer = parquet_writer(stack.enter_context(replacing(path)), names)
+            writer = parquet_writer(stack.enter_context(replacing(path)), names, levels)
         elif suffix in _WORKBOOK:
             raise InputError(f"{path}: workbooks are written as .xlsx.")
         else:
             file = stack.enter_context(stack.enter_context(replacing(path)).open("wb"))
-            writer = text_writer(file, names, "\t" if suffix in _TAB_SEPARATED else ",")
+            writer = text_writer(file, names, "\t" if suffix in _TAB_SEPARATED else ",", levels)
         yield stack.enter_context(writer)
 
 

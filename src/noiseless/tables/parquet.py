@@ -11,7 +11,7 @@ import pyarrow.parquet
 from numpy.typing import NDArray
 
 from noiseless.errors import InputError
-from noiseless.tables.arrow import from_arrow, to_arrow
+from noiseless.tables.arrow import Levels, from_arrow, to_arrow
 from noiseless.tables.names import heading_of
 from noiseless.tables.table import BLOCK_ROWS, Column, Table
 
@@ -61,8 +61,8 @@ def _column(array: pa.Array) -> Column:
 
 @contextmanager
 def parquet_writer(
-    path: Path, names: Sequence[str]
+    path: Path, names: Sequence[str], levels: Levels
 ) -> Iterator[Callable[[NDArray[np.float64]], None]]:
-    schema = pa.schema([(name, pa.float64()) for name in names])
+    schema = to_arrow(np.empty((0, len(names))), list(names), levels).schema
     with pyarrow.parquet.ParquetWriter(path, schema) as writer:
-        yield lambda rows: writer.write_table(to_arrow(rows, list(names)))
+        yield lambda rows: writer.write_table(to_arrow(rows, list(names), levels))

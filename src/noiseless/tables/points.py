@@ -1,10 +1,13 @@
 """From a table to the points at which a surrogate is asked for values."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from noiseless.data.coding import Kinds
+from noiseless.data.inputs import REAL, Input
 from noiseless.errors import InputError
 from noiseless.tables.names import ColumnFinder, no_such_column, short_name
 from noiseless.tables.table import Table
@@ -12,23 +15,36 @@ from noiseless.wording import listed
 
 
 def select_points(
-    table: Table, inputs: Sequence[str], constants: Mapping[str, float]
+    table: Table, inputs: Sequence[str], constants: Mapping[str, Any], kinds: Kinds = ()
 ) -> NDArray[np.float64]:
     """The table's columns for these inputs, shape (rows, inputs), with NaN for missing cells.
 
-    An input that was constant over the runs need not be in the table.
+    An input that was constant over the runs need not be in the table. Levels of the categories
+    among the `kinds` become their codes.
     """
     columns = (_by_name if table.has_header else _by_position)(table, inputs, constants)
-    given = dict(zip(columns, table.numbers(list(columns.values())).T, strict=True))
-    return np.column_stack(
-        [
-            given[name] if name in given else np.full(len(table.rows), constants[name])
-            for name in inputs
-        ]
-    )
+    points = np.empty((len(table.rows), len(inputs)))
+    for k, (name, kind) in enumerate(zip(inputs, kinds or [REAL] * len(inputs), strict=True)):
+        if name in columns:
+            points[:, k] = _codes(table, columns[name], kind)
+        else:
+            points[:, k] = kind.encoded(np.array(constants[name], object), name)
+    return points
 
 
-def _by_name(table: Table, inputs: Sequence[str], constants: Mapping[str, float]) -> dict[str, int]:
+def _codes(table: Table, column: int, kind: Input) -> NDArray[np.float64]:
+    if not kind.levels:
+        return kind.encoded(table.numbers([column])[:, 0], table.name(column))
+    cells = table.columns[column].levels(known=kind.levels)
+    codes: dict[Any, np.ndarray] = {}
+    for row, cell in enumerate(cells):
+        if cell not in codes:
+            place = f"{table.source}, {table.locate(row, column)}: the input"
+            codes[cell] = kind.encoded(np.array(cell, object), place)
+    return np.array([codes[cell] for cell in cells])
+
+
+def _by_name(table: Table, inputs: Sequence[str], constants: Mapping[str, Any]) -> dict[str, int]:
     present = {heading.name for heading in table.headings}
     exact = present & set(inputs)
     others = set(map(short_name, present - exact))
@@ -55,7 +71,7 @@ def _by_name(table: Table, inputs: Sequence[str], constants: Mapping[str, float]
 
 
 def _by_position(
-    table: Table, inputs: Sequence[str], constants: Mapping[str, float]
+    table: Table, inputs: Sequence[str], constants: Mapping[str, Any]
 ) -> dict[str, int]:
     width = len(table.columns)
     varying = [name for name in inputs if name not in constants]

@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from propcache.api import cached_property
 
 from noiseless.errors import InputError
-from noiseless.tables.cells import POINT, Notation, is_missing, why_not_a_number
+from noiseless.tables.cells import POINT, Notation, as_level, is_missing, why_not_a_number
 
 Role = Literal["input", "output", "counter"]
 
@@ -58,12 +58,26 @@ class Column:
     def has_numbers(self) -> bool:
         return not np.isnan(self.values).all()
 
+    def levels(self, missing: Collection[str] = (), known: Collection[Any] = ()) -> list[Any]:
+        """Each cell as a level, or None if it is missing. A word that is `known` never is."""
+        declared = {word.casefold() for word in missing}
+        named = {
+            cell: None if cell.casefold() in declared else cell if cell in known else as_level(cell)
+            for cell in set(self.text.values())
+        }
+        numbers = map(_plain_number, self.values.tolist())
+        return [named[self.text[k]] if k in self.text else cell for k, cell in enumerate(numbers)]
+
     @property
     def is_constant(self) -> bool:
         """Whether there are several numbers, all the same, and nothing else."""
         numbers = self.values[~np.isnan(self.values)]
         is_flat = len(numbers) > 1 and bool((numbers == numbers[0]).all())
         return is_flat and all(map(is_missing, self.text.values()))
+
+
+def _plain_number(value: float) -> float | None:
+    return None if value != value else int(value) if value.is_integer() else value
 
 
 @dataclass(frozen=True)

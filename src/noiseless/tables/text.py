@@ -1,6 +1,7 @@
 """Tables in text: CSV, TSV and columns divided by spaces."""
 
 import csv
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -13,8 +14,9 @@ import pyarrow.csv
 from numpy.typing import NDArray
 
 from noiseless.errors import InputError
-from noiseless.tables.arrow import to_arrow
+from noiseless.tables.arrow import Levels, to_arrow
 from noiseless.tables.body import read_body
+from noiseless.tables.cells import guarded
 from noiseless.tables.layout import HEAD_LINES, find_layout
 from noiseless.tables.lines import divided, find_separator, join_cells, numbered
 from noiseless.tables.table import Table
@@ -43,17 +45,23 @@ def _blocks(lines: Iterator[tuple[int, str]], source: str, decimal_comma: bool) 
 
 @contextmanager
 def text_writer(
-    file: BinaryIO, names: Sequence[str], separator: str
+    file: BinaryIO, names: Sequence[str], separator: str, levels: Levels
 ) -> Iterator[Callable[[NDArray[np.float64]], None]]:
     """Write the header, then rows with the fewest digits that read back as the same doubles."""
-    # A spreadsheet would take a name that starts with one of these signs for a formula.
-    inert = [f"'{name}" if name.startswith(("=", "+", "-", "@")) else name for name in names]
-    file.write(f"{join_cells(inert, separator)}\n".encode())
-    options = pyarrow.csv.WriteOptions(include_header=False, delimiter=separator)
+    file.write(f"{join_cells(list(map(guarded, names)), separator)}\n".encode())
+    words = {
+        name: [guarded(level) if isinstance(level, str) else str(level) for level in each]
+        for name, each in levels.items()
+    }
+    # Arrow quotes all text or none, and a shell script that reads the rows prefers none.
+    is_plain = all(re.fullmatch(r"[\w.+-]+", word) for word in chain(*words.values()))
+    options = pyarrow.csv.WriteOptions(
+        include_header=False, delimiter=separator, quoting_style="none" if is_plain else "needed"
+    )
 
     def write(rows: NDArray[np.float64]) -> None:
         buffer = pa.BufferOutputStream()
-        pyarrow.csv.write_csv(to_arrow(rows, list(names)), buffer, options)
+        pyarrow.csv.write_csv(to_arrow(rows, list(names), words), buffer, options)
         file.write(buffer.getvalue())
 
     yield write

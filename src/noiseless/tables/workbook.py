@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from openpyxl.cell import Cell, WriteOnlyCell
 
 from noiseless.errors import InputError
+from noiseless.tables.arrow import Levels
 from noiseless.tables.body import read_body
 from noiseless.tables.layout import HEAD_LINES, NoTableError, find_layout
 from noiseless.tables.lines import Line, join_cells
@@ -65,7 +66,7 @@ def _line(number: int, values: Sequence[object], width: int) -> Line:
 
 @contextmanager
 def workbook_writer(
-    path: Path, names: Sequence[str]
+    path: Path, names: Sequence[str], levels: Levels
 ) -> Iterator[Callable[[NDArray[np.float64]], None]]:
     if len(names) > MOST_COLUMNS:
         raise InputError(
@@ -82,9 +83,11 @@ def workbook_writer(
         typed.data_type = data_type
         return typed
 
-    def number(value: float) -> Cell | None:
+    def entry(name: str, value: float) -> Cell | bool | None:
         if math.isnan(value):
             return None
+        if name in levels and isinstance(value := levels[name][int(value)], str | bool):
+            return cell(value, "s") if isinstance(value, str) else value
         return cell(repr(value), "n" if math.isfinite(value) else "s")
 
     def write(rows: NDArray[np.float64]) -> None:
@@ -93,7 +96,7 @@ def workbook_writer(
         if rows_written > MOST_ROWS:
             raise InputError(f"A sheet holds at most {MOST_ROWS:,} rows. Write CSV or Parquet.")
         for row in rows.tolist():
-            sheet.append([number(value) for value in row])
+            sheet.append(list(map(entry, names, row)))
 
     sheet.append([cell(name, "s") for name in names])
     try:
