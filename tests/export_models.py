@@ -13,6 +13,8 @@ from noiseless.learning.patches import Patches
 from noiseless.learning.task import Task
 from noiseless.model.damping import Damping
 
+FUELS = ("H2", "Jet A-1", "CH4")
+
 
 def points(n, dim, seed=0):
     return qmc.Halton(dim, seed=seed).random(n)
@@ -53,6 +55,32 @@ def learned_features():
         for words in ("neural", "further input", "levels off")
     )
     return s
+
+
+def rotors(n, seed=0):
+    """Points with an input of each kind, as codes."""
+    u = points(n, 4, seed)
+    return np.column_stack([u[:, 0], 2 + 5 * u[:, 1] // 1, 3 * u[:, 2] // 1, 360 * u[:, 3] - 180])
+
+
+def with_levels(x, levels=FUELS):
+    cells = x.astype(object)
+    cells[:, 2] = [levels[int(code)] for code in x[:, 2]]
+    return cells
+
+
+def rotor(kernel=None, levels=FUELS):
+    domain = {
+        "chord (m)": (0, 1),
+        "blades": nl.Integer(2, 6),
+        "fuel": nl.Category(levels),
+        "yaw [deg]": nl.Angle(-180, 180),
+    }
+    x = rotors(45)
+    chord, blades, fuel, yaw = x.T
+    y = np.sqrt(blades) * np.sin(1 + chord + fuel**2) + chord * np.cos(np.radians(yaw))
+    names = {"inputs": list(domain), "outputs": ["thrust"]}
+    return nl.fit(with_levels(x, levels), y, kernel, domain=domain, effort="low", **names)
 
 
 def damped():

@@ -3,7 +3,7 @@
 import numpy as np
 import openmdao.api as om
 import pytest
-from export_models import points
+from export_models import FUELS, points, rotor
 
 import noiseless as nl
 from noiseless.kernels import Gaussian, Matern
@@ -78,6 +78,21 @@ def test_names_are_respelled_and_only_plain_units_are_passed_on():
     found = problem.model.part.get_io_metadata("input", ["units"])
     assert [(name, each["units"]) for name, each in found.items()] == list(expected.values())
     assert problem["outside"] == pytest.approx(problem["h"]) and problem["outside_"] == 0
+
+
+def test_a_category_is_a_discrete_input():
+    surrogate = rotor(Matern(2.5, (1, 5, 2, 200)))
+    problem = problem_of(surrogate).setup()
+    problem["chord"], problem["blades"], problem["yaw"] = 0.3, 4, 400
+    for fuel in FUELS:
+        problem["fuel"] = fuel
+        problem.run_model()
+        assert problem["thrust"] == pytest.approx(surrogate([0.3, 4, fuel, 40]))
+        totals = problem.compute_totals("thrust", ["chord", "yaw"], return_format="array")
+        assert totals[0] == pytest.approx(surrogate.gradient([0.3, 4, fuel, 40])[[0, 3]])
+    problem["fuel"] = "coal"
+    with pytest.raises(nl.InputError, match="no level 'coal'"):
+        problem.run_model()
 
 
 def test_mistakes_are_named(can):

@@ -68,8 +68,8 @@ class SurrogateComponent(ExplicitComponent):
             return {"val": start, "units": units[variable.name], "desc": variable.column}
 
         for each in variables.inputs:
-            if each.levels:
-                self.add_discrete_input(each.name, each.levels[round(each.start)], each.column)
+            if levels := each.kind.levels:
+                self.add_discrete_input(each.name, levels[round(each.start)], each.column)
             else:
                 self.add_input(each.name, **details(each))
         for each in variables.outputs:
@@ -100,12 +100,13 @@ class SurrogateComponent(ExplicitComponent):
 
     @property
     def _continuous(self) -> dict[int, Variable]:
-        return {k: each for k, each in enumerate(self._variables.inputs) if not each.levels}
+        return {k: each for k, each in enumerate(self._variables.inputs) if not each.kind.levels}
 
     def _points(self, inputs: Any, discrete_inputs: Any) -> np.ndarray:
-        x = np.empty((self.options["vec_size"], len(self._variables.inputs)))
+        shape = self.options["vec_size"], len(self._variables.inputs)
+        x = np.empty(shape, object if self._surrogate.levels else float)
         for k, each in enumerate(self._variables.inputs):
-            x[:, k] = inputs[each.name]
+            x[:, k] = (discrete_inputs if each.kind.levels else inputs)[each.name]
         return x
 
 

@@ -12,7 +12,7 @@ from zipfile import ZipFile
 import fmpy
 import numpy as np
 import pytest
-from export_models import points, wave
+from export_models import FUELS, points, rotor, rotors, wave, with_levels
 from fmpy.fmi1 import FMICallException
 from fmpy.validation import validate_fmu
 from hypothesis import given, settings
@@ -126,6 +126,28 @@ def test_the_description_has_names_units_and_a_start_among_the_runs(wing, export
     start = [float(v.start) for v in variables[:2]]
     assert start in wing.x.tolist()
     assert started(exported(wing)).getReal([0, 1]) == start
+
+
+def test_a_category_is_an_enumeration_and_an_integer_an_integer(exported, started, capfd):
+    surrogate = rotor(Matern(2.5, (1, 5, 2, 200)), levels := (*FUELS[:2], '<a "b">\n*/'))
+    variables = fmpy.read_model_description(exported(surrogate)).modelVariables
+    assert [v.type for v in variables[:4]] == ["Real", "Integer", "Enumeration", "Real"]
+    items = [(item.name, int(item.value)) for item in variables[2].declaredType.items]
+    assert items == [("H2", 1), ("Jet A-1", 2), ('<a "b"> */', 3)]
+    unit = started(exported(surrogate))
+    assert unit.getInteger([1, 2]) == [int(v.start) for v in variables[1:3]]
+    x = rotors(20, seed=1) * [1, 1, 1, 3]
+    for (chord, blades, fuel, yaw), point in zip(x, with_levels(x, levels), strict=True):
+        unit.setReal([0, 3], [chord, yaw])
+        unit.setInteger([1, 2], [int(blades), int(fuel) + 1])
+        assert unit.getReal([4]) == pytest.approx([surrogate(point)], abs=1e-11)
+        slope = unit.getDirectionalDerivative([4], [3], [1.0])
+        assert slope == pytest.approx([surrogate.gradient(point)[3]], abs=1e-11)
+        assert unit.getBoolean([5]) == [surrogate.outside(point)]
+    for value in (0, 4):
+        with pytest.raises(FMICallException):
+            unit.setInteger([2], [value])
+        assert "no such item" in capfd.readouterr().out
 
 
 def test_instances_are_independent_and_can_be_saved_and_reset(wing, exported, started):

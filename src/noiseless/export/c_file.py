@@ -14,13 +14,16 @@ from ..atomic import replacing
 from ..compute.doubledouble import DoubleDouble
 from ..errors import InputError
 from ..surrogate import Surrogate
+from ..tables.header import name_and_unit
 from .c_steps import Wiring, region_sections, sections
-from .c_syntax import literal, quoted, table
+from .c_syntax import identifier, literal, quoted, table
 from .lowering import SHRINK, lowered
+from .variables import distinct
 
 MOST_NUMBERS = 2_000_000  # some 45 MB of source; compilers need gigabytes not far beyond that
 
 _IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z0-9_]*")  # C reserves a leading underscore
+_OWN_NAMES = ("input_count", "output_count")  # that a category and a level could spell too
 
 
 def to_c(surrogate: Surrogate, path: str | os.PathLike[str], prefix: str = "noiseless") -> None:
@@ -32,7 +35,8 @@ def to_c(surrogate: Surrogate, path: str | os.PathLike[str], prefix: str = "nois
 
     for one point x, where g[i * d + k] is the derivative of output i with respect to input k,
     and the last gives 1 where `surrogate.outside` is true.
-    They compute in the model's own precision, allocate nothing and keep no state.
+    They compute in the model's own precision, allocate nothing and keep no state. A level of a
+    category is passed as its position, which the constant PREFIX_INPUT_LEVEL holds.
 
     Raises:
         InputError: If the kernel has no formula, or the model is too large for a source file.
@@ -65,12 +69,24 @@ def c_source(surrogate: Surrogate, prefix: str) -> str:
             surrogate=surrogate,
             errors=np.atleast_1d(surrogate.report.error),
             prefix=prefix,
+            kinds=surrogate.fitted.runs.kinds,
+            level_names=_level_names(surrogate, prefix),
             wiring=wiring,
             sections=body,
             region=region,
             wide_uses=set().union(*(code.uses for code in wide_code)),
         )
     )
+
+
+def _level_names(surrogate: Surrogate, prefix: str) -> dict[str, list[str]]:
+    """For each category, the constants that hold its levels' codes."""
+    taken, names = [f"{prefix}_{name}" for name in _OWN_NAMES], {}
+    for column, levels in surrogate.levels.items():
+        wanted = (f"{prefix}_{name_and_unit(column)[0]}_{level}" for level in levels)
+        names[column] = distinct(map(identifier, wanted), taken)
+        taken += names[column]
+    return names
 
 
 @cache

@@ -27,6 +27,11 @@ def quoted(name: str) -> str:
     return _ENDS_A_DIGRAPH.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(name))
 
 
+def identifier(text: str) -> str:
+    """With an underscore for each character that C does not allow in a name."""
+    return re.sub(r"\W", "_", text, flags=re.ASCII)
+
+
 def literal(value: float) -> str:
     """In hexadecimal unless a short decimal is exact, since C may misround a decimal constant."""
     if not math.isfinite(value):

@@ -46,7 +46,7 @@ def description(
     every = [*variables.inputs, *variables.outputs]
     units = dict.fromkeys(one_line(each.unit) for each in every if each.unit)
     _add_list(root, "UnitDefinitions", [Element("Unit", name=unit) for unit in units])
-    categories = [each for each in variables.inputs if each.levels]
+    categories = [each for each in variables.inputs if each.kind.levels]
     taken = [*(each.name for each in every), variables.flag]  # a type may not share their names
     names = distinct((f"{each.name}_levels" for each in categories), taken)
     types = dict(zip(categories, names, strict=True))
@@ -80,7 +80,7 @@ def _add_list(parent: Element, tag: str, children: list[Element]) -> None:
 def _enumeration(variable: Variable, name: str) -> Element:
     """Numbered from 1, as every enumeration in Modelica is."""
     element = Element("SimpleType", name=name)
-    levels = enumerate(distinct(map(one_line, variable.levels)), 1)
+    levels = enumerate(distinct(one_line(str(level)) for level in variable.kind.levels), 1)
     items = [Element("Item", name=level, value=str(value)) for value, level in levels]
     _add_list(element, "Enumeration", items)
     return element

@@ -2,7 +2,6 @@
 
 import os
 import platform
-import re
 import shlex
 import shutil
 import subprocess
@@ -17,6 +16,7 @@ from ..atomic import replacing
 from ..errors import InputError
 from ..surrogate import Surrogate
 from .c_file import c_source, templates
+from .c_syntax import identifier
 from .fmu_description import description, one_line
 from .variables import variables_of
 
@@ -51,11 +51,11 @@ def to_fmu(
     Raises:
         InputError: If `to_c` would refuse the model, or the compiler fails.
     """
-    identifier = _identifier(Path(path).stem) if prefix is None else prefix
-    files = _files(surrogate, identifier)
+    prefix = _prefix_of(Path(path).stem) if prefix is None else prefix
+    files = _files(surrogate, prefix)
     compiler, place = _compiler() if binary else [], None
     if compiler:
-        place = _binary_path(identifier)
+        place = _binary_path(prefix)
         files[place] = _built(compiler, files, Path(place).name)
     with replacing(path) as temporary, ZipFile(temporary, "w") as archive:
         for name, content in files.items():
@@ -71,27 +71,27 @@ def to_fmu(
     return place
 
 
-def _identifier(stem: str) -> str:
+def _prefix_of(stem: str) -> str:
     """Some tools expect a unit's file and its identifier to agree."""
-    name = re.sub(r"\W", "_", stem, flags=re.ASCII)
+    name = identifier(stem)
     return name if name[:1].isalpha() else f"model_{name}"
 
 
-def _files(surrogate: Surrogate, identifier: str) -> dict[str, bytes]:
-    model = c_source(surrogate, identifier)
+def _files(surrogate: Surrogate, prefix: str) -> dict[str, bytes]:
+    model = c_source(surrogate, prefix)
     variables = variables_of(surrogate, one_line, reserved=["time"])  # tools have their own
     guid = f"{{{uuid.uuid5(uuid.NAMESPACE_OID, model)}}}"
-    sources = [f"{identifier}.c", f"{identifier}_fmi.c"]
+    sources = [f"{prefix}.c", f"{prefix}_fmi.c"]
 
     def rendered(template: str) -> bytes:
-        details = {"prefix": identifier, "guid": guid, "variables": variables, "flags": _FLAGS}
+        details = {"prefix": prefix, "guid": guid, "variables": variables, "flags": _FLAGS}
         return templates().get_template(template).render(details).encode("ascii")
 
     return {
-        "modelDescription.xml": description(surrogate, variables, identifier, guid, sources),
+        "modelDescription.xml": description(surrogate, variables, prefix, guid, sources),
         f"sources/{sources[0]}": model.encode("ascii"),
         f"sources/{sources[1]}": rendered("fmi.c.jinja"),
-        f"sources/{identifier}_fmi.h": rendered("fmi.h.jinja"),
+        f"sources/{prefix}_fmi.h": rendered("fmi.h.jinja"),
         "documentation/index.html": rendered("fmi.html.jinja"),
     }
 
@@ -102,9 +102,9 @@ def _compiler() -> list[str]:
     return [*filter(None, map(shutil.which, ("cc", "gcc", "clang")))][:1]
 
 
-def _binary_path(identifier: str) -> str:
+def _binary_path(prefix: str) -> str:
     system, suffix = _LIBRARY_SUFFIXES.get(platform.system(), (platform.system().lower(), ".so"))
-    return f"binaries/{system}{64 if sys.maxsize > 2**32 else 32}/{identifier}{suffix}"
+    return f"binaries/{system}{64 if sys.maxsize > 2**32 else 32}/{prefix}{suffix}"
 
 
 def _built(compiler: list[str], files: dict[str, bytes], library: str) -> bytes:

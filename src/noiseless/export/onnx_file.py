@@ -9,7 +9,6 @@ import numpy as np
 from ..arguments import number
 from ..atomic import replacing
 from ..compute.doubledouble import Precision
-from ..data.region import Region
 from ..errors import InputError
 from ..expansions.base import rms
 from ..surrogate import Surrogate
@@ -26,6 +25,7 @@ def to_onnx(
 
     ONNX computes in float64 at best, so the model is first run in onnxruntime against the
     surrogate. By default it may depart from it by a tenth of the surrogate's estimated error.
+    A level of a category is passed as its position in the metadata's `levels`.
 
     Args:
         surrogate: What to export.
@@ -73,9 +73,10 @@ def to_onnx(
 
 def _trial_points(surrogate: Surrogate) -> tuple[np.ndarray, np.ndarray]:
     """Some of the runs and some points between them, with the surrogate's values there."""
+    surrogate = surrogate.coded
     runs, domain = surrogate.x[surrogate.fitted.used], surrogate.fitted.settings.domain
     x = np.random.default_rng(0).permutation(runs)[:_POINTS]
-    between = domain.sobol(_POINTS) if domain else Region(runs).typical_points(_POINTS)
+    between = domain.sobol(_POINTS) if domain else surrogate.fitted.region().typical_points(_POINTS)
     with suppress(InputError):  # a kernel on an interval or a sphere may not be defined at these
         surrogate(between)
         x = np.vstack([x, between])

@@ -13,12 +13,12 @@ from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from ..compute.doubledouble import Precision, rounded
 from ..compute.expression import Expression, Op, in_order
+from ..data.coding import Kinds
 from ..errors import InputError
 from ..expansions.lowered import (
     Blend,
     CentreSum,
     Columnwise,
-    Inputs,
     Join,
     Linear,
     Segments,
@@ -84,31 +84,41 @@ def _nearly_neutral(number: float) -> bool:
 def model_of(surrogate: Surrogate) -> ModelProto:
     """From `x`, (points, inputs), to `y`, (points, outputs)."""
     output, graph = lowered(surrogate), Graph()
-    values: dict[Step, str] = {}
-    for step in steps_to(output):
+    inputs, *steps = steps_to(output)
+    values = {inputs: _point(graph, surrogate.fitted.runs.kinds)}
+    for step in steps:
         values[step] = _step(graph, step, [values[source] for source in step.sources])
     graph.nodes.append(helper.make_node("Identity", [values[output]], ["y"]))
-    inputs, outputs = (
+    x, y = (
         [helper.make_tensor_value_info(name, TensorProto.DOUBLE, ["points", len(names)])]
         for name, names in (("x", surrogate.inputs), ("y", surrogate.outputs))
     )
     model = helper.make_model(
-        helper.make_graph(graph.nodes, "surrogate", inputs, outputs, graph.constants),
+        helper.make_graph(graph.nodes, "surrogate", x, y, graph.constants),
         opset_imports=[helper.make_opsetid("", _OPSET)],
         ir_version=_IR_VERSION,
         producer_name="noiseless",
         producer_version=version("noiseless"),
     )
-    names = {"inputs": json.dumps(surrogate.inputs), "outputs": json.dumps(surrogate.outputs)}
-    helper.set_model_props(model, names)
+    names = {"inputs": surrogate.inputs, "outputs": surrogate.outputs, "levels": surrogate.levels}
+    helper.set_model_props(model, {key: json.dumps(each) for key, each in names.items() if each})
     return model
+
+
+def _point(graph: Graph, kinds: Kinds) -> str:
+    """`x`, with each angle brought into its one turn."""
+    is_angle = np.array([bool(kind.period) for kind in kinds])
+    if not is_angle.any():
+        return "x"
+    low, high = np.transpose([kind.ends if kind.period else (0.0, 1.0) for kind in kinds])
+    rest = graph("Mod", graph("Sub", "x", low), high - low, fmod=1)
+    rest = graph("Where", graph("Less", rest, 0.0), graph("Add", rest, high - low), rest)
+    return graph("Where", is_angle, graph("Add", rest, low), "x")
 
 
 def _step(graph: Graph, step: Step, sources: list[str]) -> str:
     """A matrix with a row for each point."""
     match step:
-        case Inputs():
-            return "x"
         case Join():
             spans = zip(sources, step.spans, strict=True)
             return graph("Concat", *(_columns(graph, a, span) for a, (_, span) in spans), axis=1)

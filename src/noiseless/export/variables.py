@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..data.inputs import REAL, Input
 from ..surrogate import Surrogate
 from ..tables.header import name_and_unit
 
@@ -18,8 +19,11 @@ class Variable:
     low: float  # in the runs
     high: float
     start: float  # at a run near the middle of them all
-    levels: tuple[str, ...] = ()  # of a category, whose value is an index into these
-    is_discrete: bool = False
+    kind: Input  # a category's numbers above are positions among its levels
+
+    @property
+    def is_discrete(self) -> bool:
+        return self.kind.is_whole or bool(self.kind.levels)
 
     @property
     def nominal(self) -> float:
@@ -50,7 +54,8 @@ def variables_of(
     t = fitted.region().unit(x)
     middle = runs[np.linalg.norm(t - np.median(t, axis=0), axis=1).argmin()]
     numbers = (a.filled(0).tolist() for a in (runs.min(axis=0), runs.max(axis=0), middle))
-    every = [Variable(*each) for each in zip(columns, names, units, *numbers, strict=True)]
+    kinds = [*fitted.runs.kinds, *[REAL] * y.shape[1]]
+    every = [Variable(*each) for each in zip(columns, names, units, *numbers, kinds, strict=True)]
     return Variables(every[: x.shape[1]], every[x.shape[1] :], flag)
 
 
