@@ -59,7 +59,7 @@ class Runs:
         for name, array, most in (("x", points, MOST_INPUTS), ("y", values, MOST_OUTPUTS)):
             if array.ndim not in (1, 2) or not array.size:
                 raise InputError(f"{name} must have one row for each run, not shape {array.shape}")
-            if len(array) > MOST_RUNS or array[0].size > most:
+            if len(array) > MOST_RUNS or array[:1].size > most:
                 raise InputError(
                     f"{name} has shape {array.shape}; the limits are {MOST_RUNS:,} rows "
                     f"and {most:,} columns"
@@ -71,7 +71,7 @@ class Runs:
         for name, array in (("y", values), ("rows", numbers)):
             if len(array) != n:
                 raise InputError(f"x has {n} rows but {name} has {len(array)}")
-        names, cells = _names(inputs, "x", points[0].size, "inputs"), points.reshape(n, -1)
+        names, cells = _names(inputs, "x", points[:1].size, "inputs"), points.reshape(n, -1)
         declared = _declared(domain, names, inputs is not None)
         categories = [categories] if isinstance(categories, str) else categories
         if unknown := [name for name in categories if name not in names]:

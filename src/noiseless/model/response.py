@@ -178,8 +178,9 @@ class Posterior(Response):
 
 
 def _clipped(column: Step, low: float, high: float) -> Step:
-    column = applied(lambda t: maximum(t, low), column) if low > -np.inf else column
-    return applied(lambda t: minimum(t, high), column) if high < np.inf else column
+    """At a tie these choose t, and so keep its slope, as `Posterior.gradient` does."""
+    column = applied(lambda t: maximum(low, t), column) if low > -np.inf else column
+    return applied(lambda t: minimum(high, t), column) if high < np.inf else column
 
 
 @dataclass(frozen=True, eq=False)
