@@ -114,6 +114,16 @@ def patchwork():
     return with_part(host, expansion=model.solution.expansion)
 
 
+def levels_and_angle():
+    """A series in indicators, a cosine and a sine, and a kernel with learned places of levels."""
+    domain = {"a": (0, 1), "turn": nl.Angle(), "metal": nl.Category(list("PQRSTU"))}
+    a, turn, metal = (points(48, 3) * [1, 360, 5]).T
+    x = np.column_stack([a, turn, np.take(np.array(list("PQRSTU"), object), metal.astype(int))])
+    size, t = np.take([0.3, 1, 0.35, 0.7, 0.5], metal.astype(int)), np.radians(turn)
+    y = np.column_stack([size + a * np.sin(t), np.sin(2 * size + a) + 0.1 * np.cos(t)])
+    return nl.fit(x, y, domain=domain, effort="low")
+
+
 WARPED = Warped(InverseQuadratic((2.0, 3.0)), (Warp(0.0, 1.0, 1.5), Warp(0.0, 1.0, -0.5)))
 
 MODELS = {

@@ -26,9 +26,9 @@ class Within(Domain):
 
     def from_unit(self, u: np.ndarray) -> np.ndarray:
         """A thin shell projects evenly onto its surface. Points beyond the shell become NaN."""
-        region, runs = self.region, self.region.x
-        fixed = region.switches | (region.low == region.high)
-        run = runs[(u[:, fixed.argmax()] * len(runs)).astype(int)]
+        region, fixed, run = self.region, self.region.stepped, np.zeros(u.shape)
+        if fixed.any():
+            run[:, fixed] = region.settings(u)
         t = np.where(fixed, region.unit(run), u + region.tied * _SHELL * (2 * u - 1))
         moved = projected(t, region.relations, ~fixed)
         x = np.where(fixed, run, region.low + moved * region.width)
@@ -52,7 +52,7 @@ class Measure:
     @classmethod
     def of(cls, fitted: Fitted, domain: Any = None) -> Self:
         """This domain, or else the fit's, or else the box around the runs."""
-        inputs, region = fitted.runs.inputs, Region(fitted.runs.x[fitted.used])
+        inputs, region = fitted.runs.inputs, fitted.region()
         chosen = fitted.settings.domain
         if domain is not None:
             chosen = fitted.runs.matched(as_domain(domain))

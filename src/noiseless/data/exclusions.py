@@ -73,3 +73,19 @@ def off_crosses(u: np.ndarray, row: np.ndarray) -> np.ndarray:
     """Both coordinates lie away from the centre, by more than the half-widths of the arms."""
     first, second = (abs(u[k] - row[k]) / row[2 + k] - 1 for k in (0, 1))
     return (first + abs(first)) * (second + abs(second))
+
+
+def within_arcs(u: np.ndarray, row: np.ndarray) -> np.ndarray:
+    """The coordinate, the arc's middle and its length are all in full turns."""
+    middle, length = row
+    return np.cos(2 * np.pi * (u[0] - middle)) - np.cos(np.pi * length)
+
+
+def at_levels(u: np.ndarray, row: np.ndarray) -> np.ndarray:
+    return 0.5 - abs(u[0] - row[0])
+
+
+def beyond_limits_at_levels(u: np.ndarray, row: np.ndarray) -> np.ndarray:
+    """The first coordinate is at a level, and the second is past its limit there."""
+    first, second = at_levels(u, row), beyond_limits(u[1:], row[1:])
+    return (first + abs(first)) * (second + abs(second))

@@ -1,24 +1,30 @@
 """The part of input space that the runs speak for."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 from propcache.api import cached_property
 
 from ..compute.expression import Op, symbols
-from ..domains import Box
+from ..domains import Box, Domain
 from ..wording import listed
 from .exclusions import (
     Exclusion,
     LoweredRegion,
+    at_levels,
     beyond_limits,
+    beyond_limits_at_levels,
     beyond_lines,
     excluded,
     off_crosses,
+    within_arcs,
     within_discs,
 )
+from .inputs import Input
+from .kinds import Category
 from .relations import Relation, projected, relations_among
 from .scaling import Scaling, tree_of
 
@@ -26,20 +32,28 @@ _UNLIKELY = 12.0  # a place is avoided if even filling would leave it empty with
 _MOST_EXAMINED = 20_000
 _MOST_HOLLOW = 12  # inputs among which holes are looked for, two at a time
 _LEAST_HOLE = 0.02  # of the square of two inputs
+_WIDE_ARC = 3  # times the next widest between the runs
+_FREELY_COMBINED = 0.8  # of the combinations of levels that independent choices would give
 
 
 class Region:
     """The box around the runs, less the corners and holes that they plainly avoid, and within any
-    surface that they keep to.
+    surface that they keep to. Arcs of an angle and levels of a category that have no runs are not
+    part of it.
 
     What it leaves out is a list of `Exclusion`s, which exporters read too. Of their coordinates,
     the first d are the inputs, and the next d are those in which the runs are evenly spread.
     """
 
-    def __init__(self, x: np.ndarray) -> None:
+    def __init__(self, x: np.ndarray, kinds: Sequence[Input] = ()) -> None:
+        self.kinds, self.categories = kinds, [k for k, kind in enumerate(kinds) if kind.levels]
         self.x, self.low, self.high = x, x.min(axis=0), x.max(axis=0)
         self.width = np.where(self.high > self.low, self.high - self.low, 1)
         self.varying: list[int] = np.flatnonzero(self.high > self.low).tolist()
+
+    @cached_property
+    def _straight(self) -> list[int]:
+        return [k for k in self.varying if self._scaling.chart(k).is_straight]
 
     def unit(self, x: np.ndarray) -> np.ndarray:
         return (x - self.low) / self.width
@@ -54,13 +68,32 @@ class Region:
         """Each input's distinct values, and how many runs have them."""
         return [np.unique(column, return_counts=True) for column in self._sample.T]
 
+    def levels_of(self, k: int) -> np.ndarray:
+        """The values of a switch as whole numbers, in the order in which the runs come to them."""
+        values, first = np.unique(self.x[:, k], return_index=True)
+        return values[np.argsort(first)].astype(int)
+
     @cached_property
     def switches(self) -> np.ndarray:
-        """Inputs that only ever take one of two values. If all do, the runs are a factorial design,
-        which stands for its whole box.
+        """Categories, and inputs that are only ever 0 or 1. If all are the latter, the runs are a
+        factorial design, which stands for its whole box.
         """
-        counts = np.array([len(values) for values, _ in self._levels])
-        return (counts == 2) & (counts.max() > 2)
+        found = np.array([values.tolist() == [0, 1] for values, _ in self._levels])
+        found &= self._scaling.straight & (not found[self.varying].all() or bool(self.categories))
+        found[self.categories] = True
+        return found
+
+    @cached_property
+    def stepped(self) -> np.ndarray:
+        """Inputs that take no values but the runs': switches, constants, and properties of a
+        category's levels, as its density is of a material.
+        """
+        found = self.switches | (self.high == self.low)
+        for k, j in product(self.categories, self._straight):
+            count = len(self._levels[k][0])
+            if len(self._levels[j][0]) <= count <= len(self._sample) / 2:
+                found[j] |= len(np.unique(self._sample[:, [k, j]], axis=0)) == count
+        return found
 
     @cached_property
     def baseline(self) -> np.ndarray:
@@ -71,7 +104,7 @@ class Region:
     def never_together(self) -> np.ndarray:
         """(d, d): the pairs of inputs that were swept one at a time, but never both in one run."""
         moved = (self._sample != self.baseline).astype(float)
-        swept = np.array([len(values) > 2 for values, _ in self._levels])
+        swept = moved.any(axis=0) & ~self.stepped
         return (moved.T @ moved == 0) & swept & swept[:, None]
 
     @cached_property
@@ -79,10 +112,10 @@ class Region:
         # A few levels, or the cross of two sweeps, lie on a quadric that nobody means to keep to.
         curved = [
             k
-            for k in self.varying
+            for k in self._straight
             if len(self._levels[k][0]) > 3 and not self.never_together[k].any()
         ]
-        return relations_among(self.unit(self._sample), self.varying, curved)
+        return relations_among(self.unit(self._sample), self._straight, curved)
 
     @property
     def tied(self) -> np.ndarray:
@@ -111,27 +144,70 @@ class Region:
 
     @cached_property
     def _scaling(self) -> Scaling:
-        return Scaling.of(self.x)
+        return Scaling.of(self.x, self.kinds)
 
     def _coordinates(self, x: np.ndarray) -> np.ndarray:
         return np.hstack([x, self._scaling.unit(x)])
 
     @cached_property
     def _exclusions(self) -> list[Exclusion]:
-        every = [self._beyond_box, self._off_sweeps, *self._avoided(leniently=True)]
+        every = [self._beyond_box, self._off_sweeps, self._unrun, *self._avoided(leniently=True)]
         return [exclusion for exclusion in every if len(exclusion.columns)]
 
     def _avoided(self, leniently: bool) -> list[Exclusion]:
         slack = [0, 0, leniently * self._least_gap / 4]  # new points reach further than the runs
         corners = replace(self._corners, parameters=self._corners.parameters + slack)
-        return [corners, self._holes, *self._off_surfaces]
+        return [corners, self._holes, self._arcs, self._beyond_levels, *self._off_surfaces]
 
     @property
     def _beyond_box(self) -> Exclusion:
         rounding = 1e-12 * np.maximum(np.abs(self.low), np.abs(self.high))
         limits = np.concatenate([self.low - rounding, self.high + rounding])
         rows = np.column_stack([np.repeat([-1, 1], len(self.low)), limits])
-        return Exclusion("box", beyond_limits, np.tile(range(len(self.low)), 2)[:, None], rows)
+        inputs = np.tile(range(len(self.low)), 2)
+        ends = np.tile(self._scaling.straight, 2)
+        return Exclusion("box", beyond_limits, inputs[ends, None], rows[ends])
+
+    @property
+    def _unrun(self) -> Exclusion:
+        pairs = [
+            (k, code)
+            for k in self.categories
+            for code in np.setdiff1d(range(len(self.kinds[k].levels)), self.x[:, k])
+        ]
+        inputs, codes = np.hsplit(np.array(pairs, int).reshape(-1, 2), 2)
+        return Exclusion("levels", at_levels, inputs, codes.astype(float))
+
+    @cached_property
+    def _empty_arcs(self) -> dict[int, tuple[float, float]]:
+        """For the angles that have one far wider than the rest, its start and length in turns."""
+        arcs = {}
+        for k in (k for k, kind in enumerate(self.kinds) if kind.period):
+            turns = np.unique((self.x[:, k] - self._scaling.low[k]) / self.kinds[k].period % 1)
+            gaps = np.diff(turns, append=turns[0] + 1)
+            if gaps.max() > _WIDE_ARC * np.sort(gaps)[:-1].max(initial=0):
+                arcs[k] = turns[gaps.argmax()], gaps.max()
+        return arcs
+
+    @property
+    def _arcs(self) -> Exclusion:
+        rows = [(start + length / 2, length - 1e-6) for start, length in self._empty_arcs.values()]
+        columns = len(self.low) + np.array([*self._empty_arcs], int)[:, None]
+        return Exclusion("arcs", within_arcs, columns, np.reshape(rows, (-1, 2)))
+
+    @cached_property
+    def _beyond_levels(self) -> Exclusion:
+        """For each level of a category, the ends of other inputs' ranges that its runs avoid."""
+        t, pairs, rows = self._scaling.unit(self._sample), [], []
+        for k, j, sign in product(self.categories, self._straight, (-1, 1)):
+            every = np.unique(sign * t[:, j])
+            for code in self._levels[k][0]:
+                own = np.unique(sign * t[t[:, k] == code, j])
+                if len(own) * np.log(np.mean(every <= own[-1])) < -_UNLIKELY:
+                    pairs.append([k, j])
+                    rows.append([code, sign, sign * (own[-1] + 2 * np.ptp(own) / len(own))])
+        parameters = np.reshape(rows, (-1, 3))
+        return Exclusion("ranges", beyond_limits_at_levels, self._spread(pairs), parameters)
 
     @property
     def _off_sweeps(self) -> Exclusion:
@@ -161,7 +237,7 @@ class Region:
         """For pairs of inputs, what lies beyond a diagonal line that the runs just reach."""
         t, every = self._scaling.unit(self._sample), self._scaling.unit(self.x)
         pairs, lines = [], []
-        for i, j in combinations(self.varying, 2):
+        for i, j in combinations(self._straight, 2):
             for a, b in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
                 if (a > 0) + (b > 0) - (a * t[:, i] + b * t[:, j]).max() > self._least_gap:
                     pairs.append([i, j])
@@ -172,7 +248,7 @@ class Region:
     def _holes(self) -> Exclusion:
         """For pairs of inputs, empty discs."""
         t = self._scaling.unit(self._sample)
-        examined = [[i, j] for i, j in combinations(self.varying[:_MOST_HOLLOW], 2)]
+        examined = [[i, j] for i, j in combinations(self._straight[:_MOST_HOLLOW], 2)]
         pairs, discs = [], []
         for pair in examined:
             found = _empty_discs(t[:, pair], _UNLIKELY + np.log(len(examined)))
@@ -184,11 +260,25 @@ class Region:
         """The columns of these inputs' evenly spread coordinates."""
         return len(self.low) + np.array(pairs, int).reshape(-1, 2)
 
+    def probes(self, domain: Domain | None, count: int) -> np.ndarray:
+        """Points of the domain, or else typical ones, which do not depend on the levels' codes."""
+        if domain is None:
+            return self.typical_points(count)
+        x = domain.sobol(count)
+        for k in self.categories if domain.is_product else ():
+            codes, chances = domain.inputs[k].quadrature(1)
+            order = _distinct(np.append(self.levels_of(k), codes))
+            weights = np.bincount(codes.astype(int), chances, len(self.kinds[k].levels))
+            u = Box([(0, 1)] * domain.dim).sobol(count)[:, k]
+            law = Category(range(len(order)), weights[order.astype(int)])
+            x[:, k] = order[law.from_unit(u).astype(int)]
+        return x
+
     def typical_points(self, count: int) -> np.ndarray:
         """Up to `count` new points of the region, spread as the runs are.
 
         Each input follows the runs' own distribution, smoothed, and continued past the extreme
-        runs by the gap that sampling leaves there. Switches are set as in some run.
+        runs by the gap that sampling leaves there. Each level of a switch is as likely as another.
         """
         u, scaling = Box([(0, 1)] * len(self.low)).sobol(count), self._scaling
         columns = zip(scaling.unit(self._sample).T, u.T, strict=True)
@@ -199,13 +289,40 @@ class Region:
             np.where(self.low > 0, self.low / 2, -np.inf),
             np.where(self.high < 0, self.high / 2, np.inf),
         )
-        fixed = self.switches | (self.high == self.low)
-        x[:, fixed] = self._sample[np.arange(count) % len(self._sample)][:, fixed]
+        for k, kind in enumerate(self.kinds):
+            if kind.period:
+                start, length = self._empty_arcs.get(k, (0, 0))
+                x[:, k] = kind.from_unit((start + length + (1 - length) * u[:, k]) % 1)
+            elif kind.is_whole:  # the ends are given as much room as the numbers between
+                wider = x[:, k] + (x[:, k] - self.low[k]) / self.width[k] - 0.5
+                x[:, k] = np.clip(np.rint(wider), self.low[k], self.high[k])
+        if (fixed := self.stepped).any():
+            x[:, fixed] = self.settings(u)
         if (tied := self.tied & ~fixed).any():
             t = projected(self.unit(x), self.relations, ~fixed)
             x = np.where(fixed, x, self.low + t * self.width)
             x = x[np.all((t[:, tied] >= 0) & (t[:, tied] <= 1), axis=1)]
         return x[~self.avoids(x)]
+
+    def settings(self, u: np.ndarray) -> np.ndarray:
+        """Of the `stepped` inputs, at points u of the unit cube: in any combination or, if the runs
+        plainly keep to some, in those.
+        """
+        inputs, runs = np.flatnonzero(self.stepped), self._sample[:, self.stepped]
+        choices, combined = [_distinct(column) for column in runs.T], _distinct(runs)
+        possible = np.prod([float(len(each)) for each in choices])
+        if len(combined) < _FREELY_COMBINED * possible * -np.expm1(-len(runs) / possible):
+            return _picked(combined, u[:, inputs[0]])
+        return np.column_stack(list(map(_picked, choices, u[:, inputs].T)))
+
+
+def _distinct(rows: np.ndarray) -> np.ndarray:
+    """In the order in which they come, so that the codes of levels cannot matter."""
+    return rows[np.sort(np.unique(rows, axis=0, return_index=True)[1])]
+
+
+def _picked(choices: np.ndarray, u: np.ndarray) -> np.ndarray:
+    return choices[np.minimum(u * len(choices), len(choices) - 1).astype(int)]
 
 
 def _empty_discs(t: np.ndarray, unlikely: float) -> np.ndarray:

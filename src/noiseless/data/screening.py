@@ -8,6 +8,7 @@ import numpy as np
 
 from ..errors import AccuracyWarning, InputError
 from ..wording import counted, listed
+from .coding import Kinds
 from .runs import Runs
 from .settings import Settings
 
@@ -71,8 +72,20 @@ def screen(runs: Runs, settings: Settings) -> Screened:
     y = y[source]
     if not settings.ridge:  # under a ridge, the estimator gives a repeated run double weight
         source, y = _merged(runs, source, y, settings.duplicates == "average", notes)
+    if any(kind.levels for kind in runs.kinds):
+        order = _regardless_of_codes(runs.x[source], y, runs.kinds)
+        source, y = source[order], y[order]
     left_out = tuple(runs.rows[missing.any(axis=1)].tolist())
     return Screened(runs.x[source], y, source, tuple(notes), left_out)
+
+
+def _regardless_of_codes(x: np.ndarray, y: np.ndarray, kinds: Kinds) -> np.ndarray:
+    """The order of the runs once each level stands for its mean output, and not for its name."""
+    keys, heights = x.T.copy(), np.nan_to_num(y[:, :MOST_SEPARATE]).sum(axis=1)
+    for k in (k for k, kind in enumerate(kinds) if kind.levels):
+        codes = x[:, k].astype(int)
+        keys[k] = np.bincount(codes, heights)[codes] / np.bincount(codes)[codes]
+    return np.lexsort(keys[::-1])
 
 
 def sentinels(y: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from propcache.api import cached_property
 
+from .inputs import REAL, Input
 from .region import Region
 from .scaling import Scaling, tree_of
 
@@ -26,17 +27,21 @@ class Sites:
     x: np.ndarray  # (n, d): distinct and finite
     probes: np.ndarray  # typical new points, over which the error is estimated
     seed: int = 0
+    kinds: tuple[Input, ...] = ()  # of the first inputs; any others are plain numbers
 
     def __len__(self) -> int:
         return len(self.x)
 
+    def kind(self, k: int) -> Input:
+        return self.kinds[k] if k < len(self.kinds) else REAL
+
     @cached_property
     def region(self) -> Region:
-        return Region(self.x)
+        return Region(self.x, self.kinds)
 
     @cached_property
     def scaling(self) -> Scaling:
-        return Scaling.of(self.x)
+        return Scaling.of(self.x, self.kinds)
 
     @cached_property
     def unit(self) -> np.ndarray:
@@ -51,13 +56,15 @@ class Sites:
         """How much of the region each of these runs speaks for: little, for one in a cluster."""
         if not 2 < len(rows) <= _MOST_WEIGHED:
             return np.ones(len(rows))
-        gaps = tree_of(self.unit[rows]).query(self.unit[rows], [2])[0][:, 0]
+        t = self.scaling.spatial(self.unit[rows])
+        gaps = tree_of(t).query(t, [2])[0][:, 0]
         return np.minimum(2 * gaps / (np.quantile(gaps, 0.75) or 1), 1) ** 2 + 1e-9
 
     def spread_out(self, size: int) -> np.ndarray:
         """Some of the runs, each as far as can be from those before it, so that no gap opens."""
         rows = self.order[: max(_MOST_THINNED, 2 * size)]
-        t, gaps, chosen = np.ascontiguousarray(self.unit[rows].T), np.full(len(rows), np.inf), [0]
+        t = np.ascontiguousarray(self.scaling.spatial(self.unit[rows]).T)
+        gaps, chosen = np.full(len(rows), np.inf), [0]
         while len(chosen) < size:
             gaps = np.minimum(gaps, np.sum((t - t[:, chosen[-1:]]) ** 2, axis=0))
             chosen.append(int(gaps.argmax()))
@@ -68,10 +75,13 @@ class Sites:
         """For the inputs in which many runs share a value, the rank of each run's value.
 
         That is so on grids, in sweeps and in clusters. A run that is held out alone then leaves
-        others at its level, which a new point does not have.
+        others at its level, which a new point does not have. Categories are not among these
+        inputs, since nothing lies between their levels.
         """
         found = {}
         for k, t in enumerate(self.unit.T):
+            if self.scaling.chart(k).count:
+                continue
             order = np.argsort(t, kind="stable")
             steps = np.diff(t[order])
             # Values count as one if they are far closer than a random point is to its neighbours.

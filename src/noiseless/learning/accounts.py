@@ -8,6 +8,8 @@ from ..expansions.base import rms
 from ..model.report import Account
 from ..wording import listed
 from .assessment import ROUNDING_LEVEL, Assessment, rounding_of
+from .categories import errors_by_level, notes_on_levels
+from .task import Task
 
 _FEW_PLACES = 0.05  # of the probes
 _MOST_OF_IT = 0.6  # of the squared error
@@ -35,7 +37,13 @@ def account_for(assessed: Assessment, notes: Sequence[str] = (), limit: str = ""
         limit=limit or _limit(assessed),
         where=_where(assessed),
         importance=shares / (shares.sum() or 1),
-        notes=(*notes, *_untested(assessed), *[_DAMPED] * bool(assessed.posterior.damping)),
+        notes=(
+            *notes,
+            *notes_on_levels(assessed),
+            *_untested(assessed),
+            *[_DAMPED] * bool(assessed.posterior.damping),
+        ),
+        by_level=tuple(errors_by_level(assessed)),
     )
 
 
@@ -58,6 +66,10 @@ def _is_mostly_untested(assessed: Assessment) -> bool:
 
 def _limit(assessed: Assessment) -> str:
     task, error, scatter = assessed.task, np.median(assessed.error), np.median(assessed.residual)
+    if (unrun := assessed.error_bars.unrun) and np.median(
+        rms(unrun(assessed.probes)) / rms(assessed.posterior.spread(assessed.probes))
+    ) > np.sqrt(0.5):
+        return "the design: some levels have no runs"
     if _is_mostly_untested(assessed):
         return "the design: what lies between its levels is untested"
     if error < 5 * max(ROUNDING_LEVEL, np.median(rounding_of(task.y) / assessed.deviation)):
@@ -128,15 +140,16 @@ def _worst_place(assessed: Assessment) -> str:
     """A probe with a large error, in the neighbourhood that holds the most."""
     task, squares = assessed.task, _squared_errors(assessed)
     worst = np.argsort(-squares, kind="stable")[:64]
-    t = task.sites.scaling.unit(assessed.probes[worst])
-    closeness = np.exp(-8 * np.mean((t - t[:, None]) ** 2, axis=2))
+    t = task.sites.scaling.spatial(task.sites.scaling.unit(assessed.probes[worst]))
+    closeness = np.exp(-8 * np.sum((t - t[:, None]) ** 2, axis=2) / len(task.inputs))
     point = assessed.probes[
         worst[np.argmax(np.sqrt(squares[worst]) * (closeness @ squares[worst]))]
     ]
     if task.settings.domain is None:  # probes reach a little past the runs
         point = np.clip(point, task.sites.region.low, task.sites.region.high)
-    return place(task.inputs, point)
+    return place(task, point)
 
 
-def place(inputs: Sequence[str], point: np.ndarray) -> str:
-    return listed((f"{name} = {value:.4g}" for name, value in zip(inputs, point, strict=True)), 12)
+def place(task: Task, point: np.ndarray) -> str:
+    values = (task.sites.kind(k).spelled(value) for k, value in enumerate(point))
+    return listed(map("{} = {}".format, task.inputs, values), 12)

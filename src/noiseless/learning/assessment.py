@@ -19,7 +19,7 @@ from ..model.damping import Damping
 from ..model.error_bars import ErrorBars, LocalScale, tempered
 from ..model.relative import keeps_sign, relative_std
 from ..model.response import Posterior
-from .levels import between_levels
+from .levels import at_unrun_levels, between_levels
 from .models import Model
 from .task import Task, deviation
 
@@ -31,6 +31,7 @@ _MARGIN = 0.25  # of their range
 _PRIOR_WEIGHT = 5.0  # independent held-out residuals that the likeliest amplitude is worth
 _LOCAL_SHARE = 0.8  # of the variance, which follows the held-out residuals nearby
 
+_LEVELS_APART = 1.0  # in ranges of the input that matters most
 _FEWEST_PROBES = 32
 _MOST_LOCAL = 4096  # places at which the local scale is kept
 _MOST_VALUES = 2**21
@@ -83,13 +84,16 @@ class Assessment:
         """What models of one output are chosen by.
 
         A few probes set the RMS error, which makes it an erratic guide, so the mean error counts as
-        much. And the more decades the output spans, the more its relative error counts.
+        much. And the more decades the output spans, the more its relative error counts. At a
+        level without runs no model is better than another.
         """
-        errors = self.std_at_probes[:, 0] / self.deviation
+        run = np.ones(len(self.probes), bool)
+        for k in self.task.sites.region.categories:
+            run &= np.isin(self.probes[:, k], self.task.x[:, k])
+        run |= not run.any()
+        errors, relative = self.std_at_probes[run, 0] / self.deviation, self._relative_std[run, 0]
         share = min(self.task.decades / 3, 0.75)
-        sizes = [
-            np.sqrt(rms(each)) * np.sqrt(each.mean()) for each in (errors, self._relative_std[:, 0])
-        ]
+        sizes = [np.sqrt(rms(each)) * np.sqrt(each.mean()) for each in (errors, relative)]
         return float(sizes[0] ** (1 - share) * sizes[1] ** share)
 
     @cached_property
@@ -134,7 +138,8 @@ class Assessment:
     @cached_property
     def error_bars(self) -> ErrorBars:
         floor = np.hypot(self.calibration.floor, self._missed_in_other_runs())
-        return replace(self.calibration, floor=floor, levels=between_levels(self.task, self.model))
+        levels, unrun = (part(self.task, self.model) for part in (between_levels, at_unrun_levels))
+        return replace(self.calibration, floor=floor, levels=levels, unrun=unrun)
 
     @cached_property
     def calibration(self) -> ErrorBars:
@@ -203,13 +208,18 @@ class Assessment:
 
     @cached_property
     def _neighbourhoods(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """A metric in which idle inputs count little, places in it, and the nearest to each run."""
+        """A metric in which idle inputs count little, places in it, and the nearest to each run.
+
+        Levels of a switch are far apart, since their errors may differ where their values do not.
+        """
         sites, metric = self.task.sites, np.sqrt(self.slopes / (self.slopes.max() or 1) + 1e-4)
+        metric[sites.region.switches] = _LEVELS_APART
         t = sites.unit[self.model.rows] * metric
         if len(t) <= _MOST_LOCAL:
             return metric, t, np.arange(len(t))
         places = t[np.random.default_rng(sites.seed).choice(len(t), _MOST_LOCAL, replace=False)]
-        return metric, places, tree_of(places).query(t)[1]
+        near, runs = (sites.scaling.spatial(each / metric, metric) for each in (places, t))
+        return metric, places, tree_of(near).query(runs)[1]
 
     def _missed_in_other_runs(self) -> np.ndarray | float:
         """A model of a subset must answer to the rest, which may hold a feature that it missed."""
@@ -227,7 +237,10 @@ class Assessment:
 
     @cached_property
     def slopes(self) -> np.ndarray:
-        """The mean size of the outputs' slopes at the runs, times each input's spread."""
+        """The mean size of the outputs' slopes at the runs, times each input's spread.
+
+        For a category it is the mean change on taking another run's level, scaled to match.
+        """
         sites, transform, expansion = (
             self.task.sites,
             self.model.transform,
@@ -242,7 +255,13 @@ class Assessment:
         except InputError:  # differences can leave the sphere that a kernel is defined on
             return np.zeros(points.shape[1])
         rates = sites.scaling.rates(points)
-        return np.nan_to_num(np.mean(slopes / rates, axis=0)) * sites.unit.std(axis=0)
+        sizes = np.mean(slopes / rates, axis=0) * sites.unit.std(axis=0)
+        for k in sites.region.categories:
+            moved = points.copy()
+            moved[:, k] = np.roll(points[:, k], 1)
+            change = (expansion.values(moved) - expansion.values(points)) * stretch[:, :, 0]
+            sizes[k] = np.abs(change / self.deviation).mean() * np.sqrt(3) / 2
+        return np.nan_to_num(sizes)
 
     @cached_property
     def probes(self) -> np.ndarray:

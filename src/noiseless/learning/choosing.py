@@ -1,6 +1,5 @@
 """The default fit of some outputs: ask each candidate for models, assess them, and weigh them."""
 
-from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,27 +7,26 @@ from functools import partial
 from ..compute.threads import serial_blas
 from .assessment import ROUNDING_LEVEL, Assessment
 from .chaining import explained_by
+from .embedding import Candidate, in_a_row, in_numbers
 from .kernel.candidates import carried_over, kernel_on_more_runs, searched_kernels
 from .kernel.output_warps import warped_outputs
-from .models import Model
 from .network.candidates import networks
 from .patches import smooth_patches, tuned_patches
 from .series.candidates import exact_polynomial, sparse_series
 from .task import Task, quietly
 from .weighing import WITHIN_REACH, weighed
 
-# It is given the models so far, the best first, and proposes none if it cannot rival them.
-Candidate = Callable[[Task, list[Assessment]], Iterable[Model]]
+_POLYNOMIAL = in_numbers(exact_polynomial)
 
 # Each comes after those that it builds on. The numbers are rough shares of the time.
 CANDIDATES: dict[Candidate, float] = {
-    exact_polynomial: 0.02,
-    smooth_patches: 0.03,
+    _POLYNOMIAL: 0.02,
+    in_numbers(smooth_patches, in_a_row): 0.03,
     searched_kernels: 0.35,
-    sparse_series: 0.1,
-    tuned_patches: 0.1,
+    in_numbers(sparse_series): 0.1,
+    in_numbers(tuned_patches, in_a_row): 0.1,
     kernel_on_more_runs: 0.1,
-    networks: 0.25,
+    in_numbers(networks): 0.25,
     warped_outputs: 0.05,
 }
 _GROWTH = 1.5  # of the runs, after which every candidate is asked afresh
@@ -67,7 +65,7 @@ def _alone(task: Task, precedents: Precedents) -> list[Assessment]:
     origins = _ask(task, CANDIDATES, ranking)
     close = [each for each in ranking if each.loss < WITHIN_REACH * ranking[0].loss]
     if trial := next((e.model.trial for e in ranking if origins[e] is searched_kernels), None):
-        useful = {exact_polynomial, *(origins[each] for each in close)} - {searched_kernels}
+        useful = {_POLYNOMIAL, *(origins[each] for each in close)} - {searched_kernels}
         again = {each: share for each, share in CANDIDATES.items() if each in useful}
         precedents[key] = Precedent(n, {partial(carried_over, trial): 0.3, **again})
     return ranking

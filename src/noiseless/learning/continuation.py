@@ -16,7 +16,7 @@ def limits_of(assessed: Assessment) -> np.ndarray:
     """(2, d): along each input, where the error first rivals the output's own spread.
 
     Past that a polynomial or a flat kernel runs off to any size, so predictions are held there. The
-    limits lie beyond every probe, and so never act in the domain.
+    limits lie beyond every probe, and so never act in the domain. Angles and categories have none.
     """
     sites, posterior = assessed.task.sites, assessed.posterior
     covered = np.vstack([sites.unit, sites.scaling.unit(sites.probes)])
@@ -33,4 +33,5 @@ def limits_of(assessed: Assessment) -> np.ndarray:
     for k, warp in enumerate(posterior.expansion.input_warps()):
         limits[:, k] = np.clip(limits[:, k], *warp.span)
     ends = sites.scaling.back(ends + np.array([[-1e-9], [1e-9]]))
-    return np.stack([np.minimum(limits[0], ends[0]), np.maximum(limits[1], ends[1])])
+    limits = np.stack([np.minimum(limits[0], ends[0]), np.maximum(limits[1], ends[1])])
+    return np.where(sites.scaling.straight, limits, [[-np.inf], [np.inf]])

@@ -10,7 +10,8 @@ import numpy as np
 from ..data.scaling import tree_of
 from ..data.sites import Fold
 from ..expansions.base import excess, rms
-from ..model.error_bars import BetweenLevels
+from ..model.error_bars import AtLevels, BetweenLevels
+from .likeness import profiles_of
 from .models import Model
 from .task import Task, deviation
 
@@ -45,14 +46,28 @@ def between_levels(task: Task, model: Model) -> BetweenLevels | None:
     return BetweenLevels(sites.scaling, used, settings, rates[used], _CEILING * spread)
 
 
+def at_unrun_levels(task: Task, model: Model) -> AtLevels | None:
+    """A level without runs may differ from the others by as much as they do from each other."""
+    found, x = [], task.x[task.sites.order]
+    for k in task.sites.region.categories:
+        seen, count = task.sites.region.levels_of(k), len(task.sites.kinds[k].levels)
+        if len(seen) < count:
+            z = profiles_of(model.solution.expansion.values, x, k, count)[seen]
+            size = rms(np.ptp(z, axis=0).reshape(-1, task.y.shape[1]))
+            if len(seen) == 1:
+                size = deviation(model.transform.forward(task.y))
+            found += [(k, code, size) for code in np.setdiff1d(range(count), seen)]
+    return AtLevels(*map(np.array, zip(*found, strict=True))) if found else None
+
+
 def _test(task: Task, model: Model, fold: Fold) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The errors at a fold's runs, those when each is held out alone, and how far the rest are."""
     sites, shared = task.sites, list(task.sites.levels)
     held = sites.order[fold.held[sites.order]][
         : min(_MOST_CHECKED, 1 + _MOST_VALUES // task.y[0].size)
     ]
-    rest = np.unique(sites.unit[~fold.held][:, shared], axis=0)
-    distance = tree_of(rest).query(sites.unit[held][:, shared])[0]
+    t = sites.scaling.spatial(sites.unit[:, shared], inputs=shared)
+    distance = tree_of(np.unique(t[~fold.held], axis=0)).query(t[held])[0]
     checked, inputs = task.observations(held, model.transform), list(fold.inputs)
 
     if sites.levels[inputs[0]].max() > 1 and (relearned := model.without(fold)):

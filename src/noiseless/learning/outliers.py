@@ -44,7 +44,7 @@ def spoiler(assessed: Assessment, numbers: np.ndarray) -> tuple[Assessment, list
     factor = max(1, gap / 2 / (assessed.error[0] * assessed.deviation[0]))
     assessed = Assessment(task, replace(assessed.model, widening=assessed.model.widening * factor))
     return assessed, [
-        f"Row {numbers[rows[worst]]}, at {place(task.inputs, point)}, is {value:.6g} where the "
+        f"Row {numbers[rows[worst]]}, at {place(task, point)}, is {value:.6g} where the "
         f"other runs predict {expected:.6g}. Without it the estimated error would be {gained:.1e} "
         f"in place of {assessed.error[0]:.1e}. It was kept; check it, and leave it out if wrong."
     ]

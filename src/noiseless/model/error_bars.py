@@ -1,6 +1,7 @@
 """How wrong an expansion may be at each point, as `learning.assessment` measured it."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,10 @@ class LocalScale:
 
     @cached_property
     def _tree(self) -> Any:
-        return tree_of(self.points)
+        return tree_of(self._spatial(self.points))
+
+    def _spatial(self, t: np.ndarray) -> np.ndarray:
+        return self.scaling.spatial(t / self.metric, self.metric) if self.scaling.charts else t
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         return self.among(self.scaling.unit(x) * self.metric, first=1)
@@ -44,7 +48,7 @@ class LocalScale:
         """A continuous mean over the neighbours of weighted points t, from the `first` nearest."""
         ranks, out = range(first, 1 + min(first + _NEIGHBOURS, len(self.points))), np.empty(len(t))
         for rows in slices(len(t), 2**14):
-            distance, nearest = self._tree.query(np.clip(t[rows], -1e50, 1e50), ranks)
+            distance, nearest = self._tree.query(self._spatial(t[rows].clip(-1e50, 1e50)), ranks)
             # Franke and Little's weights, which vanish at the last neighbour.
             weights = ((distance[:, -1:] + 1e-50) / (distance + 1e-50) - 1) ** 2 + 1e-9
             out[rows] = np.sum(weights * self.squares[nearest], axis=1) / weights.sum(axis=1)
@@ -66,21 +70,36 @@ class BetweenLevels:
     @cached_property
     def _search(self) -> tuple[np.ndarray, Any]:
         metric = self.rates.mean(axis=1) + 1e-9 * self.rates.mean()
-        return metric, tree_of(self.points * metric)
+        return metric, tree_of(self.scaling.spatial(self.points, metric, self.inputs))
 
     def offsets(self, x: np.ndarray) -> np.ndarray:
         """From the run that leaves the least error, (k, a)."""
         (metric, tree), t = self._search, np.clip(self.scaling.unit(x)[:, self.inputs], -1e50, 1e50)
-        return t - self.points[tree.query(t * metric)[1]]
+        nearest = tree.query(self.scaling.spatial(t, metric, self.inputs))[1]
+        return self.scaling.gaps(t, self.points[nearest], self.inputs)
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         return self.ceiling * np.sqrt(np.tanh(np.sqrt(self.offsets(x) ** 2 @ self.rates**2)))
 
 
 @dataclass(frozen=True, eq=False)
+class AtLevels:
+    """An error at some levels of categories, and none elsewhere."""
+
+    inputs: np.ndarray  # (a,)
+    codes: np.ndarray  # (a,)
+    sizes: np.ndarray  # (a, m)
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        unit = self.sizes.max(axis=0) + 1e-300
+        return unit * np.sqrt((x[:, self.inputs] == self.codes) @ (self.sizes / unit) ** 2)
+
+
+@dataclass(frozen=True, eq=False)
 class ErrorBars:
-    """The standard deviation of m outputs' errors has three independent parts: the expansion's own
-    variance, calibrated; what may lie between the levels of a grid or sweep; and a floor.
+    """The standard deviation of m outputs' errors has independent parts: the expansion's own
+    variance, calibrated; what may lie between the levels of a grid or sweep, or at a level of a
+    category that has no runs; and a floor.
     """
 
     amplitude: np.ndarray  # (m,): turns the root of the expansion's variance into a deviation
@@ -89,6 +108,7 @@ class ErrorBars:
     usual: float = 0.0  # a variance below which the deviation is `tempered`
     local: LocalScale | None = None
     levels: BetweenLevels | None = None
+    unrun: AtLevels | None = None
 
     def calibrated(self, x: np.ndarray, variance: np.ndarray) -> np.ndarray:
         """The first part, (k, m), given the expansion's variance at x."""
@@ -96,6 +116,5 @@ class ErrorBars:
         return np.outer(shape * self.local(x) if self.local else shape, self.amplitude)
 
     def total(self, x: np.ndarray, calibrated: np.ndarray) -> np.ndarray:
-        return np.hypot(
-            calibrated, np.hypot(self.levels(x), self.floor) if self.levels else self.floor
-        )
+        untested = (part(x) for part in (self.levels, self.unrun) if part)
+        return np.hypot(calibrated, reduce(np.hypot, untested, self.floor))

@@ -25,7 +25,7 @@ class Fitted:
 
     def region(self) -> Region:
         """That of the runs which were used. It is found anew at each call."""
-        return Region(self.runs.x[self.used])
+        return Region(self.runs.x[self.used], self.runs.kinds)
 
     @property
     def left_out(self) -> np.ndarray:

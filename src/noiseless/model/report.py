@@ -9,8 +9,30 @@ import numpy as np
 from ..wording import counted, listed
 
 _WIDTH = 100
+_UNEQUAL = 2.0  # the factor from which errors are shown level by level
+_MOST_LEVELS = 8
 _COMMON_FIELDS = ("runs", "model", "solver", "precision", "ridge", "transform", "limit", "where")
 _ERRORS = ("error", "absolute_error", "relative_error", "held_out_error", "residual")
+
+
+@dataclass(frozen=True, eq=False)
+class ByLevel:
+    """The estimated error at each level of a category or switch, as `Account.error` is overall."""
+
+    input: str
+    levels: tuple[str, ...]
+    errors: np.ndarray  # (levels, m)
+
+    @property
+    def words(self) -> str:
+        """The worst first; empty unless they differ."""
+        errors = np.median(self.errors, axis=1)
+        if errors.max() < max(_UNEQUAL * errors.min(), 1e-12):
+            return ""
+        each = [f"{errors[k]:.1e} for {self.levels[k]}" for k in np.argsort(-errors, kind="stable")]
+        if len(each) > _MOST_LEVELS:
+            each[_MOST_LEVELS - 2 :] = [f"down to {each[-1]}"]
+        return f"by {self.input}, the estimated error is {', '.join(each)}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +60,16 @@ class Account:
     where: str = ""  # the few places that hold most of the error, if any do
     importance: np.ndarray | None = None  # each input's share of (mean slope times spread)^2
     notes: tuple[str, ...] = ()
+    by_level: tuple[ByLevel, ...] = ()
 
     def with_error(self, error: np.ndarray) -> "Account":
         """With a better estimate, by which those in other units are scaled too."""
         factor = np.divide(error, self.error, np.ones(len(error)), where=self.error > 0)
         absolute, relative = factor * self.absolute_error, factor * self.relative_error
-        return replace(self, error=error, absolute_error=absolute, relative_error=relative)
+        by_level = tuple(replace(each, errors=factor * each.errors) for each in self.by_level)
+        return replace(
+            self, error=error, absolute_error=absolute, relative_error=relative, by_level=by_level
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -117,6 +143,10 @@ class Report:
                 }
                 outputs[name] |= {field: getattr(account, field) for field in _COMMON_FIELDS}
                 outputs[name]["importance"] = dict(zip(self.inputs, shares, strict=False))
+                outputs[name]["error_by_level"] = {
+                    each.input: dict(zip(each.levels, each.errors[:, k].tolist(), strict=True))
+                    for each in account.by_level
+                }
                 outputs[name]["notes"] = list(account.notes)
         return {
             "runs": self.runs,
@@ -153,6 +183,7 @@ class Report:
         size = f"{_figures(account.absolute_error)} in the output's units"
         rows = [
             ("error", size + relative * bool(np.isfinite(account.relative_error).all())),
+            *(("levels", each.words) for each in account.by_level),
             ("where", account.where),
             ("model", account.model),
             ("slopes", self._ranking(account.importance)),

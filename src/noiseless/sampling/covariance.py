@@ -22,11 +22,9 @@ def covariance(fitted: Fitted, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     memory.require(size, "this covariance", "ask for fewer points at a time")
 
     points, runs = stacked.seen(np.vstack([a, b])), stacked.seen(fitted.runs.x[fitted.used])
-    scaling = Scaling.of(runs)
-    spacing = np.quantile(
-        gaps(scaling.unit(runs[:: 1 + len(runs) // 1000]), scaling.unit(runs), 2), 0.9
-    )
-    unit = scaling.unit(points)
+    scaling = Scaling.of(runs, [fitted.runs.kinds[k] for k in stacked.active])
+    made, unit = (scaling.spatial(scaling.unit(each)) for each in (runs, points))
+    spacing = np.quantile(gaps(made[:: 1 + len(runs) // 1000], made, 2), 0.9)
     nearness = Matern(2.5, min(spacing, 1))(unit[first], unit[second])[:, :, None]
     blocks = []
     for part in stacked.parts:

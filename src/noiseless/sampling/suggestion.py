@@ -62,7 +62,11 @@ def batch(
     lost = fitted.left_out & np.isfinite(x).all(axis=1)
     failed = np.vstack([x[lost & ~fitted.used], failed])
     size, taken = max(_POOL, 1 << (4 * k - 1).bit_length()), np.vstack([made, failed, pending])
-    pool = Pool.of(domain, size, rng, taken) if domain else _around(made, size, rng).without(taken)
+    pool = (
+        Pool.of(domain, size, rng, taken)
+        if domain
+        else _around(Region(made, fitted.runs.kinds), size, rng).without(taken)
+    )
     if not len(pool):
         return pool.points
 
@@ -101,13 +105,13 @@ def _rows(points: Any, dim: int, name: str) -> np.ndarray:
     return as_points(points, dim, name)
 
 
-def _around(runs: np.ndarray, size: int, rng: np.random.Generator) -> Pool:
+def _around(region: Region, size: int, rng: np.random.Generator) -> Pool:
     """Candidates in the region of the runs. None lies beyond them, where a run may be invalid."""
-    region = Region(runs)
     points = np.clip(region.typical_points(size), region.low, region.high)
     if len(points) < size // 16:  # the runs fill little of their box, but chords stay among them
-        a, b = runs[rng.integers(len(runs), size=(2, size))]
-        points = np.vstack([points, a + rng.random((size, 1)) * (b - a)])
+        a, b = region.x[rng.integers(len(region.x), size=(2, size))]
+        free = ~region.stepped & [kind.is_continuous for kind in region.kinds]
+        points = np.vstack([points, a + rng.random((size, 1)) * (b - a) * free])
     return Pool.even(points)
 
 

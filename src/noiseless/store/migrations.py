@@ -39,8 +39,10 @@ def _from_version_1(old: Data) -> Data:
             _add_errors_in_other_units(new)
         case "response":
             bars = {key: new.pop(key) for key in ("amplitude", "floor", "noise", "usual")}
-            new["error_bars"] = _record("error_bars", **bars, local=None, levels=None)
+            new["error_bars"] = _record("error_bars", **bars, local=None, levels=None, unrun=None)
             new["limits"] = new["damping"] = new["bounds"] = None
+        case "output_report":
+            new["by_level"] = []
         case "settings":
             new["bounds"] = [-np.inf, np.inf]
         case "transform":

@@ -10,6 +10,7 @@ from ..data.inputs import REAL
 from ..data.runs import Runs
 from ..data.scaling import Scaling
 from ..domains import Independent
+from ..expansions.embedded import Embedded
 from ..expansions.ensemble import Ensemble
 from ..expansions.legendre import LegendreSeries
 from ..expansions.network import ACTIVATIONS, Network
@@ -17,6 +18,7 @@ from ..expansions.partition import Tree
 from ..expansions.patches import Patchwork
 from ..expansions.tridiagonal import BrokenLine
 from ..kernels import Formula, Warp
+from ..kernels.charts import Levels
 from ..model.fitted import Fitted
 from ..model.response import Posterior, Stacked
 from .records import Sizes
@@ -115,6 +117,17 @@ def limits_enclose_something(response: Posterior, sizes: Sizes) -> bool:
 def scaling_has_width(scaling: Scaling, sizes: Sizes) -> bool:
     """Each range rises, and is positive if its logarithm is taken."""
     return bool(np.all(scaling.low < scaling.high) and np.all(scaling.low[scaling.log] > 0))
+
+
+def every_level_is_placed(levels: Levels, sizes: Sizes) -> bool:
+    """Each latent coordinate has an entry for every level."""
+    return all(len(row) == levels.count for row in levels.places)
+
+
+def coordinates_match(embedded: Embedded, sizes: Sizes) -> bool:
+    """Every input has a coordinate, and the inner expansion takes them all."""
+    placed = all(getattr(chart, "places", True) for chart in embedded.charts)
+    return placed and sizes["e"] in (None, embedded.width)
 
 
 def weights_sum_to_one(ensemble: Ensemble, sizes: Sizes) -> bool:

@@ -14,6 +14,7 @@ from ..data.scaling import Scaling
 from ..data.settings import Settings
 from ..expansions.chained import Chained
 from ..expansions.dense import KernelSum
+from ..expansions.embedded import Embedded
 from ..expansions.ensemble import Ensemble, Member
 from ..expansions.legendre import LegendreSeries
 from ..expansions.network import Network
@@ -22,10 +23,11 @@ from ..expansions.patches import Patchwork
 from ..expansions.reduced import Compressed, Reduced
 from ..expansions.transform import Transform
 from ..expansions.tridiagonal import BrokenLine
+from ..kernels import charts
 from ..model.damping import Damping
-from ..model.error_bars import BetweenLevels, ErrorBars, LocalScale
+from ..model.error_bars import AtLevels, BetweenLevels, ErrorBars, LocalScale
 from ..model.fitted import Fitted
-from ..model.report import Account, Report
+from ..model.report import Account, ByLevel, Report
 from ..model.response import Posterior, Stacked
 from . import rules
 from .records import Record, Schema
@@ -56,7 +58,10 @@ RECORDS = (
            outputs="list[str, m]", runs="int > 0", error="float[m]", absolute_error="float[m]",
            relative_error="float[m]", held_out_error="float[m]", residual="float[m]",
            model="str", solver="str", precision="str", ridge="float", transform="str",
-           limit="str", where="str", importance="float[d] | None", notes="list[str]"),
+           limit="str", where="str", importance="float[d] | None", notes="list[str]",
+           by_level="list[by_level(m)]"),
+    Record("by_level", ByLevel, "by_level(m)",
+           input="str", levels="list[str, k]", errors="float[k, m]"),
 
     Record("stack", Stacked, "stack(d, a, counts)", rules.active_inputs_rise,
            active="0 <= int[a] < d", parts="list[response(a, *counts)]"),
@@ -67,7 +72,10 @@ RECORDS = (
     Record("damping", Damping, "damping()", low="finite", high="finite", margin="finite > 0"),
     Record("error_bars", ErrorBars, "error_bars(d, m)",
            amplitude="float[m] >= 0", floor="float[m] >= 0", noise="finite >= 0",
-           usual="finite >= 0", local="local_scale(d) | None", levels="levels(d, m) | None"),
+           usual="finite >= 0", local="local_scale(d) | None", levels="levels(d, m) | None",
+           unrun="at_levels(d, m) | None"),
+    Record("at_levels", AtLevels, "at_levels(d, m)",
+           inputs="0 <= int[a] < d", codes="int[a]", sizes="finite[a, m] >= 0"),
     Record("local_scale", LocalScale, "local_scale(d)",
            scaling="scaling(d)", metric="finite[d] > 0", points="finite[n, d]",
            squares="finite[n] >= 0"),
@@ -75,7 +83,8 @@ RECORDS = (
            scaling="scaling(d)", inputs="0 <= int[a] < d", points="finite[n, a]",
            rates="finite[a, m] >= 0", ceiling="finite[m] > 0"),
     Record("scaling", Scaling, "scaling(d)", rules.scaling_has_width,
-           low="finite[d]", high="finite[d]", log="bool[d]"),
+           low="finite[d]", high="finite[d]", log="bool[d]",
+           charts="list[chart(), d] | list[chart(), 0]"),
     Record("transform", Transform, "transform()",
            unit="finite", origin="finite", span="float > 0"),
 
@@ -102,6 +111,8 @@ RECORDS = (
            activations="list[str]", eigenvalues="finite[e] > 0"),
     Record("chained", Chained, "expansion(d, 1)",
            source="expansion(d, 1)", outer="expansion(d + 1, 1)", gain="finite >= 0"),
+    Record("embedded", Embedded, "expansion(d, 1)", rules.coordinates_match,
+           charts="list[chart(), d]", inner="expansion(e, 1)"),
     Record("patchwork", Patchwork, "expansion(d, 1)", rules.patches_have_reach,
            partition="partition(d, cells)", origin="finite[d]", scale="finite[d] > 0",
            centres="finite[c, d]", members="0 <= int[cells, size] < c",
@@ -144,6 +155,11 @@ RECORDS = (
            low="finite", high="finite", bend="-700 < finite < 700"),
     Record("projected", kernels.Projected, "kernel(d)",
            directions="list[list[finite, d], p]", kernel="kernel(d + p)"),
+    Record("charted", charts.Charted, "kernel(d)", kernel="kernel(d)", charts="list[chart(), d]"),
+    Record("straight", charts.Straight, "chart()"),
+    Record("circle", charts.Circle, "chart()", period="finite > 0"),
+    Record("placed_levels", charts.Levels, "chart()", rules.every_level_is_placed,
+           count="0 < int < 10000", places="list[list[finite]]", apart="finite >= 0"),
     Record("formula", kernels.Formula, "kernel(d)", rules.steps_make_a_formula,
            steps="list[list[str | float]]"),
     Record("gaussian", kernels.Gaussian, "kernel(d)", lengthscale=_LENGTHS),
