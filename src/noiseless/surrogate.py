@@ -24,7 +24,7 @@ from .data.settings import Settings
 from .domains import default_names
 from .errors import AccuracyWarning, InputError
 from .learning.compression import compress
-from .learning.fitting import fit_runs
+from .learning.fitting import fit_cheap, fit_runs
 from .learning.task import Progress
 from .model.fitted import Fitted
 from .model.report import Report
@@ -46,6 +46,8 @@ def fit(
     ridge: float = 0.0,
     density: Any = None,
     *,
+    gradients: Any = None,
+    cheap: Any = None,
     precision: str | None = None,
     domain: Any = None,
     categories: Sequence[str] = (),
@@ -74,6 +76,10 @@ def fit(
         ridge: The paper's lambda. At 0 the result is the minimum-norm interpolant.
         density: The sampling density p relative to rho: its values at the runs, or a function
             that takes them as an (n, d) array.
+        gradients: The derivatives of y at the runs, in the units of x and y, with NaN where they
+            are not known: (n, d) or (n, m, d), or columns named like "dCL/dalpha".
+        cheap: A cheaper model of the same outputs: its runs as (x, y) or (x, y, gradients), or a
+            surrogate of it, which may have a cheap model of its own.
         precision: "float64" or "double-double", to overrule the choice made for a given kernel.
         domain: Where the surrogate will be used. The error estimate, `mean`, `sobol` and
             `suggest` refer to it. By default it is the region of the runs. Its `Integer`,
@@ -107,7 +113,11 @@ def fit(
         failed=failed,
         seed=seed,
     )
-    runs = Runs.of(x, y, inputs, outputs, rows, settings.domain, categories)
+    runs = Runs.of(x, y, inputs, outputs, rows, settings.domain, categories, gradients)
+    if isinstance(cheap, Surrogate):
+        settings = replace(settings, cheap=cheap.fitted)
+    elif cheap is not None:
+        settings = replace(settings, cheap=fit_cheap(cheap, runs, settings, progress, executor))
     return Surrogate(fit_runs(runs, settings, progress, executor))
 
 
@@ -235,13 +245,13 @@ class Surrogate:
         """Whether each point lies outside the region of the runs, where errors can be larger."""
         return self._over(x, self._region.outside, per_output=False)
 
-    def add(self, x: Any, y: Any, density: Any = None) -> Surrogate:
+    def add(self, x: Any, y: Any, density: Any = None, *, gradients: Any = None) -> Surrogate:
         """A new surrogate, fitted in the same way to these runs as well as the old ones.
 
         `density` holds p at the new runs, and is needed if the fit had p as an array.
         """
         runs, settings = self._fitted.runs, self._fitted.settings
-        check_pairing(x, y)
+        check_pairing(x, y, gradients)
         points = self._columns(x)
         points = points.reshape(-1, len(self.inputs)) if points.ndim < 2 else points
         unnamed = self.outputs == default_names("y", len(self.outputs))
@@ -256,12 +266,7 @@ class Surrogate:
         if density is not None:
             joined = np.append(settings.density, real_array(density, "density"))
             settings = replace(settings, density=joined)
-        runs = replace(
-            runs,
-            x=np.vstack([runs.x, points]),
-            y=np.vstack([runs.y, values.reshape(len(points), len(self.outputs))]),
-            rows=np.append(runs.rows, runs.rows.max() + 1 + np.arange(len(points))),
-        )
+        runs = runs.followed_by(points, values.reshape(len(points), len(self.outputs)), gradients)
         return Surrogate(fit_runs(runs, settings))
 
     def compress(self, tol: float) -> Surrogate:

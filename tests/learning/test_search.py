@@ -6,6 +6,7 @@ from designs import fresh, halton, relative_error, table
 from scipy.stats import multivariate_normal
 
 import noiseless as nl
+from noiseless.data.observations import Observations
 from noiseless.learning.kernel.family import Family, Term
 from noiseless.learning.kernel.likelihood import Likelihood
 
@@ -29,7 +30,9 @@ def test_the_likelihood_and_its_gradient(n):
         variance = data @ np.linalg.solve(gram, data) / (n - 1)
         return -multivariate_normal(cov=variance * gram).logpdf(data)
 
-    here, there = (Likelihood.at(RICH, at, t, z) for at in (theta, theta + 0.2))
+    here, there = (
+        Likelihood.at(RICH, at, Observations(t, z[:, None])) for at in (theta, theta + 0.2)
+    )
     assert here.loss - there.loss == pytest.approx(loss(theta) - loss(theta + 0.2), abs=1e-6)
     slopes = [(loss(theta + h) - loss(theta - h)) / 2e-4 for h in 1e-4 * np.eye(len(theta))]
     assert np.allclose(here.slope().gradient, slopes, 1e-4, 1e-4)

@@ -1,6 +1,7 @@
 """Derivatives of a formula, as formulas."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from .expression import Expression, Op, Varies, as_expression, if_positive, in_order, shared
 
@@ -20,7 +21,8 @@ def _pull_back(node: Expression, seed: Expression) -> list[Expression]:
         case Op.DIVIDE:
             return [seed / b, -(seed / b) * node]
         case Op.SQRT:  # zero at zero, where a distance has its minimum
-            return [if_positive(node, 0.5 * seed / node, 0)]
+            # The branch not taken must stay finite, or its own derivative would spread NaN.
+            return [if_positive(node, 0.5 * seed / if_positive(node, node, 1), 0)]
         case Op.EXP:
             return [seed * node]
         case Op.LOG:  # zero stays zero in a branch that is not taken
@@ -48,6 +50,21 @@ def _adjoints(output: Expression, through: set[int]) -> dict[Expression, Express
             for operand, share in shares:
                 adjoint[operand] = adjoint[operand] + share
     return adjoint
+
+
+def tangent(output: Expression, leaf: Op, direction: Iterable[Expression]) -> Expression:
+    """The derivative along a direction in the first leaves of one kind, in forward mode."""
+    output, seeds = shared([output])[0], dict(enumerate(direction))
+    rate: dict[Expression, Expression] = {}
+    for node in in_order([output]):
+        if node.rule:
+            rate[node] = node.rule[1](node.rule[0]) * rate[node.rule[0]]
+        elif node.op is leaf:
+            rate[node] = seeds.get(int(node.value), _ZERO)
+        else:
+            moving = [(k, rate[a]) for k, a in enumerate(node.operands) if not rate[a].equals(0)]
+            rate[node] = sum((_pull_back(node, seed)[k] for k, seed in moving), _ZERO)
+    return rate[output]
 
 
 def gradient(output: Expression, leaf: Op, count: int) -> list[Expression]:

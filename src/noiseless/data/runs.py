@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..frames import categorical_columns, check_same_order, named_columns
 from ..wording import listed
 from .coding import Kinds, category_of, encode, is_text, repeats
+from .gradients import as_gradients, gradients_in
 from .inputs import REAL, Input, LogUniform
 from .scaling import Scaling
 
@@ -35,6 +36,7 @@ class Runs:
     named: bool  # whether the user named the inputs
     kinds: Kinds  # of each input; a category's column of x holds the codes of its levels
     labels: tuple[str, ...] = ()  # columns of text that were left out, since they do not repeat
+    gradients: np.ndarray | None = None  # (n, m, d); NaN where not known
 
     @classmethod
     def of(
@@ -46,6 +48,7 @@ class Runs:
         rows: Any = None,
         domain: Domain | None = None,
         categories: Sequence[str] = (),
+        gradients: Any = None,
     ) -> Self:
         """Copies of x and y, with the names that they carry unless others are given.
 
@@ -53,7 +56,7 @@ class Runs:
         """
         points, inputs = with_names(x, "x", inputs, cell_array)
         values, outputs = with_names(y, "y", outputs)
-        check_pairing(x, y)
+        check_pairing(x, y, gradients)
         if both := sorted({*(named_columns(x, "x") or ())} & {*(named_columns(y, "y") or ())}):
             raise InputError(f"{listed(both)} is a column of both x and y; drop it from x")
         for name, array, most in (("x", points, MOST_INPUTS), ("y", values, MOST_OUTPUTS)):
@@ -99,6 +102,40 @@ class Runs:
             named=inputs is not None,
             kinds=tuple(kept.values()),
             labels=labels,
+        ).with_gradients(gradients)
+
+    def with_gradients(self, given: Any) -> Self:
+        """Without any, outputs that are named as the derivatives of others serve."""
+        if given is None:
+            gradients = gradients_in(self.y, self.outputs, self.inputs)
+        else:
+            gradients = as_gradients(given, len(self.x), self.outputs, self.inputs)
+        if gradients is not None:
+            gradients[..., [bool(kind.levels) for kind in self.kinds]] = np.nan
+        return replace(self, gradients=gradients)
+
+    def only(self, which: np.ndarray) -> Self:
+        gradients = None if self.gradients is None else self.gradients[which]
+        x, y, rows = self.x[which], self.y[which], self.rows[which]
+        return replace(self, x=x, y=y, rows=rows, gradients=gradients)
+
+    def followed_by(self, x: np.ndarray, y: np.ndarray, gradients: Any = None) -> Self:
+        """With more runs, in the same columns and codes."""
+        rows = self.rows.max() + 1 + np.arange(len(x))
+        both = self, replace(self, x=x, y=y).with_gradients(gradients)
+        known = [
+            np.full((*each.y.shape, x.shape[1]), np.nan)
+            if each.gradients is None
+            else each.gradients
+            for each in both
+            if any(each.gradients is not None for each in both)
+        ]
+        return replace(
+            self,
+            x=np.vstack([self.x, x]),
+            y=np.vstack([self.y, y]),
+            rows=np.append(self.rows, rows),
+            gradients=np.vstack(known) if known else None,
         )
 
     def matched(self, domain: Domain) -> Domain:
@@ -174,7 +211,8 @@ def _kind(column: np.ndarray, name: str, declared: Input | None, is_category: bo
     return None if declared is None and is_text(cells) else REAL
 
 
-def check_pairing(x: Any, y: Any) -> None:
+def check_pairing(x: Any, y: Any, gradients: Any = None) -> None:
+    check_same_order((x, gradients), "x and gradients", "pass gradients.loc[x.index]")
     check_same_order(
         (x, y),
         "x and y",

@@ -34,6 +34,7 @@ class Settings:
     failed: Any = ()
     seed: int = 0
     bounds: Any = UNBOUNDED
+    cheap: Any = None  # the `Fitted` of a cheaper model
 
     def __post_init__(self) -> None:
         choice(self.effort, "effort", ("low", "normal", "high"))
@@ -59,6 +60,10 @@ class Settings:
             raise InputError(
                 "ridge, density and precision go with a kernel; "
                 "without one, the fit learns them from the runs"
+            )
+        if self.kernel is not None and self.cheap is not None:
+            raise InputError(
+                "cheap: with a kernel given, y is fitted as it is; leave the kernel out"
             )
         if self.kernel is not None and "log" in _entries(self.transform):
             raise InputError("transform: with a kernel given, y is fitted as it is; pass np.log(y)")

@@ -2,22 +2,26 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 from propcache.api import cached_property
 
 from ..compute import linalg, memory
-from ..compute.doubledouble import Array, Precision, rounded
+from ..compute.doubledouble import Array, Precision, limbs, rounded
+from ..compute.expression import Expression, Op
 from ..compute.threads import slices
-from ..data.observations import Observations
+from ..data.observations import Observations, Slopes
 from ..errors import InputError
 from ..kernels import Kernel, Warp, Warped
-from ..kernels.evaluators import Evaluator
+from ..kernels.evaluators import Evaluator, Traced
 from ..kernels.factors import regularity
+from ..kernels.jets import measured
 from ..wording import counted
 from .base import Expansion, Misfit, Solution, binary_scale, rms
 from .covariance import Covariance
-from .lowered import CentreSum, Step
+from .lowered import CentreSum, Step, joined
+from .omission import Omission
 from .spectrum import LearnedSpectrum, kernel_spectrum
 from .structure import Separated, Structure
 from .system import System, least_ridge
@@ -61,21 +65,31 @@ class KernelSum(Expansion):
         return CentreSum(x, self.kernel.expression(x.width), self.centres, self.weights, offset)
 
     def structure(self) -> Structure:
-        size = np.sqrt(len(self.centres)) * self.evaluator.diagonal(self.centres).max()
-        return Structure(
-            regularity(self.kernel, self.centres),
-            Separated.of_kernel_sum(self.kernel, self.centres, self.weights, self.offset),
-            rounding=Precision.of(self.weights).eps * size * rms(rounded(self.weights).T),
-        )
+        separated = Separated.of_kernel_sum(self.kernel, self.centres, self.weights, self.offset)
+        return Structure(regularity(self.kernel, self.centres), separated, self._rounding)
+
+    @property
+    def _rounding(self) -> np.ndarray:
+        size = np.sqrt(len(self.ridge)) * self.evaluator.diagonal(self.centres).max()
+        return self.precision.eps * size * rms(rounded(self.weights).T)
 
     def spectrum(self) -> LearnedSpectrum:
         ridge = float(self.ridge.mean()) / len(self.centres)
         return kernel_spectrum(self.kernel, self.centres, ridge, "the kernel")
 
     @cached_property
+    def _measured(self) -> Observations:
+        """What was measured, without the numbers."""
+        return Observations(self.centres, np.empty((len(self.centres), 0)))
+
+    def _cross(self, x: np.ndarray, precision: Precision) -> Array:
+        """The covariances of the values at x with what was measured."""
+        return self.evaluator.matrix(x, self.centres, precision)
+
+    @cached_property
     def system(self) -> System:
         """Factored on first use, since a factor is too large to store with the model."""
-        data = Observations(self.centres, np.empty((len(self.centres), 0)))
+        data = self._measured
         trend = None if self.offset is None else data.trend
         for precision in dict.fromkeys([Precision.of(self.weights), self.evaluator.best_precision]):
             if system := System.factor(data.gram(self.kernel, precision), self.ridge, trend):
@@ -85,10 +99,9 @@ class KernelSum(Expansion):
     def variance(self, x: np.ndarray) -> np.ndarray:
         self.kernel.check(x)
         precision, out = self.system.precision, np.empty(len(x))
-        for rows in slices(len(x), max(64, 2**19 // len(self.centres))):
+        for rows in slices(len(x), max(64, 2**19 // len(self.ridge))):
             prior = self.evaluator.diagonal(x[rows], precision)
-            cross = self.evaluator.matrix(x[rows], self.centres, precision)
-            white, drift = self.system.explained(cross)
+            white, drift = self.system.explained(self._cross(x[rows], precision))
             variance = rounded(prior - linalg.squared_norms(white) + linalg.squared_norms(drift))
             if (variance < -(precision.eps**0.25) * rounded(prior)).any():
                 raise InputError(f"kernel: {self.kernel} is not positive definite at these points")
@@ -97,8 +110,7 @@ class KernelSum(Expansion):
 
     def covariance(self, x: np.ndarray) -> Covariance:
         prior = Covariance.prior(self.kernel, x, self.system.precision)
-        cross = self.evaluator.matrix(x, self.centres, self.system.precision)
-        white, drift = self.system.explained(cross)
+        white, drift = self.system.explained(self._cross(x, self.system.precision))
         return Covariance(
             prior.diagonal - linalg.squared_norms(white) + linalg.squared_norms(drift),
             lambda rows: prior.rows(rows) - white[rows] @ white.T + drift[rows] @ drift.T,
@@ -141,6 +153,92 @@ class KernelSum(Expansion):
         return counted(len(self.centres), "centre")
 
 
+@dataclass(frozen=True, eq=False)
+class HermiteSum(KernelSum):
+    """A kernel sum with a further weight and ridge for each measured slope.
+
+    Those weights multiply the kernel's derivative at that centre, along that direction.
+    """
+
+    run: np.ndarray  # (s,): the centre of each slope
+    direction: np.ndarray  # (s, d)
+
+    @cached_property
+    def _measured(self) -> Observations:
+        slopes = Slopes(self.run, self.direction, np.empty((len(self.run), 0)))
+        return Observations(self.centres, np.empty((len(self.centres), 0)), slopes)
+
+    def _term(self, x: np.ndarray, y: np.ndarray) -> Expression:
+        """The covariance with a jet, whose (a, u) may come in parts that add up."""
+        dim = self.centres.shape[1]
+        return measured(self.kernel.expression(dim), Op.Y, y[dim:].reshape(-1, dim + 1).sum(axis=0))
+
+    def _padded(self, x: np.ndarray, like: Traced) -> np.ndarray:
+        return np.pad(x, ((0, 0), (0, like.dim - x.shape[1])))
+
+    @cached_property
+    def _with_rows(self) -> Traced:
+        return Traced(self._term, self._measured.jets.shape[1])
+
+    def _cross(self, x: np.ndarray, precision: Precision) -> Array:
+        term = self._with_rows
+        return term.matrix(self._padded(x, term), self._measured.jets, precision)
+
+    @cached_property
+    def _folded(self) -> tuple[Traced, list[np.ndarray], Array]:
+        """The terms of a centre add up to one jet, so a prediction costs one term for each centre.
+
+        This is that term, each function's jets with all their digits, and weights of one.
+        """
+        (n, dim), rows = self.centres.shape, self._measured.by_run.T
+        parts = self._measured.jets[rows, dim:] * (rows >= 0)[..., None]
+        sums = (
+            sum(weights[some][:, None] * part for some, part in zip(rows, parts, strict=True))
+            for weights in (self.weights[k] for k in range(len(self.weights)))
+        )
+        jets = [np.hstack([self.centres, *limbs(each)]) for each in sums]
+        return Traced(self._term, jets[0].shape[1]), jets, self.precision.cast(np.ones((1, n)))
+
+    @cached_property
+    def _offsets(self) -> list[Array]:
+        offset = self.precision.zeros(len(self.weights)) if self.offset is None else self.offset
+        return [offset[k : k + 1] for k in range(len(offset))]
+
+    @cached_property
+    def _sum(self) -> Callable[[np.ndarray], np.ndarray]:
+        term, jets, ones = self._folded
+        sums = [term.combination(y, ones, c) for y, c in zip(jets, self._offsets, strict=True)]
+        return lambda x: np.hstack([each(self._padded(x, term)) for each in sums])
+
+    def gradient(self, x: np.ndarray) -> np.ndarray:
+        self.kernel.check(x)
+        term, jets, ones = self._folded
+        slopes = [term.combine_gradient(self._padded(x, term), y, ones) for y in jets]
+        return np.hstack(slopes)[..., : x.shape[1]]
+
+    def cost(self) -> float:
+        return 2 * len(self.weights) * super().cost()
+
+    def lowered(self, x: Step) -> Step:
+        term, jets, ones = self._folded
+        padded = x[np.minimum(np.arange(term.dim), x.width - 1)]
+        pairs = zip(jets, self._offsets, strict=True)
+        return joined(*(CentreSum(padded, term.expression, y, ones, c) for y, c in pairs))
+
+    def structure(self) -> Structure:
+        return Structure(regularity(self.kernel, self.centres), rounding=self._rounding)
+
+
+def kernel_sum(
+    kernel: Kernel, data: Observations, weights: Array, offset: Array | None, ridge: np.ndarray
+) -> KernelSum:
+    """With a weight for each row of the observations."""
+    fields = kernel, data.points, weights, offset, ridge
+    if data.slopes:
+        return HermiteSum(*fields, data.slopes.run, data.slopes.direction)
+    return KernelSum(*fields)
+
+
 def bytes_needed(n: int, precision: Precision) -> float:
     """The factor and its inverse."""
     return 2 * 8 * n**2 * (1 if precision is Precision.FLOAT64 else 2)
@@ -162,19 +260,21 @@ def solve(
     fewer = int(np.sqrt(memory.available_bytes() / bytes_needed(1, precision))) if n > 2000 else n
     memory.require(
         bytes_needed(n, precision),
-        f"solving for {n} runs at once in {precision}",
+        f"solving for {n} {'values and slopes' if data.slopes else 'runs'} at once in {precision}",
         f"use at most {fewer} runs, or give no kernel, so that a method for many runs is chosen",
     )
     system = System.factor(data.gram(kernel, precision), ridge, data.trend if constant else None)
     if system is None:
         return None
     centre = np.median(y, axis=0) if constant else np.zeros(y.shape[1])
-    scale = binary_scale(y - centre)[:, None]
-    white, offset = system.whiten((precision.cast(y.T) - centre[:, None]) / scale)
+    level = np.outer(centre, data.trend)
+    scale = binary_scale(data.numbers - level.T)[:, None]
+    white, offset = system.whiten((precision.cast(data.numbers.T) - level) / scale)
     weights = (system.weights(white) * scale).copy()
     offset = (offset * scale)[:, 0] + centre if constant else None
-    expansion, diagonal = KernelSum(kernel, x, weights, offset, ridge), system.projector_diagonal()
-    if not (diagonal > 0).all():
+    expansion = kernel_sum(kernel, data, weights, offset, ridge)
+    diagonal, omission = _omitted(system, data)
+    if not ((diagonal > 0).all() and (omission.variance > 0).all()):
         return None
     if n <= _MOST_KEPT:
         vars(expansion)["system"] = system
@@ -183,84 +283,29 @@ def solve(
         solver="dense Cholesky",
         precision=precision,
         residuals=y - expansion.values(x),
-        held_out=rounded(weights).T / diagonal[:, None],
-        held_out_variance=1 / diagonal,
+        held_out=omission.misses(rounded(weights)).T,
+        held_out_variance=omission.variance,
         amplitude=rms(rounded(white).T) * scale[:, 0],
-        freedom=system.freedom(diagonal) if assessed else n,
+        freedom=min(system.freedom(diagonal) if assessed else n, len(x)),
     )
 
 
-def solve_as_asked(
-    kernel: Kernel,
-    data: Observations,
-    ridge: np.ndarray,
-    precision: Precision | None = None,
-) -> Solution:
-    """The solution for this ridge, in the least precision that delivers it.
-
-    Where none does, the solution with the least jitter that can be trusted.
-    """
-    x, y = data.points, data.values
-    evaluator = kernel.on(x.shape[1])
-    diagonal = evaluator.diagonal(x)
-    if not np.isfinite(diagonal).all():
-        raise InputError(f"kernel: k(x, x) is not finite at {x[~np.isfinite(diagonal)][0]}")
-    size = float(np.abs(diagonal).mean()) or 1.0
-    best = precision or evaluator.best_precision
-    if precision is None and best is not Precision.FLOAT64:
-        quick = solve(kernel, data, ridge, Precision.FLOAT64)
-        if quick and _is_accurate(quick, y, ridge, size):
-            return quick
-    chosen = None
-    for jitter in _jitters(best, len(x)):
-        solution = solve(kernel, data, ridge + jitter * size, best)
-        if not (solution and _is_stable(solution, y, size)):
-            continue
-        # More jitter quiets the rounding, and is taken for as long as it costs no accuracy: it
-        # does not where the kernel has finite rank and the solution is one of least squares.
-        if chosen and (rms(solution.residuals) > 1.001 * rms(chosen.residuals)).any():
-            break
-        chosen = replace(solution, jitter=jitter)
-        if not jitter or (_noise(solution, size) <= 1e-12 * rms(y)).all():
-            break
-    if chosen is None:
-        raise InputError(f"kernel: {kernel} is not positive definite on these points")
-    return chosen
+@np.errstate(divide="ignore")
+def _omitted(system: System, data: Observations) -> tuple[np.ndarray, Omission]:
+    """With the diagonal of P, which is all that is needed of it if only values were measured."""
+    if not data.slopes:
+        diagonal = system.projector_diagonal()
+        return diagonal, Omission.of(data.by_run, diagonal[:, None, None])
+    projector = rounded(system.projector())
+    return projector.diagonal(), Omission.of_projector(data.by_run, projector)
 
 
-def _jitters(precision: Precision, n: int) -> Iterator[float]:
-    yield 0.0
-    jitter = 10.0 ** np.ceil(np.log10(precision.eps * np.sqrt(n)))
-    while jitter < 1e-6:
-        yield float(jitter)
-        jitter *= 100
-
-
-def _weights(solution: Solution) -> np.ndarray:
-    return solution.held_out / solution.held_out_variance[:, None]
+def weights_of(solution: Solution) -> np.ndarray:
+    """(rows, m), of a solution from `solve`."""
+    return rounded(cast(KernelSum, solution.expansion).weights).T
 
 
 def meets_equations(solution: Solution, y: np.ndarray, ridge: np.ndarray, share: float) -> bool:
     """Whether the residual is the ridge's, to within rounding or this share of the fit's error."""
-    defect = rms(solution.residuals - ridge[:, None] * _weights(solution))
+    defect = rms(solution.residuals - (ridge[:, None] * weights_of(solution))[: len(y)])
     return bool((defect <= np.maximum(share * rms(solution.held_out), 1e-14 * rms(y))).all())
-
-
-def _is_accurate(solution: Solution, y: np.ndarray, ridge: np.ndarray, size: float) -> bool:
-    """Whether float64 meets the equations to ten digits, and to far below the fit's error."""
-    share = np.min(1e-10 * rms(y) / (rms(solution.held_out) + 1e-300), initial=1e-6)
-    resolved = solution.held_out_variance.min() > 1e4 * solution.precision.eps * size
-    return bool(resolved) and meets_equations(solution, y, ridge, share)
-
-
-def _noise(solution: Solution, size: float) -> np.ndarray:
-    """The rounding error of a sum whose weights cancel."""
-    weights = _weights(solution)
-    return solution.precision.eps * size * np.sqrt(len(weights)) * rms(weights)
-
-
-def _is_stable(solution: Solution, y: np.ndarray, size: float) -> bool:
-    """Whether the pivots stand above rounding, and the sum's noise is far below its error."""
-    quiet = _noise(solution, size) <= np.maximum(0.03 * rms(solution.held_out), 1e-14 * rms(y))
-    resolved = solution.held_out_variance.min() > 10 * solution.precision.eps * size
-    return bool(resolved and quiet.all())

@@ -4,11 +4,12 @@ The kernel's spectrum is sparse: large on the chosen terms and zero elsewhere. I
 then has low rank, so the fit is solved in the basis itself, by orthogonal factorisation.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from numpy.polynomial.legendre import legvander
+from numpy.polynomial.legendre import legder, legvander
 from scipy.linalg import lapack, solve_triangular
 
 from ..compute.doubledouble import Array, Precision
@@ -17,11 +18,12 @@ from ..compute.products import products
 from ..compute.threads import slices
 from ..data.observations import Observations
 from ..kernels.factors import Regularity
-from ..kernels.structure import Warp, warped
+from ..kernels.structure import Warp, warp_rates, warped
 from ..wording import counted
 from .base import Solution, rms
 from .closed_form import ClosedForm
 from .covariance import Covariance
+from .omission import Omission
 from .spectrum import LearnedSpectrum
 from .structure import Factors, Separated, Structure
 
@@ -36,6 +38,40 @@ def basis(u: np.ndarray, degrees: np.ndarray) -> np.ndarray:
 def factor_tables(u: np.ndarray, degree: int) -> np.ndarray:
     norms = np.sqrt(2 * np.arange(degree + 1) + 1)
     return np.ascontiguousarray((legvander(2 * u.T - 1, degree) * norms).transpose(0, 2, 1))
+
+
+def measured_basis(data: Observations, degree: int) -> Callable[[np.ndarray], np.ndarray]:
+    """As `basis` up to this degree, with a column for each observation in the unit cube."""
+    tables = factor_tables(data.points, degree)
+    if not (slopes := data.slopes):
+        return partial(products, tables)
+    # A slope is a sum of partial derivatives: of products with one factor differentiated.
+    slope, moved = np.nonzero(slopes.direction)
+    derivatives = legder(np.diag(np.sqrt(2 * np.arange(degree + 1) + 1)), scl=2)
+    rates = legvander(2 * data.points[slopes.run[slope], moved] - 1, len(derivatives) - 1)
+    partials = tables[:, :, slopes.run[slope]]
+    partials[moved, :, np.arange(len(slope))] = rates @ derivatives
+    starts, steps = np.searchsorted(slope, range(len(slopes))), slopes.direction[slope, moved]
+
+    def columns(degrees: np.ndarray) -> np.ndarray:
+        parts = products(partials, degrees) * (degrees[:, moved] > 0) * steps
+        parts = np.add.reduceat(parts, starts, axis=1) if len(slope) > len(slopes) else parts
+        return np.hstack([products(tables, degrees), parts])
+
+    return columns
+
+
+def in_unit_cube(data: Observations, warps: tuple[Warp, ...]) -> Observations:
+    rates = warp_rates(data.points, warps) if data.slopes else np.ones(1)
+    return data.moved(warped(data.points, warps), rates)
+
+
+def omitted(data: Observations, q: np.ndarray) -> Omission:
+    """For least squares in a basis whose orthonormal form has the rows q."""
+    rows = data.by_run
+    own = q[rows] if data.slopes else q[:, None]
+    free = np.eye(rows.shape[1]) - own @ own.mT
+    return Omission.of(rows, free + 1e-12 * np.eye(rows.shape[1]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,20 +124,17 @@ class LegendreSeries(ClosedForm):
         terms = basis(u, self.degrees)
         return terms, solve_triangular(self.triangle, terms, "T", check_finite=False)
 
-    def omitted_and_leverage(self, x: np.ndarray) -> np.ndarray:
-        """The variance from the terms left out: directly, and through the coefficients.
+    def variance(self, x: np.ndarray) -> np.ndarray:
+        """From the terms left out: directly, and through the coefficients.
 
         They are taken to be as large at x as the terms kept, so both grow towards the corners.
         """
-        u, out = warped(x, self.warps), np.empty((2, len(x)))
+        u, out = warped(x, self.warps), np.empty(len(x))
         for rows in slices(len(x), 1 + _VALUES_PER_BLOCK // max(len(self.degrees), 256)):
             terms, white = self._whitened(u[rows])
-            out[0, rows] = np.einsum("ti,ti->i", terms, terms) / len(terms)
-            out[1, rows] = np.einsum("ti,ti->i", white, white)
+            direct = np.einsum("ti,ti->i", terms, terms) / len(terms)
+            out[rows] = direct + np.einsum("ti,ti->i", white, white)
         return out
-
-    def variance(self, x: np.ndarray) -> np.ndarray:
-        return self.omitted_and_leverage(x).sum(axis=0)
 
     def covariance(self, x: np.ndarray) -> Covariance:
         return Covariance.of_features(self._whitened(warped(x, self.warps))[1].T)
@@ -128,23 +161,35 @@ def solve(warps: tuple[Warp, ...], degrees: np.ndarray, data: Observations) -> S
     Rows enter the factorisation a block at a time, so memory does not grow with their number.
     """
     x, y = data.points, data.values
-    u, terms, centre = warped(x, warps), len(degrees), y.mean()
+    unit, terms, centre = in_unit_cube(data, warps), len(degrees), y.mean()
+    blocks = slices(len(x), 1 + _VALUES_PER_BLOCK * len(x) // (len(data) * max(terms, 256)))
     triangle = np.zeros((terms + 1, terms + 1), order="F")  # of the basis with y beside it
-    for rows in slices(len(x), 1 + _VALUES_PER_BLOCK // max(terms, 256)):
-        block = np.vstack([basis(u[rows], degrees), y[rows].T - centre]).T
+    for some in (unit[runs] for runs in blocks):
+        columns = measured_basis(some, int(degrees.max()))(degrees)
+        block = np.vstack([columns, some.numbers.T - centre * some.trend]).T
         triangle = lapack.dtpqrt(0, min(64, terms), triangle, block, True, True)[0]
     coefficients = solve_triangular(triangle[:-1, :-1], triangle[:-1, -1])
     coefficients[0] += centre
     series = LegendreSeries(warps, degrees, coefficients, np.ascontiguousarray(triangle[:-1, :-1]))
-    direct, leverage = series.omitted_and_leverage(x)
-    residuals, freedom = y - series.values(x), np.maximum(1 - leverage, 1e-12)
+    residuals, held_out, variance = y - series.values(x), 0 * y, np.empty(len(x))
+    for runs in blocks:
+        some = unit[runs]
+        columns, count = measured_basis(some, int(degrees.max()))(degrees), len(some.points)
+        white = solve_triangular(series.triangle, columns, "T", check_finite=False)
+        omission = omitted(some, white.T)
+        misfit = np.append(
+            residuals[runs], some.numbers[count:, 0] - coefficients @ columns[:, count:]
+        )
+        held_out[runs] = omission.misses(misfit[None]).T
+        variance[runs] = np.mean(columns[:, :count] ** 2, axis=0) + omission.variance - 1
+    spare = max(len(data) - terms, 1)
     return Solution(
         expansion=series,
         solver="least squares by QR in the Legendre basis",
         precision=Precision.FLOAT64,
         residuals=residuals,
-        held_out=residuals / freedom[:, None],
-        held_out_variance=direct + leverage / freedom,
-        amplitude=rms(residuals) * np.sqrt(len(x) / max(len(x) - terms, 1)),
-        freedom=max(len(x) - terms, 1),
+        held_out=held_out,
+        held_out_variance=variance,
+        amplitude=rms(residuals) * np.sqrt(len(data) / spare),
+        freedom=max(spare * len(x) / len(data), 1),
     )

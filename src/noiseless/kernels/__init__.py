@@ -7,7 +7,7 @@ from .interval import BrownianBridge, IteratedBrownian, PeriodicSobolev, Poisson
 from .mehler import Mehler
 from .radial import Gaussian, InverseQuadratic, Matern
 from .sphere import SphereDistance, SphereExponential, SphereInverseMultiquadric
-from .structure import Projected, Tensor, Warp, Warped, Weighted
+from .structure import Linear, Projected, Tensor, Warp, Warped, Weighted
 
 __all__ = [
     "Brownian",
@@ -19,6 +19,7 @@ __all__ = [
     "InverseQuadratic",
     "IteratedBrownian",
     "Kernel",
+    "Linear",
     "Matern",
     "Mehler",
     "PeriodicSobolev",

@@ -9,6 +9,7 @@ import numpy as np
 from propcache.api import cached_property
 
 from ..arguments import number
+from ..compute.derivative import gradient
 from ..compute.doubledouble import Precision, rounded
 from ..compute.expression import (
     Expression,
@@ -90,6 +91,25 @@ class Weighted(Kernel):
 
 
 @dataclass(frozen=True)
+class Linear(Kernel):
+    """The sum of weights_k x_k y_k. Added to a kernel, it gives the fit a linear trend."""
+
+    weights: tuple[Any, ...]
+
+    def __post_init__(self) -> None:
+        weights = tuple(
+            each if isinstance(each, Expression) else number(each, "weights", closed=True)
+            for each in self.weights
+        )
+        object.__setattr__(self, "weights", weights)
+
+    def formula(self, x: np.ndarray, y: np.ndarray) -> Term:
+        if len(x) != len(self.weights):
+            raise InputError(f"the kernel has {len(self.weights)} weights, for {len(x)} inputs")
+        return np.sum(x * self.weights * y)
+
+
+@dataclass(frozen=True)
 class Warp:
     """An increasing map of one input that takes [low, high] to [0, 1].
 
@@ -125,6 +145,13 @@ def warped(points: np.ndarray, warps: Sequence[Warp]) -> np.ndarray:
     """The points with each input put through its warp."""
     formulas = [warp(y) for warp, y in zip(warps, symbols(Op.Y, len(warps)), strict=True)]
     return Pairwise(formulas, len(warps)).at(points).T
+
+
+def warp_rates(points: np.ndarray, warps: Sequence[Warp]) -> np.ndarray:
+    """The derivative of each input's warp at the points."""
+    dim = len(warps)
+    whole = sum(warp(y) for warp, y in zip(warps, symbols(Op.Y, dim), strict=True))
+    return Pairwise(gradient(as_expression(whole), Op.Y, dim), dim).at(points).T
 
 
 @dataclass(frozen=True)

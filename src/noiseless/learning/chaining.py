@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..data.sites import Fold, Sites
+from ..data.sites import Fold
 from ..expansions.base import Expansion
 from ..expansions.chained import Chained
 from .assessment import Assessment
@@ -27,7 +27,7 @@ def explained_by(
 ) -> Iterator[Model]:
     """A tame kernel is tried with each of the easier outputs, and the best gets a search."""
     best, n = ranking[0], len(task.y)
-    if not _FEWEST_RUNS <= n <= task.effort.searched or best.loss < _OUT_OF_REACH:
+    if not _FEWEST_RUNS <= n <= task.size() <= task.effort.searched or best.loss < _OUT_OF_REACH:
         return
     easier = [each for each in sources if each.error < best.error and len(each.model.rows) == n]
     easier = sorted(easier, key=lambda each: each.error[0])[:_MOST_SOURCES]
@@ -49,9 +49,9 @@ def _in_order(source: Assessment, values: np.ndarray) -> np.ndarray:
 
 def _extended(task: Task, source: Assessment) -> Task:
     """With the source's true values as the last input, so that its error does not blur the fit."""
-    x = np.hstack([task.x, _in_order(source, source.z)])
-    sites = Sites(x, x[:0], task.sites.seed)
-    return replace(task, sites=sites, inputs=(*task.inputs, *source.task.outputs))
+    unprobed = replace(task, sites=replace(task.sites, probes=task.x[:0]))
+    name, expansion = source.task.outputs[0], source.model.solution.expansion
+    return unprobed.followed_by(name, expansion, _in_order(source, source.z))
 
 
 def _chained(extended: Task, outer: Model, source: Assessment) -> Model:

@@ -112,5 +112,11 @@ def _series(part: Posterior, points: np.ndarray, allowed: float) -> Iterator[Exp
         weight = np.abs(part.transform.slope(z[:, 0])) * spread / allowed
         most = int(min(_MOST_TERMS, source.cost() / 2, len(points) / 4)) + 2
         standard = (z[:, 0] - z.mean()) / spread
-        terms = choose_terms(warped(points, warps), standard, weight, most, rival=1, enough=0.7)
+        terms = choose_terms(
+            Observations(warped(points, warps), standard[:, None]),
+            weight,
+            most,
+            rival=1,
+            enough=0.7,
+        )
         yield legendre.solve(warps, terms.degrees, Observations(points, z)).expansion

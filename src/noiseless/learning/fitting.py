@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from dataclasses import replace
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,18 +13,22 @@ from ..data.runs import Runs
 from ..data.screening import MOST_SEPARATE, screen
 from ..data.settings import Settings
 from ..data.sites import Sites
+from ..errors import InputError
 from ..model.fitted import Fitted
+from ..model.predicted import Predicted
 from ..model.report import Account, Report
 from ..model.response import Posterior, Stacked
 from ..wording import listed
 from .accounts import account_for
 from .assessment import Assessment
 from .bounds import bounds_of
+from .cheap import cheap_runs, counterparts, guided
 from .choosing import Precedents, choose
 from .constant import constant
 from .continuation import limits_of
 from .fields import field_model
 from .given import density_at, given_model
+from .gradients import vetted, what_became, within
 from .outliers import spoiler
 from .refit import PROBES, ChosenSites, Refit
 from .task import Progress, Task, deviation, quietly
@@ -84,22 +88,25 @@ def fit_runs(
         active = np.array(region.varying)
         notes += _degeneracies(region, runs.inputs)
 
+    cheap = counterparts(settings.cheap, runs, table.x, active) if settings.cheap else {}
     parts: list[Part] = []
     held_out, deviations = np.full(runs.y.shape, np.nan), np.empty(len(runs.outputs))
     inputs = tuple(runs.inputs[k] for k in active)
-    for columns in _groups(table.y, settings):
+    for columns in _groups(table.y, runs.gradients, settings):
         usable = np.isfinite(table.y[:, columns.start])
         x, source = np.ascontiguousarray(table.x[usable][:, active]), table.source[usable]
         sites = (ChosenSites if refit else Sites)(x, probes[:, active], settings.seed)
         y = table.y[usable, columns]
         first = settings.of_output(columns.start)
-        task = Task(sites, y, inputs, runs.outputs[columns], first, progress, executor)
+        gradients = None if runs.gradients is None else runs.gradients[source, columns][..., active]
+        task = Task(sites, y, inputs, runs.outputs[columns], first, progress, executor, gradients)
         task = task.during(*np.divide([columns.start, columns.stop], len(runs.outputs)))
         if settings.kernel is None:
             own = map(settings.of_output, range(columns.start, columns.stop))
-            new = list(_learned(task, own, runs.rows[source], precedents, refit))
+            new = list(_learned(task, own, runs.rows[source], cheap, precedents, refit))
         else:
-            new = [Part.of(*given_model(settings.kernel, task, density[usable]))]
+            assessed, remarks = given_model(settings.kernel, _solvable(task), density[usable])
+            new = [Part.of(assessed, remarks + what_became(task, assessed))]
         held_out[source, columns] = np.hstack([part.held_out for part in new])
         deviations[columns] = deviation(y)
         parts += new
@@ -119,10 +126,30 @@ def fit_runs(
     return Fitted(response, runs, settings, report, used, held_out, deviations)
 
 
+def fit_cheap(
+    given: Any, dear: Runs, settings: Settings, progress: Progress | None, executor: Executor | None
+) -> Fitted:
+    """The fit to a cheaper model's runs, as the argument `cheap` gives them."""
+    replace(settings, cheap=given)  # refuses what cannot go with it, before the work is done
+    own = Settings(
+        effort=settings.effort,
+        duplicates=settings.duplicates,
+        failed=settings.failed,
+        seed=settings.seed,
+    )
+    tell = progress or quietly
+    try:
+        runs = cheap_runs(given, dear)
+        return fit_runs(runs, own, lambda text, done: tell(f"cheap model: {text}", done), executor)
+    except InputError as error:
+        raise InputError(f"cheap: {str(error).removeprefix('cheap: ')}") from None
+
+
 def _learned(
     task: Task,
     own: Iterable[Settings],
     numbers: np.ndarray,
+    cheap: dict[str, Predicted],
     precedents: Precedents | None,
     refit: Refit | None,
 ) -> Iterator[Part]:
@@ -135,29 +162,42 @@ def _learned(
         yield Part.of(Assessment(task, field_model(task)), [])
         return
     tasks = [
-        replace(task, y=task.y[:, [k]], outputs=(name,), settings=settings).during(
-            k / m, (k + 1) / m, f"{name}: "
-        )
+        task.of_output(k, settings).during(k / m, (k + 1) / m, f"{name}: ")
         for k, (name, settings) in enumerate(zip(task.outputs, own, strict=True))
     ]
     if refit:
-        yield from (Part.plain(refit(t)) if np.ptp(t.y) else Part(*constant(t)) for t in tasks)
+        yield from (
+            Part.plain(refit(_solvable(t))) if np.ptp(t.y) else Part(*constant(t)) for t in tasks
+        )
         return
-    chosen = iter(choose([each for each in tasks if np.ptp(each.y)], precedents))
-    for each in tasks:
-        if np.ptp(each.y):
-            assessed, notes = spoiler(next(chosen), numbers)
-            yield Part.of(assessed, notes, "one run that disagrees with the rest" if notes else "")
-        else:
+    sound = [vetted(each) for each in tasks]
+    chosen = iter(choose([_solvable(each) for each, _ in sound if np.ptp(each.y)], precedents))
+    for each, notes in sound:
+        if not np.ptp(each.y):
             yield Part(*constant(each))
+            continue
+        assessed = next(chosen)
+        if source := cheap.get(each.outputs[0]):
+            assessed, gain = guided(assessed, source)
+            notes += gain
+        assessed, odd = spoiler(assessed, numbers)
+        notes += odd + what_became(each, assessed)
+        yield Part.of(assessed, notes, "one run that disagrees with the rest" if odd else "")
 
 
-def _groups(y: np.ndarray, settings: Settings) -> Iterator[slice]:
-    """Neighbouring outputs that failed in the same runs.
+def _solvable(task: Task) -> Task:
+    return within(task, task.effort.solved)
+
+
+def _groups(y: np.ndarray, gradients: np.ndarray | None, settings: Settings) -> Iterator[slice]:
+    """Neighbouring outputs that failed in the same runs and, for a given kernel, have the same
+    derivatives known.
 
     They are either few enough to be fitted one by one, or alike in their transform and bounds.
     """
     missing = np.isnan(y.T)
+    if settings.kernel is not None and gradients is not None:
+        missing = np.hstack([missing, *np.isfinite(gradients)])
     for together in _stretches(range(len(missing)), lambda k: missing[k].tobytes()):
         start = together.start
         for alike in _stretches(together, settings.options):

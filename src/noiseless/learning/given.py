@@ -11,7 +11,8 @@ from ..compute.doubledouble import Precision
 from ..data.settings import Settings
 from ..data.sites import Sites
 from ..errors import AccuracyWarning, InputError
-from ..expansions import dense, tridiagonal
+from ..expansions import tridiagonal
+from ..expansions.as_asked import solve_as_asked
 from ..expansions.base import Expansion, Solution
 from ..expansions.transform import Transform
 from ..kernels import Brownian, Kernel
@@ -47,13 +48,15 @@ def given_model(kernel: Kernel, task: Task, density: np.ndarray) -> tuple[Assess
     precision = Precision(settings.precision) if settings.precision else None
     if precision is Precision.DOUBLE_DOUBLE and evaluator.best_precision is not precision:
         raise InputError("precision: this kernel has no formula, so it works in float64 only")
+    if task.slopes:
+        _require_derivatives(kernel, task)
     ridge = len(x) * settings.ridge * density
     markov = kernel == Brownian() and x.shape[1] == 1 and precision is not Precision.DOUBLE_DOUBLE
 
     def solve(some: np.ndarray) -> Solution:
         data = task.observations(some, Transform())
         quick = tridiagonal.solve(data, ridge[some]) if markov else None
-        return quick or dense.solve_as_asked(kernel, data, ridge[some], precision)
+        return quick or solve_as_asked(kernel, data, ridge[some][data.run], precision)
 
     solution, size = solve(rows), float(evaluator.diagonal(x).mean()) or 1.0
     model = Model(
@@ -73,6 +76,18 @@ def given_model(kernel: Kernel, task: Task, density: np.ndarray) -> tuple[Assess
             "This kernel has no formula: it runs in float64, with gradients by differences."
         )
     return assessment, notes
+
+
+def _require_derivatives(kernel: Kernel, task: Task) -> None:
+    """A function drawn from the kernel must have slopes, which then have a variance."""
+    data = task.observations(task.subset(1), Transform())
+    if kernel.on(task.x.shape[1]).best_precision is Precision.FLOAT64 or not (
+        (data.gram(kernel, Precision.FLOAT64).diagonal()[len(data.points) :] > 0).all()
+    ):
+        raise InputError(
+            f"gradients: {kernel} has no second derivative that can be worked out where its points "
+            f"meet. Use a smoother kernel, such as Matern(2.5), or none."
+        )
 
 
 def _where_defined(expansion: Expansion, sites: Sites) -> np.ndarray:

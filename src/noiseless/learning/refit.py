@@ -41,7 +41,7 @@ class Refit:
         trials = []
         if last and last.target.transform.name in (each.name for each in transforms):
             target = Target.of(task, rows, last.target.transform)
-            trials.append(retuned(last, target, _STEPS, task.effort.budget_for(len(rows))))
+            trials.append(retuned(last, target, _STEPS, task.budget(rows)))
         if all(trial.failed for trial in trials) or n >= _GROWTH * searched:
             trials, searched = [*trials, search_kernels(task, rows, transforms)[0]], n
         best = min(trials, key=lambda trial: trial.score)

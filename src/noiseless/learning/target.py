@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from propcache.api import cached_property
 
+from ..data.observations import Observations
 from ..errors import InputError
 from ..expansions.base import rms
 from ..expansions.transform import Transform
@@ -15,12 +16,12 @@ from .task import Task
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """One output y at points t of the unit cube, seen through a transform."""
+    """One output, observed in the unit cube and seen through a transform."""
 
-    t: np.ndarray
-    y: np.ndarray
+    data: Observations
     transform: Transform
     scales: tuple[tuple[float, ...], ...] = ((),)  # bends that take logarithms; the likeliest first
+    is_guided: bool = False  # whether the last input is a prediction that the output may follow
 
     @classmethod
     def of(cls, task: Task, rows: np.ndarray, transform: Transform) -> "Target":
@@ -32,12 +33,30 @@ class Target:
         scales = tuple(
             dict.fromkeys(tuple(bends.tolist()) * bool(bends.any()) for bends in options)
         )
-        return cls((task.x[rows] - low) / (high - low), task.y[rows, 0], transform, scales)
+        data = task.observations(rows, Transform())
+        unit = data.moved((data.points - low) / (high - low), 1 / (high - low))
+        return cls(unit, transform, scales, task.is_guided)
+
+    @property
+    def t(self) -> np.ndarray:
+        return self.data.points
+
+    @property
+    def y(self) -> np.ndarray:
+        return self.data.values[:, 0]
 
     @cached_property
-    def z(self) -> np.ndarray:
-        """Transformed and standardised."""
-        return self._centred / (rms(self._centred) or 1)
+    def standard(self) -> Observations:
+        """Of z, the output transformed and standardised."""
+        z = self._centred / (rms(self._centred) or 1)
+        return self.data.mapped(z[:, None], self.per_output[:, None])
+
+    @cached_property
+    def per_output(self) -> np.ndarray:
+        """dz / dy at each run."""
+        return 1 / (
+            self.transform.slope(self.transform.forward(self.y)) * (rms(self._centred) or 1)
+        )
 
     @cached_property
     def _centred(self) -> np.ndarray:
@@ -53,7 +72,9 @@ class Target:
     @cached_property
     def log_jacobian(self) -> float:
         """Added to a loss in z, it gives the loss in y, by which transforms can be compared."""
-        return (len(self.y) - 1) * float(np.log(np.maximum(self.stretch, 1e-300)).mean())
+        return (len(self.data) - 1) * float(
+            np.log(np.maximum(self.stretch, 1e-300))[self.data.run].mean()
+        )
 
 
 def transforms_for(task: Task) -> list[Transform]:

@@ -5,14 +5,20 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 
 import numpy as np
+from propcache.api import cached_property
 
-from ..data.observations import Observations
+from ..data.observations import Observations, Slopes
 from ..data.settings import Settings
 from ..data.sites import Sites
-from ..expansions.base import rms
+from ..expansions.base import Expansion, rms
 from ..expansions.transform import Transform
 from ..model.relative import keeps_sign
 from .effort import Effort
+
+_STEP = (
+    0.25  # of an input's range: slopes over this are about as large as values, and share a ridge
+)
+_FEWEST_SEARCHED = 8
 
 Progress = Callable[[str, float], None]  # what is being done, and the fraction that is finished
 
@@ -30,6 +36,9 @@ class Task:
     settings: Settings
     progress: Progress = quietly
     executor: Executor | None = None
+    gradients: np.ndarray | None = None  # (n, m, a): NaN where not known
+    followers: np.ndarray | None = None  # (n, 1, a): the gradient of any further input
+    is_guided: bool = False  # whether a further input tells where the output goes beyond its runs
 
     @property
     def x(self) -> np.ndarray:
@@ -63,11 +72,37 @@ class Task:
             self.logarithm if self.spans_decades and self.settings.transform != "none" else favoured
         )
 
+    @cached_property
+    def slopes(self) -> Slopes | None:
+        """The derivatives that are known of every output."""
+        if self.gradients is None:
+            return None
+        run, moved = np.nonzero(np.isfinite(self.gradients).all(axis=1))
+        direction = np.eye(self.gradients.shape[2])[moved]
+        if self.followers is not None:
+            direction = np.hstack([direction, self.followers[run, :, moved]])
+        step = _STEP / self.sites.scaling.rates(self.x)[run, moved, None]
+        return Slopes(run, direction * step, self.gradients[run, :, moved] * step) or None
+
     def observations(self, rows: np.ndarray, transform: Transform) -> Observations:
-        return Observations(self.x[rows], transform.forward(self.y[rows]))
+        data = Observations(self.x, self.y, self.slopes)[rows]
+        z = transform.forward(data.values)
+        return data.mapped(z, 1 / transform.slope(z) if data.slopes else 1)
+
+    def size(self, rows: np.ndarray | None = None) -> int:
+        """How many values and slopes there are, at these runs or at all."""
+        rows = np.arange(len(self.y)) if rows is None else rows
+        return len(rows) + (int(np.isin(self.slopes.run, rows).sum()) if self.slopes else 0)
+
+    def budget(self, rows: np.ndarray) -> float:
+        """Of a kernel search on these runs. An entry between slopes takes longer to work out."""
+        return self.effort.budget_for(self.size(rows)) * (2 if self.slopes else 1)
 
     def subset(self, size: int) -> np.ndarray:
-        """Runs that leave no gap, with the extremes of the outputs, which a rare peak may set."""
+        """Runs with about this many observations that leave no gap, and with the extremes of the
+        outputs, which a rare peak may set.
+        """
+        size = max(size * len(self.y) // self.size(), _FEWEST_SEARCHED)
         if size >= len(self.y):
             return np.arange(len(self.y))
         varying = self.y[:, np.ptp(self.y, axis=0).argmax()]
@@ -76,8 +111,30 @@ class Task:
     def only(self, rows: np.ndarray) -> "Task":
         """The same task on fewer runs, with nothing to tell of its progress."""
         sites = replace(self.sites, x=self.x[rows])
-        return Task(
-            sites, self.y[rows], self.inputs, self.outputs, self.settings, executor=self.executor
+        return replace(
+            self,
+            sites=sites,
+            y=self.y[rows],
+            progress=quietly,
+            gradients=None if self.gradients is None else self.gradients[rows],
+            followers=None if self.followers is None else self.followers[rows],
+        )
+
+    def followed_by(self, name: str, source: Expansion, values: np.ndarray) -> "Task":
+        """With one more input, a function of the others that has these values at the runs."""
+        probes = np.hstack([self.sites.probes, source.values(self.sites.probes)])
+        sites = replace(self.sites, x=np.hstack([self.x, values]), probes=probes)
+        inputs, followers = (*self.inputs, name), source.gradient(self.x)
+        return replace(self, sites=sites, inputs=inputs, followers=followers, is_guided=True)
+
+    def of_output(self, k: int, settings: Settings) -> "Task":
+        gradients = None if self.gradients is None else self.gradients[:, [k]]
+        return replace(
+            self,
+            y=self.y[:, [k]],
+            outputs=(self.outputs[k],),
+            settings=settings,
+            gradients=gradients,
         )
 
     def during(self, start: float, stop: float, subject: str = "") -> "Task":

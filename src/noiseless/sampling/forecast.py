@@ -179,7 +179,7 @@ def _subset(fitted: Fitted, rows: np.ndarray) -> tuple[Runs, Settings]:
     runs, settings = fitted.runs, fitted.settings
     if np.size(settings.density) > 1:
         settings = replace(settings, density=settings.density[rows])
-    return replace(runs, x=runs.x[rows], y=runs.y[rows], rows=runs.rows[rows]), settings
+    return runs.only(rows), settings
 
 
 def _nested_order(fitted: Fitted) -> np.ndarray:

@@ -19,6 +19,7 @@ from ..target import Target, transforms_for
 from ..task import Task
 from ..weighing import WITHIN_REACH
 from .family import Term
+from .likelihood import slope_ridges
 from .moves import openings, tame
 from .search import Search
 from .trial import Trial
@@ -45,7 +46,7 @@ def carried_over(trial: Trial, task: Task, ranking: list[Assessment]) -> Iterato
     rows, transform = np.arange(len(task.y)), trial.target.transform
     if transform.name in (each.name for each in transforms_for(task)):
         target = Target.of(task, rows, task.logarithm if transform.unit else transform)
-        tuned = retuned(trial, target, task.effort.steps, task.effort.budget_for(len(rows)))
+        tuned = retuned(trial, target, task.effort.steps, task.budget(rows))
         if not tuned.failed and tuned.held_out_error() < trial.held_out_error():
             yield kernel_model(task, tuned, rows)
             return
@@ -60,7 +61,7 @@ def kernel_on_more_runs(task: Task, ranking: list[Assessment]) -> Iterator[Model
     if len(task.y) < 3 * task.effort.solved or searched.error < _MOST_GAINED * ranking[0].error:
         rows, trial = task.subset(task.effort.solved), searched.model.trial
         task.progress(f"tuning on {len(rows):,} runs", 0)
-        budget = task.effort.budget_for(len(rows)) / 2
+        budget = task.budget(rows) / 2
         target = Target.of(task, rows, trial.target.transform)
         yield kernel_model(task, retuned(trial, target, task.effort.steps, budget), rows)
 
@@ -70,7 +71,7 @@ def search_kernels(
 ) -> list[Trial]:
     """The trials worth solving, the likeliest first."""
     search = Search(
-        task.effort.budget_for(len(rows)) * share,
+        task.budget(rows) * share,
         task.effort.steps,
         lambda done: task.progress("searching for a kernel", done),
     )
@@ -110,8 +111,8 @@ def relearned(task: Task, trial: Trial, rows: np.ndarray, fold: Fold) -> tuple[T
     rest = rows[~fold.held[rows]]
     if not np.ptp(task.y[rest]):
         return trial, rest
-    budget = task.effort.budget_for(len(rows)) / (4 * len(task.sites.folds))
-    steps = _RETUNING_STEPS * (len(rest) <= task.effort.searched)
+    budget = task.budget(rows) / (4 * len(task.sites.folds))
+    steps = _RETUNING_STEPS * (task.size(rest) <= task.effort.searched)
     moved = retuned(
         trial, Target.of(task, rest, trial.target.transform), steps, budget, fold.inputs
     )
@@ -126,7 +127,7 @@ def solve_trial(task: Task, trial: Trial, data: Observations) -> tuple[Solution,
     attempts = [(needed, trial.point.system.precision if as_tuned else Precision.DOUBLE_DOUBLE)]
     attempts += [(learned * 100.0**k, Precision.DOUBLE_DOUBLE) for k in range(16)]
     for ridge, precision in attempts:
-        ridges = np.full(len(data), ridge)
+        ridges = ridge + slope_ridges(trial.family, trial.theta, data)
         solution = dense.solve(kernel, data, ridges, precision, constant=True)
         if solution and dense.meets_equations(solution, data.values, ridges, 0.05):
             return solution, ridge
@@ -163,6 +164,8 @@ def describe(trial: Trial, inputs: tuple[str, ...]) -> str:
     text = " plus ".join(terms)
     if len(terms) > 1 and len(set(terms)) == 1:
         text = f"a sum of {len(terms)} terms, each {terms[0]}"
+    text += f" plus a multiple of {inputs[-1]} and a plane" * trial.family.trend
+    text += ", with a ridge of their own for the gradients" * bool(trial.family.doubted)
     text += in_logarithms([inputs[k] for k in np.flatnonzero(trial.family.scale)])
     bends = trial.parameters.get(("bend", 0), np.zeros(len(inputs)))
     if bent := np.compress(np.abs(bends) > _VISIBLE_BEND, inputs).tolist():

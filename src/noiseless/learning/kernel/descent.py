@@ -45,12 +45,12 @@ class Descent:
         return max(gain, 0)
 
     def evaluate(self, theta: np.ndarray) -> Likelihood | None:
-        found = Likelihood.at(self.family, theta, self.target.t, self.target.z)
-        self._charge(found, len(programs(self.family).gram.program.code), 1)
+        found = Likelihood.at(self.family, theta, self.target.standard)
+        self._charge(found, len(programs(self.family, self.target.data).gram.program.code), 1)
         return found if found and np.isfinite(found.loss) else None
 
     def _charge(self, point: Likelihood | None, instructions: int, factorisations: int) -> None:
-        n, quick = len(self.target.t), point and point.system.precision is Precision.FLOAT64
+        n, quick = len(self.target.data), point and point.system.precision is Precision.FLOAT64
         self.work += 2e7 + n**2 * (n * factorisations / 3 + 4 * instructions) * (1 if quick else 4)
 
     def _cost(self, point: Likelihood) -> float:
@@ -63,7 +63,7 @@ class Descent:
         mean, spread, _ = self.family.prior
         self.point, self.theta, self.cost = point, point.theta, self._cost(point)
         self.slope = point.slope()
-        self._charge(point, len(programs(self.family).derivatives.program.code), 2)
+        self._charge(point, len(programs(self.family, point.data).derivatives.program.code), 2)
         self.gradient = self.slope.gradient + (self.theta - mean) / spread**2
         if last:
             self.secants = [*self.secants, (last[0], self.gradient - last[1])][-_SECANTS:]
@@ -91,7 +91,7 @@ class Descent:
 
     def _lowest_ridge(self) -> float:
         """No lower than has an effect, and in reach of float64 unless that holds the fit back."""
-        n, size = len(self.target.t), diagonal_of(self.family, self.theta)
+        n, size = len(self.target.data), diagonal_of(self.family, self.theta)
         in_float64, at_all = (np.log(size * least_ridge(n, precision)) for precision in Precision)
         held_back = self.theta[0] < in_float64 + 0.01 and self.gradient[0] > 0.5
         precise = held_back or self.point.system.precision is Precision.DOUBLE_DOUBLE

@@ -13,6 +13,7 @@ from ...kernels import (
     Gaussian,
     InverseQuadratic,
     Kernel,
+    Linear,
     Matern,
     Projected,
     Sum,
@@ -32,6 +33,7 @@ PROFILES: dict[str, Callable[[Any], Kernel]] = {
     "Gaussian": Gaussian,
 }
 
+_ENDLESS = 2.0**100
 LEAST_BEND = 2.0**-8  # a warp divides by its bend
 
 Parameters = dict[tuple[str, int], np.ndarray]  # by kind, and the term that they belong to
@@ -47,6 +49,8 @@ class Prior(NamedTuple):
 
 PRIORS = {
     "ridge": Prior(-20, 40, 4),  # log, relative to the first term
+    "slope ridge": Prior(-20, 40, 4),  # the same, for the slopes in one input
+    "trend": Prior(0, 10, 2),  # log of its variance, relative to the first term
     "bend": Prior(0, 1, 0.7),
     "length": Prior(0, 2, 0.7),  # log, relative to the input's range
     "weight": Prior(-1, 4, 2),  # log odds
@@ -75,11 +79,15 @@ class Family:
     terms: tuple[Term, ...]
     warped: bool = False
     scale: tuple[float, ...] = ()  # fixed bends, to which any that are learned add
+    doubted: int = 0  # how many inputs' slopes have a ridge of their own
+    trend: bool = False  # whether there are linear terms: one for the last input, one for the rest
+    affine: bool = False  # whether the terms are straight lines in the last input
 
     @cached_property
     def layout(self) -> dict[tuple[str, int], int]:
-        """How many parameters there are of each kind. The ridge comes first."""
-        sizes = {("ridge", 0): 1, ("bend", 0): self.dim * self.warped}
+        """How many parameters there are of each kind. The ridges come first."""
+        sizes = {("ridge", 0): 1, ("slope ridge", 0): self.doubted}
+        sizes |= {("bend", 0): self.dim * self.warped, ("trend", 0): 2 * self.trend}
         for k, term in enumerate(self.terms):
             sizes["amplitude", k] = int(k > 0)
             sizes["length", k] = self.dim
@@ -103,6 +111,9 @@ class Family:
         """The member for these parameters, numbers or symbols, on inputs with these ranges."""
         p = self.unpack(theta)
         parts = [self._term(p, k) for k in range(len(self.terms))]
+        if self.trend:
+            rest, last = np.exp(p["trend", 0]).tolist()
+            parts.append(Linear((*[rest / (self.dim - 1)] * (self.dim - 1), last)))
         fixed = self.scale or (0.0,) * self.dim
         bends = map(_off_zero, p["bend", 0] + np.array(fixed)) if self.warped else fixed
         warps = tuple(map(Warp, low, high, bends))
@@ -111,6 +122,9 @@ class Family:
     def _term(self, p: Parameters, k: int) -> Kernel:
         term, lengths = self.terms[k], np.exp(p["length", k]).tolist()
         kernel: Kernel
+        if self.affine:  # the first two terms of the series of any profile
+            line = 1 + Linear((*[0.0] * (self.dim - 1), lengths[-1] ** -2))
+            lengths[-1] = _ENDLESS
         if term.tensor:
             weights = (1 / (1 + np.exp(-p["weight", k]))).tolist()
             factors = [
@@ -122,6 +136,7 @@ class Family:
         if term.directions:
             rows = p["direction", k].reshape(-1, self.dim).tolist()
             kernel = Projected(kernel, tuple(map(tuple, rows)))
+        kernel = kernel * line if self.affine else kernel
         return kernel * np.exp(p["amplitude", k]).item() if k else kernel
 
 

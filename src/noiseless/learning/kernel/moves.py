@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...compute.doubledouble import rounded
 from ..target import Target
 from .family import PROFILES, Family, Parameters, Term
 from .trial import Trial
@@ -18,6 +17,7 @@ Proposal = tuple[Family, list[Parameters]]
 Move = Callable[[Trial], Iterator[Proposal]]
 
 _LADDER = list(PROFILES)
+_TRENDS = np.array([[0.0, 2], [2, 6], [8, 8]])
 _SLIGHT_BEND = 2.0**-6
 
 
@@ -28,10 +28,56 @@ def tame(target: Target) -> Family:
 
 def openings(target: Target) -> Iterator[Proposal]:
     """One length scale for each input, from a scan of a common one: a rough and a smooth kernel."""
-    for family in (replace(tame(target), terms=(Term(("Gaussian",)),)), tame(target)):
-        lengths = np.log(np.sqrt(family.dim) * np.array([0.04, 0.12, 0.35, 1]))
-        starts = [{("ridge", 0): np.array(-14.0), ("length", 0): length} for length in lengths]
-        yield family, starts
+    rough = tame(target)
+    smooth = replace(rough, terms=(Term(("Gaussian",)),))
+    lengths = np.log(np.sqrt(rough.dim) * np.array([0.04, 0.12, 0.35, 1]))
+    starts = [{("ridge", 0): np.array(-14.0), ("length", 0): length} for length in lengths]
+    if target.is_guided:
+        yield classical(target), [{**start, ("trend", 0): t} for start in starts for t in _TRENDS]
+    yield smooth, starts
+    yield rough, starts
+
+
+def classical(target: Target) -> Family:
+    """A multiple of the guiding input, which may vary, plus a smooth difference."""
+    return replace(tame(target), terms=(Term(("Gaussian",)),), trend=True, affine=True)
+
+
+def toggle_trend(trial: Trial) -> Iterator[Proposal]:
+    """A multiple of the guiding input, and a plane; the first term then explains what is left."""
+    if trial.target.is_guided:
+        family = replace(trial.family, trend=not trial.family.trend)
+        yield family, [{**trial.parameters, ("trend", 0): sizes} for sizes in _TRENDS]
+
+
+def toggle_curvature(trial: Trial) -> Iterator[Proposal]:
+    """Lets the output be a curved function of the guiding input, or keeps it straight."""
+    if trial.target.is_guided:
+        last = np.arange(trial.family.dim) == trial.family.dim - 1
+        lengths = trial.parameters["length", 0]
+        starts = [lengths, np.where(last, 0, lengths), np.where(last, -1, lengths + 1)]
+        family = replace(trial.family, affine=not trial.family.affine)
+        yield family, [{**trial.parameters, ("length", 0): each} for each in starts]
+
+
+def doubted(trial: Trial, target: Target) -> Proposal:
+    """With a ridge for the slopes in each input, from one that ignores them to a slight one."""
+    slopes, p = target.standard.slopes, trial.parameters
+    assert slopes
+    fitted = np.sum(trial.gradients()[slopes.run] * slopes.direction, axis=1)
+    squares = np.bincount(slopes.input, slopes.values[:, 0] ** 2 + fitted**2)
+    squares /= np.bincount(slopes.input).clip(1) * trial.point.variance
+    sizes, shared = np.round(np.log(squares + 1e-20)), {("ridge", 0): p["ridge", 0].clip(max=-14)}
+    starts = [{**p, **shared, ("slope ridge", 0): sizes - less} for less in (0, 5, 10)]
+    return replace(trial.family, doubted=len(sizes)), starts
+
+
+def toggle_doubt(trial: Trial) -> Iterator[Proposal]:
+    """Gradients are often less exact than values, as those of an adjoint or of differences are."""
+    if trial.family.doubted:
+        yield replace(trial.family, doubted=0), [trial.parameters]
+    elif trial.target.data.slopes:
+        yield doubted(trial, trial.target)
 
 
 def _with_first(family: Family, term: Term) -> Family:
@@ -132,11 +178,8 @@ def add_direction(trial: Trial) -> Iterator[Proposal]:
     family, p, term = trial.family, trial.parameters, trial.family.terms[0]
     if term.tensor or term.directions >= min(family.dim - 1, 3):
         return
-    t = trial.target.t
-    kernel = trial.kernel(np.zeros(family.dim), np.ones(family.dim)).on(family.dim)
-    slopes = rounded(kernel.combine_gradient(t, t, trial.point.weights))[:, 0]
     lengths, old = np.exp(p["length", 0]), p.get(("direction", 0), np.empty(0))
-    direction = np.linalg.svd(slopes, full_matrices=False)[2][term.directions]
+    direction = np.linalg.svd(trial.gradients(), full_matrices=False)[2][term.directions]
     direction *= np.sign(direction[np.abs(direction).argmax()])
     direction = np.round(256 * direction * np.linalg.norm(direction / lengths)) / 256
     starts = [
@@ -159,4 +202,7 @@ MOVES: list[Move] = [
     single_out,
     add_direction,
     rescale,
+    toggle_doubt,
+    toggle_trend,
+    toggle_curvature,
 ]

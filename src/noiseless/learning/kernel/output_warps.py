@@ -46,7 +46,7 @@ def warped_outputs(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
         errors = _held_out_errors(trial, [trial.target, *targets])
         if errors[1:].min() < _HOPE * errors[0]:
             task.progress("warping the output", 0)
-            target, budget = targets[errors[1:].argmin()], task.effort.budget_for(len(y)) / 10
+            target, budget = targets[errors[1:].argmin()], task.budget(model.rows) / 10
             tuned = retuned(trial, target, task.effort.steps // 3, budget)
             if not tuned.failed and tuned.held_out_error() < _HOPE * trial.held_out_error():
                 warped = kernel_model(task, tuned, model.rows)
@@ -63,5 +63,6 @@ def _poles(extreme: float, outwards: float, declared: float) -> list[float]:
 
 def _held_out_errors(trial: Trial, targets: list[Target]) -> np.ndarray:
     system = trial.point.system
-    weights = rounded(system.weights(system.whiten(np.array([each.z for each in targets]))[0]))
-    return rms((weights / trial.slope.diagonal * [each.stretch for each in targets]).T)
+    sides = np.array([each.standard.numbers[:, 0] for each in targets])
+    misses = trial.slope.omission.misses(rounded(system.weights(system.whiten(sides)[0])))
+    return rms((misses * [each.stretch for each in targets]).T)

@@ -21,6 +21,7 @@ from .moves import (
     separate,
     smoother,
     tame,
+    toggle_doubt,
 )
 from .trial import Trial
 
@@ -40,9 +41,12 @@ class Search:
 
     def run(self, targets: list[Target]) -> list[Trial]:
         """The trials worth solving, the likeliest first."""
-        n = len(targets[0].t)
+        n = len(targets[0].data)
         opened = (self._best(target, openings(target), None) for target in targets)
-        radial = _contenders([self._climb(trial, rescale) for trial in opened if trial], n + 10)
+        radial = list(filter(None, opened))
+        for move in (toggle_doubt, rescale):
+            radial = [self._climb(trial, move) for trial in radial]
+        radial = _contenders(radial, n + 10)
         leaders = _contenders([self._climb(trial, separate) for trial in radial], n / 4 + 10)
         first = next(trial for trial in radial if trial.target is leaders[0].target)
         leaders = [self._climb(self._climb(trial, rougher), smoother) for trial in leaders]
@@ -61,7 +65,7 @@ class Search:
 
         # Evidence weighs every run alike, while the RMSE is set by the few hardest.
         error, closest = self.closest
-        clearly = n >= _TRUSTED_RUNS and error < 0.8 * leaders[0].held_out_error()
+        clearly = len(targets[0].t) >= _TRUSTED_RUNS and error < 0.8 * leaders[0].held_out_error()
         # A flat kernel or a fit to the logarithm can explode away from the runs, so the best plain
         # one and the tamest of all stay in reserve.
         tamest = self.tried[targets[0], tame(targets[0])]
@@ -75,7 +79,7 @@ class Search:
             if better is None or better is trial:
                 break
             trial = better
-            if trial.score > rival + len(trial.target.y):
+            if trial.score > rival + len(trial.target.data):
                 break
         return trial
 

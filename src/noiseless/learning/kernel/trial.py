@@ -5,6 +5,7 @@ from propcache.api import cached_property
 
 from ...compute.doubledouble import Precision, rounded
 from ...expansions.base import rms
+from ...expansions.dense import kernel_sum
 from ...expansions.system import least_ridge
 from ...kernels import Warped
 from .descent import Descent
@@ -32,6 +33,12 @@ class Trial(Descent):
     def kernel(self, low: np.ndarray, high: np.ndarray) -> Warped:
         """On inputs with these ranges."""
         return self.family.kernel(self.theta, low.tolist(), high.tolist())
+
+    def gradients(self) -> np.ndarray:
+        """Of the fit to z, at the runs in the unit cube."""
+        data, ends = self.target.standard, np.outer([0, 1], np.ones(self.family.dim))
+        fit = kernel_sum(self.kernel(*ends), data, self.point.weights, None, np.zeros(len(data)))
+        return fit.gradient(data.points)[:, 0]
 
     @property
     def parameters(self) -> Parameters:
@@ -69,7 +76,7 @@ class Trial(Descent):
 
     @property
     def _held_out(self) -> np.ndarray:
-        return rounded(self.point.weights)[0] / self.slope.diagonal * self.target.stretch
+        return self.slope.omission.misses(rounded(self.point.weights))[0] * self.target.stretch
 
     def optimism(self) -> np.ndarray:
         """The factor by which tuning has flattered each leave-one-out residual.
@@ -77,16 +84,18 @@ class Trial(Descent):
         To first order the parameters are the coefficients of extra regressors, so refitting them
         without a run enlarges its residual by 1 / (1 - leverage).
         """
-        system = self.point.system
-        rows = rounded(system.weights(system.precision.cast(self.slope.sensitivity)))
+        system, omission = self.point.system, self.slope.omission
+        rows = omission.misses(
+            rounded(system.weights(system.precision.cast(self.slope.sensitivity)))
+        )
         taken_up = np.sum(rows * self._per_information(rows), axis=0) / (2 * self.point.variance)
-        return 1 / (1 - np.clip(taken_up / self.slope.diagonal, 0, 0.9))
+        return 1 / (1 - np.clip(taken_up / omission.variance, 0, 0.9))
 
     @property
     def widening(self) -> float:
         """An empirical widening of intervals, by the share of the runs that tuning has used up."""
         determined = np.trace(self._per_information(self.slope.curvature))
-        return float(min(1 + 20 * (determined / len(self.target.t)) ** 2, 3))
+        return float(min(1 + 20 * (determined / len(self.target.data)) ** 2, 3))
 
     def _per_information(self, sides: np.ndarray) -> np.ndarray:
         """A least-squares solve, since a sharply determined direction can swamp the priors."""
@@ -102,7 +111,7 @@ class Trial(Descent):
         """The learned ridge if the data or the precision demand one, and otherwise zero."""
         if self.ridge_is_idle:
             return 0.0
-        least = self.prior_variance * least_ridge(len(self.target.t), Precision.DOUBLE_DOUBLE)
+        least = self.prior_variance * least_ridge(len(self.target.data), Precision.DOUBLE_DOUBLE)
         bare = self.evaluate(np.append(np.log(least), self.theta[1:]))
         as_good = bare and bare.loss < self.point.loss + _DEMANDED
         if bare and as_good and least * bare.system.projector_diagonal().sum() < _IDLE:

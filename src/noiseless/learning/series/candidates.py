@@ -50,9 +50,10 @@ class Coordinates:
         return order[np.argsort(crowding - luck)[: max(count, FEWEST_ROWS)]]
 
     def learn(self, rows: np.ndarray, most: int, rival: float = np.inf) -> Terms:
-        target = Target(warped(self.task.x[rows], self.warps), self.task.y[rows, 0], self.transform)
+        data = legendre.in_unit_cube(self.task.observations(rows, Transform()), self.warps)
+        target = Target(data, self.transform)
         tick = lambda done: self.task.progress("growing a sparse spectrum", done)  # noqa: E731
-        return choose_terms(target.t, target.z, target.stretch, most, rival, tick)
+        return choose_terms(target.standard, target.stretch, most, rival, tick)
 
     def solve(self, rows: np.ndarray, terms: Terms) -> Solution:
         data = self.task.observations(rows, self.transform)
@@ -93,13 +94,13 @@ def sparse_series(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
     options = _coordinates(task, transforms_for(task), trial)
     if any(each.held_out_error < ROUNDING_LEVEL and not each.model.trial for each in ranking):
         options = options[1:]  # the plain ones gave an exact polynomial already
-    if options and len(task.y) >= _FEWEST_RUNS:
+    if options and task.size() >= _FEWEST_RUNS:
         yield from _series(task, options, task.effort.terms, rival)
 
 
 def _series(task: Task, options: list[Coordinates], most: int, rival: float) -> Iterator[Model]:
     """The best series of at most `most` terms, unless it cannot beat the rival's error."""
-    most = min(most, len(task.x) // 2)
+    most = min(most, task.size() // 2)
     bar = rival if most <= _TRIAL_TERMS else np.inf
     if most < 3:
         return
@@ -111,20 +112,21 @@ def _series(task: Task, options: list[Coordinates], most: int, rival: float) -> 
     view, terms, order = options[best], trials[best], orders[best]
     if most > _TRIAL_TERMS and len(terms.degrees) > _TRIAL_TERMS / 2:
         terms = view.learn(order, most, rival)
-    count = len(terms.degrees)
-    if terms.error * len(order) / (len(order) - count) > rival:
+    count, size = len(terms.degrees), task.size(order)
+    if terms.error * size / (size - count) > rival:
         return
 
     def relearn(fold: Fold) -> Expansion | None:
         rest = order[~fold.held[order]]
         if len(rest) < 4:
             return None
-        return view.solve(rest, view.learn(rest, min(2 * count + 3, len(rest) * 2 // 3))).expansion
+        most = min(2 * count + 3, task.size(rest) * 2 // 3)
+        return view.solve(rest, view.learn(rest, most)).expansion
 
-    solution, weights = view.solve(order, terms), task.sites.weights(order)
+    solution, share = view.solve(order, terms), count / (task.sites.weights(order).mean() * size)
     # Chance cannot flatter a series that has runs to spare, or that fits them to rounding.
-    doubtful = weights.sum() < 10 * count and terms.error > ROUNDING_LEVEL
-    optimism = _optimism(view, order, most, solution, count) if doubtful else 1
+    doubtful = share > 0.1 and terms.error > ROUNDING_LEVEL
+    optimism = _optimism(view, order, most, solution, share) if doubtful else 1
     model = Model(
         order,
         replace(solution, held_out=solution.held_out * optimism),
@@ -132,7 +134,7 @@ def _series(task: Task, options: list[Coordinates], most: int, rival: float) -> 
         f"a Mercer kernel with a sparse spectrum: {counted(count, 'Legendre term')} "
         f"of degree up to {terms.degrees.max()}{view.words}",
         relearn,
-        widening=1 + count / weights.sum(),
+        widening=1 + share,
     )
     # A series does not pass through its runs, so it is offered only where it may be the best.
     if model.widening * Assessment(task, model).held_out_error < max(2 * rival, ROUNDING_LEVEL):
@@ -140,24 +142,26 @@ def _series(task: Task, options: list[Coordinates], most: int, rival: float) -> 
 
 
 def _optimism(
-    view: Coordinates, order: np.ndarray, most: int, solution: Solution, terms: int
+    view: Coordinates, order: np.ndarray, most: int, solution: Solution, share: float
 ) -> float:
     """How much the choice of terms flatters leave-one-out, found by choosing again without a fold.
 
     A fold also takes away runs, and that can cost a nearly exact series many digits. So the worst
     quarter of the folds is set aside, and no more is charged than choosing among pure noise was
-    seen to gain.
+    seen to gain, where the terms take up this `share` of the observations.
     """
     weights, ratios = view.task.sites.weights(order), []
     scores = solution.held_out[:, 0] / np.sqrt(solution.held_out_variance)
     flattered = rms(scores * np.sqrt(weights / weights.mean())) + 1e-300
     for fold in slices(len(order), -(-len(order) // _FOLDS)):
         rest, held = np.delete(order, fold), view.task.observations(order[fold], view.transform)
-        series = view.solve(rest, view.learn(rest, min(most, len(rest) * 5 // 9))).expansion
+        series = view.solve(
+            rest, view.learn(rest, min(most, view.task.size(rest) * 5 // 9))
+        ).expansion
         errors = (held.values - series.values(held.points))[:, 0]
         scores = errors / np.sqrt(series.variance(held.points))
         ratios.append(rms(scores * np.sqrt(weights[fold] / weights[fold].mean())) / flattered)
         if fold.stop >= _ENOUGH_HELD_OUT:
             break
-    spare = max(1 - terms / weights.sum(), 0.1)
+    spare = max(1 - share, 0.1)
     return float(np.clip(np.quantile(ratios, 0.75), 1, spare**-3.5))

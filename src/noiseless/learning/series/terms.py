@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack, qr
 
-from ...compute.products import products
 from ...compute.threads import slices
+from ...data.observations import Observations
 from ...expansions.base import rms
-from ...expansions.legendre import factor_tables
+from ...expansions.legendre import measured_basis, omitted
 
 FEWEST_ROWS = 1500
 _HIGHEST_DEGREE = 60
@@ -21,6 +21,8 @@ _GROWTH = 0.25
 _PATIENCE = 3  # batches without improvement
 _SIGNIFICANT = 10.0  # squared t statistic; about what the best of many candidates gets by chance
 _ROUNDING = 1e-15
+
+Basis = Callable[[np.ndarray], np.ndarray]  # of degrees: a row for each, a column for each datum
 
 
 @dataclass(frozen=True)
@@ -30,32 +32,34 @@ class Terms:
 
 
 def choose_terms(
-    u: np.ndarray,
-    z: np.ndarray,
+    data: Observations,
     weight: np.ndarray,
     most: int,
     rival: float = np.inf,
     tick: Callable[[float], None] = lambda done: None,
     enough: float = 0.0,
 ) -> Terms:
-    """The terms for standardised outputs z at points u of the unit cube, in no special order.
+    """The terms for a standardised output observed in the unit cube, in no special order.
 
     Errors are measured with a `weight` on each run. The search ends at `most` terms, at an error
     that is small `enough`, or once the rival's is out of reach. Of many runs, it uses the first
     few for each term.
     """
     # At the levels of an input, a higher degree than this is only a wilder copy of lower ones.
-    highest = np.minimum([len(np.unique(t[:4096])) - 1 for t in u.T], _HIGHEST_DEGREE)
-    degrees = np.zeros((1, u.shape[1]), np.int16)
+    levels = np.array([len(np.unique(t[:4096])) for t in data.points.T])
+    if data.slopes:
+        levels *= 1 + data.slopes.direction.any(axis=0)
+    highest, degrees = np.minimum(levels - 1, _HIGHEST_DEGREE), np.zeros((1, len(levels)), np.int16)
     best, history = Terms(degrees, np.inf), []
     while True:
-        n = min(len(z), max(FEWEST_ROWS, 6 * len(degrees)))
-        tables = factor_tables(u[:n], min(int(degrees.max()) + 6, _HIGHEST_DEGREE))
-        degrees, q = _pruned(tables, degrees, z[:n])
-        residual = z[:n] - q @ (z[:n] @ q)
+        some = data[: max(FEWEST_ROWS, 6 * len(degrees)) * len(data.points) // len(data)]
+        basis = measured_basis(some, min(int(degrees.max()) + 6, _HIGHEST_DEGREE))
+        z, n = some.numbers[:, 0], len(some)
+        degrees, q = _pruned(basis, degrees, z)
+        residual = z - q @ (z @ q)
         residual -= q @ (residual @ q)
-        held_out = residual / np.maximum(1 - np.einsum("it,it->i", q, q), 1e-12)
-        error = float(rms(held_out * weight[:n])) * n / (n - len(degrees))
+        held_out = omitted(some, q).misses(residual[None])[0]
+        error = float(rms(held_out * weight[: len(held_out)])) * n / (n - len(degrees))
         if error < best.error:
             best = Terms(degrees, error)
         history.append(best.error)
@@ -70,14 +74,12 @@ def choose_terms(
             return best
         tick(len(degrees) / most)
         candidates = _neighbours(degrees, highest)
-        degrees = np.vstack([degrees, _most_useful(tables, candidates, q, residual, batch)])
+        degrees = np.vstack([degrees, _most_useful(basis, candidates, q, residual, batch)])
 
 
-def _pruned(
-    tables: np.ndarray, degrees: np.ndarray, z: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _pruned(basis: Basis, degrees: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The terms that are significant given the others, and an orthonormal basis of their span."""
-    q, r = qr(products(tables, degrees).T, mode="economic", overwrite_a=True, check_finite=False)
+    q, r = qr(basis(degrees).T, mode="economic", overwrite_a=True, check_finite=False)
     along = z @ q
     noise = max(np.sum((z - q @ along) ** 2) / (len(z) - len(r)), _ROUNDING**2 / 10)
     inverse = lapack.dtrtri(r)[0]
@@ -114,17 +116,17 @@ def _neighbours(degrees: np.ndarray, highest: np.ndarray) -> np.ndarray:
 
 
 def _most_useful(
-    tables: np.ndarray, candidates: np.ndarray, q: np.ndarray, residual: np.ndarray, count: int
+    basis: Basis, candidates: np.ndarray, q: np.ndarray, residual: np.ndarray, count: int
 ) -> np.ndarray:
     """Forward selection by orthogonal least squares, among those most aligned with the residual."""
     shortlist = max(3 * count, 400)
     if len(candidates) > shortlist:
         alignment = np.empty(len(candidates))
         for some in slices(len(candidates), 1 + 2**21 // len(residual)):
-            rows = products(tables, candidates[some])
+            rows = basis(candidates[some])
             alignment[some] = (rows @ residual) ** 2 / (np.einsum("ti,ti->t", rows, rows) + 1e-300)
         candidates = candidates[np.argsort(-alignment, kind="stable")[:shortlist]]
-    rows = products(tables, candidates)
+    rows = basis(candidates)
     # With less than this left of its squared norm, the runs cannot tell a term from the others.
     least = 1e-8 * np.einsum("ti,ti->t", rows, rows) + 1e-20
     rows -= (rows @ q) @ q.T
