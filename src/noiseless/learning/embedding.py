@@ -69,7 +69,7 @@ def _chart(task: Task, ranking: list[Assessment], k: int, placing: Placing) -> C
 
 def _task_in(embedding: Embedding, task: Task) -> Task:
     sites = Sites(embedding(task.x), embedding(task.sites.probes), task.sites.seed)
-    return replace(task, sites=sites, inputs=tuple(task.inputs[k] for k in embedding.sources))
+    return task.in_coordinates(sites, embedding.sources, embedding.rates(task.x))
 
 
 def _embedded(model: Model, charts: tuple[Chart, ...]) -> Model:

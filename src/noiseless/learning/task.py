@@ -37,7 +37,7 @@ class Task:
     progress: Progress = quietly
     executor: Executor | None = None
     gradients: np.ndarray | None = None  # (n, m, a): NaN where not known
-    followers: np.ndarray | None = None  # (n, 1, a): the gradient of any further input
+    jacobian: np.ndarray | None = None  # (n, d, a): of the inputs in those a, unless they are those
     is_guided: bool = False  # whether a further input tells where the output goes beyond its runs
 
     @property
@@ -78,11 +78,18 @@ class Task:
         if self.gradients is None:
             return None
         run, moved = np.nonzero(np.isfinite(self.gradients).all(axis=1))
-        direction = np.eye(self.gradients.shape[2])[moved]
-        if self.followers is not None:
-            direction = np.hstack([direction, self.followers[run, :, moved]])
-        step = _STEP / self.sites.scaling.rates(self.x)[run, moved, None]
+        direction = self._jacobian[run, :, moved]
+        step = (
+            _STEP / np.abs(direction * self.sites.scaling.rates(self.x)[run]).max(axis=1)[:, None]
+        )
         return Slopes(run, direction * step, self.gradients[run, :, moved] * step) or None
+
+    @property
+    def _jacobian(self) -> np.ndarray:
+        n, dim = self.x.shape
+        return (
+            np.broadcast_to(np.eye(dim), (n, dim, dim)) if self.jacobian is None else self.jacobian
+        )
 
     def observations(self, rows: np.ndarray, transform: Transform) -> Observations:
         data = Observations(self.x, self.y, self.slopes)[rows]
@@ -117,15 +124,24 @@ class Task:
             y=self.y[rows],
             progress=quietly,
             gradients=None if self.gradients is None else self.gradients[rows],
-            followers=None if self.followers is None else self.followers[rows],
+            jacobian=None if self.jacobian is None else self.jacobian[rows],
         )
 
     def followed_by(self, name: str, source: Expansion, values: np.ndarray) -> "Task":
         """With one more input, a function of the others that has these values at the runs."""
         probes = np.hstack([self.sites.probes, source.values(self.sites.probes)])
         sites = replace(self.sites, x=np.hstack([self.x, values]), probes=probes)
-        inputs, followers = (*self.inputs, name), source.gradient(self.x)
-        return replace(self, sites=sites, inputs=inputs, followers=followers, is_guided=True)
+        task = replace(self, sites=sites, inputs=(*self.inputs, name), is_guided=True)
+        if not self.slopes:
+            return task
+        own = source.gradient(self.x) @ self._jacobian
+        return replace(task, jacobian=np.hstack([self._jacobian, own]))
+
+    def in_coordinates(self, sites: Sites, sources: list[int], rates: np.ndarray) -> "Task":
+        """Each is a function of one of the inputs, its source, with these rates at the runs."""
+        jacobian = self._jacobian[:, sources] * rates[..., None] if self.slopes else None
+        inputs = tuple(self.inputs[k] for k in sources)
+        return replace(self, sites=sites, inputs=inputs, jacobian=jacobian)
 
     def of_output(self, k: int, settings: Settings) -> "Task":
         gradients = None if self.gradients is None else self.gradients[:, [k]]
