@@ -9,6 +9,7 @@ import noiseless as nl
 from noiseless.data.sites import Sites
 from noiseless.expansions.transform import Transform
 from noiseless.kernels import Brownian, Gaussian, InverseQuadratic, Matern, Warp, Warped
+from noiseless.learning.curves import as_curves
 from noiseless.learning.patches import Patches
 from noiseless.learning.task import Task
 from noiseless.model.damping import Damping
@@ -93,6 +94,17 @@ def field():
     return nl.fit(x, np.exp(-3 * t * x) * (2 + np.cos(4 * t + x)), effort="low")
 
 
+def long_form():
+    """A row for each run and time, on a scale of time that is logarithmic."""
+    t, runs = np.geomspace(0.01, 1, 12), points(9, 2)
+    x = np.insert(np.repeat(runs, len(t), axis=0), 1, np.tile(t, len(runs)), axis=1)
+    y = np.sin(np.log(x[:, 1])) * wave(x[:, ::2]) + x[:, 0] * x[:, 1]
+    host = nl.fit(x, y, Matern(1.5, 1.0))
+    settings = replace(host.fitted.settings, kernel=None, effort="low")
+    task = Task(Sites(x, points(64, 3)), y[:, None], host.inputs, host.outputs, settings)
+    return with_part(host, expansion=as_curves(task).model.solution.expansion)
+
+
 def several():
     x = points(40, 2)
     return nl.fit(x, np.column_stack([wave(x), 1e-9 * x[:, 0], 1e9 * x[:, 1]]), Matern(1.5, 0.5))
@@ -136,6 +148,7 @@ MODELS = {
     "learned features": learned_features,
     "damped": damped,
     "field": field,
+    "long form": long_form,
     "compressed": lambda: given(Gaussian(1.0), 80).compress(1e-3),
     "broken line": broken_line,
     "patchwork": patchwork,

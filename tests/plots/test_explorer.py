@@ -7,6 +7,7 @@ from importlib.resources import files
 import numpy as np
 import pytest
 from composed_models import COMPOSED, composed, wide_fields
+from export_models import long_form
 
 import noiseless as nl
 from noiseless import kernels
@@ -30,6 +31,8 @@ def models():
     yield fitted(2, 30, kernel=warped, **wide)
     yield fitted(2, 30, kernel=warped, ridge=1e-5, precision="float64")
     yield fitted(1, 9, kernel=waves, **wide)
+    yield fitted(1, 30, kernel=kernels.Brownian())
+    yield long_form()
     yield fitted(33, 40, kernel=kernels.Gaussian(2.0))
     x = np.insert(nl.Box([(0, 1)] * 2).sobol(24), 0, 5.0, axis=1)  # with an input that is dropped
     y = -np.exp(np.column_stack([x[:, 1] * x[:, 2], np.sin(3 * x[:, 1]) + x[:, 2]]))
@@ -68,7 +71,8 @@ def test_the_browser_has_the_model_itself(tmp_path, in_browser):
         np.testing.assert_allclose(np.squeeze(values), s(walk(s)), rtol=1e-11)
 
 
-def test_a_stand_in_says_so_and_how_close_it_is(tmp_path, in_browser):
+def test_a_stand_in_says_so_and_how_close_it_is(tmp_path, in_browser, monkeypatch):
+    monkeypatch.setattr("noiseless.plots.explorer._MOST_CENTRES", 32)
     s = fitted(1, 64, kernel=kernels.Brownian())
     data, words = explorer_data(s, np.arange(1))
     stated = float(re.search(r"stand-in.* RMS of (\S+) standard", words)[1])

@@ -101,9 +101,9 @@ def mixed():
 
 def shared_models():
     """Those that the exporters are tested on, which have every kind of expansion."""
-    from export_models import damped, learned_features, levels_and_angle, patchwork
+    from export_models import damped, learned_features, levels_and_angle, long_form, patchwork
 
-    return damped, learned_features, levels_and_angle, patchwork
+    return damped, learned_features, levels_and_angle, long_form, patchwork
 
 
 MODELS = (

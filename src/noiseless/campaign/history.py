@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from ..data.columns import MOST_SEPARATE
 from ..data.runs import Runs
-from ..data.screening import MOST_SEPARATE, within_bounds
+from ..data.screening import within_bounds
 from ..data.settings import Settings
 from ..domains import Domain, default_names
 from ..learning.choosing import Precedents

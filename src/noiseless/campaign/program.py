@@ -14,7 +14,7 @@ import numpy as np
 
 from . import descendants, guard
 from .lease import Lease
-from .readers import Reader
+from .readers import Reader, read_outputs
 from .records import Outcome, Run
 from .simulator import Simulator
 
@@ -99,8 +99,7 @@ class ExternalProgram(Simulator):
         return run_folder(self.folder, number)
 
     def _read(self, folder: Path) -> np.ndarray:
-        readers = self.recipe.readers.items()
-        return np.array([reader.read(folder, name) for name, reader in readers]).squeeze()
+        return np.array(read_outputs(self.recipe.readers, folder)).squeeze()
 
     def _run(self, number: int, inputs: dict[str, float], key: str) -> str:
         """Has a guard make the run. Returns the guard's complaint, if it has one."""
@@ -111,7 +110,7 @@ class ExternalProgram(Simulator):
             "folder": str(self.folder_of(number)),
             "command": [filled(word, values) for word in self.recipe.command],
             "files": {INPUTS_FILE: json.dumps(inputs), **files},
-            "results": [reader.file for reader in self.recipe.readers.values()],
+            "results": sorted({reader.file for reader in self.recipe.readers.values()}),
             "timeout": self.timeout,
             "lease": asdict(self.lease),
         }

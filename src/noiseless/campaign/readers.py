@@ -3,14 +3,64 @@
 import json
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
+
+import numpy as np
 
 from ..tables.cells import parse_number
 from .guard import STDOUT
 from .printed import last_number, matched_number, quoted
 
 _SAYS_NOTHING = re.compile(r"\s*(?:#|%|!|//).*|[-=+|:,;\s]*")  # a comment, a rule or a blank line
+_PRINTED = 1e-5  # of an abscissa's range: how far six printed digits may leave its ends
+
+
+@dataclass(frozen=True, eq=False)
+class WholeColumn:
+    """A curve: a column at these values of another, or with no other, at each of so many rows."""
+
+    column: str
+    against: str | None
+    at: tuple[float, ...]
+
+    def outputs(self, name: str) -> list[str]:
+        label = f"{self.against}=" if self.against else ""
+        return [f"{name}_{label}{value:.10g}" for value in self.at]
+
+    def read(self, path: Path) -> np.ndarray:
+        names = [self.column, *filter(None, [self.against])]
+        table = _columns(path, names)
+        if len(lost := np.argwhere(~np.isfinite(table))):
+            raise ValueError(f"has no number for {names[lost[0, 1]]} in row {lost[0, 0] + 1}")
+        if self.against:
+            return self._interpolated(table[:, 1], table[:, 0])
+        if len(table) != len(self.at):
+            raise ValueError(
+                f"has {len(table)} rows, where `rows` is {len(self.at)}; if their number varies, "
+                f"give `against` and `at` in its place"
+            )
+        return table[:, 0]
+
+    def _interpolated(self, t: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Of rows at one abscissa, as a solver writes when it restarts a step, the last counts."""
+        from scipy.interpolate import CubicSpline  # slow to import
+
+        if (np.diff(t) > 0).any() and (np.diff(t) < 0).any():
+            raise ValueError(f"has a column {self.against} that both rises and falls")
+        knots, last = np.unique(t[::-1], return_index=True)
+        low, high = min(self.at), max(self.at)
+        if max(knots[0] - low, high - knots[-1]) > _PRINTED * (high - low):
+            raise ValueError(
+                f"has {self.against} from {knots[0]:g} to {knots[-1]:g}, but `at` is from {low:g} "
+                f"to {high:g}"
+            )
+        return CubicSpline(knots, values[::-1][last])(self.at)
+
+
+Curves = dict[WholeColumn, np.ndarray]  # those of one run that have been read already
 
 
 @dataclass(frozen=True)
@@ -26,10 +76,9 @@ class Reader:
     key: str | None = None  # such as "forces.lift" or "modes.0"
     column: str | None = None
 
-    def read(self, folder: Path, name: str = "") -> float:
+    def read(self, folder: Path, name: str = "", curves: Curves | None = None) -> float:
         """Raises a ValueError that says what was found instead."""
-        path = folder / self.file
-        try:
+        with self._complaining(path := folder / self.file):
             if self.column is not None:
                 return _last_row(path, self.column)
             if self.key is not None:
@@ -37,12 +86,38 @@ class Reader:
             if self.pattern is not None:
                 return matched_number(_text(path), self.pattern)
             return last_number(_text(path), name)
+
+    @contextmanager
+    def _complaining(self, path: Path) -> Iterator[None]:
+        try:
+            yield
         except OSError as error:
             raise ValueError(f"{self.file} cannot be read: {error.strerror}") from error
         except ValueError as error:
             complaint = str(error).replace(str(path), self.file)
             is_named = complaint.startswith(self.file)
             raise ValueError(complaint if is_named else f"{self.file} {complaint}") from error
+
+
+@dataclass(frozen=True)
+class PointReader(Reader):
+    """One point of a whole column, which is an output like any other."""
+
+    curve: WholeColumn = field(kw_only=True)
+    place: int = field(kw_only=True)
+
+    def read(self, folder: Path, name: str = "", curves: Curves | None = None) -> float:
+        curves = {} if curves is None else curves
+        if self.curve not in curves:
+            with self._complaining(path := folder / self.file):
+                curves[self.curve] = self.curve.read(path)
+        return float(curves[self.curve][self.place])
+
+
+def read_outputs(readers: Mapping[str, Reader], folder: Path) -> list[float]:
+    """The table of a curve is read once for all its points."""
+    curves: Curves = {}
+    return [reader.read(folder, name, curves) for name, reader in readers.items()]
 
 
 def _text(path: Path) -> str:
@@ -62,6 +137,11 @@ def _entry(text: str, key: str) -> float:
 
 
 def _last_row(path: Path, column: str) -> float:
+    return float(_columns(path, [column])[-1, 0])
+
+
+def _columns(path: Path, names: list[str]) -> np.ndarray:
+    """Of a table that the program wrote to its end."""
     from ..tables.formats import read_table  # slow to import, and most studies need none
     from ..tables.names import ColumnFinder
     from ..tables.points import select_points
@@ -71,7 +151,8 @@ def _last_row(path: Path, column: str) -> float:
         row, *below = _text(path).split("\n")[table.rows[-1] - 1 :]
         if remarks := [line for line in below if not _SAYS_NOTHING.fullmatch(line)]:
             raise ValueError(f"has {quoted(remarks[0])} below its last row")
-        index = ColumnFinder(table)(column)
-        if index is not None and math.isnan(table.columns[index].values[-1]):
-            raise ValueError(f"ends in {quoted(row)}, which has no number for {column}")
-    return float(select_points(table, [column], {})[-1, 0])
+        for name in names:
+            index = ColumnFinder(table)(name)
+            if index is not None and math.isnan(table.columns[index].values[-1]):
+                raise ValueError(f"ends in {quoted(row)}, which has no number for {name}")
+    return select_points(table, names, {})

@@ -4,8 +4,10 @@ import difflib
 import os
 import shlex
 import tomllib
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +17,8 @@ from ..errors import InputError
 from ..store.journal_study import of_program
 from .goals import read_goal
 from .program import INPUTS_FILE, PLACEHOLDER, Recipe
-from .readers import Reader
-from .study_file import GoalKeys, StudyFile, checked
+from .readers import PointReader, Reader, WholeColumn
+from .study_file import GoalKeys, OutputKeys, StudyFile, checked
 
 _PATHS = ("journal", "folder", "model", "start")
 
@@ -66,7 +68,11 @@ def _study(path: Path, keys: StudyFile) -> Study:
     domain = Box(
         {name: entry.entry(f"inputs.{name}") for name, entry in keys.inputs.items()}, logged
     )
-    readers = {name: Reader(**entry.model_dump()) for name, entry in keys.outputs.items()}
+    entries = [_readers(name, entry) for name, entry in keys.outputs.items()]
+    readers = dict(chain(*entries))
+    if len(readers) < sum(map(len, entries)):
+        twice = Counter(name for name, _ in chain(*entries)).most_common(1)[0][0]
+        raise InputError(f"outputs: two of them would be named {twice}")
     templates = {name: _template(home / source) for name, source in keys.templates.items()}
     made = {INPUTS_FILE, *templates, *(reader.file for reader in readers.values())}
     recipe = Recipe(domain.names, _command(keys.command, home, made), templates, readers)
@@ -79,11 +85,21 @@ def _study(path: Path, keys: StudyFile) -> Study:
         raise InputError(f"{', '.join(paths)} and the study file must be different paths")
     plain = keys.model_dump(exclude={"command", "inputs", "outputs", "templates", *_PATHS})
     plain["goal"] = None if keys.goal is None else read_goal(keys.goal)
-    settings = Settings(transform=keys.transform, bounds=keys.bounds).for_outputs(list(readers))
-    plain["transform"], plain["bounds"] = zip(
-        *map(settings.options, range(len(readers))), strict=True
-    )
+    settings = Settings(transform=keys.transform, bounds=keys.bounds).for_outputs([*keys.outputs])
+    options = (settings.options(k) for k, entry in enumerate(entries) for _ in entry)
+    plain["transform"], plain["bounds"] = zip(*options, strict=True)
     return Study(path, domain, recipe, **{"start": None, **paths, **plain})
+
+
+def _readers(name: str, keys: OutputKeys) -> list[tuple[str, Reader]]:
+    """An entry's outputs: itself, or each point of its curve."""
+    if keys.column is None or not (keys.at or keys.rows):
+        return [(name, Reader(keys.file, keys.pattern, keys.key, keys.column))]
+    curve = WholeColumn(keys.column, keys.against, (*(keys.at or range(1, (keys.rows or 0) + 1)),))
+    return [
+        (output, PointReader(keys.file, column=keys.column, curve=curve, place=k))
+        for k, output in enumerate(curve.outputs(name))
+    ]
 
 
 def _command(entry: str | list[str], home: Path, made: Collection[str]) -> tuple[str, ...]:

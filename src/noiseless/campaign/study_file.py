@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
 
+import numpy as np
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -13,6 +14,7 @@ from pydantic import (
     Field,
     ValidationError,
     WrapValidator,
+    field_validator,
     model_validator,
 )
 
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
     from .goal import Goal
     from .history import History
     from .study import Study
+
+_MOST_POINTS = 10_000  # of a curve, each of which is an output in the journal
 
 
 def _saying(rule: str) -> WrapValidator:
@@ -60,6 +64,10 @@ Word = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 File = Annotated[Text, AfterValidator(_inside_run_folder)]
 Flag = Annotated[bool, _saying("must be true or false")]
 Count = Annotated[int, Field(ge=1), _saying("must be a whole number of at least 1")]
+Points = Annotated[
+    int, Field(ge=2, le=_MOST_POINTS), _saying(f"must be a whole number from 2 to {_MOST_POINTS:,}")
+]
+Finite = Annotated[float, Field(allow_inf_nan=False), _saying("must be a finite number")]
 Positive = Annotated[
     float, Field(gt=0, allow_inf_nan=False), _saying("must be a finite number greater than 0")
 ]
@@ -132,16 +140,52 @@ class InputKeys(Keys):
         return self.bounds or self.value
 
 
+class StepKeys(Keys):
+    """Evenly spaced values, both ends included."""
+
+    start: Finite
+    stop: Finite
+    count: Points
+    log: Flag = False
+
+    @model_validator(mode="after")
+    def _has_a_range(self) -> Self:
+        if self.start == self.stop or (self.log and min(self.start, self.stop) <= 0):
+            raise ValueError(" needs a start and a stop that differ, and with log are above 0")
+        return self
+
+
 class OutputKeys(Keys):
     file: File = STDOUT
     pattern: Annotated[Text, AfterValidator(_with_one_group)] | None = None
     key: Text | None = None
     column: Text | None = None
+    rows: Points | None = None
+    against: Text | None = None
+    at: Annotated[list[Finite], Field(min_length=2, max_length=_MOST_POINTS)] | None = None
+
+    @field_validator("at", mode="before")
+    @classmethod
+    def _may_be_steps(cls, at: Any) -> Any:
+        if isinstance(at, dict):
+            steps = StepKeys.model_validate(at)
+            spaced = np.geomspace if steps.log else np.linspace
+            return spaced(steps.start, steps.stop, steps.count).tolist()
+        if not isinstance(at, list) or not 2 <= len(at) <= _MOST_POINTS:
+            raise ValueError(
+                f" must be a list of 2 to {_MOST_POINTS:,} numbers, or like "
+                f"{{ start = 0, stop = 10, count = 41 }}"
+            )
+        return at
 
     @model_validator(mode="after")
     def _is_read_one_way(self) -> Self:
-        if len(self.model_fields_set - {"file"}) > 1:
+        given = self.model_fields_set
+        if len(given & {"pattern", "key", "column"}) > 1:
             raise ValueError(" takes only one of pattern, key and column")
+        curve = given - {"file", "pattern", "key", "column"}
+        if curve and ("column" not in given or curve not in ({"rows"}, {"against", "at"})):
+            raise ValueError(" reads a curve with column and rows, or with column, against and at")
         return self
 
 

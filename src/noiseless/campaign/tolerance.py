@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..arguments import number
-from ..data.screening import MOST_SEPARATE
+from ..data.columns import MOST_SEPARATE
 from ..errors import AccuracyWarning, InputError
 from ..model.relative import keeps_sign
 from ..model.report import Report

@@ -25,6 +25,7 @@ from .exclusions import (
 )
 from .inputs import Input
 from .kinds import Category
+from .long_form import LongForm
 from .relations import Relation, projected, relations_among
 from .scaling import Scaling, tree_of
 
@@ -62,6 +63,16 @@ class Region:
     def _sample(self) -> np.ndarray:
         """Runs in random order, so that the first few stand for all."""
         return self.x[np.random.default_rng(0).permutation(len(self.x))[:_MOST_EXAMINED]]
+
+    @cached_property
+    def _curves(self) -> LongForm | None:
+        return LongForm.of(self.x)
+
+    def _drawn(self, *inputs: int) -> np.ndarray:
+        """The rows that are separate evidence on where these inputs lie: of a curve, only one."""
+        if (form := self._curves) is None or form.along in inputs:
+            return self._sample
+        return self.x[form.first[:: 1 + len(form.first) // _MOST_EXAMINED]]
 
     @cached_property
     def _levels(self) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -155,7 +166,7 @@ class Region:
         return [exclusion for exclusion in every if len(exclusion.columns)]
 
     def _avoided(self, leniently: bool) -> list[Exclusion]:
-        slack = [0, 0, leniently * self._least_gap / 4]  # new points reach further than the runs
+        slack = [0, 0, leniently * self._least_gap() / 4]  # new points reach further than runs
         corners = replace(self._corners, parameters=self._corners.parameters + slack)
         return [corners, self._holes, self._arcs, self._beyond_levels, *self._off_surfaces]
 
@@ -227,10 +238,9 @@ class Region:
     def _off_surface(self, relation: Relation, x: np.ndarray, limit: np.ndarray) -> np.ndarray:
         return relation.distance(self.unit(x[:, :, 0].T))[:, None] - limit
 
-    @property
-    def _least_gap(self) -> float:
+    def _least_gap(self, *inputs: int) -> float:
         """Between the runs and a corner that they avoid, which then has area gap^2 / 2."""
-        return np.sqrt(2 * _UNLIKELY / len(self._sample))
+        return np.sqrt(2 * _UNLIKELY / len(self._drawn(*inputs)))
 
     @cached_property
     def _corners(self) -> Exclusion:
@@ -239,7 +249,7 @@ class Region:
         pairs, lines = [], []
         for i, j in combinations(self._straight, 2):
             for a, b in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
-                if (a > 0) + (b > 0) - (a * t[:, i] + b * t[:, j]).max() > self._least_gap:
+                if (a > 0) + (b > 0) - (a * t[:, i] + b * t[:, j]).max() > self._least_gap(i, j):
                     pairs.append([i, j])
                     lines.append([a, b, (a * every[:, i] + b * every[:, j]).max()])
         return Exclusion("corners", beyond_lines, self._spread(pairs), np.reshape(lines, (-1, 3)))
@@ -281,8 +291,10 @@ class Region:
         runs by the gap that sampling leaves there. Each level of a switch is as likely as another.
         """
         u, scaling = Box([(0, 1)] * len(self.low)).sobol(count), self._scaling
-        columns = zip(scaling.unit(self._sample).T, u.T, strict=True)
-        x = scaling.back(np.column_stack([_quantiles(*pair) for pair in columns]))
+        unit, across = scaling.unit(self._sample), scaling.unit(self._drawn())
+        along = self._curves and self._curves.along
+        columns = ((unit if k == along else across)[:, k] for k in range(len(self.low)))
+        x = scaling.back(np.column_stack(list(map(_quantiles, columns, u.T))))
         # An input that has kept its sign may well have to.
         x = np.clip(
             x,

@@ -9,11 +9,11 @@ import numpy as np
 from ..errors import AccuracyWarning, InputError
 from ..wording import counted, listed
 from .coding import Kinds
+from .columns import MOST_SEPARATE
 from .runs import Runs
 from .settings import Settings
 
 _USUAL_CODES = [-1.0, *(sign * (10.0**k - 1) for k in range(2, 10) for sign in (-1, 1))]
-MOST_SEPARATE = 32  # outputs that are fitted one by one; more are a field
 _ROUNDING = 1e-6  # of an output's range: what a solver in single precision may pass a bound by
 _SLIGHT = 0.01  # of an output's range; a last digit that is worth more is no mere rounding
 
@@ -41,13 +41,14 @@ def screen(runs: Runs, settings: Settings) -> Screened:
 
     unplaced = ~np.isfinite(runs.x).all(axis=1, keepdims=True)
     leave_out(np.broadcast_to(unplaced, y.shape), "an input is missing or not finite")
-    leave_out(~np.isfinite(y) & ~unplaced, "the output is missing or not finite")
+    is_field = y.shape[1] > MOST_SEPARATE and settings.kernel is None
+    diverged, gaps = np.isinf(y), np.isnan(y) & np.isfinite(y).any(axis=1, keepdims=True) & is_field
+    leave_out(~np.isfinite(y) & ~unplaced & ~gaps, "the output is missing or not finite")
     leave_out(np.isin(y, settings.failed), "the output is a declared failure code")
     if settings.kernel is None:
         before, huge = len(notes), sentinels(y)
         values = listed([f"{value:g}" for value in np.unique(y[huge])], 3)
         leave_out(huge, f"{values} is so far from the rest that it must be a failure code")
-        is_field = y.shape[1] > MOST_SEPARATE
         for name, column in () if is_field else zip(runs.outputs, y.T, strict=True):
             notes += [
                 f"{name} is {code:g} in {_rows(runs.rows[column == code])}, which looks like a "
@@ -58,10 +59,9 @@ def screen(runs: Runs, settings: Settings) -> Screened:
         for note in notes[before:]:
             warnings.warn(note, AccuracyWarning, stacklevel=4)
         if is_field:
-            missing = np.isnan(y)
-            broken = (missing & ~missing.all(axis=0)).any(axis=1) & ~missing.all(axis=1)
-            cells = np.broadcast_to(broken[:, None], y.shape)
-            leave_out(cells, "a field with any part missing counts as failed")
+            broken = (diverged | huge).any(axis=1, keepdims=True) & np.isfinite(y)
+            leave_out(broken, "a field that has blown up in any part counts as failed")
+            notes += _gaps(runs, y)
 
     y = within_bounds(runs, y, settings, notes)
     missing = np.isnan(y)
@@ -75,8 +75,19 @@ def screen(runs: Runs, settings: Settings) -> Screened:
     if any(kind.levels for kind in runs.kinds):
         order = _regardless_of_codes(runs.x[source], y, runs.kinds)
         source, y = source[order], y[order]
-    left_out = tuple(runs.rows[missing.any(axis=1)].tolist())
+    left_out = tuple(runs.rows[missing.all(axis=1) if is_field else missing.any(axis=1)].tolist())
     return Screened(runs.x[source], y, source, tuple(notes), left_out)
+
+
+def _gaps(runs: Runs, y: np.ndarray) -> list[str]:
+    gaps = np.isnan(y) & np.isfinite(y).any(axis=1, keepdims=True)
+    if not (partial := gaps.any(axis=1)).any():
+        return []
+    return [
+        f"Some outputs are missing, as when a curve ends early, in {counted(partial.sum(), 'run')} "
+        f"({_rows(runs.rows[partial])}): {counted(gaps.sum(), 'value')} of {y.size:,}. Every "
+        f"finite value is used, and each output's error is that of the runs that have it."
+    ]
 
 
 def _regardless_of_codes(x: np.ndarray, y: np.ndarray, kinds: Kinds) -> np.ndarray:

@@ -1,18 +1,26 @@
-"""Many outputs, a curve or a field for each run, through one kernel and a reduced basis."""
+"""Many outputs, a curve or a field for each run, through one kernel and a reduced basis.
 
+A task here may have NaN among its outputs, as where a curve ends early. Each output is fitted to
+the runs that have it, and its gaps are filled with its own predictions. That leaves its interpolant
+as it was, so the completed field needs only one expansion.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.linalg import svd
 
 from ..compute import memory
+from ..data.columns import FEWEST_RUNS
 from ..data.observations import Observations
 from ..data.sites import Fold
 from ..expansions.base import Expansion, rms
 from ..expansions.reduced import Reduced
 from ..expansions.transform import Transform
 from ..wording import counted
-from .assessment import rounding_of
+from .assessment import Assessment, rounding_of
 from .kernel.candidates import describe, relearned, search_kernels, solve_trial
 from .kernel.trial import Trial
 from .models import Model
@@ -21,88 +29,169 @@ from .task import Task
 
 _SAMPLED = 500
 _TRUNCATION = 0.25  # of each output's own held-out error
+_TUNING_SHARE = 0.7  # of the runs, which the outputs that tune the kernel must have in common
+_MOST_SOLVES = 8  # each pattern of gaps takes a solve; in all they cost this many of the largest
 
 
 @dataclass(frozen=True)
 class ReducedBasis:
-    """The transformed outputs, as mean + coefficients @ modes."""
+    """Outputs as mean + coefficients @ modes."""
 
-    transform: Transform
     mean: np.ndarray
     coefficients: np.ndarray  # (n, r)
     modes: np.ndarray  # (r, m)
 
     @staticmethod
-    def of(y: np.ndarray, transform: Transform) -> "ReducedBasis":
-        z = transform.forward(y)
+    def of(z: np.ndarray) -> "ReducedBasis":
         mean = np.where(np.ptp(z, axis=0) > 0, z.mean(axis=0), z[0])
         spread = rms(z - mean)
         # Small outputs count nearly as much as large ones, short of magnifying mere rounding.
         scale = np.where(spread > 0, np.maximum(spread, 0.1 * rms(spread)), 0)
         scaled = (z - mean) / np.where(scale > 0, scale, 1)
         modes, values, coefficients = svd(scaled.T, full_matrices=False, overwrite_a=True)
-        return ReducedBasis(transform, mean, coefficients.T * values, modes.T * scale)
+        return ReducedBasis(mean, coefficients.T * values, modes.T * scale)
 
     def mixture(self, rng: np.random.Generator) -> np.ndarray:
         """One output that is as hard to learn as a typical part of the field."""
         return self.coefficients @ rng.choice([-1.0, 1.0], (len(self.modes), 1))
 
 
-def _tuned(task: Task, rows: np.ndarray) -> tuple[Transform, Task, Trial]:
-    """For each transform, a kernel tuned on a random mixture of modes and judged on them all.
+@dataclass(frozen=True, eq=False)
+class SharedKernel:
+    """The kernel and the transform of a field."""
 
-    A sample of the outputs stands for the field. The task returned is that of the mixture.
-    """
-    rng, transforms = np.random.default_rng(task.settings.seed), transforms_for(task)
-    y = task.y[:, rng.permutation(np.flatnonzero(np.ptp(task.y, axis=0)))[:_SAMPLED]]
-    attempts = []
-    for k, transform in enumerate(transforms):
-        basis = ReducedBasis.of(y, transform)
-        single = replace(task, y=basis.mixture(rng)).during(*np.divide([k, k + 1], len(transforms)))
-        trial = search_kernels(single, single.subset(task.effort.searched), [Transform()])[0]
-        solution = solve_trial(task, trial, Observations(task.x, basis.coefficients)[rows])[0]
-        errors = solution.held_out @ basis.modes * transform.slope(transform.forward(y[rows]))
-        attempts.append((rms(errors.ravel()), transform, single, trial))
-    return min(attempts, key=lambda attempt: attempt[0])[1:]
+    mixture: Task  # of the one output on which the kernel was tuned
+    tuned_on: np.ndarray  # the runs at which that output is known
+    rows: np.ndarray  # the runs that are solved for
+    transform: Transform
+    trial: Trial
+
+    @classmethod
+    def of(cls, task: Task) -> Self:
+        """For each transform, a kernel tuned on a random mixture of modes and judged on them all.
+
+        A sample of the outputs stands for the field.
+        """
+        known, rng = np.isfinite(task.y), np.random.default_rng(task.settings.seed)
+        plain = replace(task, y=np.where(known, task.y, np.nanmean(task.y, axis=0)))
+        rows, transforms = _affordable(plain, known), transforms_for(plain)
+        size = len(rows) * len(task.outputs)
+        memory.require(80 * size, f"a field of {size:,} values", "use fewer runs or outputs")
+        varying = np.flatnonzero(np.fmax.reduce(task.y) > np.fmin.reduce(task.y))
+        complete, columns = _complete_block(known, rng.permutation(varying))
+        y, judged = task.y[np.ix_(complete, columns)], np.isin(complete, rows)
+        attempts = []
+        for k, transform in enumerate(transforms):
+            z, mixture = transform.forward(y), np.zeros((len(task.y), 1))
+            mixture[complete] = (basis := ReducedBasis.of(z)).mixture(rng)
+            single = replace(task, y=mixture).during(*np.divide([k, k + 1], len(transforms)))
+            searched = complete[single.only(complete).subset(task.effort.searched)]
+            trial = search_kernels(single, searched, [Transform()])[0]
+            data = Observations(task.x[complete], basis.coefficients)[judged]
+            errors = solve_trial(task, trial, data)[0].held_out @ basis.modes
+            found = cls(single, complete[judged], rows, transform, trial)
+            attempts.append((rms((errors * transform.slope(z[judged])).ravel()), found))
+        return min(attempts, key=lambda attempt: attempt[0])[1]
+
+    def model(self, z: np.ndarray) -> Model:
+        """Of these transformed outputs, which have a row for each of the task's runs."""
+        task, rows, trial = self.mixture, self.rows, self.trial
+        z, evidence = z[rows], []
+        for known, columns in _patterns(np.isfinite(z)):
+            z[:, columns], errors = self._completed(z[:, columns], known)
+            evidence.append((columns, errors))
+        basis = ReducedBasis.of(z)
+        data = Observations(task.x[rows], basis.coefficients)
+        whole, ridge = solve_trial(task, trial, data)
+        held_out = whole.held_out @ basis.modes
+        amplitude = np.sqrt(len(basis.modes)) * rms(whole.amplitude[:, None] * basis.modes)
+        for columns, errors in evidence:  # a filled gap makes its neighbours look easy to predict
+            held_out[:, columns] = errors
+            amplitude[columns] = rms(errors / np.sqrt(whole.held_out_variance[:, None]))
+        allowed = np.maximum(_TRUNCATION * rms(held_out), 8 * rounding_of(z))
+        rank, truncation = _rank(basis, allowed)
+        reduced = Reduced(whole.expansion.first(rank), basis.modes[:rank].copy(), basis.mean)
+
+        def relearn(fold: Fold) -> Expansion | None:
+            if np.count_nonzero(rest := ~fold.held[rows]) < 2 or fold.held[self.tuned_on].all():
+                return None
+            tuned = relearned(task, trial, self.tuned_on, fold)[0]
+            coefficients = solve_trial(task, tuned, data[rest])[0].expansion
+            return replace(reduced, coefficients=coefficients.first(rank))
+
+        solution = replace(
+            whole,
+            expansion=reduced,
+            solver=f"{whole.solver}, once for all modes because there are many outputs",
+            held_out=held_out,
+            residuals=z - reduced.values(data.points),
+            amplitude=amplitude,
+        )
+        return Model(
+            rows,
+            solution,
+            self.transform,
+            f"{counted(rank, 'mode')} that share {describe(trial, task.inputs)}",
+            relearn,
+            noise=ridge,
+            ridge=ridge / trial.prior_variance,
+            widening=trial.widening,
+            truncation=truncation,
+        )
+
+    def _completed(self, z: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Outputs that the same runs have, with predictions at the other runs; and the held-out
+        errors, for which the size that is expected stands in at those others.
+        """
+        x, basis = self.mixture.x[self.rows], ReducedBasis.of(z[known])
+        data = Observations(x[known], basis.coefficients)
+        solution, ridge = solve_trial(self.mixture, self.trial, data)
+        z[~known] = solution.expansion.values(x[~known]) @ basis.modes + basis.mean
+        errors, spread = np.empty(z.shape), np.sqrt(solution.expansion.variance(x[~known]) + ridge)
+        errors[known] = solution.held_out @ basis.modes
+        scores = errors[known] / np.sqrt(solution.held_out_variance[:, None])
+        errors[~known] = np.outer(spread, rms(scores))
+        return z, errors
 
 
 def field_model(task: Task) -> Model:
-    rows = task.subset(task.effort.solved)
-    size = len(rows) * len(task.outputs)
-    memory.require(80 * size, f"a field of {size:,} values", "use fewer runs or outputs")
-    transform, mixture, trial = _tuned(task, rows)
-    basis, z = ReducedBasis.of(task.y[rows], transform), transform.forward(task.y[rows])
-    data = Observations(task.x[rows], basis.coefficients)
-    whole, ridge = solve_trial(task, trial, data)
-    held_out = whole.held_out @ basis.modes
-    rank, truncation = _rank(basis, np.maximum(_TRUNCATION * rms(held_out), 8 * rounding_of(z)))
-    reduced = Reduced(whole.expansion.first(rank), basis.modes[:rank].copy(), basis.mean)
+    kernel = SharedKernel.of(task)
+    return kernel.model(kernel.transform.forward(task.y))
 
-    def relearn(fold: Fold) -> Expansion | None:
-        if np.count_nonzero(rest := ~fold.held[rows]) < 2:
-            return None
-        coefficients = solve_trial(task, relearned(mixture, trial, rows, fold)[0], data[rest])[0]
-        return replace(reduced, coefficients=coefficients.expansion.first(rank))
 
-    solution = replace(
-        whole,
-        expansion=reduced,
-        solver=f"{whole.solver}, once for all modes because there are many outputs",
-        held_out=held_out,
-        residuals=z - reduced.values(data.points),
-        amplitude=np.sqrt(len(basis.modes)) * rms(whole.amplitude[:, None] * basis.modes),
-    )
-    return Model(
-        rows,
-        solution,
-        transform,
-        f"{counted(rank, 'mode')} that share {describe(trial, task.inputs)}",
-        relearn,
-        noise=ridge,
-        ridge=ridge / trial.prior_variance,
-        widening=trial.widening,
-        truncation=truncation,
-    )
+def assessed_field(task: Task) -> Assessment:
+    """Its own task has the model's predictions in the gaps, within the range of the runs."""
+    model, y, gaps = field_model(task), task.y.copy(), np.isnan(task.y)
+    if (runs := gaps.any(axis=1)).any():
+        predicted = model.transform.back(model.solution.expansion.values(task.x[runs]))
+        y[gaps] = np.clip(predicted[gaps[runs]], np.nanmin(y), np.nanmax(y))
+    return Assessment(replace(task, y=y), model)
+
+
+def _patterns(known: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Of the outputs with gaps: each set of runs that some of them have, and those outputs."""
+    whole = known.all(axis=0)
+    columns: dict[bytes, list[int]] = {}
+    for k in np.flatnonzero(~whole).tolist():
+        columns.setdefault(known[:, k].tobytes(), []).append(k)
+    return ((known[:, alike[0]], np.array(alike)) for alike in columns.values())
+
+
+def _affordable(task: Task, known: np.ndarray) -> np.ndarray:
+    """The runs to solve for, among them a few of every output."""
+    patterns = [np.flatnonzero(runs)[:FEWEST_RUNS] for runs, _ in _patterns(known)]
+    share = min(1, _MOST_SOLVES / (1 + len(patterns))) ** (1 / 3)
+    return np.unique(np.concatenate([task.subset(int(share * task.effort.solved)), *patterns]))
+
+
+def _complete_block(known: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Runs, and some of these outputs that they all have. The best known outputs are preferred."""
+    counts = known[:, columns].sum(axis=0)
+    columns = columns[np.argsort(-counts, stable=True)]
+    common = np.logical_and.accumulate(known[:, columns], axis=1)
+    enough = max(_TUNING_SHARE * counts.max(), FEWEST_RUNS)
+    width = max(1, np.count_nonzero(common.sum(axis=0) >= enough))
+    return np.flatnonzero(common[:, width - 1]), columns[:width][:: 1 + (width - 1) // _SAMPLED]
 
 
 def _rank(basis: ReducedBasis, allowed: np.ndarray) -> tuple[int, np.ndarray]:

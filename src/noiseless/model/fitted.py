@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from propcache.api import cached_property
 
+from ..data.columns import Abscissa, abscissa_of
 from ..data.region import Region
 from ..data.runs import Runs
 from ..data.settings import Settings
@@ -26,6 +28,10 @@ class Fitted:
     def region(self) -> Region:
         """That of the runs which were used. It is found anew at each call."""
         return Region(self.runs.x[self.used], self.runs.kinds)
+
+    @cached_property
+    def abscissa(self) -> Abscissa | None:
+        return abscissa_of(self.runs.outputs, self.runs.y[self.used])
 
     @property
     def left_out(self) -> np.ndarray:

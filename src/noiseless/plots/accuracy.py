@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from ..analysis.objective import output_index
+from ..data.columns import Abscissa
 from ..model.report import Account
 from ..model.response import Response
 from ..sampling.forecast import Forecast
@@ -123,16 +124,26 @@ def spectrum(s: Surrogate, output: str | int | None = None, ax: Axes | None = No
 
 
 def error_by_output(s: Surrogate, ax: Axes | None = None) -> Axes:
-    """The estimated and held-out errors along a curve or field of outputs."""
+    """The estimated and held-out errors of each output: as lines, if the outputs are a curve."""
     require(s, Surrogate)
     ax = axes_or_new(ax)
     errors = np.atleast_1d(s.report.error), np.atleast_1d(s.report.held_out_error)
     drawn = np.union1d(thinned(len(s.outputs)), errors[0].argmax())
+    places, across = output_axis(s.fitted.abscissa, len(s.outputs))
+    style = "-" if s.fitted.abscissa else "."
     for values, colour, name in zip(errors, (BLUE, ORANGE), ("estimated", "held out"), strict=True):
         shown = np.where(values > 0, values, np.nan)[drawn]
-        ax.plot(drawn + 1, shown, color=colour, linewidth=1.2, label=name)
+        ax.plot(places[drawn], shown, style, color=colour, linewidth=1.2, label=name)
     if np.any(np.isfinite(errors[0]) & (errors[0] > 0)):
         ax.set_yscale("log")
-    label(ax, "output, by position", "error / standard deviation")
+    label(ax, across, "error / standard deviation")
     ax.legend(frameon=False, fontsize="small")
     return ax
+
+
+def output_axis(abscissa: Abscissa | None, count: int) -> tuple[np.ndarray, str]:
+    """Where each output is drawn, and the axis's label."""
+    positions = np.arange(1.0, count + 1)
+    if abscissa is None or (not abscissa.name and np.array_equal(abscissa.values, positions)):
+        return positions, "output, by position"
+    return abscissa.values, shortened(abscissa.name) or "output, by the number in its name"

@@ -14,9 +14,20 @@ from ..compute.expression import Expression, Untraceable, in_order, shared
 from ..compute.threads import slices
 from ..errors import AccuracyWarning
 from ..expansions.base import rms
-from ..expansions.lowered import CentreSum, Columnwise, Inputs, Join, Linear, Step, joined, steps_to
+from ..expansions.lowered import (
+    CentreSum,
+    Columnwise,
+    Inputs,
+    Join,
+    Linear,
+    Segments,
+    Step,
+    joined,
+    steps_to,
+)
 from ..surrogate import Surrogate, fit
 from ..wording import counted
+from .accuracy import output_axis
 from .sweeps import Sweeps
 
 _MOST_CENTRES = 6000
@@ -53,7 +64,7 @@ def explorer_data(s: Surrogate, columns: np.ndarray) -> tuple[dict[str, Any], st
             )
         ],
         "outputs": [s.outputs[k] for k in columns],
-        "positions": (columns + 1).tolist(),
+        "positions": output_axis(s.fitted.abscissa, len(s.outputs))[0][columns].tolist(),
         "low": arrays.add(values.min(axis=0)),
         "high": arrays.add(values.max(axis=0)),
         "scale": arrays.add(scale),
@@ -122,6 +133,9 @@ def _packed(output: Step, arrays: _Arrays) -> list[dict[str, Any]]:
                 return {"nodes": _nodes(step.formula)}
             case Linear():
                 return {"matrix": arrays.add(step.matrix.T), "offset": arrays.add(step.offset)}
+            case Segments():
+                tables = {"knots": step.knots, "heights": step.heights, "slopes": step.slopes}
+                return {name: arrays.add(table) for name, table in tables.items()}
             case CentreSum():
                 return {
                     "nodes": _nodes(step.formula),
@@ -160,6 +174,7 @@ def _is_portable(s: Surrogate) -> bool:
     return all(
         isinstance(step, Inputs | Join | Columnwise | Linear)
         or (isinstance(step, CentreSum) and len(step.centres) <= _MOST_CENTRES)
+        or (isinstance(step, Segments) and len(step.knots) <= _MOST_CENTRES)
         for step in steps
     )
 

@@ -10,9 +10,10 @@ from matplotlib.ticker import MaxNLocator
 
 from ..analysis.objective import output_index
 from ..analysis.results import Sobol
+from ..data.columns import Abscissa
 from ..errors import InputError
 from ..surrogate import Surrogate
-from .accuracy import thinned
+from .accuracy import output_axis, thinned
 from .arguments import require
 from .style import BLUE, GREY, PALE_BLUE, PALE_GREY, PLAIN, axes_or_new, label, shortened
 from .sweeps import Sweeps
@@ -125,14 +126,21 @@ def sensitivity(
     return ax
 
 
-def sensitivity_by_output(indices: Sobol, ax: Axes | None = None) -> Axes:
-    """First-order indices along a curve or field of outputs. The gap on top is interaction."""
+def sensitivity_by_output(
+    indices: Sobol, ax: Axes | None = None, *, abscissa: Abscissa | None = None
+) -> Axes:
+    """First-order indices of each output, stacked. The gap on top is interaction.
+
+    They are joined into a curve only if the surrogate's `abscissa` is given.
+    """
     require(indices, Sobol)
     ax, drawn = axes_or_new(ax), thinned(len(indices.outputs), 400)
     first = np.atleast_2d(indices.first)[drawn].T
     order = np.argsort(-first.mean(axis=1), kind="stable")
     leading, rest = order[:_MOST_STACKED], order[_MOST_STACKED:]
-    layers = ax.stackplot(drawn + 1, *first[leading], first[rest].sum(axis=0), alpha=0.8)
+    places, across = output_axis(abscissa, len(indices.outputs))
+    shares, step = (*first[leading], first[rest].sum(axis=0)), None if abscissa else "mid"
+    layers = ax.stackplot(places[drawn], *shares, alpha=0.8, step=step)
     names = [shortened(indices.inputs[k], 18) for k in leading] + ["the rest"] * bool(len(rest))
     # Matplotlib leaves out a label that starts with an underscore, so names go in afterwards.
     place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
@@ -141,5 +149,5 @@ def sensitivity_by_output(indices: Sobol, ax: Axes | None = None) -> Axes:
         text.set(text=name, fontsize="small", **PLAIN)
     ax.set_ylim(0, 1)
     ax.margins(x=0)
-    label(ax, "output, by position", "share of the variance")
+    label(ax, across, "share of the variance")
     return ax

@@ -23,6 +23,7 @@ from ..analysis.sensitivity import sobol
 from ..analysis.verdict import verdict
 from ..arguments import number
 from ..atomic import replacing
+from ..data.columns import MOST_UNRELATED
 from ..errors import AccuracyWarning
 from ..learning.task import Progress
 from ..surrogate import Surrogate
@@ -33,7 +34,7 @@ from .explorer import explorer_data
 from .style import GREY
 from .sweeps import Sweeps
 
-_MOST_DETAILED = 12  # outputs; more are shown as a field, and a few of them in detail
+_MOST_DETAILED = 12  # outputs; of more, a few are shown in detail
 _MOST_EXPLORED = 1000  # outputs
 _MOST_SWEPT = 36  # inputs
 _MOST_RANKED = 12  # inputs in the chart of sensitivities; the table folds away the rest
@@ -90,8 +91,10 @@ def write_report(
     progress("packing the model", 0.9)
     explored = np.union1d(accuracy.thinned(len(s.outputs), _MOST_EXPLORED), [*detailed])
     data, stand_in = explorer_data(s, explored)
-    data["field"] = is_field = len(s.outputs) > _MOST_DETAILED
-    data["choices"] = np.searchsorted(explored, [*detailed]).tolist()
+    are_many = len(s.outputs) > _MOST_DETAILED
+    are_listed = not (outputs or s.fitted.abscissa) and len(s.outputs) <= MOST_UNRELATED
+    data["field"] = are_many and (bool(s.fitted.abscissa) or len(s.outputs) > MOST_UNRELATED)
+    data["choices"] = np.searchsorted(explored, explored if are_listed else [*detailed]).tolist()
     data["ranking"] = np.argsort(-np.atleast_2d(indices.total).mean(axis=0), kind="stable").tolist()
 
     environment = Environment(
@@ -106,7 +109,7 @@ def write_report(
         scope=scope,
         sections=sections,
         outlook=outlook,
-        field=_field(s, indices) if is_field else None,
+        field=_field(s, indices) if are_many else None,
         held_at=Sweeps.of(s).start_words,
         explorer=data,
         stand_in=stand_in,
@@ -190,9 +193,10 @@ def _section(s: Surrogate, indices: Sobol, column: int) -> dict[str, Any]:
 
 
 def _field(s: Surrogate, indices: Sobol) -> dict[str, Markup]:
+    shares = partial(inputs.sensitivity_by_output, indices, abscissa=s.fitted.abscissa)
     return {
         "errors": _svg(partial(accuracy.error_by_output, s), 0.5, 3.3),
-        "sensitivity": _svg(partial(inputs.sensitivity_by_output, indices), 0.5, 3.3),
+        "sensitivity": _svg(shares, 0.5, 3.3),
     }
 
 

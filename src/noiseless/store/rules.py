@@ -10,12 +10,14 @@ from ..data.inputs import REAL
 from ..data.runs import Runs
 from ..data.scaling import Scaling
 from ..domains import Independent
+from ..expansions.curves import Curves
 from ..expansions.embedded import Embedded
 from ..expansions.ensemble import Ensemble
 from ..expansions.legendre import LegendreSeries
 from ..expansions.network import ACTIVATIONS, Network
 from ..expansions.partition import Tree
 from ..expansions.patches import Patchwork
+from ..expansions.spline import Spline
 from ..expansions.tridiagonal import BrokenLine
 from ..kernels import Formula, Warp
 from ..kernels.charts import Levels
@@ -69,6 +71,16 @@ def triangle_is_regular(series: LegendreSeries, sizes: Sizes) -> bool:
 def knots_rise_from_zero(line: BrokenLine, sizes: Sizes) -> bool:
     """The knots start at zero and never fall."""
     return bool(len(line.knots) > 1 and line.knots[0] == 0 and (np.diff(line.knots) >= 0).all())
+
+
+def spline_is_sound(spline: Spline, sizes: Sizes) -> bool:
+    """The knots rise, and the degree is odd."""
+    return bool((np.diff(spline.knots) > 0).all() and spline.degree % 2)
+
+
+def weights_match_shapes(curves: Curves, sizes: Sizes) -> bool:
+    """The weights take all the inputs but one, and there is one for each shape but the first."""
+    return sizes.get("a") == sizes["d"] - 1 and sum(sizes["counts"]) == sizes["r"] - 1
 
 
 def cells_tile_space(tree: Tree, sizes: Sizes) -> bool:

@@ -13,6 +13,7 @@ from ..data.runs import Runs
 from ..data.scaling import Scaling
 from ..data.settings import Settings
 from ..expansions.chained import Chained
+from ..expansions.curves import Curves
 from ..expansions.dense import KernelSum
 from ..expansions.embedded import Embedded
 from ..expansions.ensemble import Ensemble, Member
@@ -21,6 +22,7 @@ from ..expansions.network import Network
 from ..expansions.partition import Partition, Tree
 from ..expansions.patches import Patchwork
 from ..expansions.reduced import Compressed, Reduced
+from ..expansions.spline import Coordinate, Spline
 from ..expansions.transform import Transform
 from ..expansions.tridiagonal import BrokenLine
 from ..kernels import charts
@@ -99,6 +101,13 @@ RECORDS = (
            ridge="finite[c] >= 0"),
     Record("reduced", Reduced, "expansion(d, m)",
            coefficients="expansion(d, r)", modes="finite[r, m]", mean="finite[m]"),
+    Record("curves", Curves, "expansion(d, 1)", rules.weights_match_shapes,
+           along="0 <= int < d", weights="list[expansion(a, *counts), e]", shapes="spline(c, r)",
+           gains="finite[c + 1, e]", misses="finite[c + 1] >= 0"),
+    Record("spline", Spline, "spline(c, m)", rules.spline_is_sound,
+           coordinate="coordinate()", pieces="finite[c, order, m]", knots="finite[c + 1]"),
+    Record("coordinate", Coordinate, "coordinate()", origin="finite", unit="finite > 0",
+           log="bool"),
     Record("compressed", Compressed, "expansion(d, m)",
            quick="expansion(d, m)", original="expansion(d, m)"),
     Record("ensemble", Ensemble, "expansion(d, 1)", rules.weights_sum_to_one,

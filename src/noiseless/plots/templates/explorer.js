@@ -122,7 +122,8 @@ function update() {
     range.value = NOTCHES * position(input, point[k]);
   }
   if (profile) {
-    const pairs = values.map((value, k) => [(data.positions[k] - 1) / (data.positions.at(-1) - 1), value]);
+    const abscissa = { low: data.positions[0], high: data.positions.at(-1) };
+    const pairs = values.map((value, k) => [position(abscissa, data.positions[k]), value]);
     const range = widened([Math.min(...lows), Math.max(...highs)], values);
     profile.chart.draw(pairs, pairs[output], range);
     profile.caption.textContent = `${values.length} outputs in order, on a scale ${spanning(range)}`;

@@ -80,6 +80,11 @@ const COLUMNS = {
   Linear: ({ matrix, offset }, [source], arrays) => (i) =>
     source.all().reduce((sum, value, r) => sum + value * arrays[matrix][i * source.width + r], arrays[offset][i]),
 
+  Segments: ({ knots, heights, slopes, width }, [source], arrays) => (i) => {
+    const t = source.at(0), piece = Math.max(arrays[knots].findLastIndex((knot) => knot <= t), 0);
+    return arrays[heights][piece * width + i] + arrays[slopes][piece * width + i] * (t - arrays[knots][piece]);
+  },
+
   CentreSum(step, [source], arrays) {
     const [centres, [weights, weightsLo], [offset, offsetLo]] =
       [step.centres, step.weights, step.offset].map((places) => places.map((k) => arrays[k]));
