@@ -27,10 +27,12 @@ def analyse(
     evaluations: float,
 ) -> Estimate | None:
     """None if so few evaluations leave the grid too coarse."""
-    varying = max(1, sum(axis.is_continuous for axis in axes))
-    most = int(
-        min(min(evaluations / 2, _MOST_VALUES / len(function.unit)) ** (1 / varying), _MOST_NODES)
-    )
+    # A category, or a few whole numbers, are summed in full however fine the other rules are.
+    coarse, fine = ([len(axis.quadrature(count)[0]) for axis in axes] for count in (7, 8))
+    listed = [float(a) for a, b in zip(coarse, fine, strict=True) if a == b]
+    varying = max(1, len(axes) - len(listed))
+    allowed = min(evaluations / 2, _MOST_VALUES / len(function.unit)) / np.prod(listed)
+    most = int(min(allowed ** (1 / varying), _MOST_NODES))
     if most < _FEWEST_NODES:
         return None
     noise = function.noise

@@ -1,6 +1,5 @@
 """`noiseless design`: from the inputs' ranges to a table of points to run."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from noiseless.cli.options import EXISTING_FILE, NEW_FILE, check_destination, table_options
+from noiseless.cli.ranges import HELP, not_a_range, parse_domain
 from noiseless.cli.terminal import progress_display, tell, warn
 from noiseless.errors import InputError
 from noiseless.wording import counted
@@ -15,9 +15,8 @@ from noiseless.wording import counted
 if TYPE_CHECKING:
     import numpy as np
 
-    from noiseless.domains import Box, Domain
+    from noiseless.domains import Domain
 
-_RANGE = re.compile(r"(?:(.+)=)?([^:=]+):([^:=]+)(:log)?")
 _MATERN = {"matern12": 0.5, "matern32": 1.5, "matern52": 2.5, "matern72": 3.5}
 
 table_output = click.option(
@@ -35,7 +34,7 @@ seed_option = click.option(
 )
 
 
-@click.command()
+@click.command(epilog=HELP)
 @click.argument("ranges", nargs=-1)
 @click.option("-n", "--runs", "n", type=click.IntRange(min=1), required=True, help="How many.")
 @click.option("--study", type=EXISTING_FILE, help="Take the inputs from this study file.")
@@ -75,49 +74,35 @@ def design(
 ) -> None:
     """Choose the points at which to run a simulation, before any run.
 
-    Each of RANGES is NAME=LOW:HIGH, or NAME=LOW:HIGH:log for an input that spans decades.
+    RANGES give the inputs, as shown below.
     """
     import numpy as np
 
     import noiseless
+    from noiseless.data.coding import levels_of
 
     if output is not None:
         check_destination(output, *filter(None, (study, candidates)))
     domain = _domain(ranges, study, candidates, reading)
     with progress_display("Choosing points"):
         result = noiseless.design(domain, n, _kernel(kernel, lengthscale), seed, method=method)
+    levels = levels_of(domain.kinds, domain.names)
     if result.density is None:
-        write_points(output, domain.names, result.points)
+        write_points(output, domain.names, result.codes, levels)
     else:
         name = "density" + "_" * max(map(len, domain.names)) * ("density" in domain.names)
-        write_points(output, [*domain.names, name], np.c_[result.points, result.density])
+        write_points(output, [*domain.names, name], np.c_[result.codes, result.density], levels)
 
 
-def write_points(output: Path | None, names: Sequence[str], points: "np.ndarray") -> None:
+def write_points(
+    output: Path | None, names: Sequence[str], points: "np.ndarray", levels: dict[str, Any]
+) -> None:
     from noiseless.tables.formats import table_writer
 
-    with table_writer(output, names) as write:
+    with table_writer(output, names, levels) as write:
         write(points)
     if output is not None:
         tell(f"Wrote {counted(len(points), 'point')} to {output}")
-
-
-def parse_box(ranges: Sequence[str]) -> "Box":
-    """The box of ranges written as NAME=LOW:HIGH or NAME=LOW:HIGH:log."""
-    from noiseless.domains import Box, default_names
-    from noiseless.tables.cells import parse_number
-
-    bounds, logged = {}, []
-    for text, default in zip(ranges, default_names("x", len(ranges)), strict=True):
-        match = _RANGE.fullmatch(text)
-        ends = [parse_number(end) for end in match.group(2, 3)] if match else [None]
-        if not match or None in ends:
-            raise InputError(f"{text!r} is not a range such as speed=2:8 or mass=0.1:1e3:log.")
-        if (name := match[1] or default) in bounds:
-            raise InputError(f"{name} is given more than one range.")
-        bounds[name] = ends
-        logged += [name] * bool(match[4])
-    return Box(bounds, logged)
 
 
 def _domain(
@@ -126,12 +111,17 @@ def _domain(
     from noiseless.campaign.study import read_study
     from noiseless.domains import Cloud
     from noiseless.tables.formats import read_table
-    from noiseless.tables.runs import unusable_columns
+    from noiseless.tables.runs import category_columns, input_cells, unusable_columns
 
     if sum(map(bool, (ranges, study, candidates))) != 1:
         raise InputError("Give one of: ranges such as speed=2:8, --study, or --candidates.")
+    if study:
+        return read_study(study).domain
     if candidates is None:
-        return read_study(study).domain if study else parse_box(ranges)
+        domain = parse_domain(ranges)
+        if all(each.ends[0] == each.ends[1] for each in domain.inputs):  # nothing would vary
+            raise not_a_range(ranges[0])
+        return domain
     table = read_table(candidates, **reading)
     unused = unusable_columns(table)
     if len(unused) == len(table.columns):
@@ -139,7 +129,8 @@ def _domain(
     for column, reason in unused.items():
         warn(f"Not used as an input: {table.name(column)} ({reason}).")
     columns = [column for column in range(len(table.columns)) if column not in unused]
-    return Cloud(table.numbers(columns), tuple(map(table.name, columns)) * table.has_header)
+    cells = input_cells(table, columns, category_columns(table))
+    return Cloud(cells, tuple(map(table.name, columns)) * table.has_header)
 
 
 def _kernel(name: str | None, lengths: tuple[float, ...]) -> Any:

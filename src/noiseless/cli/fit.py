@@ -16,14 +16,15 @@ from noiseless.cli.options import (
     check_kind,
     table_options,
 )
+from noiseless.cli.ranges import HELP, categories_among, parse_domain
 from noiseless.cli.terminal import progress_display, show, warn
-from noiseless.wording import counted
+from noiseless.wording import counted, listed
 
 if TYPE_CHECKING:
     from noiseless.tables.runs import Selection
 
 
-@click.command()
+@click.command(epilog=HELP)
 @click.argument("table", type=EXISTING_FILE)
 @click.option(
     "--outputs",
@@ -36,6 +37,18 @@ if TYPE_CHECKING:
     multiple=True,
     metavar="COLUMNS",
     help="What they depend on.  [default: the other usable columns]",
+)
+@click.option(
+    "--categories",
+    multiple=True,
+    metavar="COLUMNS",
+    help="Inputs whose values have no order.  [default: text that repeats]",
+)
+@click.option(
+    "--domain",
+    multiple=True,
+    metavar="INPUT",
+    help="One input's kind and where it will lie, as shown below. May be repeated.",
 )
 @click.option(
     "-o",
@@ -82,6 +95,8 @@ def fit(
     table: Path,
     outputs: tuple[str, ...],
     inputs: tuple[str, ...],
+    categories: tuple[str, ...],
+    domain: tuple[str, ...],
     model: Path | None,
     failed: tuple[str, ...],
     transform: Given,
@@ -114,7 +129,8 @@ def fit(
     with progress_display(f"Reading {table}") as progress:
         cells = read_table(table, sheet=sheet, decimal_comma=decimal_comma, encoding=encoding)
         cells = unfold(cells, failed) if cross_table else cells
-        runs = select_runs(cells, inputs, outputs, missing=failed)
+        declared = [*categories, *categories_among(domain)]
+        runs = select_runs(cells, inputs, outputs, missing=failed, categories=declared)
         # Before the fit, which can be long, and can fail for the very reason that a note gives.
         for note in runs.warnings:
             warn(note)
@@ -128,6 +144,8 @@ def fit(
             runs.y if len(runs.outputs) > 1 else runs.y[:, 0],
             inputs=runs.inputs,
             outputs=runs.outputs,
+            categories=list(runs.levels),
+            domain=parse_domain(domain, runs.inputs) if domain else None,
             rows=runs.rows,
             failed=codes,
             transform=for_each_output(
@@ -146,6 +164,7 @@ def fit(
             "rows": len(runs.rows),
             "inputs": runs.inputs,
             "outputs": runs.outputs,
+            "levels": surrogate.levels,
             "unused_columns": runs.unused,
             "guessed": runs.guessed,
             "warnings": runs.warnings,
@@ -166,6 +185,7 @@ def _describe(table: Path, runs: "Selection") -> str:
         (role, ", ".join(names) + f" (a guess; --{role} names them)" * (role in runs.guessed))
         for role, names in (("inputs", runs.inputs), ("outputs", runs.outputs))
     ]
+    entries += [("category", f"{name}: {listed(each)}") for name, each in runs.levels.items()]
     entries += [("not used", f"{', '.join(names)}: {why}") for why, names in by_reason.items()]
     lines = [
         textwrap.fill(text, 100, initial_indent=f"  {label:<10}", subsequent_indent=" " * 12)

@@ -58,9 +58,10 @@ def predict(model: Path, points: Path, output: Path | None, level: float, **read
     if output is not None:
         check_destination(output, model, points)
     surrogate = noiseless.load(model)
+    kinds = surrogate.fitted.runs.kinds
 
     blocks = (
-        (block, select_points(block, surrogate.inputs, surrogate.constants))
+        (block, select_points(block, surrogate.inputs, surrogate.constants, kinds))
         for block in read_blocks(points, **reading)
     )
     first, first_points = next(blocks)  # A table that does not fit fails before any output.
@@ -71,12 +72,12 @@ def predict(model: Path, points: Path, output: Path | None, level: float, **read
     count, previous_row = 0, first.rows[0] - 1
     with (
         progress_display("Predicting", enabled=output is not None) as progress,
-        table_writer(output, _column_names(surrogate)) as write,
+        table_writer(output, _column_names(surrogate), surrogate.levels) as write,
     ):
         for block, x in chain([(first, first_points)], blocks):
             for note in block.notes:
                 warn(note)
-            result = _evaluate(surrogate, x, level)
+            result = _evaluate(surrogate.coded, x, level)
             write(result)
             outside.add(block.rows[result[:, -1] == 1])
             incomplete.add(block.rows[np.isnan(result[:, -1])])

@@ -138,4 +138,7 @@ def why_not_a_number(cell: str) -> str:
             "is not a number: brackets could mean that it is negative, or that it is in doubt. "
             "Write it with its sign and without them."
         )
-    return "is not a number. Write a plain number, empty the cell, or leave the column out."
+    return (
+        "is not a number. Write a plain number, empty the cell, or leave the column out. If it "
+        "names a choice, declare the input with --categories."
+    )

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Callable, Iterable
 
 from noiseless.errors import InputError
+from noiseless.tables.cells import unguarded
 from noiseless.tables.table import Heading, Role, Table
 from noiseless.wording import listed
 
@@ -25,7 +26,7 @@ def role_named(word: str) -> Role | None:
 def heading_of(cell: str) -> Heading:
     """The heading that a header cell such as `Altitude (ft, input)` declares."""
     name = "".join(filter(str.isprintable, " ".join(cell.split())))
-    name = re.sub(r"^'(?=[-+=@])", "", name)  # The mark that keeps a name from being a formula.
+    name = unguarded(name)
     roles = map(role_named, _bracketed(name))
     return Heading(name, next(filter(None, roles), None))
 

@@ -4,12 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from noiseless.data.coding import category_of, is_text, repeats
+from noiseless.data.kinds import MOST_LEVELS
 from noiseless.errors import InputError
-from noiseless.tables.cells import is_missing, resembles_number
+from noiseless.tables.cells import is_missing, is_moment, resembles_number
 from noiseless.tables.cross import resembles_cross_table
 from noiseless.tables.names import select_columns, short_name
 from noiseless.tables.table import Table
@@ -35,7 +38,7 @@ _IN_A_POLAR = "a result, if this is a polar"
 class Selection:
     """The arguments of a fit, and an account of how they were chosen."""
 
-    x: NDArray[np.float64]
+    x: NDArray[Any]  # Of objects, if an input is a category.
     y: NDArray[np.float64]
     inputs: list[str]
     outputs: list[str]
@@ -43,6 +46,7 @@ class Selection:
     unused: dict[str, str]  # Column name -> why it is neither an input nor an output.
     notes: list[str]
     guessed: tuple[str, ...]  # Of "inputs" and "outputs", those that nobody named or marked.
+    levels: dict[str, tuple[Any, ...]]  # Of each input that is a category.
 
     @property
     def warnings(self) -> list[str]:
@@ -59,15 +63,19 @@ def select_runs(
     inputs: Sequence[str] = (),
     outputs: Sequence[str] = (),
     missing: Collection[str] = (),
+    categories: Sequence[str] = (),
 ) -> Selection:
     """The runs in a table. `inputs` and `outputs` are selections as `select_columns` takes them.
 
     Outputs default to the columns that the header marks or names as results, or else to the last
     usable one that varies; inputs default to the other usable columns. `missing` holds words that
-    mean a run failed.
+    mean a run failed. `categories` selects inputs that are such although they are not plain text.
     """
-    faults, results = unusable_columns(table), _results(table)
     x_columns, y_columns = select_columns(table, inputs), select_columns(table, outputs)
+    declared = select_columns(table, categories)
+    nominal = {*declared, *category_columns(table, x_columns)}
+    faults = {k: fault for k, fault in unusable_columns(table).items() if k not in declared}
+    results = _results(table)
     if both := [table.name(column) for column in sorted({*x_columns} & {*y_columns})]:
         raise InputError(f"{listed(both, most=8)} cannot be among both --inputs and --outputs.")
 
@@ -76,7 +84,7 @@ def select_runs(
         notes.append(f"Found no header in {table.source}; the columns are named by position.")
     if not y_columns:
         _refuse_cross_table(table)
-        y_columns, is_guess = _default_outputs(table, faults, results, x_columns)
+        y_columns, is_guess = _default_outputs(table, faults, results, x_columns, nominal)
         guessed += ["outputs"] * is_guess
     faults = _passed_over(table, y_columns, "outputs" in guessed) | results | faults
     if not x_columns:
@@ -87,8 +95,11 @@ def select_runs(
             guessed.insert(0, "inputs")
 
     used = x_columns + y_columns
-    values = table.numbers(used, missing)
-    for column in used:
+    if stray := [table.name(column) for column in declared if column not in x_columns]:
+        raise InputError(f"{listed(stray, most=8)} is declared a category, but is not an input.")
+    x, y = input_cells(table, x_columns, nominal, missing), table.numbers(y_columns, missing)
+    numeric = [column for column in x_columns if column not in nominal] + y_columns
+    for column in numeric:
         if not table.columns[column].has_numbers:
             raise InputError(f"{table.source}: {table.name(column)!r} holds no numbers.")
     _refuse_summary_row(table)
@@ -99,9 +110,53 @@ def select_runs(
         if not table.is_padding(column)
     }
     d = len(x_columns)
-    notes += _missing_cells(table, used)
-    x, y = values[:, :d], values[:, d:]
-    return Selection(x, y, names[:d], names[d:], table.rows, unused, notes, tuple(guessed))
+    levels = {
+        names[k]: category_of(x[:, k].tolist(), f"{table.source}: {names[k]}").levels
+        for k, column in enumerate(x_columns)
+        if column in nominal
+    }
+    notes += _missing_cells(table, numeric) + _doubts_about_levels(levels)
+    return Selection(x, y, names[:d], names[d:], table.rows, unused, notes, tuple(guessed), levels)
+
+
+def input_cells(
+    table: Table, columns: Sequence[int], nominal: Collection[int], missing: Collection[str] = ()
+) -> NDArray[Any]:
+    """These columns as numbers or, if some are `nominal`, as objects with the levels of those."""
+    if not set(nominal) & set(columns):
+        return table.numbers(columns, missing)
+    cells = np.empty((len(table.rows), len(columns)), object)
+    for k, column in enumerate(columns):
+        if column in nominal:
+            cells[:, k] = table.columns[column].levels(missing)
+        else:
+            cells[:, k] = table.numbers([column], missing)[:, 0]
+    return cells
+
+
+def category_columns(table: Table, named: Collection[int] = ()) -> list[int]:
+    """The columns of text that repeats. Those `named` as inputs may even hold a single word."""
+    return [k for k in range(len(table.columns)) if _is_category(table, k, k in named)]
+
+
+def _is_category(table: Table, column: int, is_named: bool = False) -> bool:
+    words = {cell for cell in table.columns[column].text.values() if not is_missing(cell)}
+    if all(map(resembles_number, words)) or (not is_named and all(map(is_moment, words))):
+        return False
+    cells = table.columns[column].levels()
+    count = len(set(cells) - {None})
+    return (is_named or count > 1) and count <= MOST_LEVELS and is_text(cells) and repeats(cells)
+
+
+def _doubts_about_levels(levels: dict[str, tuple[Any, ...]]) -> list[str]:
+    notes = []
+    for name, each in levels.items():
+        uses = Counter(str(level).casefold() for level in each)
+        if alike := [repr(level) for level in each if uses[str(level).casefold()] > 1]:
+            notes.append(
+                f"Took {listed(alike)} for different levels of {name}. If not, spell them alike."
+            )
+    return notes
 
 
 def unusable_columns(table: Table) -> dict[int, str]:
@@ -116,6 +171,8 @@ def _why_unusable(table: Table, column: int) -> str | None:
         return "empty"
     if _LABEL_NAME.fullmatch(short_name(heading.name)) and heading.role is None:
         return "labels"
+    if _is_category(table, column):
+        return "no name in the header" if table.has_header and not heading.name else None
     if not cells.has_numbers:
         words = [cell for cell in cells.text.values() if not is_missing(cell)]
         if not words:
@@ -175,7 +232,11 @@ def _results(table: Table) -> dict[int, str]:
 
 
 def _default_outputs(
-    table: Table, faults: dict[int, str], results: dict[int, str], inputs: Sequence[int]
+    table: Table,
+    faults: dict[int, str],
+    results: dict[int, str],
+    inputs: Sequence[int],
+    nominal: Collection[int],
 ) -> tuple[list[int], bool]:
     """The outputs, and whether they are a guess."""
     others = sorted(set(range(len(table.columns))) - set(inputs))
@@ -188,6 +249,7 @@ def _default_outputs(
         for column in free
         if faults.get(column, "empty") == "empty"
         and not table.is_padding(column)
+        and column not in nominal
         and table.headings[column].role != "input"
     ]
     if len(candidates) == 1 and (inputs or any(h.role == "input" for h in table.headings)):

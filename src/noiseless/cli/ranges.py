@@ -1,0 +1,99 @@
+"""Inputs as they are written on the command line, such as speed=2:8 or fuel=CH4,H2."""
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from noiseless.errors import InputError
+
+if TYPE_CHECKING:
+    from noiseless.domains import Domain
+
+HELP = """\b
+Inputs are written as:
+  speed=2:8               a range
+  mass=0.1:1e3:log        a range that spans decades
+  blades=2:6:int          whole numbers
+  heading=0:360:angle     an angle, and one full turn of it
+  fuel=CH4,H2             the levels of a category
+  "T=norm(300, 20)"       a continuous distribution of scipy.stats
+  g=9.81  fuel=H2         one value
+"""
+
+_RANGE = re.compile(r"([^:]+):([^:]+)(?::(log|int|angle))?")
+_CALL = re.compile(r"[A-Za-z_][\w.]*\([^()]*\)")
+# A name may hold = and brackets, and so may the parameters of a distribution.
+_NAMED = re.compile(rf"(?:(.+?)=)??({_CALL.pattern}|[^=]*)", re.DOTALL)
+
+
+def not_a_range(text: str) -> InputError:
+    return InputError(
+        f"{text!r} is not a range such as speed=2:8, mass=0.1:1e3:log, blades=2:6:int or "
+        f"heading=0:360:angle, nor levels such as fuel=CH4,H2."
+    )
+
+
+def parse_domain(ranges: Sequence[str], known: Sequence[str] = ()) -> "Domain":
+    """If names are `known`, each range takes one of those, whatever its case and unit."""
+    from noiseless.domains import Box, default_names
+
+    entries, logged = {}, []
+    for text, default in zip(ranges, default_names("x", len(ranges)), strict=True):
+        if not (match := _NAMED.fullmatch(text)):
+            raise not_a_range(text)
+        # A range without a name gets a default one, which must not find an input by chance.
+        if known and not match[1] and tuple(known) != default_names("x", len(ranges)):
+            raise InputError(
+                f"{text} needs a name, as in NAME={text}; the inputs are {', '.join(known)}."
+            )
+        name = match[1] or default
+        if (name := _among(name, known) if known else name) in entries:
+            raise InputError(f"{name} is given more than one range.")
+        if (entry := _entry(match[2].strip(), text)) is None:
+            raise not_a_range(text)
+        entries[name] = entry
+        logged += [name] * text.endswith(":log")
+    return Box(entries, logged)
+
+
+def categories_among(ranges: Sequence[str]) -> list[str]:
+    """The names of those that have levels."""
+    if not (named := [text for text in ranges if "=" in text]):
+        return []
+    domain = parse_domain(named)
+    return [name for name, kind in zip(domain.names, domain.kinds, strict=True) if kind.levels]
+
+
+def _among(name: str, known: Sequence[str]) -> str:
+    from noiseless.tables.names import short_name
+
+    matches = [name] if name in known else [k for k in known if short_name(k) == short_name(name)]
+    if len(matches) != 1:
+        raise InputError(f"{name} is not one of the inputs: {', '.join(known)}.")
+    return matches[0]
+
+
+def _entry(spec: str, text: str) -> Any:
+    """As a domain takes it, or None."""
+    from noiseless.data.distributions import named_distribution
+    from noiseless.data.kinds import Angle, Category, Integer
+    from noiseless.tables.cells import parse_number
+
+    if _CALL.fullmatch(spec):
+        return named_distribution(spec, text.removesuffix(f"={spec}"))
+    if match := _RANGE.fullmatch(spec):
+        ends: list[Any] = [parse_number(end) for end in match.group(1, 2)]
+        kind = {"int": Integer, "angle": Angle}.get(match[3])
+        return None if None in ends else kind(*ends) if kind else ends
+    if ":" in spec or re.fullmatch(r"[-+.\d]+(?:-|\.\.)[-+.\d]+", spec):  # as 2-8 or 2..8
+        return None
+    levels = [_level(word.strip()) for word in spec.split(",")]
+    return None if "" in levels else Category(levels) if levels[1:] else levels[0]
+
+
+def _level(word: str) -> Any:
+    from noiseless.tables.cells import as_level, parse_number
+
+    if (number := parse_number(word)) is not None:
+        return int(number) if number.is_integer() else number
+    return word if (level := as_level(word)) is None else level
