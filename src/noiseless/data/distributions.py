@@ -2,7 +2,8 @@
 
 import ast
 import difflib
-from dataclasses import dataclass
+import warnings
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
@@ -41,8 +42,9 @@ class Distribution(ByScore):
         (_, _, lower, upper), x = self._tails, np.empty(np.shape(z))
         tail = special.ndtr(-np.minimum(np.abs(z), _DEEPEST))
         for side, quantile in ((z <= 0, lower), (~(z <= 0), upper)):
-            if side.any():
-                x[side] = quantile(tail[side])
+            # Boost warns where it misses the last digits of a quantile far out in a tail.
+            with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+                x[side] = quantile(tail[side]) if side.any() else ()
         return np.clip(x, *self.ends)
 
     @np.errstate(all="ignore")
@@ -60,6 +62,10 @@ class Distribution(ByScore):
         known = np.flatnonzero(np.isfinite(values))
         distinct = known[np.unique(values[known], return_index=True)[1]]
         return Quantiles(_SCORES[distinct], values[distinct], self.ends)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Many random variables of the new style cannot be pickled."""
+        return Quantiles, astuple(self.tabulated)
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,8 +144,9 @@ def as_distribution(law: Any, name: str) -> Input:
     from scipy import stats  # slow to import, but the caller has done so
 
     family = getattr(law, "dist", law)
-    if isinstance(law, type | stats.rv_continuous) and not isinstance(law, stats.rv_histogram):
-        raise InputError(f"{name}: call the distribution with its parameters, as in norm(0, 1)")
+    is_family = isinstance(law, type | stats.rv_continuous | stats.rv_discrete)
+    if is_family and not isinstance(law, stats.rv_histogram):
+        raise InputError(f"{name}: call a continuous distribution with its parameters: norm(0, 1)")
     with np.errstate(all="ignore"):
         if not callable(getattr(law, "support", None)) or np.size(law.support()) != 2:
             raise InputError(f"{name}: a distribution must be of one number; give one per input")
@@ -160,4 +167,7 @@ def as_distribution(law: Any, name: str) -> Input:
         return NormalInput(float(law.mean()), float(spread))
     if isinstance(family, type(stats.uniform) | stats.Uniform):
         return Uniform(*given.ends)
-    return LogUniform(*given.ends) if isinstance(family, type(stats.loguniform)) else given
+    is_unshifted = isinstance(family, type(stats.loguniform)) and np.isclose(
+        quartiles[1] ** 2, np.prod(given.ends), rtol=1e-12, atol=0
+    )
+    return LogUniform(*given.ends) if is_unshifted else given

@@ -53,11 +53,10 @@ class Cloud(Domain):
         cells = cells.reshape(-1, 1) if cells.ndim < 2 else cells
         names = tuple(map(str, given or default_names("x", cells.shape[1])))
         if not (kinds := self.kinds):
+            columns = cells.T.tolist() if cells.dtype == object else [[]] * len(names)
             kinds = tuple(
                 category_of(column, name) if is_text(column) else REAL
-                for column, name in zip(
-                    (cells if cells.dtype == object else cells[:0]).T.tolist(), names, strict=False
-                )
+                for column, name in zip(columns, names, strict=False)
             )
             cells = encode(cells, kinds, names, "points")
         if not len(points := np.array(as_points(cells))):
