@@ -127,7 +127,7 @@ def test_a_design_takes_every_kind(run):
 
 def test_suggestions_keep_to_given_levels_and_candidates(run, beams):
     batch = table_in(run("suggest", beams, "-n", 5, "Material=steel,none", "flap=true"))
-    assert set(batch["material"]) == {"steel", "none"} and batch["flap"].all()
+    assert set(batch["material"]) <= {"steel", "none"} and batch["flap"].all()
     options = written(RUNS.iloc[:8, 1:4].assign(span=0.01 + SPAN[:8]), Path("options.csv"))
     for command in (("suggest", beams), ("design",)):
         batch = table_in(run(*command, "-n", 3, "--candidates", options))

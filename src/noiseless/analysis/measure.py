@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..data.inputs import Input, spanning
+from ..data.inputs import Input
 from ..data.region import Region
 from ..data.relations import projected
 from ..domains import Domain, Independent, as_domain
@@ -32,6 +32,9 @@ class Within(Domain):
         t = np.where(fixed, region.unit(run), u + region.tied * _SHELL * (2 * u - 1))
         moved = projected(t, region.relations, ~fixed)
         x = np.where(fixed, run, region.low + moved * region.width)
+        for k, kind in enumerate(region.kinds):
+            if kind.is_whole and not fixed[k]:
+                x[:, k] = kind.spanning(region.x[:, k]).from_unit(moved[:, k])
         return np.where(np.linalg.norm(moved - t, axis=1, keepdims=True) < _SHELL, x, np.nan)
 
     def contains(self, points: np.ndarray) -> np.ndarray:
@@ -55,7 +58,7 @@ class Measure:
         inputs, region = fitted.runs.inputs, fitted.region()
         chosen = fitted.settings.domain
         if domain is not None:
-            chosen = fitted.runs.matched(as_domain(domain))
+            chosen = fitted.runs.matched(as_domain(domain), chosen.inputs if chosen else ())
         if chosen is None:
             return cls(box_around(region, inputs), region, inputs, given=False)
         return cls(chosen, region, inputs, given=True)
@@ -89,13 +92,16 @@ class Measure:
         # Even a good design stops short of the faces, by a few times the gap between runs.
         margin = (region.high - region.low) * min(0.5, 0.05 + 4 / len(region.x))
         beyond = (points < region.low - margin) | (points > region.high + margin)
+        # The ends of a category or an angle are arbitrary, so `outside` judges those.
+        beyond &= (ordered := [not (kind.levels or kind.period) for kind in region.kinds])
         if (share := beyond.any(axis=1).mean()) > _NOTICEABLE:
             names = listed(np.compress(beyond.any(axis=0), self.inputs))
             notes.append(
                 f"About {share:.0%} of {self.words} lies well beyond the runs, in {names}. "
                 f"The model extrapolates there."
             )
-        share = region.outside(np.clip(points, region.low, region.high)).mean()
+        within = np.where(ordered, np.clip(points, region.low, region.high), points)
+        share = region.outside(within).mean()
         if share > _NOTICEABLE and region.relations:
             notes.append(
                 f"In the runs, {region.ties(self.inputs)}, which {self.words} "
@@ -111,4 +117,5 @@ class Measure:
 
 
 def box_around(region: Region, inputs: tuple[str, ...]) -> Domain:
-    return Independent(tuple(map(spanning, region.low, region.high)), inputs)
+    laws = (kind.spanning(column) for kind, column in zip(region.kinds, region.x.T, strict=True))
+    return Independent(tuple(laws), inputs)

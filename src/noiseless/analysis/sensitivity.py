@@ -35,8 +35,8 @@ def sobol(fitted: Fitted, domain: Any = None, effort: str = "normal") -> Sobol:
     measure = Measure.of(fitted, domain)
     if measure.axes is None:
         raise InputError(
-            "domain: Sobol indices need independent inputs, as in a Normal or in a Box without a "
-            "constraint; pass one of those"
+            "domain: Sobol indices need independent inputs, as in a dict, a Normal or a Box "
+            "without a constraint; pass one of those"
         )
     analysed = _analysed(fitted, measure, True, effort)
     values = np.hstack([estimate.values for _, estimate in analysed])

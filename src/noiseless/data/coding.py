@@ -63,8 +63,11 @@ def check_whole(x: np.ndarray, kinds: Kinds, names: Sequence[str], argument: str
 def is_text(cells: Sequence[Any]) -> bool:
     """Whether a column holds words or truth values, and not numbers with a few slips among them."""
     distinct = _distinct(cells)
-    lead = 2 * sum(map(_is_word, distinct)) - len(distinct)
-    return lead > 0 or (lead == 0 < len(distinct) and repeats(cells))  # as steel and 6061 may
+    words = set(filter(_is_word, distinct))
+    if not words or 10 * sum(cell in words for cell in cells) < len(cells):
+        return False
+    lead = 2 * len(words) - len(distinct)
+    return lead > 0 or (lead == 0 and repeats(cells))  # as steel and 6061 may
 
 
 def repeats(cells: Sequence[Any]) -> bool:

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from ..data.coding import Kinds
 from ..data.inputs import Input, Widened
 from ..domains import Box, Domain
 
@@ -98,12 +99,20 @@ def _towards_ends(each: Input, widening: float) -> tuple[Function, Function]:
     return lambda u: each.from_unit(np.sin(np.pi / 2 * u) ** 2), log_arcsine  # Chebyshev's law
 
 
-def unit_coordinates(domain: Domain | None, *groups: np.ndarray) -> list[np.ndarray]:
-    """Each group of points, on one scale for distances on which the domain is about a unit wide."""
+def unit_coordinates(domain: Domain | None, *groups: np.ndarray, kinds: Kinds = ()) -> list[np.ndarray]:
+    """Each group of points, on one scale for distances on which the domain is about a unit wide.
+
+    With no domain, the points' own box stands in, for inputs of these `kinds`.
+    """
     points = np.vstack(groups)
     if domain and domain.inputs:
         unit = np.hstack([each.coordinates(points[:, k]) for k, each in enumerate(domain.inputs)])
     else:
         width = np.ptp(points, axis=0)
         unit = (points - points.min(axis=0)) / np.where(width > 0, width, 1)
+        columns = list(unit.T[:, :, None])
+        for k, kind in enumerate(kinds or (domain.kinds if domain else ())):
+            if kind.levels or kind.period:
+                columns[k] = kind.coordinates(points[:, k])
+        unit = np.hstack(columns)
     return np.split(unit, np.cumsum([len(group) for group in groups[:-1]], dtype=int))

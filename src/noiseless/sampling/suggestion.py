@@ -7,6 +7,8 @@ import numpy as np
 
 from ..arguments import as_points, whole
 from ..compute.threads import serial_blas, slices
+from ..data.inputs import REAL
+from ..data.kinds import Integer
 from ..data.region import Region
 from ..domains import Domain, as_domain
 from ..errors import InputError
@@ -21,6 +23,7 @@ from .uncertainty import Candidates, Uncertainty, uncertainty_of
 _POOL = 2048
 _VALUES_PER_BLOCK = 2**22
 _MOST_BY_GAIN = 256  # later points of a batch rest on too many unseen values, and only fill gaps
+_MOST_COUNTS = 24  # distinct whole values, beyond which an input was only rounded
 _MOST_PARTS = 4  # the separately fitted outputs that have a say; the least accurate are taken
 
 
@@ -34,7 +37,7 @@ def suggest(
 ) -> np.ndarray:
     """See `Surrogate.suggest`."""
     k, dim = whole(k, "k"), len(fitted.runs.inputs)
-    domain = fitted.settings.domain if domain is None else fitted.runs.matched(as_domain(domain))
+    domain = fitted.settings.domain if domain is None else _completed(fitted, as_domain(domain))
     rng = np.random.default_rng(whole(seed, "seed", 0))
     points = batch(
         fitted, k, _rows(pending, dim, "pending"), _rows(failed, dim, "failed"), domain, rng
@@ -62,16 +65,12 @@ def batch(
     lost = fitted.left_out & np.isfinite(x).all(axis=1)
     failed = np.vstack([x[lost & ~fitted.used], failed])
     size, taken = max(_POOL, 1 << (4 * k - 1).bit_length()), np.vstack([made, failed, pending])
-    pool = (
-        Pool.of(domain, size, rng, taken)
-        if domain
-        else _around(Region(made, fitted.runs.kinds), size, rng).without(taken)
-    )
+    pool = Pool.of(domain, size, rng, taken) if domain else _around(fitted.region(), size, rng, taken)
     if not len(pool):
         return pool.points
 
     unit, unit_pending, unit_made, unit_failed = unit_coordinates(
-        domain, pool.points, pending, made, failed
+        domain, pool.points, pending, made, failed, kinds=fitted.runs.kinds
     )
     chance = chance_of_success(unit, unit_made, unit_failed)
     likely = chance >= min(0.5, np.sort(chance)[-min(k, len(pool))])
@@ -105,14 +104,41 @@ def _rows(points: Any, dim: int, name: str) -> np.ndarray:
     return as_points(points, dim, name)
 
 
-def _around(region: Region, size: int, rng: np.random.Generator) -> Pool:
+def _completed(fitted: Fitted, domain: Domain) -> Domain:
+    """Inputs that the domain leaves out keep the fit's measure, or else the range of the runs."""
+    if (own := fitted.settings.domain) and own.inputs:
+        return fitted.runs.matched(domain, own.inputs)
+    rest = [
+        Integer(*law.ends) if is_count else law
+        for law, is_count in zip(fitted.runs.covered, _counts(fitted.region()), strict=True)
+    ]
+    return fitted.runs.matched(domain, rest)
+
+
+def _counts(region: Region) -> np.ndarray:
+    """Which plain inputs look like a number of things: whole in every run, with a few levels."""
+    x = region.x
+    counts = (x == np.round(x)).all(axis=0) & (np.abs(x).max(axis=0) < 2**52)
+    for k in np.flatnonzero(counts):
+        few = 1 < len(np.unique(x[:, k])) <= min(_MOST_COUNTS, len(x) / 2)
+        counts[k] = few and region.kinds[k] == REAL
+    return counts
+
+
+def _around(region: Region, size: int, rng: np.random.Generator, taken: np.ndarray) -> Pool:
     """Candidates in the region of the runs. None lies beyond them, where a run may be invalid."""
     points = np.clip(region.typical_points(size), region.low, region.high)
     if len(points) < size // 16:  # the runs fill little of their box, but chords stay among them
         a, b = region.x[rng.integers(len(region.x), size=(2, size))]
         free = ~region.stepped & [kind.is_continuous for kind in region.kinds]
         points = np.vstack([points, a + rng.random((size, 1)) * (b - a) * free])
-    return Pool.even(points)
+    if (counts := _counts(region)).any():
+        rounded = np.where(counts, np.round(points), points) + 0.0
+        rounded = rounded[~region.is_off_surface(rounded)]
+        # Runs that fill a whole lattice are a grid, and what is left to test lies between them.
+        if len(rounded) and len(pool := Pool.even(rounded).without(taken)):
+            return pool
+    return Pool.even(points).without(taken)
 
 
 def _uncertainties(fitted: Fitted, candidates: Candidates, relative: bool) -> list[Uncertainty]:
