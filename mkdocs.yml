@@ -17,6 +17,7 @@ nav:
   - Tasks:
       - command-line.md
       - tables.md
+      - inputs.md
       - fitting.md
       - kernels.md
       - designs.md

@@ -1,15 +1,16 @@
 """`noiseless.fit` as a scikit-learn regressor."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from narwhals.dependencies import is_into_dataframe
 
-from .arguments import by_name, whole, with_names
+from .arguments import by_name, cell_array, whole, with_names
 from .data.by_output import as_transform, in_order
 from .domains import default_names
-from .frames import named_columns
+from .frames import categorical_columns, named_columns
 from .surrogate import fit
 
 try:
@@ -46,6 +47,7 @@ class NoiselessRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         *,
         precision: str | None = None,
         domain: Any = None,
+        categories: Sequence[str] = (),
         output_transform: Any = "auto",
         bounds: Any = None,
         effort: str = "normal",
@@ -56,6 +58,7 @@ class NoiselessRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self.ridge = ridge
         self.precision = precision
         self.domain = domain
+        self.categories = categories
         self.output_transform = output_transform
         self.bounds = bounds
         self.effort = effort
@@ -63,12 +66,14 @@ class NoiselessRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Fits inputs X, (n, d), and outputs y, (n,) or (n, m). All must be finite."""
+        """Fits inputs X, (n, d), and outputs y, (n,) or (n, m). All must be finite, or levels."""
         y, outputs = with_names(y, "y") if named_columns(y, "y") else (y, None)
         if _has_hidden_names(X):
-            points, inputs = with_names(X, "X")
+            points, inputs = with_names(X, "X", read=cell_array)
             X = pd.DataFrame(points, columns=inputs)
-        X, y = validate_data(self, X, y, dtype=np.float64, multi_output=True, y_numeric=True)
+        declared = [self.categories] if isinstance(self.categories, str) else self.categories
+        categories = [*declared, *(categorical_columns(X, "X") if named_columns(X, "X") else ())]
+        X, y = validate_data(self, X, y, dtype=_type_of(X), multi_output=True, y_numeric=True)
         names = outputs or default_names("y", y[0].size)
         transform = as_transform(self.output_transform, "output_transform")
         transform = in_order(transform, names, "output_transform", "auto")
@@ -79,6 +84,7 @@ class NoiselessRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             self.ridge,
             precision=self.precision,
             domain=self.domain,
+            categories=categories,
             transform=transform,
             bounds=self.bounds,
             effort=self.effort,
@@ -94,11 +100,14 @@ class NoiselessRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     ) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
         """The predictions, shaped like y, and if asked an estimate of their error's deviation."""
         check_is_fitted(self, "surrogate_")
+        inputs = getattr(self, "feature_names_in_", None)
         if _has_hidden_names(X):
-            inputs = getattr(self, "feature_names_in_", None)
-            points = by_name(X, self.surrogate_.inputs, "X", or_position=inputs is None)
+            names = self.surrogate_.inputs if inputs is None else inputs
+            points = by_name(X, names, "X", or_position=inputs is None, read=cell_array)
             X = pd.DataFrame(np.atleast_2d(points), columns=inputs)
-        X = validate_data(self, X, dtype=np.float64, reset=False)
+        X = validate_data(self, X, dtype=_type_of(X), reset=False)
+        if inputs is not None:
+            X = X[:, np.isin(inputs, self.surrogate_.inputs)]  # the fit has left out any labels
         values = self.surrogate_(X)
         return (values, self.surrogate_.std(X)) if return_std else values
 
@@ -108,6 +117,15 @@ class NoiselessRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         if state is None or isinstance(state, np.random.RandomState):
             return int(check_random_state(state).randint(2**31 - 1))
         return whole(state, "random_state", 0)
+
+
+def _type_of(X: Any) -> Any:
+    """Objects if X holds text or truth values, which must reach the surrogate as they are."""
+    if isinstance(X, np.ndarray) and X.dtype.kind in "iufc":
+        return np.float64
+    cells = np.asarray(X, object)
+    first = cells[:1].ravel() if cells.ndim == 2 else ()
+    return object if any(isinstance(cell, str | bool) for cell in first) else np.float64
 
 
 def _has_hidden_names(X: Any) -> bool:

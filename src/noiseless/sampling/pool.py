@@ -99,7 +99,9 @@ def _towards_ends(each: Input, widening: float) -> tuple[Function, Function]:
     return lambda u: each.from_unit(np.sin(np.pi / 2 * u) ** 2), log_arcsine  # Chebyshev's law
 
 
-def unit_coordinates(domain: Domain | None, *groups: np.ndarray, kinds: Kinds = ()) -> list[np.ndarray]:
+def unit_coordinates(
+    domain: Domain | None, *groups: np.ndarray, kinds: Kinds = ()
+) -> list[np.ndarray]:
     """Each group of points, on one scale for distances on which the domain is about a unit wide.
 
     With no domain, the points' own box stands in, for inputs of these `kinds`.

@@ -65,7 +65,9 @@ def batch(
     lost = fitted.left_out & np.isfinite(x).all(axis=1)
     failed = np.vstack([x[lost & ~fitted.used], failed])
     size, taken = max(_POOL, 1 << (4 * k - 1).bit_length()), np.vstack([made, failed, pending])
-    pool = Pool.of(domain, size, rng, taken) if domain else _around(fitted.region(), size, rng, taken)
+    pool = (
+        Pool.of(domain, size, rng, taken) if domain else _around(fitted.region(), size, rng, taken)
+    )
     if not len(pool):
         return pool.points
 
