@@ -138,34 +138,31 @@ class Runs:
             gradients=np.vstack(known) if known else None,
         )
 
-    def matched(self, domain: Domain) -> Domain:
+    def matched(self, domain: Domain, rest: Sequence[Input] = ()) -> Domain:
         """The domain with its inputs in the runs' order, and its categories in their codes.
 
-        Inputs that it does not name range over what the runs cover.
+        Inputs that it does not name are as in `rest`, or else range over what the runs cover.
         """
         places = _places(domain, self.inputs, self.named)
         if None in places or len(places) < domain.dim:
-            inputs = tuple(
-                self._covered(k) if place is None else domain.inputs[place]
-                for k, place in enumerate(places)
-            )
+            pairs = zip(places, rest or self.covered, strict=True)
+            inputs = tuple(own if k is None else domain.inputs[k] for k, own in pairs)
             domain = Independent(inputs, self.inputs)
         elif places != list(range(domain.dim)):
             domain = domain.reordered([place for place in places if place is not None])
-        if not domain.inputs:
-            return domain
-        inputs = tuple(
-            kind.measured_by(law, f"domain: {name}")
-            for kind, law, name in zip(self.kinds, domain.inputs, self.inputs, strict=True)
-        )
-        if inputs == domain.inputs:
-            return domain
-        return Independent(inputs, domain.names, domain.constraint)
+        return domain.recoded(self.kinds, self.inputs)
 
-    def _covered(self, k: int) -> Input:
-        x = self.x[np.isfinite(self.x[:, k]), k]
-        is_logarithmic = self.kinds[k] == REAL and Scaling.of(x[:, None]).log[0]
-        return LogUniform(x.min(), x.max()) if is_logarithmic else self.kinds[k].spanning(x)
+    @property
+    def covered(self) -> list[Input]:
+        """For each input, an even measure over the runs that gave any output."""
+        x = self.x[np.isfinite(self.x).all(axis=1) & np.isfinite(self.y).any(axis=1)]
+        if not len(x):
+            raise InputError("x and y: no run has all its inputs and an output")
+        logarithmic = Scaling.of(x).log & [kind == REAL for kind in self.kinds]
+        return [
+            LogUniform(float(column.min()), float(column.max())) if log else kind.spanning(column)
+            for kind, column, log in zip(self.kinds, x.T, logarithmic, strict=True)
+        ]
 
 
 def _places(domain: Domain, names: tuple[str, ...], named: bool) -> list[int | None]:
@@ -195,16 +192,16 @@ def _places(domain: Domain, names: tuple[str, ...], named: bool) -> list[int | N
 
 
 def _declared(domain: Domain | None, names: tuple[str, ...], named: bool) -> dict[str, Input]:
-    if domain is None or not domain.inputs:
+    if domain is None:
         return {}
     places = zip(names, _places(domain, names, named), strict=True)
-    return {name: domain.inputs[place] for name, place in places if place is not None}
+    return {name: domain.kinds[place] for name, place in places if place is not None}
 
 
 def _kind(column: np.ndarray, name: str, declared: Input | None, is_category: bool) -> Input | None:
     """The kind of one column, or None for a label."""
-    if declared is not None and declared.kind != REAL:
-        return declared.kind
+    if declared not in (None, REAL):
+        return declared
     cells = column.tolist() if is_category or column.dtype == object else []
     if is_category or (is_text(cells) and declared is None and repeats(cells)):
         return category_of(cells, f"x: {name}")
