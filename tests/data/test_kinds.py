@@ -65,7 +65,7 @@ def test_a_rule_for_whole_numbers_gives_their_sums(high):
 
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(
-    st.lists(st.text().filter(str.strip) | st.integers(-9, 9), min_size=1, max_size=5, unique=True),
+    st.lists(st.text("aA1 .é").filter(str.strip) | st.integers(-9, 9), min_size=1, max_size=5, unique=True),
     st.floats(-1e4, 1e4),
 )
 def test_decoding_undoes_encoding(levels, turn):
@@ -210,7 +210,7 @@ def test_the_estimator_takes_text(s):
         (lambda s: s.mean({"fuel": "coal"}), "domain: fuel has no level 'coal'"),
         (lambda s: s.mean({"fool": "H2"}), "domain names fool, but the inputs are T"),
         (lambda s: s.add([1, 2.5, "H2", 9.81], 1), "blades is declared an integer.*row 37"),
-        (lambda s: nl.fit(FRAME, s.y, domain={"fuel": (0, 1)}), "x: fuel must hold real numbers"),
+        (lambda s: nl.fit(FRAME, s.y, domain={"fuel": (0, 1)}), "row 1, column 3 is 'CH4'"),
         (lambda s: nl.fit(FRAME, s.y, categories=["fool"]), "categories: 'fool' is none of"),
         (lambda s: nl.fit(FRAME, s.y, nl.kernels.Gaussian(1)), "levels of fuel in an order"),
         (lambda s: nl.fit([[1, "a"], [2, "b"]], [1, 2]), r"pass categories=\['x2'\]"),

@@ -134,7 +134,8 @@ class InputKeys(Keys):
             if type(self.value) is int:  # a program that counts with it must not be given 5.0
                 return Integer(self.value, self.value)
             if ends := self.integer or self.angle:
-                return (Integer if self.integer else Angle)(*ends)
+                kind: type = Integer if self.integer else Angle
+                return kind(*ends)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
         return self.bounds or self.value

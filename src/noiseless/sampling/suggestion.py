@@ -121,7 +121,7 @@ def _counts(region: Region) -> np.ndarray:
     """Which plain inputs look like a number of things: whole in every run, with a few levels."""
     x = region.x
     counts = (x == np.round(x)).all(axis=0) & (np.abs(x).max(axis=0) < 2**52)
-    for k in np.flatnonzero(counts):
+    for k in np.flatnonzero(counts).tolist():
         few = 1 < len(np.unique(x[:, k])) <= min(_MOST_COUNTS, len(x) / 2)
         counts[k] = few and region.kinds[k] == REAL
     return counts
