@@ -80,7 +80,7 @@ def start_from(journal: Journal, start: Any, inputs: Sequence[str]) -> None:
     else:
         raise InputError("start must be the path of a table of runs, or a pair (x, y)")
     x = as_points(x, len(inputs), "start")
-    check_whole(x, kinds, inputs, "start")
+    check_whole(x, kinds, inputs, "start", range(1, len(x) + 1))
     if y.ndim not in (1, 2) or len(y) != len(x):
         raise InputError(f"start: there are {len(x)} points, but y has shape {y.shape}")
     if (width := journal.width or len(journal.outputs or ())) not in (0, y[:1].size):

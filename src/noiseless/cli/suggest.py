@@ -73,7 +73,7 @@ def suggest(
 
     domain = parse_domain(ranges, surrogate.inputs) if ranges else None
     if candidates:
-        domain = noiseless.Cloud(points(candidates), kinds=kinds)
+        domain = noiseless.Cloud.of_codes(points(candidates), (), kinds)
     with progress_display("Choosing points") as progress:
         batch = surrogate.coded.suggest(
             k,

@@ -50,13 +50,15 @@ def levels_of(kinds: Kinds, names: Sequence[str]) -> dict[str, tuple[Level, ...]
     return {name: kind.levels for name, kind in zip(names, kinds, strict=True) if kind.levels}
 
 
-def check_whole(x: np.ndarray, kinds: Kinds, names: Sequence[str], argument: str) -> None:
+def check_whole(
+    x: np.ndarray, kinds: Kinds, names: Sequence[str], argument: str, rows: Any
+) -> None:
     """Of runs. A model may still be asked what lies between two whole numbers."""
     for column, kind, name in zip(x.T, kinds, names, strict=False):
         if kind.is_whole and (odd := np.isfinite(column) & (column != np.round(column))).any():
             raise InputError(
                 f"{argument}: {name} is declared an integer, but is {column[odd][0]} in row "
-                f"{odd.argmax() + 1}. Round it, or give {name} a range (low, high)"
+                f"{rows[odd.argmax()]}. Round it, or give {name} a range (low, high)"
             )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import AccuracyWarning, InputError
 from ..wording import counted, listed
-from .coding import Kinds
+from .coding import Kinds, check_whole
 from .columns import MOST_SEPARATE
 from .runs import Runs
 from .settings import Settings
@@ -30,7 +30,7 @@ class Screened:
 
 
 def screen(runs: Runs, settings: Settings) -> Screened:
-    y, notes = runs.y.copy(), []
+    y, notes = runs.y.copy(), _of_inputs(runs, settings)
 
     def leave_out(cells: np.ndarray, reason: str) -> None:
         if (hit := cells.any(axis=1)).any():
@@ -97,6 +97,22 @@ def _regardless_of_codes(x: np.ndarray, y: np.ndarray, kinds: Kinds) -> np.ndarr
         codes = x[:, k].astype(int)
         keys[k] = np.bincount(codes, heights)[codes] / np.bincount(codes)[codes]
     return np.lexsort(keys[::-1])
+
+
+def _of_inputs(runs: Runs, settings: Settings) -> list[str]:
+    """Refuses inputs that cannot be fitted, and gives a note on those that were left out."""
+    check_whole(runs.x, runs.kinds, runs.inputs, "x", runs.rows)
+    kinds = zip(runs.inputs, runs.kinds, strict=True)
+    if settings.kernel is not None and (many := [name for name, k in kinds if len(k.levels) > 2]):
+        raise InputError(
+            f"kernel: a given kernel would put the levels of {many[0]} in an order. Leave the "
+            f"kernel out, or give each level a column of 0 and 1"
+        )
+    note = (
+        f"Left out {listed(runs.labels)}: text that hardly repeats is taken for labels. To use "
+        f"such a column, name it in `categories`."
+    )
+    return [note] * bool(runs.labels)
 
 
 def sentinels(y: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Domains that are not products: the sphere, and a list of points."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -46,22 +46,27 @@ class Cloud(Domain):
 
     points: Any
     names: tuple[str, ...] = ()
-    kinds: Kinds = ()  # if they are given, the points are in their codes
+    kinds: Kinds = field(default=(), init=False)
 
     def __post_init__(self) -> None:
         cells, given = with_names(self.points, "points", self.names or None, cell_array)
         cells = cells.reshape(-1, 1) if cells.ndim < 2 else cells
         names = tuple(map(str, given or default_names("x", cells.shape[1])))
-        if not (kinds := self.kinds):
-            columns = cells.T.tolist() if cells.dtype == object else [[]] * len(names)
-            kinds = tuple(
-                category_of(column, name) if is_text(column) else REAL
-                for column, name in zip(columns, names, strict=False)
-            )
-            cells = encode(cells, kinds, names, "points")
+        columns = cells.T.tolist() if cells.dtype == object else [[]] * len(names)
+        kinds = tuple(
+            category_of(column, name) if is_text(column) else REAL
+            for column, name in zip(columns, names, strict=False)
+        )
+        cells = encode(cells, kinds, names, "points")
         if not len(points := np.array(as_points(cells))):
             raise InputError("points: a cloud needs at least one")
         set_fields(self, points=points, names=names, kinds=kinds)
+
+    @classmethod
+    def of_codes(cls, points: Any, names: tuple[str, ...], kinds: Kinds) -> "Cloud":
+        """From points that are encoded already."""
+        set_fields(cloud := cls(points, names), kinds=kinds)
+        return cloud
 
     @property
     def all_points(self) -> np.ndarray:
@@ -75,10 +80,12 @@ class Cloud(Domain):
         return self.points[(u[:, 0] * len(self.points)).astype(int)]
 
     def reordered(self, order: Sequence[int]) -> "Domain":
-        return Cloud(self.points[:, order], taken(self.names, order), taken(self.kinds, order))
+        return Cloud.of_codes(
+            self.points[:, order], taken(self.names, order), taken(self.kinds, order)
+        )
 
     def recoded(self, kinds: Kinds, names: Sequence[str]) -> "Domain":
         if kinds == self.kinds:
             return self
         points = encode(decode(self.points, self.kinds), kinds, names, "domain")
-        return Cloud(points, self.names, kinds)
+        return Cloud.of_codes(points, self.names, kinds)

@@ -103,7 +103,9 @@ def _domain(domain: Domain) -> Record:
     if isinstance(domain, Normal):
         return {"kind": "Normal", "mean": domain.mean, "std": domain.std}
     if isinstance(domain, Cloud):
-        return {"kind": "Cloud", "points": _array_digest(domain.points)}
+        kinds = [_input(kind) if kind.levels else {} for kind in domain.kinds]
+        levels = {"inputs": kinds} if any(kinds) else {}
+        return {"kind": "Cloud", "points": _array_digest(domain.points), **levels}
     if isinstance(domain, Sphere):
         return {"kind": "Sphere"}
     raise TypeError(f"a journal has no record for a domain of type {type(domain).__name__}")
@@ -153,11 +155,13 @@ def _input_in_words(domain: Record, k: int) -> str:
         )
     if domain["kind"] == "Normal":
         return _in_words({"kind": "Normal", "mean": domain["mean"][k], "std": domain["std"][k]})
-    return _in_words(domain["inputs"][k]) if domain["kind"] == _PRODUCT else ""
+    return _in_words(domain["inputs"][k]) if "inputs" in domain else ""
 
 
 def _in_words(entry: Record) -> str:
     match entry:
+        case {"kind": "Integer" | "Angle" as kind, "bounds": [low, high]}:
+            return f"an {kind.lower()} from {low} to {high}"
         case {"kind": "Range", "bounds": [low, high], "log": log}:
             return f"from {low + 0.0} to {high + 0.0}" + " on a log scale" * log
         case {"kind": "Normal", "mean": mean, "std": std}:
@@ -169,7 +173,7 @@ def _in_words(entry: Record) -> str:
         case {"kind": "Distribution", "quantiles": quantiles}:
             # Their last digits may change with SciPy's version.
             return f"distributed with quantiles {listed(f'{q:.9g}' for q in quantiles)}"
-    return f"an {entry['kind'].lower()} from {entry['bounds'][0]} to {entry['bounds'][1]}"
+    return ""
 
 
 def _simulator_changes(old: Record, new: Record) -> Iterator[str]:

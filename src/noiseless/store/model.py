@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from ..compute.expression import Untraceable
+from ..data.settings import Settings
 from ..domains import Cloud
 from ..errors import AccuracyWarning, InputError
 from ..model.fitted import Fitted
@@ -77,7 +78,16 @@ def read(path: str | os.PathLike[str]) -> Fitted:
         with _blaming(path):
             fitted = SCHEMA.build(migrated(stored.with_arrays(manifest["model"]), version))
             SCHEMA.describe(fitted, "model()")
-            return dataclasses.replace(fitted, answer=dict(manifest.get("answer", {})) or None)
+            answer = dict(manifest.get("answer", {})) or None
+            return dataclasses.replace(fitted, settings=_with_kinds(fitted), answer=answer)
+
+
+def _with_kinds(fitted: Fitted) -> Settings:
+    """A cloud is stored in the codes of the runs."""
+    if not isinstance(cloud := fitted.settings.domain, Cloud):
+        return fitted.settings
+    cloud = Cloud.of_codes(cloud.points, cloud.names, fitted.runs.kinds)
+    return dataclasses.replace(fitted.settings, domain=cloud)
 
 
 @contextmanager
