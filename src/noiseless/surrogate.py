@@ -33,6 +33,7 @@ from .store import model as model_file
 if TYPE_CHECKING:
     from .analysis.objective import Objective
     from .analysis.results import Moments, Sobol
+    from .questions.risk import Probability, Quantile
     from .sampling.forecast import Forecast
 
 _VALUES_PER_BLOCK = 2**20
@@ -337,6 +338,36 @@ class Surrogate:
         from .analysis.sensitivity import sobol
 
         return _with_warnings(sobol(self._fitted, domain, effort))
+
+    def probability(
+        self,
+        output: str | int | None = None,
+        *,
+        above: float | None = None,
+        below: float | None = None,
+        domain: Any = None,
+        seed: int = 0,
+    ) -> Probability:
+        """The chance that an output passes a threshold, as `.value` between `.low` and `.high`.
+
+        Args:
+            output: A name or a position. It may be left out if there is only one.
+            above: Asks for the chance that the output is more than this.
+            below: Asks for the chance that it is at most this.
+            domain: How the inputs vary. By default the fit's domain, or else the runs' region.
+            seed: Governs the sampling.
+        """
+        from .questions.probability import probability
+
+        return probability(self._fitted, output, above, below, domain, seed)
+
+    def quantile(
+        self, level: float, output: str | int | None = None, *, domain: Any = None, seed: int = 0
+    ) -> Quantile:
+        """The value that an output is at most with probability `level`. See `probability`."""
+        from .questions.probability import quantile
+
+        return quantile(self._fitted, level, output, domain, seed)
 
     def objective(self, output: str | int | None = None) -> Objective:
         """One output as a function f of one point, for `minimize(f, x0, jac=f.gradient)`."""

@@ -1,0 +1,325 @@
+"""The chance that one output lies beyond a threshold, with the model's error and the sampling's."""
+
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import NamedTuple, Self
+
+import numpy as np
+from propcache.api import cached_property
+from scipy import special
+
+from ..compute.threads import slices
+from ..domains import Domain
+from ..model.fitted import Fitted
+from ..model.response import Posterior
+from ..sampling.pool import unit_coordinates
+from ..sampling.uncertainty import Candidates, Uncertainty, uncertainty_of
+from .importance import Margin, Mixture, proposal, subsets
+
+LEVEL = 0.95  # of the bounds
+# Each part is taken further out than that. A model's errors have heavier tails than the normal law
+# that they are simulated by, and batches stop when they happen to agree. Both are empirical.
+_MODEL_LEVEL, _SAMPLING_LEVEL = 0.99, 0.998
+
+RESOLUTION = 1e-10  # the search goes to 1e-12, and what it does not find is put below this
+
+_SEARCHED = 2048  # points to a level, for the predictions
+_SEARCHED_WIDER = 256  # and for their error bars, which cost many times more
+_REACH = 3.0  # deviations, within which the output is taken to be able to pass the threshold
+_BATCH = 2048
+_BATCHES = (16, 128)  # the least and the most
+_WORK = 1e10  # operations, after which no further batch is drawn
+_NEAREST = 512  # points beside the threshold, all of which get an error bar
+_THINNEST = 24  # and far from it, one in so many
+_DOUBTED = 1024  # points at which the error is simulated
+_RANK = 64
+_PATHS = 2000
+_VALUES_PER_BLOCK = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    """One output on the scale on which it was fitted, where its error is taken to be normal.
+
+    The sign makes the tail that is asked about the low one.
+    """
+
+    fitted: Fitted
+    column: int
+    upper: bool  # whether that is the tail of the output's large values
+
+    @cached_property
+    def _place(self) -> tuple[Posterior, int, int]:
+        """The part that holds it, its column there, and how many that part has."""
+        widths = [len(account.outputs) for account in self.fitted.report.accounts]
+        k = int(np.searchsorted(np.cumsum(widths), self.column, "right"))
+        return self.fitted.response.parts[k], self.column - sum(widths[:k]), widths[k]
+
+    @property
+    def part(self) -> Posterior:
+        return self._place[0]
+
+    @property
+    def name(self) -> str:
+        return self.fitted.runs.outputs[self.column]
+
+    @cached_property
+    def values_at_runs(self) -> np.ndarray:
+        return self.values(self.fitted.runs.x[self.fitted.used])
+
+    @property
+    def of_runs(self) -> np.ndarray:
+        """In its own units."""
+        return self.in_units(self.values_at_runs)
+
+    @property
+    def _sign(self) -> float:
+        return -1.0 if self.upper != (self.part.transform.unit < 0) else 1.0
+
+    def values(self, x: np.ndarray) -> np.ndarray:
+        return self._sign * self._column(self.part.transformed, x)
+
+    def spread(self, x: np.ndarray) -> np.ndarray:
+        return np.clip(self._column(self.part.spread, x), 1e-150, 1e150)
+
+    def _column(self, function: Margin, x: np.ndarray) -> np.ndarray:
+        (_, column, width), x = self._place, np.ascontiguousarray(self.fitted.response.seen(x))
+        blocks = slices(len(x), 1 + _VALUES_PER_BLOCK // width)
+        return np.concatenate([np.empty(0), *(function(x[rows])[:, column] for rows in blocks)])
+
+    def in_units(self, z: np.ndarray | float) -> np.ndarray:
+        y = self.part.transform.back(self._sign * np.asarray(z))
+        return np.clip(y, *self.part.bounds or (-np.inf, np.inf))
+
+    def threshold(self, y: float) -> float:
+        """The z at or below which the output is above y, or else at most y.
+
+        It is infinite if the model's transform or bounds keep the output to one side.
+        """
+        low, high = self.part.bounds or (-np.inf, np.inf)
+        with np.errstate(all="ignore"):
+            z = self._sign * float(self.part.transform.forward(np.array(y)))
+        if not (np.isfinite(z) and low <= y < high):
+            return np.inf if (y < self.in_units(0.0)) == self.upper else -np.inf
+        return float(np.nextafter(z, -np.inf)) if self.upper else z
+
+    def uncertainty(
+        self, x: np.ndarray, pending: np.ndarray, domain: Domain, rng: np.random.Generator
+    ) -> Uncertainty:
+        """Of the errors at x, each over its own deviation, once the pending runs are in."""
+        part, column, width = self._place
+        points, runs = np.vstack([x, pending]), self.fitted.runs.x[self.fitted.used]
+        seen = np.ascontiguousarray(self.fitted.response.seen(points))
+        std = np.clip(part.std(seen)[:, column], 1e-150, 1e150)
+        unit, unit_runs = unit_coordinates(domain, points, runs)
+        at = Candidates(seen, unit, std**-2.0, len(pending), unit_runs, _RANK, rng)
+        whole = uncertainty_of(part, np.where(np.arange(width) == column, width**-0.5, np.inf), at)
+        return Uncertainty(
+            (whole.features / std[:, None])[: len(x)],
+            (whole.noise / std**2)[: len(x)],
+            np.ones(len(x)),
+        )
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+    sampling_error: float  # half the width that the bounds would have for an exact model
+
+
+class Doubt(NamedTuple):
+    """A weighted sample of the points that may lie on the other side of the threshold."""
+
+    x: np.ndarray
+    z: np.ndarray
+    spread: np.ndarray
+    weights: np.ndarray
+    chance: np.ndarray  # that they do
+
+
+@dataclass(frozen=True, eq=False)
+class Tail:
+    """A weighted sample of the domain, which is dense where the output is near a threshold."""
+
+    output: Output
+    domain: Domain
+    threshold: float
+    x: np.ndarray  # (batches * k, d)
+    z: np.ndarray  # (batches, k): the output there; infinite outside the domain
+    weights: np.ndarray  # (batches, k): each batch is a rule for the domain's measure
+    seed: int
+
+    @classmethod
+    def beyond(
+        cls, output: Output, domain: Domain, threshold: float, accuracy: float, seed: int
+    ) -> Self:
+        """With batches until the sampling's relative error is `accuracy`, or the work is spent."""
+        if (x := domain.all_points) is not None:
+            weights = np.full((1, len(x)), 1 / len(x))
+            return cls(output, domain, threshold, x, output.values(x)[None], weights, seed)
+        rng = np.random.default_rng(seed)
+        law, batches, chances = _law(output, domain, threshold, rng), [], []
+        most = int(np.clip(_WORK / output.part.cost() / _BATCH, *_BATCHES))
+        for count in range(1, most + 1):
+            u = law.draw(_BATCH, rng)
+            x, z = _evaluated(output, domain, u)
+            weights = np.where(z < np.inf, law.weights(u), 0) / _BATCH / _share_kept(domain, rng)
+            batches.append((x, z, weights))
+            chances.append(weights @ (z <= threshold))
+            if count >= _BATCHES[0] and _half_width(chances) <= accuracy * np.mean(chances):
+                break
+        x, z, weights = map(np.array, zip(*batches, strict=True))
+        return cls(output, domain, threshold, np.vstack(x), z, weights, seed)
+
+    @classmethod
+    def holding(
+        cls, output: Output, domain: Domain, chance: float, accuracy: float, seed: int
+    ) -> Self:
+        """About the threshold below which the output lies with this probability."""
+        rng = np.random.default_rng(seed)
+        levels = subsets(_margin(output, domain, 0.0), domain.dim, _SEARCHED, rng, -np.inf)
+        sets = [z for _, z in islice(levels, 1 + int(-np.log10(chance)))]
+        guess = np.quantile(sets[-1][sets[-1] < np.inf], min(chance * 10 ** (len(sets) - 1), 1))
+        tail = cls.beyond(output, domain, float(guess), accuracy, seed)
+        return replace(tail, threshold=float(tail.quantile(chance)))
+
+    @cached_property
+    def chance(self) -> float:
+        return float(np.sum(self.weights * (self.z <= self.threshold)) / len(self.z))
+
+    @property
+    def extremes(self) -> tuple[float, float]:
+        """Of all that the output might be in the sample."""
+        z = np.append(self.z[self.z < np.inf], self._paths)
+        return z.min(), z.max()
+
+    def quantile(self, chance: float | np.ndarray) -> np.ndarray:
+        order = np.argsort(self.z, axis=None)[: np.sum(self.z < np.inf)]
+        below = np.cumsum(self.weights.ravel()[order]) / len(self.z)
+        places = np.searchsorted(below[:-1], chance * (1 - 1e-9))
+        return self.z.ravel()[order[places]]
+
+    def estimate(self, threshold: float | None = None) -> Estimate:
+        """At the threshold, or at another within the model's error of it.
+
+        Each simulated error of the model moves the probability by the weight of the points that
+        it takes across. Errors of opposite sign cancel as far as the model's covariance says.
+        """
+        threshold, doubt = self.threshold if threshold is None else threshold, self.doubt
+        chances = np.sum(self.weights * (self.z <= threshold), axis=1)
+        value, sampling = float(chances.mean()), _half_width(chances)
+        moves = (self._paths <= threshold) @ doubt.weights - (doubt.z <= threshold) @ doubt.weights
+        down, up = np.quantile(moves, [(1 - _MODEL_LEVEL) / 2, (1 + _MODEL_LEVEL) / 2])
+        low = value - np.hypot(min(down, 0), sampling)
+        high = value + np.hypot(max(up, 0), sampling)
+        least = RESOLUTION if self.domain.all_points is None else 0
+        return Estimate(value, max(float(low), 0.0), float(np.clip(high, least, 1)), sampling)
+
+    @cached_property
+    def doubt(self) -> Doubt:
+        """Error bars are dear, so the sample is thinned twice: by nearness to the threshold, and
+        then by what each point adds to the variance of the probability.
+        """
+        rng, z = np.random.default_rng([self.seed, 1]), self.z.ravel()
+        rows = np.flatnonzero(z < np.inf)
+        rows = rows[np.argsort(np.abs(z[rows] - self.threshold), kind="stable")]
+        scale = max(1, len(self.z) / _BATCHES[0], len(rows) / _BATCHES[0] / _BATCH)
+        rates = np.clip(_NEAREST / (1 + np.arange(len(rows))), 1 / (_THINNEST * scale), 1)
+        kept = _systematic(rates, rng)
+        rows, weights = rows[kept], self.weights.ravel()[rows[kept]] / rates[kept] / len(self.z)
+        x, z = self.x[rows], z[rows]
+        spread = self.output.spread(x)
+        chance = special.ndtr(-np.abs(z - self.threshold) / spread)
+        rates = _rates(weights * np.sqrt(chance), _DOUBTED)
+        kept = _systematic(rates, rng)
+        return Doubt(x[kept], z[kept], spread[kept], weights[kept] / rates[kept], chance[kept])
+
+    @cached_property
+    def _paths(self) -> np.ndarray:
+        """(paths, points in doubt): what the output might truly be."""
+        doubt, rng = self.doubt, np.random.default_rng([self.seed, 2])
+        if not len(doubt.x):
+            return np.empty((1, 0))
+        features = self.output.uncertainty(doubt.x, doubt.x[:0], self.domain, rng).features
+        # What the features leave out is given to them, since independent errors would all cancel.
+        features = np.column_stack([features, np.full(len(features), 1e-6)])
+        features /= np.linalg.norm(features, axis=1, keepdims=True)
+        errors = rng.standard_normal((_PATHS // 2, features.shape[1])) @ features.T
+        return doubt.z + doubt.spread * np.vstack([errors, -errors])
+
+
+def at_scores(domain: Domain, u: np.ndarray) -> np.ndarray:
+    """The points of the domain that standard normal ones stand for, before any constraint."""
+    if domain.inputs:
+        return np.column_stack([each.from_score(u[:, k]) for k, each in enumerate(domain.inputs)])
+    return domain.from_unit(np.minimum(special.ndtr(u), 1 - 2.0**-53))
+
+
+def _evaluated(
+    output: Output, domain: Domain, u: np.ndarray, deviations: float = 0.0
+) -> tuple[np.ndarray, np.ndarray]:
+    """The points, and the output less so many deviations, which is infinite outside the domain."""
+    x, z = at_scores(domain, u), np.full(len(u), np.inf)
+    inside = np.isfinite(x).all(axis=1)
+    if not domain.is_product:
+        inside[inside] = domain.contains(x[inside])
+    with np.errstate(all="ignore"):  # the widest draws lie beyond all that a model is meant for
+        z[inside] = output.values(x[inside])
+        if deviations:
+            z[inside] -= deviations * output.spread(x[inside])
+    return x, np.nan_to_num(z, nan=np.inf, posinf=np.inf, neginf=-1e300)
+
+
+def _law(output: Output, domain: Domain, threshold: float, rng: np.random.Generator) -> Mixture:
+    """One that covers both where the output is predicted to be below, and where it may be."""
+    known = np.empty((0, domain.dim))
+    if domain.inputs:  # a run may lie in a region that is too small for any search
+        runs = output.fitted.runs.x[output.fitted.used]
+        runs = runs[domain.contains(runs)]
+        runs = runs[output.values(runs) <= threshold]
+        known = np.column_stack([each.to_score(runs[:, k]) for k, each in enumerate(domain.inputs)])
+    likely = proposal(_margin(output, domain, threshold), known, _SEARCHED, rng)
+    possible = proposal(_margin(output, domain, threshold, _REACH), known, _SEARCHED_WIDER, rng)
+    return Mixture.of([likely, possible], [0.7, 0.3])
+
+
+def _margin(output: Output, domain: Domain, threshold: float, deviations: float = 0.0) -> Margin:
+    return lambda u: _evaluated(output, domain, u, deviations)[1] - threshold
+
+
+def _share_kept(domain: Domain, rng: np.random.Generator) -> float:
+    """Of the cube, by the domain's constraint. Each batch has its own, so that its error shows."""
+    from scipy.stats import qmc
+
+    if domain.is_product:
+        return 1.0
+    sequence, kept = qmc.Sobol(domain.dim, rng=rng), 0
+    while kept < _BATCH // 16 and sequence.num_generated < 64 * _BATCH:
+        x = domain.from_unit(sequence.random(sequence.num_generated or _BATCH))
+        kept += int(domain.contains(x[np.isfinite(x).all(axis=1)]).sum())
+    return max(kept, 1) / sequence.num_generated
+
+
+def _half_width(estimates: list[float] | np.ndarray) -> float:
+    """Of Student's interval for the mean of independent estimates. One alone is exact."""
+    if (count := len(estimates)) == 1:
+        return 0.0
+    return float(
+        special.stdtrit(count - 1, (1 + _SAMPLING_LEVEL) / 2)
+        * np.std(estimates)
+        / (count - 1) ** 0.5
+    )
+
+
+def _rates(sizes: np.ndarray, count: int) -> np.ndarray:
+    """Chances of being drawn that sum to about `count`, in proportion to the sizes up to 1."""
+    rates = sizes / (sizes.max(initial=0) or 1)
+    for _ in range(20):
+        rates = np.minimum(rates * count / (rates.sum() or 1), 1)
+    return rates
+
+
+def _systematic(rates: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Positions drawn with these chances, as evenly along their order as can be."""
+    return np.flatnonzero(np.diff(np.floor(np.cumsum(np.append(rng.random(), rates)))))
