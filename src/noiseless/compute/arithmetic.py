@@ -1,161 +1,171 @@
 """Arithmetic on lanes in float64 and in double-double, under one set of names.
 
 A value is a tuple of limbs: (x,) in float64, and (hi, lo) with |lo| <= ulp(hi) / 2 in
-double-double. An array is likewise a tuple of one or two arrays. Numba picks the implementation
-from the length of the tuple, so every loop built on these names serves both precisions.
+double-double. An array is likewise a tuple of one or two arrays. So every loop built on these
+names serves both precisions.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numba.extending import overload
 
-from . import lanes
 from .jit import inlined
-from .lanes import Lanes, fma, negate, splat
+from .lanes import WIDTH, fma, if_above, in_loops, root, swapped
 
 Limbs = tuple[Any, ...]
 
 
-def by_precision(single: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
-    """Pairs the decorated double-double function with `single`, its float64 counterpart."""
-
-    def pair(double: Callable[..., Any]) -> Any:
-        def choose(first: Any, *rest: Any) -> Callable[..., Any]:
-            return double if len(first) == 2 else single
-
-        options = {"forceinline": True, "error_model": "numpy"}
-        overload(double, jit_options=options, strict=False)(choose)
-        return double
-
-    return pair
-
-
-@inlined
-def two_sum(a: Lanes, b: Lanes) -> Limbs:
+def two_sum(a: Any, b: Any) -> Limbs:
     """a + b and its rounding error (Knuth)."""
     total = a + b
     share = total - a
     return total, (a - (total - share)) + (b - share)
 
 
-@inlined
-def ordered_sum(a: Lanes, b: Lanes) -> Limbs:
-    """a + b and its rounding error, given |a| >= |b| (Dekker)."""
-    total = a + b
-    return total, b - (total - a)
+@in_loops
+def normalised(a: Limbs) -> Limbs:
+    """The same number with the least low limb, given that the high one is the larger (Dekker)."""
+    if len(a) == 1:
+        return a
+    total = a[0] + a[1]
+    return total, a[1] - (total - a[0])
 
 
-@inlined
-def raw_product(a: Limbs, b: Limbs) -> Limbs:
-    """The double-double product, not renormalised."""
-    hi = a[0] * b[0]
-    return hi, fma(a[1], b[0], fma(a[0], b[1], fma(a[0], b[0], negate(hi))))
-
-
-@by_precision(lambda model, x: (splat(x),))
+@in_loops
 def like(model: Limbs, x: Any) -> Limbs:
     """The float64 value or lanes `x`, in the precision of `model`."""
-    return splat(x), splat(0.0)
+    return (x, 0.0)[: len(model)]
 
 
-@by_precision(lambda a, factor: (a[0] * factor,))
+@in_loops
 def rescale(a: Limbs, factor: Any) -> Limbs:
     """Exact multiplication by a power of two, of either sign."""
-    return a[0] * factor, a[1] * factor
+    return tuple(limb * factor for limb in a)
 
 
-@by_precision(lambda a, b: (a[0] + b[0],))
+@in_loops
 def add(a: Limbs, b: Limbs) -> Limbs:
+    if len(a) == 1:
+        return (a[0] + b[0],)
     # The error is relative to |a| + |b|, as backward stability needs, at half the usual cost.
     hi, error = two_sum(a[0], b[0])
-    return ordered_sum(hi, error + (a[1] + b[1]))
+    return normalised((hi, error + (a[1] + b[1])))
 
 
-@by_precision(lambda a, b: (a[0] - b[0],))
+@in_loops
 def subtract(a: Limbs, b: Limbs) -> Limbs:
-    return add(a, (negate(b[0]), negate(b[1])))
+    return add(a, tuple(-limb for limb in b))
 
 
-@by_precision(lambda a, b: (a[0] * b[0],))
+def raw_product(a: Limbs, b: Limbs) -> Limbs:
+    """The product, not normalised. Its low limb is still small enough for another operation."""
+    hi = a[0] * b[0]
+    if len(a) == 1:
+        return (hi,)
+    return hi, fma(a[1], b[0], fma(a[0], b[1], fma(a[0], b[0], -hi)))
+
+
+@in_loops
 def multiply(a: Limbs, b: Limbs) -> Limbs:
-    hi, lo = raw_product(a, b)
-    return ordered_sum(hi, lo)
+    return normalised(raw_product(a, b))
 
 
-@by_precision(lambda a, b, c: (fma(a[0], b[0], c[0]),))
+@in_loops
+def raw_multiply_add(a: Limbs, b: Limbs, c: Limbs) -> Limbs:
+    """a b + c, not normalised. One fma finds the product's rounding and its part of `two_sum`'s."""
+    if len(a) == 1:
+        return (fma(a[0], b[0], c[0]),)
+    hi = c[0] + a[0] * b[0]
+    share = hi - c[0]
+    lost = fma(a[1], b[0], fma(a[0], b[1], fma(a[0], b[0], -share)))
+    return hi, c[1] + (lost + (c[0] - (hi - share)))
+
+
+@in_loops
 def multiply_add(a: Limbs, b: Limbs, c: Limbs) -> Limbs:
-    return add(raw_product(a, b), c)
+    return normalised(raw_multiply_add(a, b, c))
 
 
-@by_precision(lambda a, b: (a[0] / b[0],))
+@in_loops
 def divide(a: Limbs, b: Limbs) -> Limbs:
     hi = a[0] / b[0]
-    remainder = fma(negate(hi), b[1], fma(negate(hi), b[0], a[0]) + a[1])
-    return ordered_sum(hi, remainder / b[0])
+    if len(a) == 1:
+        return (hi,)
+    remainder = fma(-hi, b[1], fma(-hi, b[0], a[0]) + a[1])
+    return normalised((hi, remainder / b[0]))
 
 
-@by_precision(lambda a: (lanes.root(a[0]),))
+@in_loops
 def sqrt(a: Limbs) -> Limbs:
-    hi = lanes.root(a[0])
-    newton = (fma(negate(hi), hi, a[0]) + a[1]) / (hi + hi)
-    return ordered_sum(hi, lanes.if_positive(hi, newton, 0.0))
+    hi = root(a[0])
+    if len(a) == 1:
+        return (hi,)
+    newton = (fma(-hi, hi, a[0]) + a[1]) / (hi + hi)
+    return normalised((hi, if_above(hi, 0, newton, 0)))
 
 
-@by_precision(lambda test, a, b: (lanes.if_positive(test[0], a[0], b[0]),))
-def if_positive(test: Limbs, a: Limbs, b: Limbs) -> Limbs:
-    return lanes.if_positive(test[0], a[0], b[0]), lanes.if_positive(test[0], a[1], b[1])
+def where_above(value: Any, limit: Any, a: Limbs, b: Limbs) -> Limbs:
+    return tuple(if_above(value, limit, *pair) for pair in zip(a, b, strict=True))
 
 
-def _total(a: Limbs) -> Limbs:
-    x = a[0] + lanes.swap_halves(a[0])
-    x = x + lanes.swap_pairs(x)
-    return (x + lanes.swap_neighbours(x),)
-
-
-@by_precision(_total)
+@in_loops
 def total(a: Limbs) -> Limbs:
     """The sum over the lanes, in every lane."""
-    a = add(a, (lanes.swap_halves(a[0]), lanes.swap_halves(a[1])))
-    a = add(a, (lanes.swap_pairs(a[0]), lanes.swap_pairs(a[1])))
-    return add(a, (lanes.swap_neighbours(a[0]), lanes.swap_neighbours(a[1])))
+    for distance in (4, 2, 1):
+        a = add(a, tuple(swapped(limb, distance) for limb in a))
+    return a
 
 
-@by_precision(lambda array, i: (lanes.load(array[0], i),))
+@in_loops
 def load(array: Limbs, i: int) -> Limbs:
-    return lanes.load(array[0], i), lanes.load(array[1], i)
+    return tuple(limb.load(i) for limb in array)
 
 
-@by_precision(lambda array, i: (lanes.load_one(array[0], i),))
+@in_loops
 def load_one(array: Limbs, i: int) -> Limbs:
-    return lanes.load_one(array[0], i), lanes.load_one(array[1], i)
+    """One element, in every lane."""
+    return tuple(limb.load_one(i) for limb in array)
 
 
-@by_precision(lambda array, i, count: (lanes.load_some(array[0], i, count),))
+@in_loops
 def load_some(array: Limbs, i: int, count: int) -> Limbs:
-    return lanes.load_some(array[0], i, count), lanes.load_some(array[1], i, count)
+    """The first `count` lanes; the others are zero and their memory is not touched."""
+    return tuple(limb.load_some(i, count) for limb in array)
 
 
-@by_precision(lambda array, i, a: lanes.store(array[0], i, a[0]))
+@in_loops
 def store(array: Limbs, i: int, a: Limbs) -> None:
-    lanes.store(array[0], i, a[0])
-    lanes.store(array[1], i, a[1])
+    for limb, value in zip(array, a, strict=True):
+        limb.store(value, i)
 
 
-@by_precision(lambda array, i, a: lanes.store_one(array[0], i, a[0]))
+@in_loops
 def store_one(array: Limbs, i: int, a: Limbs) -> None:
-    lanes.store_one(array[0], i, a[0])
-    lanes.store_one(array[1], i, a[1])
+    """The first lane only."""
+    for limb, value in zip(array, a, strict=True):
+        limb.store_one(value, i)
 
 
-@by_precision(lambda array, i, a, count: lanes.store_some(array[0], i, a[0], count))
+@in_loops
 def store_some(array: Limbs, i: int, a: Limbs, count: int) -> None:
-    lanes.store_some(array[0], i, a[0], count)
-    lanes.store_some(array[1], i, a[1], count)
+    """The first `count` lanes."""
+    for limb, value in zip(array, a, strict=True):
+        limb.store_some(value, i, count)
 
 
-@by_precision(lambda array, first, stop: (array[0][first:stop],))
+def _by_precision(single: Any) -> Any:
+    """Pairs the decorated function of double-double arrays with its float64 counterpart."""
+
+    def pair(double: Any) -> Any:
+        options = {"jit_options": {"forceinline": True}, "strict": False}
+        overload(double, **options)(lambda first, *_: double if len(first) == 2 else single)
+        return double
+
+    return pair
+
+
+@_by_precision(lambda array, first, stop: (array[0][first:stop],))
 def section(array: Limbs, first: int, stop: int) -> Limbs:
     return array[0][first:stop], array[1][first:stop]
 
@@ -163,11 +173,11 @@ def section(array: Limbs, first: int, stop: int) -> Limbs:
 @inlined
 def _aligned(size: int) -> np.ndarray:
     """Uninitialised memory that starts on a cache line, so that no load straddles two."""
-    memory = np.empty(size + lanes.WIDTH)
-    return memory[-np.int64(memory.ctypes.data // 8) % lanes.WIDTH :]
+    memory = np.empty(size + WIDTH)
+    return memory[-np.int64(memory.ctypes.data // 8) % WIDTH :]
 
 
-@by_precision(lambda model, size: (_aligned(size),))
+@_by_precision(lambda model, size: (_aligned(size),))
 def scratch(model: Limbs, size: int) -> Limbs:
     """Working memory in the precision of `model`."""
     return _aligned(size), _aligned(size)

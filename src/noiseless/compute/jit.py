@@ -45,7 +45,7 @@ class _Announcement(event.Listener):
             uncached = "at every start, unless NUMBA_CACHE_DIR names a folder that can be written,"
             logging.getLogger("noiseless").warning(
                 "Compiling the numerical loops for this machine. "
-                "This happens %s and takes under a minute.",
+                "This happens %s and takes some seconds.",
                 "once" if loop.stats.cache_path else uncached,
             )
 

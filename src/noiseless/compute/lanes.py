@@ -1,38 +1,65 @@
-"""Eight float64 values as one Numba value.
+"""Eight float64 values as one, and the way from arithmetic on them to machine code.
 
-Loops written in lanes are vectorised by construction, whatever the optimiser concludes about
-aliasing. LLVM maps them to one AVX-512 register, two of AVX2 or four of NEON.
+A function of lanes is plain Python. It runs once, while a loop is compiled, and each operation in
+it writes one instruction for LLVM. So it is vectorised by construction, and costs Numba no type
+inference. LLVM maps the eight to one AVX-512 register, two of AVX2 or four of NEON.
 """
 
-import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial, partialmethod, wraps
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 WIDTH = 8
 
 _REALS = ir.VectorType(ir.DoubleType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(64), WIDTH)
 _INDICES = ir.VectorType(ir.IntType(32), WIDTH)
+_INDEX = ir.IntType(32)
 
 
-class LanesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="Lanes")
+def _every(number: float, kind: Any = _REALS) -> Any:
+    return kind([number] * WIDTH)
 
 
-@register_model(LanesType)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: LanesType) -> None:
-        super().__init__(manager, numba_type, _REALS)
+def _lanewise(emit: Callable[..., Any], *operands: Any) -> "Lanes":
+    """Each operand is lanes, or a number to repeat in every lane."""
+    builder, some = next((a.builder, a.vectors) for a in operands if isinstance(a, Lanes))
+    columns = [
+        a.vectors if isinstance(a, Lanes) else [_every(float(a))] * len(some) for a in operands
+    ]
+    return Lanes(builder, [emit(builder, *row) for row in zip(*columns, strict=True)])
 
 
-Lanes = Any  # how annotations spell a value that exists only in compiled code
-lanes = LanesType()
+@dataclass(frozen=True)
+class Lanes:
+    """One vector, or several that go through the same operations side by side.
+
+    A long formula is a chain of results that wait for each other. The processor overlaps several
+    chains only if their instructions alternate.
+    """
+
+    builder: Any
+    vectors: Sequence[Any]
+
+    def _operate(self, instruction: str, other: Any) -> "Lanes":
+        return _lanewise(getattr(ir.IRBuilder, instruction), self, other)
+
+    __add__ = __radd__ = partialmethod(_operate, "fadd")
+    __mul__ = __rmul__ = partialmethod(_operate, "fmul")
+    __sub__ = partialmethod(_operate, "fsub")
+    __truediv__ = partialmethod(_operate, "fdiv")
+
+    def __rsub__(self, other: float) -> "Lanes":
+        return _lanewise(ir.IRBuilder.fsub, other, self)
+
+    def __neg__(self) -> "Lanes":
+        return _lanewise(ir.IRBuilder.fneg, self)
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
@@ -40,153 +67,148 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
+def _llvm(name: str) -> Callable[..., Any]:
+    return partial(_lanewise, lambda ir_, *a: _call(ir_, f"llvm.{name}.v{WIDTH}f64", _REALS, *a))
+
+
 def _repeat(builder: Any, scalar: Any) -> Any:
     vector = ir.VectorType(scalar.type, WIDTH)(ir.Undefined)
-    vector = builder.insert_element(vector, scalar, ir.IntType(32)(0))
-    return builder.shuffle_vector(vector, vector, _INDICES([0] * WIDTH))
+    vector = builder.insert_element(vector, scalar, _INDEX(0))
+    return builder.shuffle_vector(vector, vector, _every(0, _INDICES))
 
 
-def _lanewise(emit: Callable[..., Any], arity: int) -> Any:
-    """An intrinsic of `arity` operands, each either lanes or a number to repeat in every lane."""
-
-    def typed(*operands: Any) -> Any:
-        def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-            vectors = [
-                value
-                if kind == lanes
-                else _repeat(builder, context.cast(builder, value, kind, types.float64))
-                for value, kind in zip(values, operands, strict=True)
-            ]
-            return emit(builder, *vectors)
-
-        return lanes(*operands), generate
-
-    typers = [lambda _, a: typed(a), lambda _, a, b: typed(a, b), lambda _, a, b, c: typed(a, b, c)]
-    return intrinsic(typers[arity - 1])
-
-
-def _llvm(name: str, arity: int) -> Any:
-    return _lanewise(lambda ir_, *a: _call(ir_, f"llvm.{name}.v{WIDTH}f64", _REALS, *a), arity)
-
-
-def _overload_operator(symbol: Callable[..., Any], instruction: str) -> None:
-    apply = _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b), 2)
-    overload(symbol, jit_options={"forceinline": True})(
-        lambda a, b: (lambda a, b: apply(a, b)) if lanes in (a, b) else None
-    )
-
-
-_overload_operator(operator.add, "fadd")
-_overload_operator(operator.sub, "fsub")
-_overload_operator(operator.mul, "fmul")
-_overload_operator(operator.truediv, "fdiv")
+def _low_bits(builder: Any, whole: Any, plus: int = 0) -> Any:
+    """Adding 1.5 times 2^52 leaves a whole number in the low bits of the significand."""
+    return builder.bitcast(builder.fadd(whole, _every(1.5 * 2.0**52 + plus)), _INTEGERS)
 
 
 def _power_of_two(builder: Any, k: Any) -> Any:
-    # Adding 2^52 leaves the biased exponent in the low bits of the significand.
-    biased = builder.bitcast(builder.fadd(k, _REALS([2.0**52 + 1023] * WIDTH)), _INTEGERS)
-    return builder.bitcast(builder.shl(biased, _INTEGERS([52] * WIDTH)), _REALS)
+    return builder.bitcast(builder.shl(_low_bits(builder, k, 1023), _every(52, _INTEGERS)), _REALS)
 
 
 def _exponent(builder: Any, a: Any) -> Any:
-    biased = builder.lshr(builder.bitcast(a, _INTEGERS), _INTEGERS([52] * WIDTH))
-    return builder.fsub(builder.sitofp(biased, _REALS), _REALS([1023.0] * WIDTH))
+    biased = builder.lshr(builder.bitcast(a, _INTEGERS), _every(52, _INTEGERS))
+    return builder.fsub(builder.sitofp(biased, _REALS), _every(1023.0))
 
 
-def _if_positive(builder: Any, test: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", test, _REALS([0.0] * WIDTH)), a, b)
+def _if_above(builder: Any, value: Any, limit: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", value, limit), a, b)
 
 
-def _shuffle(order: list[int]) -> Any:
-    return _lanewise(lambda builder, a: builder.shuffle_vector(a, a, _INDICES(order)), 1)
+fma = _llvm("fma")
+root = _llvm("sqrt")
+nearest = _llvm("rint")
+floor = _llvm("floor")
+power_of_two: Callable[..., Any] = partial(_lanewise, _power_of_two)
+exponent: Callable[..., Any] = partial(_lanewise, _exponent)
+if_above: Callable[..., Any] = partial(_lanewise, _if_above)  # a if value > limit, else b
 
 
-splat = _lanewise(lambda _, a: a, 1)
-negate = _lanewise(lambda builder, a: builder.fneg(a), 1)
-fma = _llvm("fma", 3)
-root = _llvm("sqrt", 1)
-nearest = _llvm("rint", 1)
-floor = _llvm("floor", 1)
-power_of_two = _lanewise(_power_of_two, 1)
-exponent = _lanewise(_exponent, 1)
-if_positive = _lanewise(_if_positive, 3)
-swap_halves = _shuffle([lane ^ 4 for lane in range(WIDTH)])
-swap_pairs = _shuffle([lane ^ 2 for lane in range(WIDTH)])
-swap_neighbours = _shuffle([lane ^ 1 for lane in range(WIDTH)])
+def swapped(a: Lanes, distance: int) -> Lanes:
+    """Each lane changes places with the one at this distance, a power of two."""
+    order = _INDICES([lane ^ distance for lane in range(WIDTH)])
+    return _lanewise(lambda builder, v: builder.shuffle_vector(v, v, order), a)
 
 
-# Memory is addressed by flat index into a C-contiguous array of any shape, without bounds checks.
+def look_up(table: Sequence[float], whole: Lanes, place: int) -> Lanes:
+    """The entry, of eight, at an octal digit of a whole number. With AVX-512 it is one shuffle."""
+
+    def emit(builder: Any, k: Any) -> Any:
+        shifted = builder.lshr(_low_bits(builder, k), _every(3 * place, _INTEGERS))
+        digits, found = builder.and_(shifted, _every(7, _INTEGERS)), _REALS(ir.Undefined)
+        for lane in map(_INDEX, range(WIDTH)):
+            digit = builder.extract_element(digits, lane)
+            entry = builder.extract_element(_REALS(list(table)), digit)
+            found = builder.insert_element(found, entry, lane)
+        return found
+
+    return _lanewise(emit, whole)
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, values[0])
-    return builder.gep(array.data, [values[1]])
+@dataclass(frozen=True)
+class Memory:
+    """A C-contiguous array of any shape, addressed by flat index and without bounds checks."""
+
+    builder: Any
+    data: Any
+
+    def _vector_at(self, index: Any) -> Any:
+        return self.builder.bitcast(self.builder.gep(self.data, [index]), _REALS.as_pointer())
+
+    def _mask(self, count: Any) -> Any:
+        lane = _INTEGERS(list(range(WIDTH)))
+        return self.builder.icmp_signed("<", lane, _repeat(self.builder, count))
+
+    def element(self, index: Any) -> Any:
+        return self.builder.load(self.builder.gep(self.data, [index]))
+
+    def load(self, *indices: Any) -> Lanes:
+        vectors = [self.builder.load(self._vector_at(index), align=8) for index in indices]
+        return Lanes(self.builder, vectors)
+
+    def store(self, value: Lanes, *indices: Any) -> None:
+        for vector, index in zip(value.vectors, indices, strict=True):
+            self.builder.store(vector, self._vector_at(index), align=8)
+
+    def load_one(self, index: Any) -> Lanes:
+        return Lanes(self.builder, [_repeat(self.builder, self.element(index))])
+
+    def store_one(self, value: Lanes, index: Any) -> None:
+        first = self.builder.extract_element(value.vectors[0], _INDEX(0))
+        self.builder.store(first, self.builder.gep(self.data, [index]))
+
+    def load_some(self, index: Any, count: Any) -> Lanes:
+        operands = self._vector_at(index), _INDEX(8), self._mask(count), _every(0.0)
+        name = f"llvm.masked.load.v{WIDTH}f64.p0"
+        return Lanes(self.builder, [_call(self.builder, name, _REALS, *operands)])
+
+    def store_some(self, value: Lanes, index: Any, count: Any) -> None:
+        operands = value.vectors[0], self._vector_at(index), _INDEX(8), self._mask(count)
+        _call(self.builder, f"llvm.masked.store.v{WIDTH}f64.p0", ir.VoidType(), *operands)
 
 
-def _vector_at(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return builder.bitcast(_address(context, builder, signature, values), _REALS.as_pointer())
+class _LanesType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="Lanes")
 
 
-def _mask(builder: Any, count: Any) -> Any:
-    return builder.icmp_signed("<", _INTEGERS(list(range(WIDTH))), _repeat(builder, count))
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: _LanesType) -> None:
+        super().__init__(manager, numba_type, _REALS)
 
 
-@intrinsic
-def load(_: Any, array: Any, index: Any) -> Any:
+def _wrapped(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    """A value of a compiled loop, as a function of lanes sees it."""
+    if isinstance(kind, types.BaseTuple):
+        parts = zip(kind, cgutils.unpack_tuple(builder, value), strict=True)
+        return tuple(_wrapped(context, builder, *part) for part in parts)
+    if isinstance(kind, types.Array):
+        return Memory(builder, context.make_array(kind)(context, builder, value).data)
+    if isinstance(kind, types.Integer):
+        return context.cast(builder, value, kind, types.int64)
+    return Lanes(builder, [_repeat(builder, value) if isinstance(kind, types.Float) else value])
+
+
+def in_loops(function: Callable[..., Any]) -> Any:
+    """Lets compiled loops call a function of lanes.
+
+    Its first argument is a tuple. It returns as many lanes as that has entries, or is annotated to
+    return None.
+    """
+    is_action = function.__annotations__["return"] is None
+
+    @wraps(function)
+    def result_type(first: Any, *_: Any) -> Any:
+        return types.void if is_action else types.UniTuple(_LanesType(), len(first))
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_vector_at(context, builder, signature, values), align=8)
+        result = function(*map(partial(_wrapped, context, builder), signature.args, values))
+        if is_action:
+            return context.get_dummy_value()
+        vectors = [a.vectors[0] if isinstance(a, Lanes) else _every(a) for a in result]
+        return context.make_tuple(builder, signature.return_type, vectors)
 
-    return lanes(array, types.int64), generate
-
-
-@intrinsic
-def store(_: Any, array: Any, index: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _vector_at(context, builder, signature, values), align=8)
-
-    return types.void(array, types.int64, lanes), generate
-
-
-@intrinsic
-def load_one(_: Any, array: Any, index: Any) -> Any:
-    """One element, in every lane."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _repeat(builder, builder.load(_address(context, builder, signature, values)))
-
-    return lanes(array, types.int64), generate
-
-
-@intrinsic
-def store_one(_: Any, array: Any, index: Any, value: Any) -> Any:
-    """The first lane only."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        first = builder.extract_element(values[2], ir.IntType(32)(0))
-        builder.store(first, _address(context, builder, signature, values))
-
-    return types.void(array, types.int64, lanes), generate
-
-
-@intrinsic
-def load_some(_: Any, array: Any, index: Any, count: Any) -> Any:
-    """The first `count` lanes; the others are zero and their memory is not touched."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector, mask = _vector_at(context, builder, signature, values), _mask(builder, values[2])
-        name, zeros = f"llvm.masked.load.v{WIDTH}f64.p0", _REALS([0.0] * WIDTH)
-        return _call(builder, name, _REALS, vector, ir.IntType(32)(8), mask, zeros)
-
-    return lanes(array, types.int64, types.int64), generate
-
-
-@intrinsic
-def store_some(_: Any, array: Any, index: Any, value: Any, count: Any) -> Any:
-    """The first `count` lanes."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        vector, mask = _vector_at(context, builder, signature, values), _mask(builder, values[3])
-        name = f"llvm.masked.store.v{WIDTH}f64.p0"
-        _call(builder, name, ir.VoidType(), values[2], vector, ir.IntType(32)(8), mask)
-
-    return types.void(array, types.int64, lanes, types.int64), generate
+    type_callable(function)(lambda _: result_type)
+    lower_builtin(function, types.VarArg(types.Any))(generate)
+    return function

@@ -10,26 +10,21 @@ import numpy as np
 from .arithmetic import (
     Limbs,
     add,
-    divide,
-    if_positive,
     like,
     load,
     load_one,
     load_some,
-    multiply,
     multiply_add,
     rescale,
     scratch,
     section,
-    sqrt,
     store,
     store_one,
     store_some,
-    subtract,
     total,
 )
-from .elementary import exp, log, shifted_sin
 from .expression import Op
+from .instructions import WORDS, execute
 from .jit import compiled, inlined
 from .lanes import WIDTH
 from .program import Program
@@ -40,57 +35,11 @@ _ONCE, _ROWS, _COLUMNS, _PAIRS = range(4)
 @compiled
 def run(code: np.ndarray, first: int, stop: int, memory: Limbs, count: int, row: int) -> None:
     """Executes code[first:stop] on the first `count` points of each register."""
-    vectors = range((count + WIDTH - 1) // WIDTH)
     for line in range(first, stop):
-        op, target = code[line, 0], code[line, 1]
-        a, b, c = code[line, 2], code[line, 4], code[line, 6]
-        da, db, dc = code[line, 3], code[line, 5], code[line, 7]
-        if op == Op.PICK:
-            store(memory, target, load_one(memory, a + row))
-        elif op == Op.MULTIPLY_ADD:
-            for v in vectors:
-                x, y = load(memory, a + v * da), load(memory, b + v * db)
-                store(memory, target + v * WIDTH, multiply_add(x, y, load(memory, c + v * dc)))
-        elif op == Op.SCALED_GAP:
-            for v in vectors:
-                gap = subtract(load(memory, a + v * da), load(memory, b + v * db))
-                store(memory, target + v * WIDTH, multiply(gap, load(memory, c + v * dc)))
-        elif op == Op.MULTIPLY:
-            for v in vectors:
-                x, y = load(memory, a + v * da), load(memory, b + v * db)
-                store(memory, target + v * WIDTH, multiply(x, y))
-        elif op == Op.ADD:
-            for v in vectors:
-                x, y = load(memory, a + v * da), load(memory, b + v * db)
-                store(memory, target + v * WIDTH, add(x, y))
-        elif op == Op.SUBTRACT:
-            for v in vectors:
-                x, y = load(memory, a + v * da), load(memory, b + v * db)
-                store(memory, target + v * WIDTH, subtract(x, y))
-        elif op == Op.DIVIDE:
-            for v in vectors:
-                x, y = load(memory, a + v * da), load(memory, b + v * db)
-                store(memory, target + v * WIDTH, divide(x, y))
-        elif op == Op.IF_POSITIVE:
-            for v in vectors:
-                x, y = load(memory, a + v * da), load(memory, b + v * db)
-                store(memory, target + v * WIDTH, if_positive(x, y, load(memory, c + v * dc)))
-        elif op == Op.EXP:
-            for v in vectors:
-                store(memory, target + v * WIDTH, exp(load(memory, a + v * da)))
-        elif op == Op.SQRT:
-            for v in vectors:
-                store(memory, target + v * WIDTH, sqrt(load(memory, a + v * da)))
-        elif op == Op.LOG:
-            for v in vectors:
-                store(memory, target + v * WIDTH, log(load(memory, a + v * da)))
-        elif op == Op.COPY:
-            for v in vectors:
-                store(memory, target + v * WIDTH, load(memory, a + v * da))
+        if code[line, 0] == Op.PICK:
+            store(memory, code[line, 1], load_one(memory, code[line, 2] + row))
         else:
-            quarters = 1.0 if op == Op.COS else 0.0
-            for v in vectors:
-                store(memory, target + v * WIDTH, shifted_sin(load(memory, a + v * da), quarters))
+            execute(memory, code, line * WORDS, (count + WIDTH - 1) // WIDTH)
 
 
 @inlined

@@ -13,8 +13,8 @@ from .arithmetic import (
     load_some,
     multiply,
     multiply_add,
-    ordered_sum,
-    raw_product,
+    normalised,
+    raw_multiply_add,
     rescale,
     scratch,
     sqrt,
@@ -23,7 +23,6 @@ from .arithmetic import (
     store_some,
     subtract,
     total,
-    two_sum,
 )
 from .jit import compiled, inlined
 from .lanes import WIDTH
@@ -41,13 +40,6 @@ def _pack(rows: Limbs, first: int, panel: Limbs) -> None:
             store_one(panel, k * WIDTH + lane, load_one(rows, start + k))
 
 
-@inlined
-def _accumulate(running: Limbs, a: Limbs, b: Limbs) -> Limbs:
-    hi, lo = raw_product(a, b)
-    hi, error = two_sum(running[0], hi)
-    return hi, running[1] + (lo + error)
-
-
 @compiled
 def _add_four_rows(a: Limbs, row: int, first: int, stop: int, panel: Limbs, sums: Limbs) -> None:
     """sums[r] += the sum over first <= k < stop of a[row + r, k] panel[k], for r = 0 to 3."""
@@ -59,12 +51,12 @@ def _add_four_rows(a: Limbs, row: int, first: int, stop: int, panel: Limbs, sums
     for k0 in range(first, stop, _RENORMALISE_EVERY):
         for k in range(k0, min(k0 + _RENORMALISE_EVERY, stop)):
             b = load(panel, k * WIDTH)
-            s0 = _accumulate(s0, load_one(a, r0 + k), b)
-            s1 = _accumulate(s1, load_one(a, r1 + k), b)
-            s2 = _accumulate(s2, load_one(a, r2 + k), b)
-            s3 = _accumulate(s3, load_one(a, r3 + k), b)
-        s0, s1 = ordered_sum(s0[0], s0[1]), ordered_sum(s1[0], s1[1])
-        s2, s3 = ordered_sum(s2[0], s2[1]), ordered_sum(s3[0], s3[1])
+            s0 = raw_multiply_add(load_one(a, r0 + k), b, s0)
+            s1 = raw_multiply_add(load_one(a, r1 + k), b, s1)
+            s2 = raw_multiply_add(load_one(a, r2 + k), b, s2)
+            s3 = raw_multiply_add(load_one(a, r3 + k), b, s3)
+        s0, s1 = normalised(s0), normalised(s1)
+        s2, s3 = normalised(s2), normalised(s3)
     for r, value in enumerate((s0, s1, s2, s3)):
         store(sums, r * WIDTH, value)
 
