@@ -12,6 +12,7 @@ import numpy as np
 from . import machine, panels
 from .arithmetic import Limbs
 from .expression import Op
+from .instructions import interpreter
 from .lanes import WIDTH
 from .threads import slices, spread
 
@@ -124,6 +125,10 @@ class Precision(StrEnum):
     def eps(self) -> float:
         return 2.0**-52 if self is Precision.FLOAT64 else 2.0**-104
 
+    @property
+    def limbs(self) -> int:
+        return 1 if self is Precision.FLOAT64 else 2
+
     def cast(self, array: Array) -> Array:
         return rounded(array) if self is Precision.FLOAT64 else widened(array)
 
@@ -169,7 +174,7 @@ def elementwise(op: Op, *operands: Array) -> DoubleDouble:
         if isinstance(operand, DoubleDouble):
             lo[k * pitch : k * pitch + size].reshape(shape)[...] = operand.lo
     code = np.array([[int(op), 0, 0, WIDTH, pitch, WIDTH, 2 * pitch, WIDTH]])
-    machine.run(code, 0, 1, (hi, lo), size, 0)
+    machine.run(interpreter(2), code, (hi, lo), size)
     return DoubleDouble(hi[:size].reshape(shape), lo[:size].reshape(shape))
 
 

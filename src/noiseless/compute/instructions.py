@@ -1,15 +1,29 @@
-"""What each instruction of the vector machine computes, and the code that carries one out."""
+"""What each instruction of the vector machine computes, and the interpreter that runs them."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import cache
 from inspect import signature
 from typing import Any, NamedTuple
 
-from numba.core import cgutils
+from llvmlite import ir
+from numba.core.cgutils import for_range_slice
+from numba.types import CPointer, float64, int64, void
 
-from .arithmetic import Limbs, add, divide, multiply, multiply_add, sqrt, subtract, where_above
+from .arithmetic import (
+    Limbs,
+    add,
+    divide,
+    load_one,
+    multiply,
+    multiply_add,
+    sqrt,
+    store,
+    subtract,
+    where_above,
+)
 from .elementary import exp, log, shifted_sin
 from .expression import Op
+from .jit import address_of
 from .lanes import WIDTH, Memory, in_loops
 
 WORDS = 8  # of an instruction: its op, its target, and three pairs of an address and its stride
@@ -41,32 +55,67 @@ INSTRUCTIONS = {
 }
 
 
-@contextmanager
-def _groups(builder: Any, vectors: Any, abreast: int) -> Iterator[Callable[..., list[Any]]]:
-    """A loop over the vectors, so many at a time. It gives the places of a group in a register."""
-    whole, last = vectors.type, builder.sub(vectors, vectors.type(1))
-    with cgutils.for_range_slice(builder, whole(0), vectors, whole(abreast)) as (first, _):
-        rest = [builder.add(first, whole(k)) for k in range(1, abreast)]
+def _sweep(
+    instruction: Instruction, memory: Limbs, target: Any, words: list[Any], vectors: Any
+) -> None:
+    builder, whole = memory[0].builder, vectors.type
+    last = builder.sub(vectors, whole(1))
+    with for_range_slice(builder, whole(0), vectors, whole(instruction.abreast)) as (first, _):
+        rest = [builder.add(first, whole(k)) for k in range(1, instruction.abreast)]
         # Past the end, the last vector is done again.
         rest = [builder.select(builder.icmp_signed("<", v, last), v, last) for v in rest]
-        yield lambda address, stride: [
-            builder.add(builder.mul(v, stride), address) for v in (first, *rest)
-        ]
+
+        def places(address: Any, stride: Any) -> list[Any]:
+            return [builder.add(builder.mul(v, stride), address) for v in (first, *rest)]
+
+        operands = [places(*words[2 * k : 2 * k + 2]) for k in range(instruction.arity)]
+        result = instruction.formula(*(tuple(m.load(*at) for m in memory) for at in operands))
+        for limb, value in zip(memory, result, strict=True):
+            limb.store(value, *places(target, whole(WIDTH)))
 
 
 @in_loops
-def execute(memory: Limbs, code: Memory, start: Any, vectors: Any) -> None:
-    """Carries out the instruction at this word of the code, on so many vectors of each register."""
-    builder, whole = code.builder, start.type
-    op, target, *words = (code.element(builder.add(start, whole(k))) for k in range(WORDS))
-    switch = builder.switch(op, done := builder.append_basic_block())
-    for name, instruction in INSTRUCTIONS.items():
-        switch.add_case(whole(int(name)), case := builder.append_basic_block())
-        builder.position_at_end(case)
-        with _groups(builder, vectors, instruction.abreast) as places:
-            operands = [places(*words[2 * k : 2 * k + 2]) for k in range(instruction.arity)]
-            result = instruction.formula(*(tuple(m.load(*at) for m in memory) for at in operands))
-            for limb, value in zip(memory, result, strict=True):
-                limb.store(value, *places(target, whole(WIDTH)))
-        builder.branch(done)
-    builder.position_at_end(done)
+def _execute(memory: Limbs, code: Memory, first: Any, stop: Any, vectors: Any, row: Any) -> None:
+    builder, whole = code.builder, row.type
+    with for_range_slice(builder, first, stop, whole(1)) as (line, _):
+        start = builder.mul(line, whole(WORDS))
+        op, target, *words = (code.element(builder.add(start, whole(k))) for k in range(WORDS))
+        switch = builder.switch(op, done := builder.append_basic_block())
+        for name in (Op.PICK, *INSTRUCTIONS):
+            switch.add_case(whole(int(name)), case := builder.append_basic_block())
+            builder.position_at_end(case)
+            if name is Op.PICK:
+                store(memory, target, load_one(memory, builder.add(words[0], row)))
+            else:
+                _sweep(INSTRUCTIONS[name], memory, target, words, vectors)
+            builder.branch(done)
+        builder.position_at_end(done)
+
+
+def _in_float64(code: Any, first: int, stop: int, vectors: int, row: int, x: Any) -> None:
+    _execute((x,), code, first, stop, vectors, row)
+
+
+def _in_double_double(
+    code: Any, first: int, stop: int, vectors: int, row: int, hi: Any, lo: Any
+) -> None:
+    _execute((hi, lo), code, first, stop, vectors, row)
+
+
+@cache
+def interpreter(limbs: int) -> int:
+    """Its address in this process. Loops that called it by name would each compile it again."""
+    arguments = [CPointer(int64), *[int64] * 4, *[CPointer(float64)] * limbs]
+    return address_of((_in_float64, _in_double_double)[limbs - 1], void(*arguments))
+
+
+@in_loops
+def interpret(
+    memory: Limbs, address: Any, code: Memory, first: Any, stop: Any, count: Any, row: Any
+) -> None:
+    """Has the `interpreter` execute code[first:stop] on `count` points of each register."""
+    builder, whole = code.builder, count.type
+    vectors = builder.udiv(builder.add(count, whole(WIDTH - 1)), whole(WIDTH))
+    arguments = [code.data, first, stop, vectors, row, *(limb.data for limb in memory)]
+    kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+    builder.call(builder.inttoptr(address, kind.as_pointer()), arguments)

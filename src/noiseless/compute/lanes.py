@@ -185,6 +185,8 @@ def _wrapped(context: Any, builder: Any, kind: Any, value: Any) -> Any:
         return tuple(_wrapped(context, builder, *part) for part in parts)
     if isinstance(kind, types.Array):
         return Memory(builder, context.make_array(kind)(context, builder, value).data)
+    if isinstance(kind, types.CPointer):
+        return Memory(builder, value)
     if isinstance(kind, types.Integer):
         return context.cast(builder, value, kind, types.int64)
     return Lanes(builder, [_repeat(builder, value) if isinstance(kind, types.Float) else value])

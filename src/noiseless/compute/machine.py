@@ -23,8 +23,7 @@ from .arithmetic import (
     store_some,
     total,
 )
-from .expression import Op
-from .instructions import WORDS, execute
+from .instructions import interpret
 from .jit import compiled, inlined
 from .lanes import WIDTH
 from .program import Program
@@ -33,18 +32,15 @@ _ONCE, _ROWS, _COLUMNS, _PAIRS = range(4)
 
 
 @compiled
-def run(code: np.ndarray, first: int, stop: int, memory: Limbs, count: int, row: int) -> None:
-    """Executes code[first:stop] on the first `count` points of each register."""
-    for line in range(first, stop):
-        if code[line, 0] == Op.PICK:
-            store(memory, code[line, 1], load_one(memory, code[line, 2] + row))
-        else:
-            execute(memory, code, line * WORDS, (count + WIDTH - 1) // WIDTH)
+def run(interpreter: int, code: np.ndarray, memory: Limbs, count: int) -> None:
+    """Executes the code on the first `count` points of each register."""
+    interpret(memory, interpreter, code, 0, len(code), count, 0)
 
 
 @inlined
 def _run_stage(program: Program, stage: int, memory: Limbs, count: int, row: int) -> None:
-    run(program.code, program.stages[stage], program.stages[stage + 1], memory, count, row)
+    first, stop = program.stages[stage], program.stages[stage + 1]
+    interpret(memory, program.interpreter, program.code, first, stop, count, row)
 
 
 @inlined

@@ -10,7 +10,8 @@ from . import machine
 from .arithmetic import Limbs
 from .doubledouble import Array, DoubleDouble, Precision, limbs, plain, rounded
 from .expression import Expression, as_expression
-from .program import assemble
+from .instructions import interpreter
+from .program import Program, assemble
 from .threads import slices, spread
 
 _WORK_PER_TASK = 3_000_000  # instructions times pairs, in float64: some tenths of a millisecond
@@ -28,6 +29,9 @@ class Pairwise:
         self.count, self.dim = len(formulas), dim
         self.program = assemble(formulas, dim, parameters)
 
+    def loaded(self, precision: Precision) -> Program:
+        return self.program._replace(interpreter=interpreter(precision.limbs))
+
     def tasks(self, x: np.ndarray, y: np.ndarray, precision: Precision, most: int) -> list[slice]:
         if x.shape[1] != self.dim or y.shape[1] != self.dim:  # the loops do not check bounds
             raise ValueError(f"expected points with {self.dim} coordinates")
@@ -43,10 +47,10 @@ class Pairwise:
     ) -> Array:
         """f_q(x_i, y_j) at [q, i, j]. Without y, the lower triangle of x against itself."""
         rows, columns = plain(x), plain(x if y is None else y)
-        out = precision.zeros(self.count, len(rows), len(columns))
+        out, program = precision.zeros(self.count, len(rows), len(columns)), self.loaded(precision)
         spread(
             lambda task: machine.tabulate(
-                self.program,
+                program,
                 parameters,
                 rows,
                 columns,
@@ -76,9 +80,10 @@ class Pairwise:
         """
         if members.shape != weights.shape or not x.shape[1] == y.shape[1] == self.dim:
             raise ValueError("the groups, weights and points do not match")
-        out = Precision.of(weights).zeros(len(x), 1, self.count)
+        precision = Precision.of(weights)
+        out = precision.zeros(len(x), 1, self.count)
         points = plain(x), plain(groups), plain(y), plain(members)
-        machine.contract_groups(self.program, *points, limbs(weights), limbs(out))
+        machine.contract_groups(self.loaded(precision), *points, limbs(weights), limbs(out))
         return out[:, 0]
 
     def probe(
@@ -89,10 +94,11 @@ class Pairwise:
         Only the lower triangle of the symmetric `matrix` is read.
         """
         precision, x, operands = Precision.of(matrix), plain(x), (limbs(matrix), limbs(vector))
+        program = self.loaded(precision)
 
         def share(task: slice) -> Array:
             out = precision.zeros(self.count, len(x) + 1)
-            machine.probe(self.program, parameters, x, task.start, task.stop, *operands, limbs(out))
+            machine.probe(program, parameters, x, task.start, task.stop, *operands, limbs(out))
             return out
 
         first, *others = spread(share, self.tasks(x, x, precision, most=6)[::-1])
@@ -131,7 +137,7 @@ class Contraction:
         if offset is not None:
             start[0] = offset[:, None]
         self.start = limbs(start)
-        self.loop = _contract_in(self.precision)
+        self.loop, self.program = _contract_in(self.precision), formulas.loaded(self.precision)
 
     def __call__(self, x: np.ndarray) -> Array:
         out = tuple([limb.repeat(len(x), 0) for limb in self.start])
@@ -143,4 +149,4 @@ class Contraction:
         return out[0] if len(out) == 1 else DoubleDouble(*out)
 
     def _add(self, x: np.ndarray, out: Limbs) -> None:
-        self.loop(self.formulas.program, plain(np.asarray(x, float)), self.y, self.weights, out)
+        self.loop(self.program, plain(np.asarray(x, float)), self.y, self.weights, out)

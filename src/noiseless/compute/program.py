@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .expression import Expression, Op, Varies, in_order, shared
+from .instructions import WORDS
 from .lanes import WIDTH
 
 _L1_CACHE_VALUES = 4096
@@ -30,6 +31,7 @@ class Program(NamedTuple):
     x_address: int  # coordinate k lies k registers further on
     y_address: int
     size: int
+    interpreter: int = 0  # its address, once the precision is known
 
 
 def _fused(outputs: list[Expression]) -> list[Expression]:
@@ -114,7 +116,7 @@ def assemble(formulas: Sequence[Expression], dim: int, parameters: int = 0) -> P
         elif node.op in (Op.X, Op.Y):
             place[node] = (base + (int(node.value) + dim * (node.op is Op.Y)) * pitch, WIDTH)
 
-    code = np.zeros((len(steps), 8), np.int64)
+    code = np.zeros((len(steps), WORDS), np.int64)
     for row, step in zip(code, steps, strict=True):
         words = [step.op, place[step][0], *(word for a in step.operands for word in place[a])]
         row[: len(words)] = words
