@@ -11,6 +11,7 @@ from ...data.observations import Observations
 from ...data.sites import Fold
 from ...expansions import dense
 from ...expansions.base import Expansion, Solution
+from ...expansions.smoothness import is_smooth
 from ...expansions.transform import Transform
 from ...wording import counted, listed
 from ..assessment import Assessment
@@ -125,11 +126,13 @@ def solve_trial(task: Task, trial: Trial, data: Observations) -> tuple[Solution,
     learned, needed = float(np.exp(trial.theta[0])), trial.needed_ridge
     as_tuned = needed == learned or trial.ridge_is_idle
     attempts = [(needed, trial.point.system.precision if as_tuned else Precision.DOUBLE_DOUBLE)]
+    attempts = list(dict.fromkeys([*attempts, (needed, Precision.DOUBLE_DOUBLE)]))
     attempts += [(learned * 100.0**k, Precision.DOUBLE_DOUBLE) for k in range(16)]
     for ridge, precision in attempts:
         ridges = ridge + slope_ridges(trial.family, trial.theta, data)
         solution = dense.solve(kernel, data, ridges, precision, constant=True)
-        if solution and dense.meets_equations(solution, data.values, ridges, 0.05):
+        is_solved = solution and dense.meets_equations(solution, data.values, ridges, 0.05)
+        if solution and is_solved and is_smooth(solution.expansion, data.values):
             return solution, ridge
     raise ArithmeticError(f"no ridge makes {kernel} solvable")
 
