@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import noiseless as nl
-from noiseless.data.screening import MOST_SEPARATE
+from noiseless.data.columns import MOST_SEPARATE, fields_among
 from noiseless.data.settings import Settings
 from noiseless.learning import fitting
 
@@ -30,7 +30,7 @@ def learners(monkeypatch):
         monkeypatch.setattr(fitting, name, watched)
 
     watch("choose")
-    watch("field_model")
+    watch("assessed_field")
     return seen
 
 
@@ -81,11 +81,16 @@ def test_groups_are_few_outputs_or_alike_ones_that_failed_together(seed):
     transform = np.repeat(rng.choice(["log", "none"], len(lengths)), lengths)
     y = np.repeat(rng.choice([1.0, np.nan], (1, len(lengths)), p=[0.8, 0.2]), lengths, axis=1)
     settings = Settings(transform=transform).for_outputs(range(len(transform)))
-    groups = list(fitting._groups(y, settings))
+    runs = y * np.arange(1, 5)[:, None]
+    fields = list(fields_among([f"y{k}" for k in range(y.size)], runs, settings.options))
+    groups = list(fitting._groups(runs, None, fields))
     assert [k for group in groups for k in range(group.start, group.stop)] == [*range(y.size)]
     for group in groups:
         assert len(set(np.isnan(y[0, group]))) == 1
-        assert y[:, group].size <= MOST_SEPARATE or len(set(transform[group])) == 1
+        assert group not in fields or len(set(transform[group])) == 1
+    for length, start in zip(lengths, np.cumsum(lengths) - lengths, strict=True):
+        if length > MOST_SEPARATE and np.isfinite(y[0, start]):
+            assert any(each.start <= start and start + length <= each.stop for each in fields)
     if y.size <= MOST_SEPARATE:
         assert len(groups) == 1 + np.count_nonzero(np.diff(np.isnan(y[0])))
 

@@ -168,21 +168,16 @@ class CurveAssessment(Assessment):
         _, first, nearest = np.unique(run, return_index=True, return_inverse=True)
         return metric, self.task.sites.unit[self.model.rows[first]] * metric, nearest
 
-
-def with_curves(plain: Assessment) -> tuple[Assessment, list[str]]:
-    """The better of an output's model and, if its rows are curves, a model of those; with a note.
-
-    The plain model sees time as one more input, and so can follow a front that moves with the rest.
-    """
-    if plain.error[0] < ROUNDING_LEVEL or (curves := as_curves(plain.task)) is None:
-        return plain, []
-    if curves.loss < plain.loss:
-        return curves, []
-    return plain, [
-        f"The rows are {len(curves.form.first)} curves along {plain.task.inputs[curves.form.along]}"
-        f". A model of them as curves was estimated at {curves.error[0]:.1e}, so this one was "
-        f"kept. Its estimate rests on whole curves held out, and its held-out figure on rows."
-    ]
+    @property
+    def passed_over(self) -> list[str]:
+        """A note for a better model, which sees time as one more input and so can follow a front
+        that moves with the others.
+        """
+        return [
+            f"The rows are {len(self.form.first)} curves along {self.task.inputs[self.form.along]}"
+            f". A model of them as curves did no better ({self.error[0]:.1e}). This estimate rests "
+            f"on whole curves that were held out, but the held-out figure on single rows."
+        ]
 
 
 def as_curves(task: Task) -> CurveAssessment | None:

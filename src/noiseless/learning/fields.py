@@ -28,6 +28,8 @@ from .target import transforms_for
 from .task import Task
 
 _SAMPLED = 500
+_DRAWS = 4  # mixtures: on few runs, the kernel that suits one of them is much a matter of chance
+_DRAWN_RUNS = 400  # in all of them together
 _TRUNCATION = 0.25  # of each output's own held-out error
 _TUNING_SHARE = 0.7  # of the runs, which the outputs that tune the kernel must have in common
 _MOST_SOLVES = 8  # each pattern of gaps takes a solve; in all they cost this many of the largest
@@ -68,7 +70,7 @@ class SharedKernel:
 
     @classmethod
     def of(cls, task: Task) -> Self:
-        """For each transform, a kernel tuned on a random mixture of modes and judged on them all.
+        """For each transform, kernels tuned on random mixtures of modes and judged on them all.
 
         A sample of the outputs stands for the field.
         """
@@ -80,7 +82,10 @@ class SharedKernel:
         varying = np.flatnonzero(np.fmax.reduce(task.y) > np.fmin.reduce(task.y))
         complete, columns = _complete_block(known, rng.permutation(varying))
         y, judged = task.y[np.ix_(complete, columns)], np.isin(complete, rows)
-        attempts = []
+        attempts, transforms = (
+            [],
+            transforms * int(np.clip(_DRAWN_RUNS // len(complete), 1, _DRAWS)),
+        )
         for k, transform in enumerate(transforms):
             z, mixture = transform.forward(y), np.zeros((len(task.y), 1))
             mixture[complete] = (basis := ReducedBasis.of(z)).mixture(rng)
@@ -154,14 +159,10 @@ class SharedKernel:
         return z, errors
 
 
-def field_model(task: Task) -> Model:
-    kernel = SharedKernel.of(task)
-    return kernel.model(kernel.transform.forward(task.y))
-
-
 def assessed_field(task: Task) -> Assessment:
     """Its own task has the model's predictions in the gaps, within the range of the runs."""
-    model, y, gaps = field_model(task), task.y.copy(), np.isnan(task.y)
+    kernel, y, gaps = SharedKernel.of(task), task.y.copy(), np.isnan(task.y)
+    model = kernel.model(kernel.transform.forward(task.y))
     if (runs := gaps.any(axis=1)).any():
         predicted = model.transform.back(model.solution.expansion.values(task.x[runs]))
         y[gaps] = np.clip(predicted[gaps[runs]], np.nanmin(y), np.nanmax(y))

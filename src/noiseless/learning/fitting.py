@@ -1,16 +1,16 @@
 """From a table of runs to a fitted model."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from dataclasses import replace
-from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..data.columns import fields_among, stretches
 from ..data.region import Region
 from ..data.runs import Runs
-from ..data.screening import MOST_SEPARATE, screen
+from ..data.screening import screen
 from ..data.settings import Settings
 from ..data.sites import Sites
 from ..errors import InputError
@@ -26,12 +26,15 @@ from .cheap import cheap_runs, counterparts, guided
 from .choosing import Precedents, choose
 from .constant import constant
 from .continuation import limits_of
-from .fields import field_model
+from .curves import as_curves
+from .fields import assessed_field
 from .given import density_at, given_model
 from .gradients import vetted, what_became, within
 from .outliers import spoiler
 from .refit import PROBES, ChosenSites, Refit
 from .task import Progress, Task, deviation, quietly
+
+_VALUES_ALONE = "This model is fitted to the values alone, with no gradients or cheap model."
 
 
 class Part(NamedTuple):
@@ -92,8 +95,9 @@ def fit_runs(
     parts: list[Part] = []
     held_out, deviations = np.full(runs.y.shape, np.nan), np.empty(len(runs.outputs))
     inputs = tuple(runs.inputs[k] for k in active)
-    for columns in _groups(table.y, runs.gradients, settings):
-        usable = np.isfinite(table.y[:, columns.start])
+    fields = [] if settings.kernel else list(fields_among(runs.outputs, table.y, settings.options))
+    for columns in _groups(table.y, runs.gradients if settings.kernel else None, fields):
+        usable = np.isfinite(table.y[:, columns]).any(axis=1)
         x, source = np.ascontiguousarray(table.x[usable][:, active]), table.source[usable]
         sites = (ChosenSites if refit else Sites)(x, probes[:, active], settings.seed)
         y = table.y[usable, columns]
@@ -101,7 +105,9 @@ def fit_runs(
         gradients = None if runs.gradients is None else runs.gradients[source, columns][..., active]
         task = Task(sites, y, inputs, runs.outputs[columns], first, progress, executor, gradients)
         task = task.during(*np.divide([columns.start, columns.stop], len(runs.outputs)))
-        if settings.kernel is None:
+        if columns in fields:
+            new = [_field(task)]
+        elif settings.kernel is None:
             own = map(settings.of_output, range(columns.start, columns.stop))
             new = list(_learned(task, own, runs.rows[source], cheap, precedents, refit))
         else:
@@ -153,14 +159,11 @@ def _learned(
     precedents: Precedents | None,
     refit: Refit | None,
 ) -> Iterator[Part]:
-    """A few outputs each alone, under its `own` settings, and many as a field.
+    """Each output alone, under its `own` settings.
 
     `numbers` are what messages call the runs.
     """
     m = len(task.outputs)
-    if m > MOST_SEPARATE and np.ptp(task.y, axis=0).any():
-        yield Part.of(Assessment(task, field_model(task)), [])
-        return
     tasks = [
         task.of_output(k, settings).during(k / m, (k + 1) / m, f"{name}: ")
         for k, (name, settings) in enumerate(zip(task.outputs, own, strict=True))
@@ -176,12 +179,15 @@ def _learned(
         if not np.ptp(each.y):
             yield Part(*constant(each))
             continue
-        assessed = next(chosen)
+        assessed, gain = next(chosen), list[str]()
         if source := cheap.get(each.outputs[0]):
             assessed, gain = guided(assessed, source)
-            notes += gain
         assessed, odd = spoiler(assessed, numbers)
-        notes += odd + what_became(each, assessed)
+        curves = None if odd else as_curves(replace(each, gradients=None))
+        if curves and curves.loss < assessed.loss:
+            yield Part.of(curves, notes + [_VALUES_ALONE] * bool(each.slopes or source))
+            continue
+        notes += gain + odd + what_became(each, assessed) + (curves.passed_over if curves else [])
         yield Part.of(assessed, notes, "one run that disagrees with the rest" if odd else "")
 
 
@@ -189,27 +195,30 @@ def _solvable(task: Task) -> Task:
     return within(task, task.effort.solved)
 
 
-def _groups(y: np.ndarray, gradients: np.ndarray | None, settings: Settings) -> Iterator[slice]:
-    """Neighbouring outputs that failed in the same runs and, for a given kernel, have the same
-    derivatives known.
+def _field(task: Task) -> Part:
+    """What filled the gaps in its outputs is neither held out nor part of their spread."""
+    notes = [_VALUES_ALONE] * bool(task.gradients is not None or task.settings.cheap)
+    part, gaps = Part.of(assessed_field(replace(task, gradients=None)), notes), np.isnan(task.y)
+    if not gaps.any():
+        return part
+    held_out, spread = np.where(gaps, np.nan, part.held_out), deviation(task.y)
+    missed = np.sqrt(np.nanmean(((task.y - held_out) / spread) ** 2, axis=0))
+    error = part.account.absolute_error / spread
+    return Part(part.posterior, replace(part.account, error=error, held_out_error=missed), held_out)
 
-    They are either few enough to be fitted one by one, or alike in their transform and bounds.
+
+def _groups(y: np.ndarray, gradients: np.ndarray | None, fields: list[slice]) -> Iterator[slice]:
+    """Each field, and between them neighbouring outputs that failed in the same runs and have the
+    same of these gradients known.
     """
-    missing = np.isnan(y.T)
-    if settings.kernel is not None and gradients is not None:
+    missing, start = np.isnan(y.T), 0
+    if gradients is not None:
         missing = np.hstack([missing, *np.isfinite(gradients)])
-    for together in _stretches(range(len(missing)), lambda k: missing[k].tobytes()):
-        start = together.start
-        for alike in _stretches(together, settings.options):
-            if alike.stop - start > MOST_SEPARATE and alike.start > start:
-                yield slice(start, start := alike.start)
-        yield slice(start, together.stop)
-
-
-def _stretches(outputs: range, key: Callable[[int], object]) -> Iterator[range]:
-    for _, group in groupby(outputs, key):
-        members = list(group)
-        yield range(members[0], members[-1] + 1)
+    for field in [*fields, slice(len(missing), None)]:
+        for together in stretches(range(start, field.start), lambda k: missing[k].tobytes()):
+            yield slice(together.start, together.stop)
+        if start := field.stop:
+            yield field
 
 
 def _degeneracies(region: Region, inputs: tuple[str, ...]) -> list[str]:

@@ -163,6 +163,8 @@ class Task:
 
 
 def deviation(y: np.ndarray) -> np.ndarray:
-    """The standard deviation of each column, or for a constant one its size."""
-    spread = np.where(np.ptp(y, axis=0) > 0, rms(y - y.mean(axis=0)), np.abs(y[0]))
+    """The standard deviation of each column, or for a constant one its size. NaN is ignored."""
+    known, high = ~np.isnan(y), np.fmax.reduce(y)
+    spread = rms(np.where(known, y - y.mean(axis=0, where=known), 0)) / np.sqrt(known.mean(axis=0))
+    spread = np.where(high > np.fmin.reduce(y), spread, np.abs(high))
     return np.where(spread > 0, spread, 1)
