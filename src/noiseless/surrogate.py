@@ -33,6 +33,7 @@ from .store import model as model_file
 if TYPE_CHECKING:
     from .analysis.objective import Objective
     from .analysis.results import Moments, Sobol
+    from .questions.calibration.result import Calibration
     from .questions.risk import Probability, Quantile
     from .sampling.forecast import Forecast
 
@@ -374,6 +375,36 @@ class Surrogate:
         from .analysis.objective import Objective, output_index
 
         return Objective(self._fitted, output_index(self.outputs, output), self._columns)
+
+    def calibrate(
+        self,
+        measured: Any,
+        sigma: Any,
+        *,
+        fixed: Any = None,
+        domain: Any = None,
+        samples: int = 2000,
+        seed: int = 0,
+    ) -> Calibration:
+        """The inputs that explain some measurements: the likeliest as `x`, and draws as `samples`.
+
+        The likelihood includes the model's own error. There is a warning if no inputs fit, or if
+        the sampler does not converge.
+
+        Args:
+            measured: A value for each output, or a dict or row by name. NaN stands for none.
+            sigma: The standard deviation of each measurement's noise, or one for all.
+            fixed: The inputs that are known, by name.
+            domain: The prior. By default the fit's domain, or else the region of the runs.
+            samples: How many draws.
+            seed: Governs every random choice.
+        """
+        from .questions.calibration.calibrate import calibrate, problem_of
+
+        result = calibrate(problem_of(self._fitted, measured, sigma, fixed, domain, seed), samples)
+        for message in result.warnings:
+            warnings.warn(message, AccuracyWarning, stacklevel=2)
+        return replace(result, surrogate=self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a data-only file, atomically. `noiseless.load` reads it back."""

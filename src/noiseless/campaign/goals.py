@@ -3,10 +3,11 @@
 from typing import Any
 
 from ..errors import InputError
+from .calibration import CalibrationKeys
 from .study_file import GoalKeys, checked
 
 # By the key that marks each in the table.
-GOALS: dict[str, type[GoalKeys]] = {}
+GOALS: dict[str, type[GoalKeys]] = {"calibrate": CalibrationKeys}
 
 
 def read_goal(table: dict[str, Any]) -> GoalKeys:

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from noiseless.cli import design, export, fit, paper, predict, report, run, suggest
+from noiseless.cli import calibrate, design, export, fit, paper, predict, report, run, suggest
 from noiseless.cli.terminal import allow_any_character, plain_warnings, tell
 from noiseless.errors import InputError
 
@@ -55,6 +55,7 @@ main.add_command(fit.fit)
 main.add_command(predict.predict)
 main.add_command(design.design)
 main.add_command(suggest.suggest)
+main.add_command(calibrate.calibrate)
 main.add_command(run.run)
 main.add_command(report.report)
 main.add_command(export.export)

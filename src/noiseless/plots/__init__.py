@@ -5,6 +5,7 @@ Every plot takes the axes to draw on, makes a new figure without them, and retur
 """
 
 from .accuracy import convergence, error_by_output, held_out, spectrum
+from .calibration import fit_to_data, posterior
 from .inputs import effect, effects, sensitivity, sensitivity_by_output
 from .page import write_report
 
@@ -13,7 +14,9 @@ __all__ = [
     "effect",
     "effects",
     "error_by_output",
+    "fit_to_data",
     "held_out",
+    "posterior",
     "sensitivity",
     "sensitivity_by_output",
     "spectrum",

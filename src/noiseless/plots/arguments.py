@@ -2,12 +2,14 @@
 
 from ..analysis.results import Sobol
 from ..errors import InputError
+from ..questions.calibration.result import Calibration
 from ..sampling.forecast import Forecast
 from ..surrogate import Surrogate
 
 _SOURCES: dict[type, str] = {
     Surrogate: "s must come from noiseless.fit or noiseless.load",
     Sobol: "indices must come from s.sobol()",
+    Calibration: "post must come from s.calibrate or noiseless.calibrate",
     Forecast: "forecast must come from s.forecast(tol)",
 }
 

@@ -1,0 +1,148 @@
+"""`noiseless calibrate`: from a model file and a table of measurements to the inputs behind them."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from noiseless.cli.by_output import Given, _parsed, for_each_output
+from noiseless.cli.design import seed_option
+from noiseless.cli.options import EXISTING_FILE, NEW_FILE, check_destination, table_options
+from noiseless.cli.terminal import progress_display, show, tell, warn
+from noiseless.errors import AccuracyWarning, InputError
+from noiseless.wording import counted
+
+if TYPE_CHECKING:
+    from noiseless.questions.calibration.result import Calibration
+
+_PICTURES = (".png", ".svg", ".pdf")
+
+
+@click.command()
+@click.argument("model", type=EXISTING_FILE)
+@click.argument("measurements", type=EXISTING_FILE)
+@click.argument("ranges", nargs=-1)
+@click.option(
+    "--sigma",
+    multiple=True,
+    metavar="[NAME=]VALUE",
+    callback=_parsed(click.FLOAT),
+    help="The standard deviation of the measurements' noise, or of one's. May be repeated.",
+)
+@click.option(
+    "--fix",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=_parsed(str),
+    help="An input whose value is known. May be repeated.",
+)
+@click.option(
+    "--samples", type=click.IntRange(min=1), default=2000, show_default=True, help="How many draws."
+)
+@click.option("-o", "--output", type=NEW_FILE, help="Write the draws to this table.")
+@click.option("--plot", type=NEW_FILE, help="Draw the posterior and the fit: .png, .svg or .pdf.")
+@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+@seed_option
+@table_options
+def calibrate(
+    model: Path,
+    measurements: Path,
+    ranges: tuple[str, ...],
+    sigma: Given,
+    fix: Given,
+    samples: int,
+    output: Path | None,
+    plot: Path | None,
+    as_json: bool,
+    seed: int,
+    **reading: Any,
+) -> None:
+    """Find the inputs at which a MODEL matches a table of MEASUREMENTS.
+
+    The table has one row under the outputs' names, or a row for each output with its name, its
+    value and perhaps its sigma. The prior is the model's domain, or else the region of its runs.
+    RANGES, such as NAME=LOW:HIGH or NAME=LOW:HIGH:log, replace it for those inputs.
+    """
+    import warnings
+
+    import noiseless
+    from noiseless.cli.suggest import _within
+    from noiseless.tables.formats import read_table, table_writer
+    from noiseless.tables.measurements import select_measurements
+
+    for path in filter(None, (output, plot)):
+        check_destination(path, model, measurements)
+    if plot and plot.suffix.lower() not in _PICTURES:
+        raise InputError(f"--plot must end in one of {', '.join(_PICTURES)}: {plot}.")
+    if measurements.suffix.lower() == ".npz" != model.suffix.lower():
+        raise InputError(f"{measurements} is no table; the model comes first.")
+    surrogate = noiseless.load(model)
+    outputs = surrogate.outputs
+    measured, own, notes = select_measurements(read_table(measurements, **reading), outputs)
+    if not sigma and not own:
+        raise InputError("Give the standard deviation of the measurements, as in --sigma 0.01.")
+    for note in notes:
+        warn(note)
+    unknown = float("nan")
+    noise = for_each_output(
+        sigma,
+        "--sigma",
+        outputs,
+        (own.get(name, unknown) for name in outputs),
+        lambda name: _meant(name, outputs),
+    )
+    with progress_display("Calibrating"), warnings.catch_warnings():
+        if not as_json:  # the printed result has them
+            warnings.simplefilter("ignore", AccuracyWarning)
+        post = surrogate.calibrate(
+            measured,
+            noise,
+            fixed=_fixed(fix, surrogate.inputs),
+            domain=_within(surrogate, ranges) if ranges else None,
+            samples=samples,
+            seed=seed,
+        )
+    show(json.dumps(post.to_dict(), indent=2) if as_json else str(post))
+    if output:
+        with table_writer(output, post.inputs, surrogate.levels) as write:
+            write(post.coded)
+        tell(f"Wrote {counted(samples, 'draw')} to {output}")
+    if plot:
+        _draw(post, plot)
+        tell(f"Wrote {plot}")
+
+
+def _meant(name: str, known: Sequence[str]) -> list[str]:
+    """The one that this stands for without its unit, if there is just one."""
+    from noiseless.tables.names import short_name
+
+    matches = [
+        each for each in known if short_name(each) == name.strip().casefold().replace("_", " ")
+    ]
+    return matches if len(matches) == 1 and name not in known else []
+
+
+def _fixed(given: Given, inputs: Sequence[str]) -> dict[str, str]:
+    fixed = {}
+    for name, value in given:
+        if name is None:
+            raise InputError(f"--fix takes a name and a value, as in {inputs[0]}={value}.")
+        fixed[(_meant(name, inputs) or [name])[0]] = value
+    return fixed
+
+
+def _draw(post: "Calibration", path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    from noiseless import plots
+
+    side = float(max(5, 1.5 + 1.6 * min(post.prior.dim, 8)))
+    figure = Figure((side + 6, side), layout="constrained")
+    left: Any
+    right: Any
+    left, right = figure.subfigures(1, 2, width_ratios=[side, 6])
+    plots.posterior(post, left)
+    plots.fit_to_data(post, right)
+    figure.savefig(path)

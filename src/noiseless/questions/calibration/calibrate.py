@@ -1,0 +1,132 @@
+"""From a model and measurements to a calibration."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.special import chdtrc
+
+from ...analysis.measure import Measure
+from ...arguments import whole
+from ...compute import memory
+from ...data.coding import decode
+from ...errors import InputError
+from ...expansions.base import rms
+from ...model.fitted import Fitted
+from ...wording import listed
+from .chains import MOST_R_HAT, Sample, sample
+from .findings import Answer, best_fit, fixed_if_alone, pieces_of, unfixed
+from .measurements import Measurements
+from .prior import Prior, fixed_values
+from .problem import Problem
+from .result import Calibration
+
+DRAWS = 2000  # the fewest from which answers are told apart
+
+_MOST_DRAWS = 100_000
+_AT_THE_END = 3.5  # in scores: within 2e-4 of the range
+_FAR_TAIL = 3.5
+_NOTICEABLE = 0.1  # of the posterior, outside the region of the runs
+
+
+def problem_of(
+    fitted: Fitted, measured: Any, sigma: Any, fixed: Any = None, domain: Any = None, seed: int = 0
+) -> Problem:
+    """From what `Surrogate.calibrate` was given."""
+    data = Measurements.of(measured, sigma, fitted.runs.outputs)
+    measure = Measure.of(fitted, domain).within_the_runs()
+    size = 8 * len(fitted.runs.outputs) * 128 * (6 * len(fitted.runs.inputs) + 12)
+    memory.require(size, "this calibration", "fit a model of fewer outputs")
+    prior = Prior.of(measure, fixed_values(fixed, fitted.runs))
+    return Problem(fitted, data, prior, whole(seed, "seed", 0))
+
+
+def calibrate(problem: Problem, count: int = DRAWS) -> Calibration:
+    if whole(count, "samples") > _MOST_DRAWS:
+        raise InputError(f"samples must be at most {_MOST_DRAWS:,}, not {count:,}")
+    fitted, data, prior = problem.fitted, problem.measurements, problem.prior
+    draws = sample(problem, max(count, DRAWS))
+    pieces = pieces_of(problem, draws)
+    best = np.vstack([best_fit(problem, draws, pieces == k) for k in range(pieces.max() + 1)])
+    points, std = prior.points(best), problem.std(best)
+    misfits = problem.misfit(best, std)[0]
+    names = np.array([fitted.runs.inputs[k] for k in prior.free], object)
+    loose = unfixed(problem, draws, pieces)
+    result = Calibration(
+        inputs=fitted.runs.inputs,
+        kinds=fitted.runs.kinds,
+        coded=prior.points(draws.scores[:count]),
+        pieces=pieces[:count],
+        answers=tuple(
+            Answer(decode(x, fitted.runs.kinds), x, float(np.mean(pieces == k)), float(misfit))
+            for k, (x, misfit) in enumerate(zip(points, misfits, strict=True))
+        ),
+        unfixed=tuple(names[loose]),
+        outputs=tuple(fitted.runs.outputs[k] for k in data.columns),
+        measured=data.values,
+        sigma=data.sigma,
+        predicted=fitted.response.values(points[:1])[0, data.columns],
+        model_error=std[0] * data.sigma,
+        # Fitting can only lower chi-squared, so this errs towards believing the fit.
+        p_value=float(chdtrc(len(data.columns), misfits.min())),
+        convergence=draws.convergence,
+        prior=prior,
+    )
+    notes = _notes(result, problem, draws, best[0], names, loose)
+    return replace(result, warnings=tuple(_warnings(result)), notes=tuple(notes))
+
+
+def _warnings(result: Calibration) -> Iterator[str]:
+    if not result.fits:
+        scores = (result.measured - result.predicted) / np.hypot(result.sigma, result.model_error)
+        worst = int(np.abs(scores).argmax())
+        yield (
+            f"No inputs in {result.prior.words} fit the measurements, so the intervals mean little. "
+            f"The closest miss {result.outputs[worst]} by {abs(scores[worst]):.3g} standard "
+            f"deviations. Check the ranges, the units and sigma; or the simulation lacks something "
+            f"that the test has."
+        )
+    if not result.convergence.converged:
+        yield (
+            f"The sampler did not converge, so the intervals and shares are rough: R-hat is "
+            f"{result.convergence.r_hat:.3g}, and should be under {MOST_R_HAT}. Fix some inputs, or "
+            f"narrow their ranges."
+        )
+
+
+def _notes(
+    result: Calibration,
+    problem: Problem,
+    draws: Sample,
+    z: np.ndarray,
+    names: np.ndarray,
+    loose: np.ndarray,
+) -> Iterator[str]:
+    prior = problem.prior
+    tied = loose & fixed_if_alone(problem, draws) & (prior.dim > 1)
+    if (loose & ~tied).any():
+        yield f"The measurements say little about {listed(names[loose & ~tied])}."
+    if tied.any():
+        yield (
+            f"The measurements do not fix {listed(names[tied])}: a change can be made up for by "
+            f"other inputs. Fix one, or measure something else."
+        )
+    ended = prior.is_flat & prior.is_continuous & ~prior.is_periodic & (np.abs(z) > _AT_THE_END)
+    if (ended := ended & ~loose).any():
+        yield (
+            f"The likeliest inputs lie at the end of the range of {listed(names[ended])}. A better "
+            f"fit may lie beyond it."
+        )
+    if (far := ~prior.is_flat & (np.abs(z) > _FAR_TAIL)).any():
+        yield f"The likeliest inputs lie far out in the prior of {listed(names[far])}."
+    if (share := problem.outside(draws.scores[:DRAWS]).mean()) > _NOTICEABLE:
+        yield (
+            f"About {share:.0%} of the posterior lies outside the region of the runs, where the "
+            f"model extrapolates."
+        )
+    if (ratio := float(rms(problem.std(draws.scores[:64]).ravel()))) > 1:
+        yield (
+            f"The model's error is {ratio:.3g} times sigma there. The intervals allow for it, and "
+            f"runs near the likeliest inputs would narrow them."
+        )

@@ -1,0 +1,140 @@
+"""The domain as a prior: the image of a standard normal vector, with an entry for each free input."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from propcache.api import cached_property
+from scipy.special import ndtr
+
+from ...analysis.measure import Measure, box_around
+from ...data.inputs import Fixed, Input, normal_score
+from ...data.runs import Runs
+from ...domains import Box, Domain, Independent
+from ...errors import InputError
+from ...frames import as_record
+from .measurements import by_position
+
+MOST_SCORE = 8.0  # beyond it, a probability rounds to one
+
+_STEP = 1e-4  # for the slope of a quantile function
+_ACROSS_LEVELS = 0.5  # the same, if it is a staircase
+_MOST_TRIED = 2**18
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    domain: Domain
+    axes: tuple[Input, ...]  # each input by itself; the domain may tie them
+    words: str
+
+    @classmethod
+    def of(cls, measure: Measure, fixed: Mapping[int, float]) -> Self:
+        domain = check_prior(measure.domain)
+        axes = list(domain.inputs or box_around(measure.region, measure.inputs).inputs)
+        for k, value in fixed.items():
+            axes[k] = Fixed(value)
+        if domain.inputs:  # a fixed value may lie beyond its range
+            domain = Independent(tuple(axes), domain.names, domain.constraint)
+        if not (prior := cls(domain, tuple(axes), measure.words)).dim:
+            raise InputError("fixed: every input is fixed, so there is nothing to calibrate")
+        return prior
+
+    @cached_property
+    def free(self) -> list[int]:
+        return [k for k, each in enumerate(self.axes) if each.ends[0] < each.ends[1]]
+
+    @property
+    def dim(self) -> int:
+        return len(self.free)
+
+    @cached_property
+    def is_continuous(self) -> np.ndarray:
+        return np.array([self.axes[k].is_continuous for k in self.free])
+
+    @cached_property
+    def is_flat(self) -> np.ndarray:
+        """Whether each free input prefers none of its values to another."""
+        return np.array([_is_flat(self.axes[k]) for k in self.free])
+
+    @cached_property
+    def is_periodic(self) -> np.ndarray:
+        return np.array([bool(self.axes[k].period) for k in self.free])
+
+    def points(self, z: np.ndarray) -> np.ndarray:
+        scores = np.zeros((len(z), len(self.axes)))
+        scores[:, self.free] = np.clip(z, -MOST_SCORE, MOST_SCORE)
+        x = np.column_stack([each.from_score(scores[:, k]) for k, each in enumerate(self.axes)])
+        if not self.domain.inputs:
+            tied = self.domain.from_unit(ndtr(scores))[:, self.free]
+            x[:, self.free] = np.where(np.isnan(tied), x[:, self.free], tied)
+        return x
+
+    def scores_at(self, x: np.ndarray) -> np.ndarray:
+        """The inverse of `points`, if the inputs are not tied."""
+        return np.column_stack([self.axes[k].to_score(x[:, k]) for k in self.free])
+
+    def coordinates(self, z: np.ndarray, inputs: Iterable[int]) -> list[np.ndarray]:
+        """For each of these inputs, the columns between which its distances are measured."""
+        x = self.points(z)
+        return [self.axes[k].coordinates(x[:, k]) for k in inputs]
+
+    def halfway(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """In the continuous inputs. The others are as in a."""
+        u, v = ndtr(a), ndtr(b)
+        other_way = self.is_periodic & (np.abs(u - v) > 0.5)
+        middle = np.where(other_way, normal_score((u + v + 1) / 2 % 1), (a + b) / 2)
+        return np.where(self.is_continuous, middle, a)
+
+    def allows(self, z: np.ndarray) -> np.ndarray:
+        inside = np.all(np.abs(z) <= MOST_SCORE, axis=1)
+        return inside if self.domain.is_product else inside & self.domain.contains(self.points(z))
+
+    def slopes(self, z: np.ndarray, discrete: bool) -> np.ndarray:
+        """Of the points, (k, inputs, dim). With `discrete`, whole numbers have their mean slope."""
+        steps = np.where(self.is_continuous, _STEP, _ACROSS_LEVELS)
+        moved = z[:, None, None] + np.stack([np.diag(steps), -np.diag(steps)])
+        ends = self.points(moved.reshape(-1, self.dim)).reshape(len(z), 2, self.dim, -1)
+        slopes = (ends[:, 0] - ends[:, 1]).swapaxes(1, 2) / (2 * steps)
+        is_whole = np.array([self.axes[k].is_whole for k in self.free])
+        return slopes * (self.is_continuous | (is_whole & discrete))
+
+    def scores(self, count: int, seed: int) -> np.ndarray:
+        """Up to `count` of them, spread evenly over the prior."""
+        for tried in (count, _MOST_TRIED):
+            z = normal_score(Box([(0, 1)] * self.dim).sobol(tried, seed))
+            if len(z := z[self.allows(z)]) > count / 16:
+                break
+        return z[:count]
+
+
+def check_prior(domain: Domain) -> Domain:
+    if domain.all_points is not None:
+        raise InputError("domain: a list of points cannot be the prior; give each input a range")
+    return domain
+
+
+def _is_flat(law: Input) -> bool:
+    """Whether it is even in the input or in its logarithm. Levels' weights show in the draws."""
+    if not (law.is_continuous and law.is_bounded):
+        return not law.is_continuous
+    x = law.from_unit(np.linspace(0, 1, 9))
+    steps = [np.diff(x), np.diff(np.log(x))] if x[0] > 0 else [np.diff(x)]
+    return any(np.ptp(each) < 1e-3 * each.mean() for each in steps)
+
+
+def fixed_values(fixed: Any, runs: Runs) -> dict[int, float]:
+    """What a user has fixed, by the position of each input, and with each level as its code."""
+    record = as_record(fixed, "fixed")
+    if not record and not (fixed is None or (isinstance(fixed, Mapping) and not fixed)):
+        raise InputError(f"fixed must be a dict from inputs' names to their values, not {fixed!r}")
+    values = {}
+    for k, entry in by_position(record, runs.inputs, "fixed", "input").items():
+        name, kind = f"fixed: {runs.inputs[k]}", runs.kinds[k]
+        code = kind.encoded(np.array([entry], object), name)
+        if code.size != 1 or not np.isfinite(code).all() or (kind.is_whole and code.item() % 1):
+            noun = "whole number" if kind.is_whole else "finite value"
+            raise InputError(f"{name} must be one {noun}, not {entry!r}")
+        values[k] = code.item()
+    return values

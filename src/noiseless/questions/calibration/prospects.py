@@ -1,0 +1,47 @@
+"""What a campaign needs between runs: where the answer may lie, and what an error there costs."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import chdtri
+
+from ...expansions.base import rms
+from .chains import local_fits, rough_sample
+from .problem import Problem
+from .result import LEAST_P_VALUE
+
+_DRAWS = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Prospects:
+    problem: Problem
+    points: np.ndarray  # draws from the posterior, and other fits that cannot be ruled out
+    fits: bool
+    miss: float  # the root of the least chi-squared
+
+    @classmethod
+    def of(cls, problem: Problem) -> Self:
+        """Where the model is poor the posterior is thin, yet the answer may lie there."""
+        rng = np.random.default_rng(problem.seed)
+        centres = local_fits(problem, rng)
+        z = np.vstack([rough_sample(problem, centres, _DRAWS, rng)[1], centres])
+        misfits = problem.misfit(z, problem.std(z))[0]
+        plausible = misfits < chdtri(len(problem.measurements.columns), LEAST_P_VALUE)
+        points = problem.prior.points(z[plausible | (np.arange(len(z)) < _DRAWS)])
+        return cls(problem, points, bool(plausible.any()), float(np.sqrt(misfits.min())))
+
+
+def disturbance(problem: Problem, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """For each run, how far the model's error there would move the posterior, in its deviations.
+
+    To first order only the part of the error that a change of inputs could mimic does so. The rest
+    still spoils chi-squared, and so the result is at least the RMS error in units of sigma.
+    """
+    data, prior = problem.measurements, problem.prior
+    errors = (problem.fitted.response.values(x) - y)[:, data.columns] / data.sigma
+    z = prior.scores_at(x)
+    left, singular, _ = np.linalg.svd(problem.jacobian(z, discrete=True), full_matrices=False)
+    shifts = np.einsum("kmj,km->kj", left, errors) * singular / np.hypot(1, singular)
+    return np.maximum(np.linalg.norm(shifts, axis=1), rms(errors.T))

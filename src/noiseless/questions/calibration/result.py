@@ -1,0 +1,192 @@
+"""What `calibrate` returns."""
+
+import textwrap
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...arguments import number
+from ...data.coding import as_given, decode
+from ...data.inputs import Input
+from ...expansions.base import rms
+from ...wording import counted
+from .chains import Convergence
+from .findings import Answer
+from .prior import Prior
+
+if TYPE_CHECKING:
+    from ...surrogate import Surrogate
+
+LEAST_P_VALUE = 1e-3
+
+_MOST_PRINTED = 5  # answers, or levels
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Calibration:
+    """The inputs that explain some measurements, and how well those fix them."""
+
+    inputs: tuple[str, ...]
+    kinds: tuple[Input, ...]
+    coded: np.ndarray  # `samples`, with each level of a category as its code
+    pieces: np.ndarray  # (k,): the answer to which each draw belongs
+    answers: tuple[Answer, ...]  # the one with the greatest share first
+    unfixed: tuple[str, ...]  # inputs that keep over half the spread of their prior
+    outputs: tuple[str, ...]  # those that were measured. The next four have an entry for each
+    measured: np.ndarray
+    sigma: np.ndarray
+    predicted: np.ndarray  # at x
+    model_error: np.ndarray  # an estimate of the standard deviation of that prediction
+    p_value: float  # the chance of so poor a fit, if some inputs of the domain are the true ones
+    convergence: Convergence
+    prior: Prior
+    warnings: tuple[str, ...] = ()  # why the result cannot be used as it stands
+    notes: tuple[str, ...] = ()
+    surrogate: "Surrogate | None" = None  # the model that was calibrated
+    runs: int | None = None  # These three are of a campaign: the runs that it made,
+    converged: bool | None = None  # whether fresh runs confirmed its tolerance,
+    reason: str = ""  # and why it stopped
+
+    @property
+    def x(self) -> np.ndarray:
+        """The likeliest inputs, (d,)."""
+        return self.answers[0].x
+
+    @property
+    def samples(self) -> np.ndarray:
+        """Draws from the posterior, (k, d). With a category, it is an array of objects."""
+        return decode(self.coded, self.kinds)
+
+    @property
+    def chances(self) -> dict[str, dict[Any, float]]:
+        """The probability of each level of each category."""
+        return {
+            name: {level: float(np.mean(codes == k)) for k, level in enumerate(kind.levels)}
+            for name, kind, codes in zip(self.inputs, self.kinds, self.coded.T, strict=True)
+            if kind.levels
+        }
+
+    def unwrap(self, coded: np.ndarray) -> np.ndarray:
+        """The points, with each angle taken within half a turn of its likeliest value."""
+        x, points = self.answers[0].coded, coded.copy()
+        for k, kind in enumerate(self.kinds):
+            if kind.period:
+                points[:, k] -= kind.period * np.round((points[:, k] - x[k]) / kind.period)
+        return points
+
+    @property
+    def chi_squared(self) -> float:
+        """The misfit at x, given the noise and the model's error."""
+        return self.answers[0].chi_squared
+
+    @property
+    def fits(self) -> bool:
+        """Whether any inputs explain the measurements: `p_value` is at least 0.001."""
+        return self.p_value >= LEAST_P_VALUE
+
+    def interval(self, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
+        """(low, high), each (d,), between which each input lies with this probability.
+
+        An angle's interval may pass the end of its turn. A category's is NaN; see `chances`.
+        """
+        tail = (1 - number(level, "level", 0, 1)) / 2
+        draws = self.unwrap(self.coded)
+        ends = np.quantile(draws, [tail, 1 - tail], axis=0, method="inverted_cdf")
+        low, high = np.where([bool(kind.levels) for kind in self.kinds], np.nan, ends)
+        return low, high
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, for JSON: all but the draws."""
+
+        def by_input(coded: np.ndarray) -> dict[str, Any]:
+            return dict(zip(self.inputs, as_given(coded, self.kinds).tolist(), strict=True))
+
+        low, high = self.interval()
+        answers = [
+            {"x": by_input(each.coded), "share": each.share, "chi_squared": each.chi_squared}
+            for each in self.answers
+        ]
+        ending = {"runs": self.runs, "converged": self.converged, "reason": self.reason}
+        columns = ("measured", "sigma", "predicted", "model_error")
+        return {
+            "question": "calibration",
+            "x": answers[0]["x"],
+            "low": by_input(low),
+            "high": by_input(high),
+            "level": 0.95,
+            "chances": {
+                name: {str(level): chance for level, chance in chances.items()}
+                for name, chances in self.chances.items()
+            },
+            "fits": self.fits,
+            "chi_squared": self.chi_squared,
+            "p_value": self.p_value,
+            "unfixed": list(self.unfixed),
+            "answers": answers,
+            "outputs": list(self.outputs),
+            **{name: getattr(self, name).tolist() for name in columns},
+            "convergence": asdict(self.convergence),
+            "warnings": list(self.warnings),
+            "notes": list(self.notes),
+            **(ending if self.reason else {}),
+        }
+
+    def __str__(self) -> str:
+        check, misses = self.convergence, (self.measured - self.predicted) / self.sigma
+        lines = [
+            f"{'Calibrated' if self.fits else 'No fit'} to "
+            f"{counted(len(self.outputs), 'measurement')}, with {self.prior.words} as the prior",
+            *_table(self._input_rows()),
+            f"  chi-squared {self.chi_squared:.3g} (p = {self.p_value:.2g}); the RMS miss is "
+            f"{rms(misses):.2g} times sigma",
+            f"  {counted(len(self.samples), 'draw')} from chains worth {check.effective:,} "
+            f"independent ones; R-hat {check.r_hat:.3f}",
+        ]
+        if len(self.answers) > 1:
+            lines += ["", f"There are {len(self.answers)} separate answers:"]
+            lines += _table(self._answer_rows())
+        ending = f"Stopped after {counted(self.runs or 0, 'run')} because {self.reason}."
+        remarks = [ending] if self.reason else []
+        remarks += [f"Warning: {each}" for each in self.warnings]
+        remarks += [f"Note: {each}" for each in self.notes]
+        return "\n\n".join(["\n".join(lines), *(textwrap.fill(each, 100) for each in remarks)])
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _input_rows(self) -> list[list[str]]:
+        rows, (low, high) = [["input", "likeliest", "95% interval", ""]], self.interval()
+        for k, name in enumerate(self.inputs):
+            ends = f"{self._shown(k, low[k])} to {self._shown(k, high[k])}"
+            if chances := self.chances.get(name):
+                likely = sorted(chances.items(), key=lambda item: -item[1])[:_MOST_PRINTED]
+                ends = ", ".join(f"{level} {chance:.0%}" for level, chance in likely if chance)
+            remark = "not fixed by the data" if name in self.unfixed else ""
+            likeliest = self._shown(k, self.answers[0].coded[k])
+            rows.append([name, likeliest, ends if k in self.prior.free else "held", remark])
+        return rows
+
+    def _answer_rows(self) -> list[list[str]]:
+        answers = self.answers[:_MOST_PRINTED]
+        return [
+            ["share", *(f"{each.share:.0%}" for each in answers)],
+            *(
+                [self.inputs[k], *(self._shown(k, a.coded[k]) for a in answers)]
+                for k in self.prior.free
+            ),
+            ["chi-squared", *(f"{each.chi_squared:.3g}" for each in answers)],
+        ]
+
+    def _shown(self, k: int, value: float) -> str:
+        """To about two digits of the width of the first answer."""
+        if not self.kinds[k].is_continuous and not np.isnan(value):
+            return self.kinds[k].spelled(value)
+        width = np.ptp(self.unwrap(self.coded)[self.pieces == self.pieces.min(), k])
+        digits = np.log10(abs(value) / width) + 3.5 if abs(value) > 0 < width else 6
+        return f"{value:.{int(np.clip(digits, 4, 15))}g}"
+
+
+def _table(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
