@@ -74,7 +74,7 @@ def calibrate(
 
 
 class Matching(Goal[Calibration]):
-    """Each round runs the simulator across the model's posterior, and so also tests the model there.
+    """Each round runs the simulator across the model's posterior, which tests the model there.
 
     Those runs have a weight of 1. The few that go to the largest gaps have 0, and are no test.
     """

@@ -1,4 +1,4 @@
-"""`noiseless calibrate`: from a model file and a table of measurements to the inputs behind them."""
+"""`noiseless calibrate`: from a model file and measurements to the inputs behind them."""
 
 import json
 from collections.abc import Sequence

@@ -26,7 +26,7 @@ def select_measurements(table: Table, outputs: Sequence[str]) -> Measured:
     columns = [k for k in range(len(table.columns)) if not table.is_padding(k)]
     if table.has_header and (found := _matched(table, outputs)):
         return _across(table, found)
-    if 2 <= len(columns) and len(table.columns[columns[0]].text) == len(table.rows) > 0:
+    if len(columns) > 1 and len(table.columns[columns[0]].text) == len(table.rows) > 0:
         return _down(table, columns, outputs)
     is_line = len(columns) == 1 or (len(table.rows) == 1 and not table.has_header)
     if is_line and len(columns) * len(table.rows) == len(outputs):

@@ -82,16 +82,16 @@ def _warnings(result: Calibration) -> Iterator[str]:
         scores = (result.measured - result.predicted) / np.hypot(result.sigma, result.model_error)
         worst = int(np.abs(scores).argmax())
         yield (
-            f"No inputs in {result.prior.words} fit the measurements, so the intervals mean little. "
-            f"The closest miss {result.outputs[worst]} by {abs(scores[worst]):.3g} standard "
-            f"deviations. Check the ranges, the units and sigma; or the simulation lacks something "
-            f"that the test has."
+            f"No inputs in {result.prior.words} fit the measurements, so the intervals mean "
+            f"little. The closest miss {result.outputs[worst]} by {abs(scores[worst]):.3g} "
+            f"standard deviations. Check the ranges, the units and sigma; or the simulation lacks "
+            f"something that the test has."
         )
     if not result.convergence.converged:
         yield (
             f"The sampler did not converge, so the intervals and shares are rough: R-hat is "
-            f"{result.convergence.r_hat:.3g}, and should be under {MOST_R_HAT}. Fix some inputs, or "
-            f"narrow their ranges."
+            f"{result.convergence.r_hat:.3g}, and should be under {MOST_R_HAT}. Fix some inputs, "
+            f"or narrow their ranges."
         )
 
 

@@ -18,7 +18,8 @@ _STARTS = 128
 _WALKERS = 128
 _TRIAL_DRAWS = 2048
 _FEWEST_STEPS = 64
-_MOST_DOUBLINGS = 5
+_MOST_DOUBLINGS = 4
+_FAR_FROM_MIXED = 1.3  # an R-hat that calls for the dearer move at once
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,12 @@ def sample(problem: Problem, count: int) -> Sample:
     rng, dim = np.random.default_rng(problem.seed), problem.prior.dim
     walkers = max(_WALKERS, 4 * dim)
     jump, z = rough_sample(problem, local_fits(problem, rng), walkers, rng)
-    moves = [(emcee.moves.MHMove(jump), 2), (emcee.moves.DEMove(), 1)]
+    slide = None
     state = emcee.State(z, random_state=np.random.RandomState(rng.integers(2**32)).get_state())
 
     def advance(state: emcee.State, steps: int) -> tuple[emcee.State, np.ndarray, np.ndarray]:
+        moves = [(emcee.moves.MHMove(jump), 3), (emcee.moves.DEMove(), 1)]
+        moves += [(emcee.moves.MHMove(slide), 3)] if slide else []
         sampler = emcee.EnsembleSampler(
             walkers, dim, problem.log_density, moves=moves, vectorize=True
         )
@@ -59,8 +62,9 @@ def sample(problem: Problem, count: int) -> Sample:
         convergence = convergence_of(np.dstack([chain, log_density]), wanted=count / 2)
         if convergence.converged:
             break
-        if not doubling and (slide := Slide.around(problem, state.coords)):
-            moves = [*moves, (emcee.moves.MHMove(slide), 3)]
+        jump = jump.improved(problem, rng.permutation(chain.reshape(-1, dim))[:_TRIAL_DRAWS])
+        if doubling or convergence.r_hat > _FAR_FROM_MIXED:
+            slide = Slide.around(problem, state.coords)
     chosen = rng.permutation(np.linspace(0, log_density.size - 1, count).astype(int))
     return Sample(chain.reshape(-1, dim)[chosen], log_density.ravel()[chosen], convergence)
 

@@ -1,6 +1,6 @@
 """Two Metropolis-Hastings proposals, for posteriors that an ensemble alone explores too slowly.
 
-Each takes the walkers' scores and gives new ones, with the logarithm of q(old | new) / q(new | old).
+Each takes the walkers' scores and gives new ones, with ln(q(old | new) / q(new | old)).
 """
 
 from dataclasses import dataclass, replace
@@ -15,6 +15,7 @@ from .problem import Problem
 
 _FREEDOM = 8  # of Student's t, whose tails cover what linearisation misses
 _REACHES = (1.0, 0.3, 0.1)  # in scores, where the data set none. A curved ridge needs short ones
+_NARROWER = 0.7  # components around draws, which are already spread as the posterior is
 _STIFF = 5.0  # a direction in which the data are this many times as precise as the prior
 _LEAPS = 0.5  # of the steps
 _NEWTON_STEPS = 7
@@ -68,6 +69,25 @@ class Jump:
         """
         shares = masses @ softmax(self.log_parts(z), axis=1)
         return replace(self, weights=0.9 * shares / shares.sum() + 0.1 / len(shares))
+
+    def improved(self, problem: Problem, draws: np.ndarray) -> Self:
+        """With narrower components at some of these draws too, and weights that suit the others.
+
+        It keeps as many components as it had, the heaviest.
+        """
+        new = self.around(problem, draws[: len(self.weights) // len(_REACHES)])
+        both = type(self)(
+            np.vstack([self.centres, new.centres]),
+            np.vstack([self.axes, new.axes]),
+            np.vstack([self.widths, _NARROWER * new.widths]),
+            np.append(self.weights, new.weights),
+        )
+        rest = draws[len(new.weights) // len(_REACHES) :]
+        for _ in range(3):
+            both = both.weighed(rest, np.ones(len(rest)))
+        kept = np.argsort(-both.weights, kind="stable")[: len(self.weights)]
+        weights = both.weights[kept] / both.weights[kept].sum()
+        return type(self)(both.centres[kept], both.axes[kept], both.widths[kept], weights)
 
     def __call__(self, z: np.ndarray, random: Any) -> tuple[np.ndarray, np.ndarray]:
         new = self.draw(len(z), random)

@@ -1,4 +1,4 @@
-"""The domain as a prior: the image of a standard normal vector, with an entry for each free input."""
+"""The domain as a prior: the image of a standard normal vector, with an entry per free input."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass

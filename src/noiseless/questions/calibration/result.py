@@ -2,6 +2,7 @@
 
 import textwrap
 from dataclasses import asdict, dataclass
+from math import isnan
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -102,7 +103,10 @@ class Calibration:
         def by_input(coded: np.ndarray) -> dict[str, Any]:
             return dict(zip(self.inputs, as_given(coded, self.kinds).tolist(), strict=True))
 
-        low, high = self.interval()
+        low, high = (
+            {name: end for name, end in zip(self.inputs, ends.tolist(), strict=True) if not isnan(end)}
+            for ends in self.interval()
+        )
         answers = [
             {"x": by_input(each.coded), "share": each.share, "chi_squared": each.chi_squared}
             for each in self.answers
@@ -112,8 +116,8 @@ class Calibration:
         return {
             "question": "calibration",
             "x": answers[0]["x"],
-            "low": by_input(low),
-            "high": by_input(high),
+            "low": low,
+            "high": high,
             "level": 0.95,
             "chances": {
                 name: {str(level): chance for level, chance in chances.items()}
