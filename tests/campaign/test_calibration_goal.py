@@ -68,7 +68,10 @@ def test_a_study_reads_its_measurements_from_a_file(bench):
     study = bench.write(tol=0.2, max_runs=40)
     text = study.read_text()
     (bench.folder / "test.csv").write_text("output,value,sigma\ny,2.0,0.01\n")
-    for goal, message in [("{ y = 2.0 }", "goal.sigma is missing"), ("{ z = 2 }\nsigma = 1", "'z'")]:
+    for goal, message in [
+        ("{ y = 2.0 }", "goal.sigma is missing"),
+        ("{ z = 2 }\nsigma = 1", "'z'"),
+    ]:
         study.write_text(f"{text}[goal]\ncalibrate = {goal}\n")
         with pytest.raises(nl.InputError, match=message):
             nl.run_study(study)

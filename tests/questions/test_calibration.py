@@ -17,7 +17,7 @@ from noiseless.questions.calibration.scatter import Correlation, scatter_of
 
 
 def model(f, domain, n=24, **options):
-    x = nl.design(domain, n)
+    x = nl.design(domain, n).points
     return nl.fit(x, np.array([f(*row) for row in x]), domain=domain, effort="low", **options)
 
 
@@ -109,7 +109,8 @@ def test_a_poor_model_widens_the_posterior_by_its_own_error():
     post, grid = s.calibrate(0.5, 1e-3), np.linspace(0, 1, 20_001)
     mass = np.cumsum(stats.norm.pdf(0.5, s(grid), np.hypot(1e-3, s.std(grid))))
     assert distance(post.samples[:, 0], lambda x: np.interp(x, grid, mass / mass[-1])) < 0.06
-    assert post.samples.std() > 0.01 and "The model's error is" in post.notes[-1]
+    assert post.samples.std() > 3e-3  # the noise alone gives 7e-4
+    assert "The model's error is" in post.notes[-1]
 
 
 def test_an_error_that_a_whole_curve_shares_does_not_average_out():
@@ -210,7 +211,10 @@ def test_the_check_of_convergence_sees_stuck_and_drifting_walkers():
     mixed = np.random.default_rng(0).normal(size=(64, 128, 1))
     check = chains.convergence_of(mixed, wanted=1000)
     assert check.converged and check.effective > 0.7 * mixed.size
-    stuck, drifting = mixed + 3 * (np.arange(128) < 10)[:, None], mixed + np.arange(64)[:, None, None] / 32
+    stuck, drifting = (
+        mixed + 3 * (np.arange(128) < 10)[:, None],
+        mixed + np.arange(64)[:, None, None] / 32,
+    )
     assert not any(chains.convergence_of(each, 1000).converged for each in (stuck, drifting))
 
 

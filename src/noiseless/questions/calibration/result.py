@@ -104,7 +104,11 @@ class Calibration:
             return dict(zip(self.inputs, as_given(coded, self.kinds).tolist(), strict=True))
 
         low, high = (
-            {name: end for name, end in zip(self.inputs, ends.tolist(), strict=True) if not isnan(end)}
+            {
+                name: end
+                for name, end in zip(self.inputs, ends.tolist(), strict=True)
+                if not isnan(end)
+            }
             for ends in self.interval()
         )
         answers = [
