@@ -162,7 +162,8 @@ def test_every_kind_of_input():
     assert len(post.answers) == 1 and s(post.samples).shape == (2000, 4)
     assert json.loads(json.dumps(post.to_dict(), allow_nan=False))["x"]["turns"] == 17
     assert "lead 7" in str(post)
-    assert len(nl.plots.posterior(post, figure := Figure())) == 6
+    figure = Figure()
+    assert len(nl.plots.posterior(post, figure)) == 6
     figure.draw_without_rendering()
     assert s.calibrate({"y2": 3}, 0.1, fixed={"metal": "zinc", "heading": 370}).x[2] == 10
 
