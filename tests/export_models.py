@@ -8,7 +8,7 @@ from scipy.stats import qmc
 import noiseless as nl
 from noiseless.data.sites import Sites
 from noiseless.expansions.transform import Transform
-from noiseless.kernels import Brownian, Gaussian, InverseQuadratic, Matern, Warp, Warped
+from noiseless.kernels import Brownian, Gaussian, InverseQuadratic, Linear, Matern, Warp, Warped
 from noiseless.learning.curves import as_curves
 from noiseless.learning.patches import Patches
 from noiseless.learning.task import Task
@@ -136,6 +136,33 @@ def levels_and_angle():
     return nl.fit(x, y, domain=domain, effort="low")
 
 
+def wave_slopes(x):
+    a, b = x.T
+    return np.column_stack([3 * np.cos(3 * a) + b * np.exp(a * b), a * np.exp(a * b)])
+
+
+def with_slopes():
+    """Two outputs in one double-double sum, with only some of their derivatives known."""
+    x = points(12, 2)
+    slopes = np.where(x > 0.2, wave_slopes(x), np.nan)
+    y, gradients = np.outer(wave(x), [1, -2]), slopes[:, None] * [[1], [-2]]
+    kernel = Gaussian(0.8) + Linear((1, 2))
+    return nl.fit(x, y, kernel, gradients=gradients, precision="double-double")
+
+
+def with_cheap():
+    x, more = points(9, 2), points(30, 2, seed=1)
+    s = nl.fit(x, 2 * wave(x) + x[:, 1] ** 2, cheap=(more, wave(more)), effort="low")
+    assert "brings the estimated error down" in " ".join(str(s.report).split())
+    return s
+
+
+def corrected_field():
+    x, more, t = points(7, 2), points(20, 2, seed=1), np.linspace(1, 2, 33)
+    y = 1.3 * np.sin(np.outer(wave(x), t)) + x[:, :1] * t
+    return nl.fit(x, y, cheap=(more, np.sin(np.outer(wave(more), t))), effort="low")
+
+
 WARPED = Warped(InverseQuadratic((2.0, 3.0)), (Warp(0.0, 1.0, 1.5), Warp(0.0, 1.0, -0.5)))
 
 MODELS = {
@@ -148,6 +175,8 @@ MODELS = {
     "learned features": learned_features,
     "damped": damped,
     "field": field,
+    "slopes": with_slopes,
+    "cheap": with_cheap,
     "long form": long_form,
     "compressed": lambda: given(Gaussian(1.0), 80).compress(1e-3),
     "broken line": broken_line,

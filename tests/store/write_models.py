@@ -101,9 +101,10 @@ def mixed():
 
 def shared_models():
     """Those that the exporters are tested on, which have every kind of expansion."""
-    from export_models import damped, learned_features, levels_and_angle, long_form, patchwork
+    import export_models
 
-    return damped, learned_features, levels_and_angle, long_form, patchwork
+    names = "damped learned_features levels_and_angle long_form patchwork with_slopes with_cheap"
+    return [getattr(export_models, name) for name in names.split()]
 
 
 MODELS = (

@@ -161,12 +161,11 @@ def _with_failures(fitted: Fitted, failed: list[Run]) -> Fitted:
     )
     runs, report = fitted.runs, fitted.report
     blank = np.full((len(failed), len(runs.outputs)), np.nan)
-    rows = runs.rows.max() + 1 + np.arange(len(failed))
-    x, y = np.vstack([runs.x, *(run.point for run in failed)]), np.vstack([runs.y, blank])
-    left_out = (*report.left_out, *rows.tolist())
+    runs = runs.followed_by(np.array([run.point for run in failed]), blank)
+    left_out = (*report.left_out, *runs.rows[-len(failed) :].tolist())
     return replace(
         fitted,
-        runs=replace(runs, x=x, y=y, rows=np.append(runs.rows, rows)),
+        runs=runs,
         report=replace(report, left_out=left_out, notes=(note, *report.notes)),
         used=np.append(fitted.used, np.zeros(len(failed), bool)),
         held_out=np.vstack([fitted.held_out, blank]),

@@ -1,4 +1,4 @@
-"""An expansion that takes another's prediction as one more input."""
+"""Expansions that build on another's prediction: as one more input, or as a first guess."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ import numpy as np
 from ..compute.doubledouble import Precision
 from .base import Expansion
 from .covariance import Covariance
-from .lowered import Step, joined
+from .lowered import Step, applied, joined
 from .spectrum import LearnedSpectrum
 
 
@@ -55,3 +55,40 @@ class Chained(Expansion):
     @property
     def precision(self) -> Precision:
         return self.outer.precision
+
+
+@dataclass(frozen=True, eq=False)
+class Corrected(Expansion):
+    """factor times a source, plus a difference. Their variances are in the same units."""
+
+    difference: Expansion
+    source: Expansion
+    factor: float
+
+    def values(self, x: np.ndarray) -> np.ndarray:
+        return self.factor * self.source.values(x) + self.difference.values(x)
+
+    def gradient(self, x: np.ndarray) -> np.ndarray:
+        return self.factor * self.source.gradient(x) + self.difference.gradient(x)
+
+    def variance(self, x: np.ndarray) -> np.ndarray:
+        return self.factor**2 * self.source.variance(x) + self.difference.variance(x)
+
+    def covariance(self, x: np.ndarray) -> Covariance:
+        ones = np.ones(len(x))
+        parts = (ones, self.difference), (self.factor * ones, self.source)
+        return Covariance.of_sum([(gain, part.covariance(x)) for gain, part in parts])
+
+    def cost(self) -> float:
+        return self.difference.cost() + self.source.cost()
+
+    def lowered(self, x: Step) -> Step:
+        steps = self.source.lowered(x), self.difference.lowered(x)
+        return applied(lambda source, difference: self.factor * source + difference, *steps)
+
+    def spectrum(self) -> LearnedSpectrum:
+        return self.difference.spectrum()
+
+    @property
+    def precision(self) -> Precision:
+        return self.difference.precision

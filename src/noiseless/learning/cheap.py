@@ -69,7 +69,7 @@ def counterparts(
     )
     outputs = _places(theirs.outputs, runs.outputs, by_name, "output")
     parts = [
-        (posterior, k)
+        (posterior, np.array([k]))
         for posterior, account in zip(cheap.response.parts, cheap.report.accounts, strict=True)
         for k in range(len(account.outputs))
     ]

@@ -44,11 +44,12 @@ def _from_version_1(old: Data) -> Data:
         case "output_report":
             new["by_level"] = []
         case "settings":
-            new["bounds"] = [-np.inf, np.inf]
+            new |= {"bounds": [-np.inf, np.inf], "cheap": None}
         case "transform":
             new |= {"origin": 0.0, "span": np.inf}
         case "runs":
             new["rows"] = new["rows"].ravel()  # it could be a column
+            new["gradients"] = None
             new |= {"kinds": [_record("real") for _ in new["inputs"]], "labels": []}
         case "projected":
             new["directions"] = np.asarray(new["directions"], float).tolist()

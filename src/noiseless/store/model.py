@@ -39,6 +39,8 @@ def write(fitted: Fitted, path: str | os.PathLike[str]) -> None:
 
 def _without_callables(fitted: Fitted) -> Fitted:
     settings = fitted.settings
+    if settings.cheap:
+        settings = dataclasses.replace(settings, cheap=_without_callables(settings.cheap))
     if callable(settings.density):
         values = np.full(len(fitted.used), np.nan)
         placed = np.isfinite(fitted.runs.x).all(axis=1)

@@ -11,6 +11,7 @@ from ..data.runs import Runs
 from ..data.scaling import Scaling
 from ..domains import Independent
 from ..expansions.curves import Curves
+from ..expansions.dense import HermiteSum
 from ..expansions.embedded import Embedded
 from ..expansions.ensemble import Ensemble
 from ..expansions.legendre import LegendreSeries
@@ -34,6 +35,11 @@ def outputs_add_up(model: Fitted, sizes: Sizes) -> bool:
         and model.report.several == several
         and (several or sizes["m"] == 1)
     )
+
+
+def slopes_have_weights(hermite: HermiteSum, sizes: Sizes) -> bool:
+    """There is a weight for each centre and each slope."""
+    return sizes["r"] == sizes["c"] + sizes["s"]
 
 
 def used_runs_are_finite(model: Fitted, sizes: Sizes) -> bool:

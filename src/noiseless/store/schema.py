@@ -14,7 +14,7 @@ from ..data.scaling import Scaling
 from ..data.settings import Settings
 from ..expansions.chained import Chained
 from ..expansions.curves import Curves
-from ..expansions.dense import KernelSum
+from ..expansions.dense import HermiteSum, KernelSum
 from ..expansions.embedded import Embedded
 from ..expansions.ensemble import Ensemble, Member
 from ..expansions.legendre import LegendreSeries
@@ -29,6 +29,7 @@ from ..kernels import charts
 from ..model.damping import Damping
 from ..model.error_bars import AtLevels, BetweenLevels, ErrorBars, LocalScale
 from ..model.fitted import Fitted
+from ..model.predicted import Predicted
 from ..model.report import Account, ByLevel, Report
 from ..model.response import Posterior, Stacked
 from . import rules
@@ -47,12 +48,12 @@ RECORDS = (
     Record("runs", Runs, "runs(n, d, m)", rules.codes_are_levels,
            x="float[n, d]", y="float[n, m]", rows="int[n]", inputs="list[str, d]",
            outputs="list[str, m]", several="bool", named="bool", kinds="list[input(), d]",
-           labels="list[str]"),
+           labels="list[str]", gradients="float[n, m, d] | None"),
     Record("settings", Settings, "settings(d, m)",
            kernel="kernel(d) | None", ridge="finite", density="float[...] | None",
            precision="str | None", domain="domain(d) | None", transform="str | list[str, m]",
            bounds="list[float, 2] | list[list[float, 2], m]", effort="str", duplicates="str",
-           failed="list[float]", seed="int"),
+           failed="list[float]", seed="int", cheap="model() | None"),
     Record("report", Report, "report(d, counts)",
            runs="int > 0", inputs="list[str, d]", accounts="list[output_report(d, *counts)]",
            several="bool", notes="list[str]", left_out="list[int]", converged="bool | None"),
@@ -93,6 +94,10 @@ RECORDS = (
     Record("kernel_sum", KernelSum, "expansion(d, m)",
            centres="finite[c, d]", kernel="kernel(d)", weights="finite[m, c] | wide[m, c]",
            offset="finite[m] | wide[m] | None", ridge="finite[c] >= 0"),
+    Record("hermite_sum", HermiteSum, "expansion(d, m)", rules.slopes_have_weights,
+           centres="finite[c, d]", kernel="kernel(d)", run="0 <= int[s] < c",
+           direction="finite[s, d]", weights="finite[m, r] | wide[m, r]",
+           offset="finite[m] | wide[m] | None", ridge="finite[r] >= 0"),
     Record("legendre_series", LegendreSeries, "expansion(d, 1)", rules.triangle_is_regular,
            warps="list[warp(), d]", degrees="0 <= int[t, d] < 10000", coefficients="finite[t]",
            triangle="finite[t, t]"),
@@ -120,6 +125,9 @@ RECORDS = (
            activations="list[str]", eigenvalues="finite[e] > 0"),
     Record("chained", Chained, "expansion(d, 1)",
            source="expansion(d, 1)", outer="expansion(d + 1, 1)", gain="finite >= 0"),
+    Record("predicted", Predicted, "expansion(d, m)",
+           matrix="finite[d, a]", offset="finite[a]", posterior="response(a, k)",
+           outputs="0 <= int[m] < k", unit="finite > 0"),
     Record("embedded", Embedded, "expansion(d, 1)", rules.coordinates_match,
            charts="list[chart(), d]", inner="expansion(e, 1)"),
     Record("patchwork", Patchwork, "expansion(d, 1)", rules.patches_have_reach,
@@ -159,6 +167,7 @@ RECORDS = (
     Record("product", kernels.Product, "kernel(d)", parts="list[kernel(d)]"),
     Record("tensor", kernels.Tensor, "kernel(d)", factors="list[kernel(1), d]"),
     Record("weighted", kernels.Weighted, "kernel(d)", kernel="kernel(d)", weight="finite"),
+    Record("linear", kernels.Linear, "kernel(d)", weights="list[finite, d]"),
     Record("warped", kernels.Warped, "kernel(d)", kernel="kernel(d)", warps="list[warp(), d]"),
     Record("warp", kernels.Warp, "warp()", rules.warp_has_width,
            low="finite", high="finite", bend="-700 < finite < 700"),
