@@ -1,6 +1,7 @@
 """`noiseless calibrate`: from a model file and measurements to the inputs behind them."""
 
 import json
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ import click
 from noiseless.cli.by_output import Given, _parsed, for_each_output
 from noiseless.cli.design import seed_option
 from noiseless.cli.options import EXISTING_FILE, NEW_FILE, check_destination, table_options
+from noiseless.cli.ranges import HELP, parse_domain
 from noiseless.cli.terminal import progress_display, show, tell, warn
 from noiseless.errors import AccuracyWarning, InputError
 from noiseless.wording import counted
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 _PICTURES = (".png", ".svg", ".pdf")
 
 
-@click.command()
+@click.command(epilog=HELP)
 @click.argument("model", type=EXISTING_FILE)
 @click.argument("measurements", type=EXISTING_FILE)
 @click.argument("ranges", nargs=-1)
@@ -63,12 +65,9 @@ def calibrate(
 
     The table has one row under the outputs' names, or a row for each output with its name, its
     value and perhaps its sigma. The prior is the model's domain, or else the region of its runs.
-    RANGES, such as NAME=LOW:HIGH or NAME=LOW:HIGH:log, replace it for those inputs.
+    RANGES replace it for those inputs.
     """
-    import warnings
-
     import noiseless
-    from noiseless.cli.suggest import _within
     from noiseless.tables.formats import read_table, table_writer
     from noiseless.tables.measurements import select_measurements
 
@@ -100,7 +99,7 @@ def calibrate(
             measured,
             noise,
             fixed=_fixed(fix, surrogate.inputs),
-            domain=_within(surrogate, ranges) if ranges else None,
+            domain=parse_domain(ranges, surrogate.inputs) if ranges else None,
             samples=samples,
             seed=seed,
         )
