@@ -72,14 +72,20 @@ class History:
         """
         return self._remembered(self.succeeded[:seen], relative, quick=False)
 
-    def quick_model(self, seen: int | None = None) -> Surrogate:
-        """The same runs, fitted in a fraction of the time, for a goal that fits after every run."""
-        return self._remembered(self.succeeded[:seen], relative=False, quick=True)
+    def quick_model(self, seen: int | None = None, plain: Sequence[int] = ()) -> Surrogate:
+        """The same runs, fitted in a fraction of the time, for a goal that fits after every run.
 
-    def _remembered(self, runs: list[Run], relative: bool, quick: bool) -> Surrogate:
+        The `plain` outputs take no logarithm unless one was asked for. With one, an output that has
+        kept its sign so far could never be expected to cross zero.
+        """
+        return self._remembered(self.succeeded[:seen], False, True, tuple(plain))
+
+    def _remembered(
+        self, runs: list[Run], relative: bool, quick: bool, plain: tuple[int, ...] = ()
+    ) -> Surrogate:
         """The latest two are kept."""
-        if (key := (relative, quick, *(run.number for run in runs))) not in self._models:
-            model = self._fit(runs, relative, quick)
+        if (key := (relative, quick, plain, *(run.number for run in runs))) not in self._models:
+            model = self._fit(runs, relative, quick, plain)
             self._models = {**dict([*self._models.items()][-1:]), key: model}
         return self._models[key]
 
@@ -87,7 +93,9 @@ class History:
         names = self.journal.columns or default_names("y", self.journal.width or 1)
         return self.settings.for_outputs(names)
 
-    def _fit(self, runs: list[Run], relative: bool, quick: bool) -> Surrogate:
+    def _fit(
+        self, runs: list[Run], relative: bool, quick: bool, plain: tuple[int, ...]
+    ) -> Surrogate:
         settings, x, y = self._settings_in_order(), self.points(runs), values_of(runs)
         # Here first, so that a run beyond a bound is called by its number in the journal.
         table = Runs.of(x, y, outputs=self.journal.columns, rows=[run.number for run in runs])
@@ -105,7 +113,11 @@ class History:
 
         if relative:
             return _for_relative_error(fitted, settings.transform, table.y)
-        return fitted(settings.transform)
+        if not plain:
+            return fitted(settings.transform)
+        asked = np.broadcast_to(settings.transform, table.y.shape[1])
+        is_plain = np.isin(range(len(asked)), plain) & (asked == "auto")
+        return fitted(np.where(is_plain, "none", asked))
 
 
 def _for_relative_error(

@@ -1,0 +1,197 @@
+"""What a model of the runs so far says of where a better design may lie."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from propcache.api import cached_property
+from scipy.spatial.distance import cdist
+from scipy.special import erfcx, ndtr
+
+from ..expansions.base import rms
+from ..expansions.transform import Transform
+from ..model.fitted import Fitted
+from ..questions.problem import Problem
+from ..questions.search import Search, evolved
+from ..questions.space import Space
+from ..sampling.distances import chance_of_success, gaps
+from ..sampling.pool import unit_coordinates
+
+# These constants are empirical; benchmarks/optimise.py measures what they deliver.
+_POOL = 1024
+_NEARBY = 512
+_GENERATIONS = 12
+_DESCENTS = 3
+_MARGIN = 1.0  # in the model's deviations, by which a step keeps clear of a limit
+_CROWD = 0.03  # of each input's range
+_PROBE = 0.1  # the length of a step that tests a slope, in the unit cube
+_POISED = 0.3  # of such a step: what the runs nearby must amount to, in every direction
+_SAME = 1e-10  # a distance in the unit cube
+
+
+@dataclass(frozen=True)
+class Step:
+    point: np.ndarray | None  # None if there is no new one of this kind
+    gain: float = 0.0  # on the best run, in the objective's units
+
+
+@dataclass(frozen=True, eq=False)
+class Prospect:
+    """While no run is within the limits, a gain is the chance that the step's run will be."""
+
+    fitted: Fitted
+    problem: Problem
+    space: Space
+    x: np.ndarray  # the runs that succeeded
+    y: np.ndarray
+    failed: np.ndarray
+    rng: np.random.Generator
+
+    @cached_property
+    def best(self) -> int:
+        return int(self.problem.ranked(self.y, self.fitted.deviations)[0])
+
+    @cached_property
+    def is_feasible(self) -> bool:
+        return bool((self.problem.excess(self.y[[self.best]]) <= 0).all())
+
+    @cached_property
+    def descent(self) -> Step:
+        """To the best prediction, which converges quickly once the model is good there."""
+        search = Search(self.fitted, self.problem, self._working, self.rng)
+        if (u := search.best(self._pool, _DESCENTS)) is None:
+            return Step(None)
+        x = self.space.points(search.with_margin(u, _MARGIN)[None])
+        if gaps(*self._unit(x, np.vstack([self.x, self.failed])))[0] < _SAME:
+            return Step(None)
+        if not self.is_feasible:
+            return Step(x[0], float(np.exp(self._log_gain(x)[0])))
+        y = self.fitted.response.values(np.vstack([self.x[self.best], self.space.points(u[None])]))
+        within = (self.problem.excess(y[1:]) <= 0).all()
+        return Step(x[0], float(-np.diff(self.problem.cost(y))[0]) * within)
+
+    @property
+    def scatter(self) -> float:
+        """Of the objective about the model, among runs that crowd around the best; else zero.
+
+        Between runs that lie far apart, what looks like scatter may be a shape still unresolved.
+        """
+        (unit,) = self._unit(self.x)
+        near = rms((unit - unit[self.best]).T) < _CROWD
+        if near.sum() < 2 * self.x.shape[1] + 2:
+            return 0.0
+        misses = self.fitted.response.values(self.x[near]) - self.y[near]
+        return float(rms(misses[:, self.problem.column]))
+
+    def lost_to_failures(self) -> float:
+        """What the model would gain on the best run if no run could fail."""
+        u = Search(self.fitted, self.problem, self.space, self.rng).best(self._pool, _DESCENTS)
+        if u is None or self._success(x := self.space.points(u[None]))[0] >= 0.5:
+            return 0.0
+        return float(
+            -np.diff(
+                self.problem.cost(self.fitted.response.values(np.vstack([self.x[self.best], x])))
+            )[0]
+        )
+
+    @cached_property
+    def probe(self) -> Step:
+        """Beside the best run, in a direction whose slope no run nearby has tested.
+
+        Descents keep to a face or a line, and a model can be sure of a wrong slope across it.
+        """
+        runs, free = self.space.unit(np.vstack([self.x, self.failed])), self.space.continuous
+        if not len(runs) or not free.any():
+            return Step(None)
+        offsets = (runs - runs[self.best]) / _PROBE
+        fading = 1 / np.maximum(np.linalg.norm(offsets, axis=1, keepdims=True), 1) ** 2
+        _, tested, directions = np.linalg.svd(offsets[:, free] * fading, full_matrices=False)
+        if tested[-1] > _POISED:
+            return Step(None)
+        u = np.tile(runs[self.best], (2, 1))
+        u[:, free] = np.clip(u[:, free] + np.outer([1, -1], _PROBE * directions[-1]), 0, 1)
+        x, reach = self.space.points(u), np.abs((u - runs[self.best])[:, free] @ directions[-1])
+        x = x[self._working.allows(x) & (reach >= _PROBE / 2)]
+        return Step(x[self._log_gain(x).argmax()] if len(x) else None)
+
+    def exploration(self, pending: np.ndarray) -> Step:
+        """To the greatest expected improvement, away from runs that are being made."""
+        taken = np.vstack([self.x, self.failed, pending])
+
+        def merit(u: np.ndarray) -> np.ndarray:
+            x = self.space.points(u)
+            barred = ~self._working.allows(x) | (gaps(*self._unit(x, taken)) < _SAME)
+            return np.column_stack([barred, -self._log_gain(x) - self._log_novelty(x, pending)])
+
+        u = evolved(self._pool, merit, _GENERATIONS, self.rng)[None]
+        barred, loss = merit(u)[0]
+        return Step(None) if barred else Step(self.space.points(u)[0], float(np.exp(-loss)))
+
+    def is_under_way(self, point: np.ndarray, pending: np.ndarray) -> bool:
+        return bool(self._log_novelty(point[None], pending)[0] < np.log(0.5))
+
+    def _log_novelty(self, x: np.ndarray, pending: np.ndarray) -> np.ndarray:
+        """A pending run will settle what lies nearer to it than its nearest finished run does."""
+        if not len(pending):
+            return np.zeros(len(x))
+        unit, others, runs = self._unit(x, pending, self.x)
+        ratios = cdist(unit, others) / np.maximum(gaps(others, runs), _SAME)
+        return np.log(-np.expm1(-(ratios**2)) + 1e-300).sum(axis=1)
+
+    def _log_gain(self, x: np.ndarray) -> np.ndarray:
+        """Of the expected improvement, times the chances of success and of meeting the limits.
+
+        It is taken on the scale on which the objective was fitted, where errors are normal.
+        """
+        problem, response = self.problem, self.fitted.response
+        y, std = response.values(x), response.std(x)
+        log_chance = problem.log_chances(y, std).sum(axis=1) + 4 * np.log(self._success(x) + 1e-300)
+        if not self.is_feasible:
+            return log_chance
+        transform = self._transform
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            z, record = (
+                transform.forward(v)
+                for v in (y[:, problem.column], self.y[self.best, problem.column])
+            )
+            slope = transform.slope(np.array(record))
+            mean = problem.sign * (record - z) * slope
+            spread = std[:, problem.column] * slope / transform.slope(z) + 1e-300
+            log_gain = np.log(spread) + _log_improvement(mean / spread)
+        return np.nan_to_num(log_gain + log_chance, nan=-1e300)
+
+    @cached_property
+    def _transform(self) -> Transform:
+        ends = np.cumsum([len(account.outputs) for account in self.fitted.report.accounts])
+        return self.fitted.response.parts[int(np.sum(ends <= self.problem.column))].transform
+
+    def _success(self, x: np.ndarray) -> np.ndarray:
+        if not len(self.failed):
+            return np.ones(len(x))
+        return chance_of_success(*self._unit(x, self.x, self.failed))
+
+    @cached_property
+    def _working(self) -> Space:
+        return self.space.where(lambda x: self._success(x) >= 0.5)
+
+    @cached_property
+    def _pool(self) -> np.ndarray:
+        """Points everywhere, the runs, and points at every distance from the best of those."""
+        wide, runs = self.space.spread(_POOL, self.rng), self.space.unit(self.x)
+        if not len(runs):
+            return wide
+        order = self.problem.ranked(self.y, self.fitted.deviations)
+        centres = runs[order[(len(runs) * self.rng.random(_NEARBY) ** 4).astype(int)]]
+        radii = 10 ** self.rng.uniform(-3, -0.5, (_NEARBY, 1))
+        nearby = np.clip(centres + radii * self.rng.standard_normal(centres.shape), 0, 1)
+        return np.vstack([wide, runs, nearby])
+
+    def _unit(self, *groups: np.ndarray) -> list[np.ndarray]:
+        return unit_coordinates(self.space.domain, *groups)
+
+
+def _log_improvement(t: np.ndarray) -> np.ndarray:
+    """Of E max(t + Z, 0) for a standard normal Z, without underflow (Ament and others 2023)."""
+    low, high = np.clip(t, -1e6, 0), np.maximum(t, 0)
+    tail = np.log1p(low * np.sqrt(np.pi / 2) * erfcx(-low / np.sqrt(2))) - np.minimum(t, 0) ** 2 / 2
+    body = np.log(np.exp(-(high**2) / 2) + np.sqrt(2 * np.pi) * high * ndtr(high))
+    return np.where(t < 0, tail, body) - np.log(2 * np.pi) / 2

@@ -1,0 +1,95 @@
+"""`noiseless optimize`: from a model file to the best design."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+from noiseless.cli import ranges as written
+from noiseless.cli.design import seed_option
+from noiseless.cli.options import EXISTING_FILE
+from noiseless.cli.terminal import show
+from noiseless.errors import InputError
+
+_LIMIT = re.compile(r"(.+?)\s*(<=?|>=?)\s*([^<>=]+)")
+
+
+@click.command(epilog=written.HELP)
+@click.argument("model", type=EXISTING_FILE)
+@click.argument("ranges", nargs=-1)
+@click.option("--minimize", metavar="OUTPUT", multiple=True, help="An output to make least.")
+@click.option("--maximize", metavar="OUTPUT", multiple=True, help="An output to make greatest.")
+@click.option(
+    "--subject-to",
+    metavar="LIMIT",
+    multiple=True,
+    help='A limit on an output, such as "lift>=1" or "stress<=250".',
+)
+@click.option(
+    "--points",
+    type=click.IntRange(min=2),
+    default=21,
+    show_default=True,
+    help="How many designs on a front.",
+)
+@seed_option
+@click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON.")
+def optimize(
+    model: Path,
+    ranges: tuple[str, ...],
+    minimize: tuple[str, ...],
+    maximize: tuple[str, ...],
+    subject_to: tuple[str, ...],
+    points: int,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Find the best design by a MODEL or, with two objectives, the front between them.
+
+    The search keeps to the region of the runs. In RANGES, NAME=VALUE fixes an input; a range makes
+    it search a box, in which an input without one keeps the range of the runs. The exit status is 1
+    if no design meets the limits.
+    """
+    import noiseless
+    from noiseless.questions.optimise import optimise
+
+    surrogate = noiseless.load(model)
+    inputs, outputs = surrogate.inputs, surrogate.outputs
+    signed = [(name, 1) for name in minimize] + [(name, -1) for name in maximize]
+    aims: list[tuple[Any, int]] = [(_output(name, outputs), sign) for name, sign in signed]
+    if not aims and len(outputs) > 1:
+        raise InputError(f"Give --minimize or --maximize with one of {', '.join(outputs[:20])}.")
+    fixed, domain = None, written.parse_domain(ranges, inputs) if ranges else None
+    if domain and all(each.ends[0] == each.ends[1] for each in domain.inputs):
+        values = (each.decoded(each.quadrature(1)[0])[0] for each in domain.inputs)
+        fixed, domain = dict(zip(domain.names, values, strict=True)), None
+    limits = _limits(subject_to, outputs)
+    best = optimise(surrogate.fitted, aims or [(None, 1)], limits, fixed, domain, points, seed)
+    show(json.dumps(best.to_dict(), indent=2) if as_json else str(best))
+    if not best.feasible:
+        raise SystemExit(1)
+
+
+def _output(name: str, outputs: tuple[str, ...]) -> str:
+    """Whatever its case and unit. One that matches none is left for the search to refuse."""
+    from noiseless.tables.names import short_name
+
+    alike = [each for each in outputs if short_name(each) == short_name(name)]
+    return alike[0] if len(alike) == 1 else name
+
+
+def _limits(texts: tuple[str, ...], outputs: tuple[str, ...]) -> dict[str, list[float]]:
+    from noiseless.tables.cells import parse_number
+
+    limits: dict[str, list[float]] = {}
+    for text in texts:
+        match = _LIMIT.fullmatch(text.strip())
+        if not match or (level := parse_number(match[3])) is None:
+            raise InputError(f'--subject-to: {text!r} is not a limit such as "lift>=1", in quotes.')
+        ends = limits.setdefault(_output(match[1], outputs), [-float("inf"), float("inf")])
+        ends[:] = (
+            (max(ends[0], level), ends[1]) if ">" in match[2] else (ends[0], min(ends[1], level))
+        )
+    return limits

@@ -1,0 +1,57 @@
+"""Pictures of an optimisation: a campaign's progress, and the front of two objectives."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from ..errors import InputError
+from ..questions.optimum import Front, Optimum
+from .style import BLUE, GREY, ORANGE, PALE_BLUE, axes_or_new, label, say_empty, shortened
+
+
+def history(best: Any, ax: Axes | None = None) -> Axes:
+    """The objective in each run of `noiseless.minimize`, and the best so far within the limits.
+
+    It also takes the surrogate of such a campaign, as `noiseless.load` gives it back.
+    """
+    answer = best.to_dict() if isinstance(best, Optimum) else getattr(best, "answer", None)
+    if not (isinstance(answer, dict) and answer.get("question") == "optimum" and answer["history"]):
+        raise InputError("best must come from noiseless.minimize, maximize or run_study")
+    ax = axes_or_new(ax)
+    table = [(each["run"], each["value"], each["feasible"]) for each in answer["history"]]
+    runs, values, flags = np.array(table, float).T
+    met, failed = flags > 0, np.isnan(values)
+    if met.any():
+        record = np.fmin if answer["sense"] == "minimize" else np.fmax
+        best_so_far = record.accumulate(np.where(met, values, np.nan))
+        ax.step(runs, best_so_far, where="post", color=BLUE, label="the best so far")
+        ax.plot(runs[met], values[met], "o", color=BLUE, markersize=3.5, label="a run")
+    if (missed := ~met & ~failed).any():
+        style: dict[str, Any] = {"color": GREY, "markersize": 3.5, "fillstyle": "none"}
+        ax.plot(runs[missed], values[missed], "o", label="beyond a limit", **style)
+    if failed.any():
+        style = {"color": ORANGE, "transform": ax.get_xaxis_transform()}
+        ax.plot(runs[failed], np.full(failed.sum(), 0.02), "x", label="failed", **style)
+    if np.nanmin(values) > 0 and np.nanmax(values) > 100 * np.nanmin(values):
+        ax.set_yscale("log")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    label(ax, "run", shortened(str(answer["objective"])))
+    ax.legend(frameon=False, fontsize="small")
+    return ax
+
+
+def front(designs: Front, ax: Axes | None = None) -> Axes:
+    """Two objectives against each other, with the 95% intervals of their predictions."""
+    if not isinstance(designs, Front):
+        raise InputError("designs must come from s.minimize or s.maximize with two objectives")
+    ax = axes_or_new(ax)
+    first, second = designs.objectives
+    label(ax, shortened(first), shortened(second))
+    if not designs.feasible:
+        return say_empty(ax, "No design meets the limits.")
+    value, (low, high) = designs.value, designs.interval
+    across, up = np.stack([value - low, high - value]).T.transpose(0, 2, 1)
+    ax.errorbar(*value.T, yerr=up, xerr=across, fmt="o", color=BLUE, ecolor=PALE_BLUE, markersize=4)
+    return ax

@@ -1,0 +1,94 @@
+"""An output to be made least or greatest, while others keep within limits."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from propcache.api import cached_property
+from scipy.special import log_ndtr
+
+from ..analysis.objective import output_index
+from ..arguments import real_array
+from ..errors import InputError
+
+
+@dataclass(frozen=True)
+class Limit:
+    """One end of an output's allowed range: `sign` * (output - `level`) must be at most zero."""
+
+    column: int
+    sign: int
+    level: float
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The least of `sign` times an output. Methods take the values of all the outputs, (k, m)."""
+
+    column: int
+    sign: int
+    limits: tuple[Limit, ...] = ()
+
+    @classmethod
+    def of(cls, outputs: Sequence[str], objective: Any, sign: int, subject_to: Any) -> Self:
+        limits = [
+            Limit(output_index(tuple(outputs), name, "subject_to"), side, level)
+            for name, ends in ranges_of(subject_to).items()
+            for side, level in zip((-1, 1), ends, strict=True)
+            if np.isfinite(level)
+        ]
+        return cls(output_index(tuple(outputs), objective, "the objective"), sign, tuple(limits))
+
+    def limited(self, limit: Limit) -> Self:
+        return replace(self, limits=(*self.limits, limit))
+
+    @cached_property
+    def columns(self) -> np.ndarray:
+        """The output that each limit is on."""
+        return np.array([each.column for each in self.limits], int)
+
+    @cached_property
+    def signs(self) -> np.ndarray:
+        return np.array([each.sign for each in self.limits], float)
+
+    def cost(self, y: np.ndarray) -> np.ndarray:
+        return self.sign * y[:, self.column]
+
+    def excess(self, y: np.ndarray) -> np.ndarray:
+        """By how much each limit is passed, (k, limits); negative where it holds."""
+        return self.signs * (y[:, self.columns] - [each.level for each in self.limits])
+
+    def violation(self, y: np.ndarray, scale: np.ndarray) -> np.ndarray:
+        """The sum of those that are positive, each in units of its output's scale."""
+        return np.sum(np.maximum(self.excess(y), 0) / scale[self.columns], axis=1)
+
+    def ranked(self, y: np.ndarray, scale: np.ndarray) -> np.ndarray:
+        """The rows within the limits, the best first, and then the rest, the nearest first."""
+        return np.lexsort([self.cost(y), self.violation(y, scale)])
+
+    @np.errstate(over="ignore")
+    def log_chances(self, y: np.ndarray, std: np.ndarray) -> np.ndarray:
+        """That each limit holds, if the errors of y are normal with these deviations."""
+        scores = -self.excess(y) / np.maximum(std[:, self.columns], 1e-300)
+        return log_ndtr(np.clip(scores, -1e100, 1e100))
+
+
+def ranges_of(subject_to: Any) -> dict[Any, tuple[float, float]]:
+    if not isinstance(subject_to, Mapping | None):
+        raise InputError(
+            f"subject_to must be a dict such as {{'lift': (1.0, None)}}, not {subject_to!r}"
+        )
+    return {name: _range(ends, name) for name, ends in (subject_to or {}).items()}
+
+
+def _range(ends: Any, name: Any) -> tuple[float, float]:
+    rule = f"subject_to: give {name} as (low, high), with None for an open end, not {ends!r}"
+    if isinstance(ends, str | Mapping) or not np.iterable(ends) or len(pair := list(ends)) != 2:
+        raise InputError(rule)
+    filled = [far if end is None else end for end, far in zip(pair, (-np.inf, np.inf), strict=True)]
+    low, high = real_array(filled, f"subject_to: the limits of {name}").tolist()
+    if not low < high:
+        band = "; for one value, allow a narrow band around it" * (low == high)
+        raise InputError(f"subject_to: the limits of {name} must rise, not {low}, {high}{band}")
+    return low, high
