@@ -134,6 +134,12 @@ def _with_warnings(result: Any) -> Any:
     return result
 
 
+def _if_feasible(result: Any) -> Any:
+    if not result.feasible:
+        warnings.warn(result.notes[0], AccuracyWarning, stacklevel=3)
+    return result
+
+
 class Surrogate:
     """A fitted function. It is immutable, and safe to share among threads and processes.
 
@@ -339,6 +345,53 @@ class Surrogate:
         from .analysis.sensitivity import sobol
 
         return _with_warnings(sobol(self._fitted, domain, effort))
+
+    def minimize(
+        self,
+        objective: str | int | Sequence[str | int] | None = None,
+        *,
+        subject_to: Mapping[Any, Any] | None = None,
+        fixed: Mapping[str, Any] | None = None,
+        maximize: str | int | None = None,
+        domain: Any = None,
+        points: int = 21,
+        seed: int = 0,
+    ) -> Any:
+        """The design at which an output is least, as an `Optimum`; for two outputs, their `Front`.
+
+        The search is global, and keeps to the region of the runs.
+
+        Args:
+            objective: A name or a position, or a list of two. It may be left out if there is only
+                one output.
+            subject_to: A dict from outputs to (low, high), with None for an open end.
+            fixed: A dict from inputs to the values that they keep.
+            maximize: A second objective, which is to be greatest.
+            domain: Where to search instead, even beyond the runs.
+            points: How many designs a front has at most.
+            seed: Governs the sampling.
+        """
+        from .questions.optimise import aims_of, optimise
+
+        aims = aims_of(objective, 1, maximize)
+        return _if_feasible(optimise(self._fitted, aims, subject_to, fixed, domain, points, seed))
+
+    def maximize(
+        self,
+        objective: str | int | Sequence[str | int] | None = None,
+        *,
+        subject_to: Mapping[Any, Any] | None = None,
+        fixed: Mapping[str, Any] | None = None,
+        minimize: str | int | None = None,
+        domain: Any = None,
+        points: int = 21,
+        seed: int = 0,
+    ) -> Any:
+        """As `minimize`, for the design at which an output is greatest."""
+        from .questions.optimise import aims_of, optimise
+
+        aims = aims_of(objective, -1, minimize)
+        return _if_feasible(optimise(self._fitted, aims, subject_to, fixed, domain, points, seed))
 
     def probability(
         self,

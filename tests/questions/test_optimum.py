@@ -17,7 +17,7 @@ SQUARE = {"a": (-1, 1), "b": (-1, 1)}
 
 
 def fitted(function, domain=SQUARE, n=50):
-    x = pd.DataFrame(nl.design(domain, n), columns=list(domain)).infer_objects()
+    x = pd.DataFrame(nl.design(domain, n).points, columns=list(domain)).infer_objects()
     return nl.fit(x, function(x), effort="low", domain=domain)
 
 
@@ -49,8 +49,8 @@ def test_fixed_inputs_stay_and_the_region_of_the_runs_is_kept_unless_a_domain_is
     x = x[x.sum(axis=1) < 1]
     s = nl.fit(x, (x[:, 0] - 1) ** 2 + (x[:, 1] - 1) ** 2, effort="low")
     inside, beyond = s.minimize(), s.minimize(domain=[(0, 2), (0, 2)])
-    assert not s.outside(inside.x) and inside.value < s.y.min()
-    assert abs(inside.x[0] - inside.x[1]) < 0.02
+    grid = np.stack(np.meshgrid(*[np.linspace(0, 1, 300)] * 2), axis=-1).reshape(-1, 2)
+    assert not s.outside(inside.x) and inside.value <= s(grid[~s.outside(grid)]).min()
     np.testing.assert_allclose(beyond.x, 1, atol=1e-6)
     assert "outside the region" in str(beyond)
 
@@ -94,7 +94,7 @@ def test_limits_that_cannot_be_met_and_a_flat_objective_are_stated(wing):
     assert not best.feasible and np.isnan(best.x).all() and np.isnan(best.value)
     np.testing.assert_allclose(best.closest, 0, atol=1e-3)
     assert json.loads(json.dumps(best.to_dict(), allow_nan=False))["x"] is None
-    assert "same in every run" in str(fitted(lambda x: 0 * x.a + 3, n=8).maximize())
+    assert "same in every run" in str(fitted(lambda x: np.full(8, 3.0), n=8).maximize())
 
 
 def test_the_front_of_two_bowls_is_the_line_between_them(wing):

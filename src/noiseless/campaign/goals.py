@@ -8,7 +8,11 @@ from .optimise import OptimumKeys
 from .study_file import GoalKeys, checked
 
 # By the key that marks each in the table.
-GOALS: dict[str, type[GoalKeys]] = {"minimize": OptimumKeys, "maximize": OptimumKeys, "calibrate": CalibrationKeys}
+GOALS: dict[str, type[GoalKeys]] = {
+    "minimize": OptimumKeys,
+    "maximize": OptimumKeys,
+    "calibrate": CalibrationKeys,
+}
 
 
 def read_goal(table: dict[str, Any]) -> GoalKeys:

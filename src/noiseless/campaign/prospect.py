@@ -13,6 +13,7 @@ from ..model.fitted import Fitted
 from ..questions.problem import Problem
 from ..questions.search import Search, evolved
 from ..questions.space import Space
+from ..sampling.boundary import side_of_success
 from ..sampling.distances import chance_of_success, gaps
 from ..sampling.pool import unit_coordinates
 
@@ -85,7 +86,7 @@ class Prospect:
     def lost_to_failures(self) -> float:
         """What the model would gain on the best run if no run could fail."""
         u = Search(self.fitted, self.problem, self.space, self.rng).best(self._pool, _DESCENTS)
-        if u is None or self._success(x := self.space.points(u[None]))[0] >= 0.5:
+        if u is None or self._working.allows(x := self.space.points(u[None]))[0]:
             return 0.0
         return float(
             -np.diff(
@@ -119,7 +120,8 @@ class Prospect:
 
         def merit(u: np.ndarray) -> np.ndarray:
             x = self.space.points(u)
-            barred = ~self._working.allows(x) | (gaps(*self._unit(x, taken)) < _SAME)
+            barred = ~self.space.allows(x) | (self._success(x) < 0.5)
+            barred |= gaps(*self._unit(x, taken)) < _SAME
             return np.column_stack([barred, -self._log_gain(x) - self._log_novelty(x, pending)])
 
         u = evolved(self._pool, merit, _GENERATIONS, self.rng)[None]
@@ -171,7 +173,11 @@ class Prospect:
 
     @cached_property
     def _working(self) -> Space:
-        return self.space.where(lambda x: self._success(x) >= 0.5)
+        """Where a descent may go."""
+        if not len(self.failed):
+            return self.space
+        side = side_of_success(*self._unit(self.x, self.failed))
+        return self.space.where(lambda x: side(self._unit(x, self.x, self.failed)[0]) > 0)
 
     @cached_property
     def _pool(self) -> np.ndarray:

@@ -7,7 +7,18 @@ from typing import Any
 
 import click
 
-from noiseless.cli import calibrate, design, export, fit, paper, predict, report, run, suggest
+from noiseless.cli import (
+    calibrate,
+    design,
+    export,
+    fit,
+    optimize,
+    paper,
+    predict,
+    report,
+    run,
+    suggest,
+)
 from noiseless.cli.terminal import allow_any_character, plain_warnings, tell
 from noiseless.errors import InputError
 
@@ -57,6 +68,7 @@ main.add_command(design.design)
 main.add_command(suggest.suggest)
 main.add_command(calibrate.calibrate)
 main.add_command(run.run)
+main.add_command(optimize.optimize)
 main.add_command(report.report)
 main.add_command(export.export)
 main.add_command(paper.paper)

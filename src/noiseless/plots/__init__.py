@@ -7,6 +7,7 @@ Every plot takes the axes to draw on, makes a new figure without them, and retur
 from .accuracy import convergence, error_by_output, held_out, spectrum
 from .calibration import fit_to_data, posterior
 from .inputs import effect, effects, sensitivity, sensitivity_by_output
+from .optimum import front, history
 from .page import write_report
 
 __all__ = [
@@ -15,7 +16,9 @@ __all__ = [
     "effects",
     "error_by_output",
     "fit_to_data",
+    "front",
     "held_out",
+    "history",
     "posterior",
     "sensitivity",
     "sensitivity_by_output",
