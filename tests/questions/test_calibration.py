@@ -113,6 +113,16 @@ def test_a_poor_model_widens_the_posterior_by_its_own_error():
     assert "The model's error is" in post.notes[-1]
 
 
+def test_a_miss_of_a_few_times_the_models_error_widens_that_and_is_no_verdict():
+    s = model(lambda x: [x, np.sin(9 * x)], [(0, 1)], 8)
+    miss = np.array([0, s.std(0.45)[1]])
+    post = s.calibrate(s(0.45) + 5 * miss, 1e-6)
+    assert post.fits and post.chi_squared == pytest.approx(6.25, rel=0.01)
+    assert "taken as 2 times that" in post.notes[0]
+    with pytest.warns(nl.AccuracyWarning, match="No inputs"):
+        assert s.calibrate(s(0.45) + 20 * miss, 1e-6).chi_squared == pytest.approx(400, rel=0.01)
+
+
 def test_an_error_that_a_whole_curve_shares_does_not_average_out():
     """Taken as independent, it would shrink by the root of the 200 measurements."""
     t = np.linspace(0, 1, 200)

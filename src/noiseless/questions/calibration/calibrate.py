@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtrc
 
 from ...analysis.measure import Measure
 from ...arguments import whole
@@ -16,6 +15,7 @@ from ...expansions.base import rms
 from ...model.fitted import Fitted
 from ...wording import listed
 from .chains import MOST_R_HAT, Sample, sample
+from .descent import local_fits
 from .findings import Answer, best_fit, fixed_if_alone, pieces_of, unfixed
 from .measurements import Measurements
 from .prior import Prior, fixed_values
@@ -45,8 +45,9 @@ def problem_of(
 def calibrate(problem: Problem, count: int = DRAWS) -> Calibration:
     if whole(count, "samples") > _MOST_DRAWS:
         raise InputError(f"samples must be at most {_MOST_DRAWS:,}, not {count:,}")
+    problem, centres = local_fits(problem)
     fitted, data, prior = problem.fitted, problem.measurements, problem.prior
-    draws = sample(problem, max(count, DRAWS))
+    draws = sample(problem, centres, max(count, DRAWS))
     pieces = pieces_of(problem, draws)
     best = np.vstack([best_fit(problem, draws, pieces == k) for k in range(pieces.max() + 1)])
     points, std = prior.points(best), problem.std(best)
@@ -69,7 +70,7 @@ def calibrate(problem: Problem, count: int = DRAWS) -> Calibration:
         predicted=fitted.response.values(points[:1])[0, data.columns],
         model_error=std[0] * data.sigma,
         # Fitting can only lower chi-squared, so this errs towards believing the fit.
-        p_value=float(chdtrc(len(data.columns), misfits.min())),
+        p_value=float(problem.p_values(best).max()),
         convergence=draws.convergence,
         prior=prior,
     )
@@ -124,6 +125,12 @@ def _notes(
         yield (
             f"About {share:.0%} of the posterior lies outside the region of the runs, where the "
             f"model extrapolates."
+        )
+    if problem.widening > 1:
+        yield (
+            f"Nothing fits with the model's error as estimated, so it was taken as "
+            f"{problem.widening:g} times that. If more runs do not mend this, sigma is too small "
+            f"or the simulation lacks something."
         )
     if (ratio := float(rms(problem.std(draws.scores[:64]).ravel()))) > 1:
         yield (

@@ -8,18 +8,16 @@ from scipy.special import softmax
 from scipy.stats import rankdata
 
 from ...data.inputs import normal_score
-from .descent import descend
 from .moves import Jump, Slide
 from .problem import Problem
 
 MOST_R_HAT = 1.05
 
-_STARTS = 128
 _WALKERS = 128
 _TRIAL_DRAWS = 2048
 _FEWEST_STEPS = 64
 _MOST_DOUBLINGS = 4
-_FAR_FROM_MIXED = 1.3  # an R-hat that calls for the dearer move at once
+_FAR_FROM_MIXED = 1.3  # an R-hat at which the dearer moves are called for at once
 
 
 @dataclass(frozen=True)
@@ -38,16 +36,18 @@ class Sample:
     convergence: Convergence
 
 
-def sample(problem: Problem, count: int) -> Sample:
-    rng, dim = np.random.default_rng(problem.seed), problem.prior.dim
+def sample(problem: Problem, centres: np.ndarray, count: int) -> Sample:
+    """`centres` are from `local_fits`."""
+    rng, dim = np.random.default_rng([problem.seed, 1]), problem.prior.dim
     walkers = max(_WALKERS, 4 * dim)
-    jump, z = rough_sample(problem, local_fits(problem, rng), walkers, rng)
+    jump, z = rough_sample(problem, centres, walkers, rng)
     slide = None
     state = emcee.State(z, random_state=np.random.RandomState(rng.integers(2**32)).get_state())
 
     def advance(state: emcee.State, steps: int) -> tuple[emcee.State, np.ndarray, np.ndarray]:
-        moves = [(emcee.moves.MHMove(jump), 3), (emcee.moves.DEMove(), 1)]
-        moves += [(emcee.moves.MHMove(slide), 3)] if slide else []
+        shares = {jump: 0.2, **slide.shares} if slide else {jump: 0.75}
+        moves = [(emcee.moves.MHMove(each), share) for each, share in shares.items()]
+        moves.append((emcee.moves.DEMove(), 0.1 if slide else 0.25))
         sampler = emcee.EnsembleSampler(
             walkers, dim, problem.log_density, moves=moves, vectorize=True
         )
@@ -60,24 +60,13 @@ def sample(problem: Problem, count: int) -> Sample:
     for doubling in range(1 + _MOST_DOUBLINGS):  # each chain is the burn-in of the next
         state, chain, log_density = advance(state, steps << doubling)
         convergence = convergence_of(np.dstack([chain, log_density]), wanted=count / 2)
-        if convergence.converged:
+        if convergence.converged or doubling == _MOST_DOUBLINGS:
             break
         jump = jump.improved(problem, rng.permutation(chain.reshape(-1, dim))[:_TRIAL_DRAWS])
         if doubling or convergence.r_hat > _FAR_FROM_MIXED:
             slide = Slide.around(problem, state.coords)
     chosen = rng.permutation(np.linspace(0, log_density.size - 1, count).astype(int))
     return Sample(chain.reshape(-1, dim)[chosen], log_density.ravel()[chosen], convergence)
-
-
-def local_fits(problem: Problem, rng: np.random.Generator) -> np.ndarray:
-    """Where searches end, of which half start from the closest probes and half from anywhere.
-
-    Each is anchored at its start, so that where the data leave the inputs free, the results are
-    spread as the prior is.
-    """
-    half = _STARTS // 2
-    starts = np.vstack([problem.probes[:half], rng.permutation(problem.probes)[:half]])
-    return descend(problem, starts, starts, np.ones(problem.prior.dim), tolerance=1e-2)
 
 
 def rough_sample(

@@ -1,12 +1,34 @@
 """Least squares from many starts at once, by Levenberg and Marquardt's method."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from .prior import MOST_SCORE
 from .problem import Problem
 
+_STARTS = 128
+_WIDENINGS = (2, 4)
 _MOST_STEPS = 60
 _LONGEST_STEP = 1.0  # in scores. Near the end of a range they flatten, and would trap a long step
+
+
+def local_fits(problem: Problem) -> tuple[Problem, np.ndarray]:
+    """Where searches end, of which half start from the closest probes and half from anywhere.
+
+    Each is anchored at its start, so that where the data leave the inputs free, the results are
+    spread as the prior is.
+
+    A model's error is only estimated, and in places is a few times larger. If nothing fits without
+    that, the measurements count as evidence for it, and the problem comes back with it widened.
+    """
+    half, rng = _STARTS // 2, np.random.default_rng(problem.seed)
+    starts = np.vstack([problem.probes[:half], rng.permutation(problem.probes)[:half]])
+    z = descend(problem, starts, starts, np.ones(problem.prior.dim), tolerance=1e-2)
+    for each in (problem, *(replace(problem, widening=factor) for factor in _WIDENINGS)):
+        if each.is_plausible(z[[each.log_density(z).argmax()]]).all():
+            return each, z
+    return problem, z
 
 
 def descend(

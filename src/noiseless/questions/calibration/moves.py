@@ -1,8 +1,9 @@
-"""Two Metropolis-Hastings proposals, for posteriors that an ensemble alone explores too slowly.
+"""Metropolis-Hastings proposals, for posteriors that an ensemble alone explores too slowly.
 
 Each takes the walkers' scores and gives new ones, with ln(q(old | new) / q(new | old)).
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -13,11 +14,13 @@ from scipy.special import softmax
 from ...compute.threads import slices
 from .problem import Problem
 
+Proposal = Callable[[np.ndarray, Any], tuple[np.ndarray, np.ndarray]]
+
 _FREEDOM = 8  # of Student's t, whose tails cover what linearisation misses
 _REACHES = (1.0, 0.3, 0.1)  # in scores, where the data set none. A curved ridge needs short ones
 _NARROWER = 0.7  # components around draws, which are already spread as the posterior is
 _STIFF = 5.0  # a direction in which the data are this many times as precise as the prior
-_LEAPS = 0.5  # of the steps
+_STRIDES = (0.1, 1.0)  # of the prior's width
 _NEWTON_STEPS = 7
 _ON_RIDGE = 1e-3  # standard deviations of the data
 
@@ -98,14 +101,15 @@ class Jump:
 class Slide:
     """Steps along a thin, curved ridge, as when only a product of two inputs is measured.
 
-    It moves in the directions that the data leave loose, and then solves in the stiff ones for the
-    residuals that it had. That is a random walk in straightened coordinates, whose Jacobian enters
-    the ratio. A step that cannot be retraced is refused, as by Zappa, Holmes-Cerfon and Goodman.
+    It moves in the directions that the data leave loose, and then solves in the stiff ones for
+    residuals near those that it had. That is a plain move in straightened coordinates, whose
+    Jacobian enters the ratio. A step that cannot be retraced is refused, as by Zappa, Holmes-Cerfon
+    and Goodman.
     """
 
     problem: Problem
     points: np.ndarray  # (c, d): at each of which the rest was found
-    combinations: np.ndarray  # (c, s, m): of the residuals, which are kept
+    combinations: np.ndarray  # (c, s, m): of the residuals, which are solved for
     stiff: np.ndarray  # (c, s, d): orthonormal rows
     loose: np.ndarray  # (c, d - s, d)
 
@@ -121,29 +125,45 @@ class Slide:
         combinations = left[:, :, :count].swapaxes(1, 2) / np.hypot(1, std)[:, None]
         return cls(problem, z.copy(), combinations, axes[:, :count], axes[:, count:])
 
-    def __call__(self, z: np.ndarray, random: Any) -> tuple[np.ndarray, np.ndarray]:
-        chosen = random.choice(len(self.stiff), len(z))
-        combinations, stiff, loose = (
-            each[chosen] for each in (self.combinations, self.stiff, self.loose)
-        )
-        lengths = random.uniform(0.2, 2.5, (len(z), 1)) / np.sqrt(loose.shape[1])
-        step = np.einsum("kj,kjd->kd", lengths * random.standard_normal(loose.shape[:2]), loose)
-        # A leap keeps the offset from the nearest of the points, and can land on another ridge.
-        leaps, origins = random.random(len(z)) < _LEAPS, self._nearest(z)
-        targets = random.choice(len(self.points), len(z))
-        step[leaps] = (self.points[targets] - self.points[origins])[leaps]
-        kept = self.problem.residuals(z)
+    @property
+    def shares(self) -> dict[Proposal, float]:
+        """Its two proposals, and how much of the time each is made."""
+        return {self.walk: 0.45, self.leap: 0.25}
 
-        def onto_ridge(point: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+    def walk(self, z: np.ndarray, random: Any) -> tuple[np.ndarray, np.ndarray]:
+        """A Crank-Nicolson step, which leaves the prior of the loose directions as it is."""
+        chosen = random.choice(len(self.points), len(z))
+        loose = self.loose[chosen]
+        old = np.einsum("kjd,kd->kj", loose, z)
+        stride = random.uniform(*_STRIDES, (len(z), 1))
+        new = np.sqrt(1 - stride**2) * old + stride * random.standard_normal(old.shape)
+        moved, ratio = self._moved(z, np.einsum("kj,kjd->kd", new - old, loose), chosen, random)
+        return moved, ratio + np.sum(new**2 - old**2, axis=1) / 2
+
+    def leap(self, z: np.ndarray, random: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Takes the offset from the nearest of the points to another, perhaps on another ridge."""
+        chosen, targets = random.choice(len(self.points), (2, len(z)))
+        step = self.points[targets] - self.points[self._nearest(z)]
+        moved, ratio = self._moved(z, step, chosen, random)
+        return moved, np.where(self._nearest(moved) == targets, ratio, -np.inf)
+
+    def _moved(
+        self, z: np.ndarray, step: np.ndarray, chosen: np.ndarray, random: Any
+    ) -> tuple[np.ndarray, np.ndarray]:
+        combinations, stiff = self.combinations[chosen], self.stiff[chosen]
+        old_aim = combinations @ self.problem.residuals(z)[:, :, None]
+        new_aim = old_aim + random.standard_normal(old_aim.shape) / np.sqrt(stiff.shape[1])
+
+        def onto_ridge(
+            point: np.ndarray, aim: np.ndarray, rows: np.ndarray
+        ) -> tuple[np.ndarray, ...]:
             """Newton's method for these walkers: the points, the slopes, and which arrived."""
             slopes, arrived = np.zeros((len(z), *2 * stiff.shape[1:2])), np.zeros(len(z), bool)
             for _ in range(_NEWTON_STEPS):
                 if not len(rows):
                     break
-                gap = (
-                    combinations[rows]
-                    @ (self.problem.residuals(point[rows]) - kept[rows])[..., None]
-                )
+                residuals = self.problem.residuals(point[rows])[:, :, None]
+                gap = combinations[rows] @ residuals - aim[rows]
                 jacobian = self.problem.jacobian(point[rows])
                 slopes[rows] = combinations[rows] @ jacobian @ stiff[rows].swapaxes(1, 2)
                 regular = np.linalg.slogdet(slopes[rows])[0] != 0
@@ -153,12 +173,11 @@ class Slide:
                 point[rows] -= np.sum(change * stiff[rows], axis=1)
             return point, slopes, arrived
 
-        new, new_slopes, arrived = onto_ridge(z + step, np.arange(len(z)))
-        back, old_slopes, returned = onto_ridge(new - step, np.flatnonzero(arrived))
+        new, new_slopes, arrived = onto_ridge(z + step, new_aim, np.arange(len(z)))
+        back, old_slopes, returned = onto_ridge(new - step, old_aim, np.flatnonzero(arrived))
         miss = old_slopes @ stiff @ (back - z)[:, :, None]
         sound = returned & (np.abs(miss).max(axis=(1, 2)) < 10 * _ON_RIDGE)
-        sound &= ~leaps | (self._nearest(new) == targets)
-        ratio = np.zeros(len(z))
+        ratio = np.full(len(z), -np.inf)
         old_size, new_size = (np.linalg.slogdet(s[sound])[1] for s in (old_slopes, new_slopes))
         ratio[sound] = old_size - new_size
         return np.where(sound[:, None], new, z), ratio

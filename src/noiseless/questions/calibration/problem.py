@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from propcache.api import cached_property
+from scipy.special import chdtrc
 
 from ...compute.threads import slices
 from ...errors import InputError
@@ -12,6 +13,8 @@ from ...model.fitted import Fitted
 from .measurements import Measurements
 from .prior import Prior
 from .scatter import Correlation, Scatter, scatter_of
+
+LEAST_P_VALUE = 1e-3
 
 _PROBES = 4096
 _CLOSEST = 32  # probes, which show the size of the model's error where it matters
@@ -28,6 +31,7 @@ class Problem:
     measurements: Measurements
     prior: Prior
     seed: int
+    widening: float = 1  # of the model's error
 
     def residuals(self, z: np.ndarray) -> np.ndarray:
         """Predictions less measurements, (k, m)."""
@@ -44,7 +48,8 @@ class Problem:
     def std(self, z: np.ndarray) -> np.ndarray:
         """Of the model's error, (k, m)."""
         data = self.measurements
-        return _finite(self.fitted.response.std(self.prior.points(z))[:, data.columns] / data.sigma)
+        std = self.fitted.response.std(self.prior.points(z))[:, data.columns]
+        return _finite(self.widening * std / data.sigma)
 
     def linearised(
         self, z: np.ndarray, std: np.ndarray, discrete: bool = False
@@ -58,6 +63,13 @@ class Problem:
         """Chi-squared, infinite outside the domain, and the log determinant of the covariance."""
         white, log_det = self.scatter.whiten(std, self.residuals(z)[:, :, None])
         return np.where(self.prior.allows(z), np.sum(white**2, axis=(1, 2)), np.inf), log_det
+
+    def p_values(self, z: np.ndarray) -> np.ndarray:
+        """The chance of so large a chi-squared, were these the true inputs."""
+        return chdtrc(len(self.measurements.columns), self.misfit(z, self.std(z))[0])
+
+    def is_plausible(self, z: np.ndarray) -> np.ndarray:
+        return self.p_values(z) >= LEAST_P_VALUE
 
     def log_density(self, z: np.ndarray) -> np.ndarray:
         """Up to a constant."""

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import chdtri
 
 from ...expansions.base import rms
-from .chains import local_fits, rough_sample
+from .chains import rough_sample
+from .descent import local_fits
 from .problem import Problem
-from .result import LEAST_P_VALUE
 
 _DRAWS = 64
 
@@ -24,11 +23,10 @@ class Prospects:
     @classmethod
     def of(cls, problem: Problem) -> Self:
         """Where the model is poor the posterior is thin, yet the answer may lie there."""
-        rng = np.random.default_rng(problem.seed)
-        centres = local_fits(problem, rng)
+        problem, centres = local_fits(problem)
+        rng = np.random.default_rng([problem.seed, 1])
         z = np.vstack([rough_sample(problem, centres, _DRAWS, rng)[1], centres])
-        misfits = problem.misfit(z, problem.std(z))[0]
-        plausible = misfits < chdtri(len(problem.measurements.columns), LEAST_P_VALUE)
+        misfits, plausible = problem.misfit(z, problem.std(z))[0], problem.is_plausible(z)
         points = problem.prior.points(z[plausible | (np.arange(len(z)) < _DRAWS)])
         return cls(problem, points, bool(plausible.any()), float(np.sqrt(misfits.min())))
 

@@ -15,11 +15,10 @@ from ...wording import counted
 from .chains import Convergence
 from .findings import Answer
 from .prior import Prior
+from .problem import LEAST_P_VALUE
 
 if TYPE_CHECKING:
     from ...surrogate import Surrogate
-
-LEAST_P_VALUE = 1e-3
 
 _MOST_PRINTED = 5  # answers, or levels
 
