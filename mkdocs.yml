@@ -26,6 +26,7 @@ nav:
       - scale.md
       - report.md
       - sensitivity.md
+      - calibrate.md
       - export.md
       - scikit-learn.md
   - Background:

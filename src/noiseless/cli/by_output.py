@@ -18,14 +18,14 @@ def output_options(command: Command) -> Command:
             "--transform",
             multiple=True,
             metavar="[NAME=]auto|log|none",
-            callback=_parsed(click.Choice(["auto", "log", "none"])),
+            callback=parsed(click.Choice(["auto", "log", "none"])),
             help="Whether to model the logarithm of the outputs, or of one. May be repeated.",
         ),
         click.option(
             "--bounds",
             multiple=True,
             metavar="[NAME=]LOW:HIGH",
-            callback=_parsed(_ends),
+            callback=parsed(_ends),
             help="What the outputs, or one, cannot pass; 0: has no upper end. May be repeated.",
         ),
     ]
@@ -53,7 +53,7 @@ def for_each_output(
     return list(values.values())
 
 
-def _parsed(convert: Callable[[str], Any]) -> Callable[..., Given]:
+def parsed(convert: Callable[[str], Any]) -> Callable[..., Given]:
     def parse(context: click.Context, option: click.Parameter, uses: tuple[str, ...]) -> Given:
         parts = (use.rpartition("=") for use in uses)  # a name may itself hold an equals sign
         return tuple((name if sign else None, convert(value)) for name, sign, value in parts)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from noiseless.cli.by_output import Given, _parsed, for_each_output
+from noiseless.cli.by_output import Given, for_each_output, parsed
 from noiseless.cli.design import seed_option
 from noiseless.cli.options import EXISTING_FILE, NEW_FILE, check_destination, table_options
 from noiseless.cli.ranges import HELP, parse_domain
@@ -30,14 +30,14 @@ _PICTURES = (".png", ".svg", ".pdf")
     "--sigma",
     multiple=True,
     metavar="[NAME=]VALUE",
-    callback=_parsed(click.FLOAT),
+    callback=parsed(click.FLOAT),
     help="The standard deviation of the measurements' noise, or of one's. May be repeated.",
 )
 @click.option(
     "--fix",
     multiple=True,
     metavar="NAME=VALUE",
-    callback=_parsed(str),
+    callback=parsed(str),
     help="An input whose value is known. May be repeated.",
 )
 @click.option(
