@@ -20,6 +20,7 @@ def approximate(
     *,
     relative: bool = False,
     outputs: Sequence[str] | None = None,
+    gradients: bool = False,
     journal: str | os.PathLike[str] | None = None,
     start: Any = None,
     executor: Any = None,
@@ -47,6 +48,8 @@ def approximate(
         relative: Makes `tol` the RMS of ln(prediction / truth), as in `report.relative_error`.
             An output that is zero or changes sign then ends the campaign, with a warning.
         outputs: Names for the values of f, or those to take if it names them itself.
+        gradients: Whether f returns a pair: its values, and their gradients as (d,) or (m, d),
+            with NaN where one is not known.
         journal: A file in which each run is kept as it ends. The same call then resumes.
         start: Runs made earlier, as a pair (x, y) or the path of a table. They cost no budget.
         executor: Any `concurrent.futures.Executor`, or a Dask client. It is left open.
@@ -67,6 +70,7 @@ def approximate(
         domain,
         max_runs,
         outputs=outputs,
+        gradients=gradients,
         journal=journal,
         start=start,
         executor=executor,

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..compute.threads import serial_blas
+from ..data.gradients import derivatives_among
 from ..errors import AccuracyWarning
 from ..questions.optimum import Optimum
 from ..questions.problem import Problem
@@ -20,7 +21,7 @@ from .evidence import working_part
 from .goal import EXHAUSTED, Goal, Verdict, concluded
 from .history import History
 from .prospect import Prospect, Step
-from .records import Purpose, Round
+from .records import Purpose, Round, gradients_of
 
 Posing = Callable[[Sequence[str]], Problem]  # of the outputs' names
 
@@ -70,9 +71,14 @@ class Best(Goal[Optimum]):
     def next_round(self, left: int, workers: int) -> Round:
         rounds, usable = self.history.rounds, len(self.history.succeeded)
         if self._needs_spreading:
-            return Round(len(rounds) + 1, Purpose.START, usable, max(self._fewest - usable, 1))
+            return Round(
+                len(rounds) + 1,
+                Purpose.START,
+                usable,
+                max(self._fewest - usable, 1) if usable else 1,
+            )
         prospect = self._prospect()[0]
-        cost = float(self.problem.cost(prospect.y)[prospect.best])
+        cost = float(prospect.problem.cost(prospect.y)[prospect.best])
         figures = {"best": cost if prospect.is_feasible else None, "gain": prospect.descent.gain}
         figures["step"] = self._step(figures["best"])
         return Round(len(rounds) + 1, Purpose.REFINE, usable, 1, figures=figures)
@@ -156,7 +162,14 @@ class Best(Goal[Optimum]):
 
     @property
     def _fewest(self) -> int:
-        return self._varying + 3
+        """The runs before the first model. One with gradients is worth several without."""
+        return 3 + (0 if self._has_gradients else self._varying)
+
+    @property
+    def _has_gradients(self) -> bool:
+        history = self.history
+        named = derivatives_among(history.outputs, history.outputs, history.domain.names)
+        return bool(named) or gradients_of(history.succeeded, len(history.outputs)) is not None
 
     @property
     def _varying(self) -> int:
@@ -179,12 +192,12 @@ class Best(Goal[Optimum]):
     def _negligible(self) -> float:
         """The tolerance, of the best value or of the objective's spread if that is less."""
         prospect, spread = self._prospect()[0], self._deviation
-        size = abs(prospect.y[prospect.best, self.problem.column])
+        size = abs(prospect.y[prospect.best, 0])
         return max(self.tol * np.clip(size, _NEAR_ZERO * spread, spread), _ROUNDING * size)
 
     @property
     def _deviation(self) -> float:
-        return float(self._prospect()[0].fitted.deviations[self.problem.column])
+        return float(self._prospect()[0].fitted.deviations[0])
 
     def _settled(self) -> Verdict | None:
         """What the model would conclude, if it were believed."""
@@ -208,7 +221,8 @@ class Best(Goal[Optimum]):
         is_due = is_due or last["best"] is None or last["best"] - best > _KEPT * last["gain"]
         if is_due and gain > self._negligible / _POLISH:
             return "descend"
-        if gain < _STALLED * self._deviation and prospect.probe.point is not None:
+        in_doubt = gain < _STALLED * self._deviation and not self._has_gradients
+        if in_doubt and prospect.probe.point is not None:
             return "probe"
         return "test" if self._settled() else "explore"
 
@@ -217,15 +231,14 @@ class Best(Goal[Optimum]):
         history = self.history
         key = len(history.succeeded), len(history.failed)
         if self._latest is None or self._latest[0] != key:
-            problem = self.problem
+            needed, problem = self.problem.compact()
+            crossing = [each.column for each in self.problem.limits if not each.level]
             prospect = Prospect(
-                history.quick_model(
-                    plain=[each.column for each in problem.limits if not each.level]
-                ).fitted,
+                history.quick_model(plain=crossing, only=needed).fitted,
                 problem,
                 Space(history.domain),
                 history.points(history.succeeded),
-                history.values,
+                history.values[:, needed],
                 history.points(history.failed),
                 np.random.default_rng([history.settings.seed, *key]),
             )

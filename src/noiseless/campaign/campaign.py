@@ -36,6 +36,7 @@ class Options(TypedDict, total=False):
     """What every campaign on a Python function takes. `approximate` describes them."""
 
     outputs: Sequence[str] | None
+    gradients: bool
     journal: str | os.PathLike[str] | None
     start: Any
     executor: Any
@@ -64,6 +65,8 @@ def pursue(
         raise InputError(f"f must be a function of one point, not {f!r}")
     given: dict[str, Any] = dict(options)
     outputs = None if given.get("outputs") is None else _names(given["outputs"])
+    if not isinstance(gradients := given.get("gradients", False), bool | np.bool_):
+        raise InputError(f"gradients must be True or False, not {gradients!r:.80}")
     settings = Settings(**{key: given[key] for key in _OF_THE_FIT if key in given})
     campaign = Campaign(goal, as_domain(domain), max_runs, settings, given.get("progress"))
     study = journal_study.of_function(campaign.domain, outputs, str(given.get("version", "")))
@@ -71,7 +74,8 @@ def pursue(
         workers_of(given.get("executor"), given.get("workers")) as pool,
         Journal(given.get("journal")) as journal,
     ):
-        simulator, retry = Function(f, outputs), given.get("retry_failed", False)
+        simulator = Function(f, outputs, campaign.domain.names if gradients else ())
+        retry = given.get("retry_failed", False)
         resumed = campaign.resume(journal, simulator, study, given.get("start"), retry)
         return campaign.run(resumed, Dispatcher(simulator, pool, journal))
 

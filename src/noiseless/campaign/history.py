@@ -15,11 +15,12 @@ from ..domains import Domain, default_names
 from ..learning.choosing import Precedents
 from ..learning.fitting import fit_runs
 from ..learning.refit import Refit
+from ..model.fitted import Fitted
 from ..model.relative import keeps_sign
 from ..surrogate import Surrogate
 from .failures import judged
 from .journal import Journal
-from .records import Round, Run, points_of, values_of
+from .records import Round, Run, gradients_of, points_of, values_of
 
 
 class History:
@@ -70,22 +71,23 @@ class History:
 
         If `relative`, it is chosen for the error of ln(prediction / truth).
         """
-        return self._remembered(self.succeeded[:seen], relative, quick=False)
+        return self._remembered(self._full_fit, self.succeeded[:seen], relative)
 
-    def quick_model(self, seen: int | None = None, plain: Sequence[int] = ()) -> Surrogate:
+    def quick_model(
+        self, seen: int | None = None, plain: Sequence[int] = (), only: Sequence[int] = ()
+    ) -> Surrogate:
         """The same runs, fitted in a fraction of the time, for a goal that fits after every run.
 
         The `plain` outputs take no logarithm unless one was asked for. With one, an output that has
-        kept its sign so far could never be expected to cross zero.
+        kept its sign so far could never be expected to cross zero. If `only` lists outputs, the
+        model has just those, in that order.
         """
-        return self._remembered(self.succeeded[:seen], False, True, tuple(plain))
+        return self._remembered(self._quick_fit, self.succeeded[:seen], tuple(plain), tuple(only))
 
-    def _remembered(
-        self, runs: list[Run], relative: bool, quick: bool, plain: tuple[int, ...] = ()
-    ) -> Surrogate:
+    def _remembered(self, fit: Callable[..., Fitted], runs: list[Run], *how: Any) -> Surrogate:
         """The latest two are kept."""
-        if (key := (relative, quick, plain, *(run.number for run in runs))) not in self._models:
-            model = self._fit(runs, relative, quick, plain)
+        if (key := (fit.__name__, how, *(run.number for run in runs))) not in self._models:
+            model = Surrogate(fit(runs, *how)).coded
             self._models = {**dict([*self._models.items()][-1:]), key: model}
         return self._models[key]
 
@@ -93,31 +95,43 @@ class History:
         names = self.journal.columns or default_names("y", self.journal.width or 1)
         return self.settings.for_outputs(names)
 
-    def _fit(
-        self, runs: list[Run], relative: bool, quick: bool, plain: tuple[int, ...]
-    ) -> Surrogate:
+    def _table(self, runs: list[Run]) -> tuple[Runs, Settings]:
         settings, x, y = self._settings_in_order(), self.points(runs), values_of(runs)
         # Here first, so that a run beyond a bound is called by its number in the journal.
-        table = Runs.of(x, y, outputs=self.journal.columns, rows=[run.number for run in runs])
-        within_bounds(table, table.y, settings, [])
+        numbered = Runs.of(x, y, outputs=self.journal.columns, rows=[run.number for run in runs])
+        within_bounds(numbered, numbered.y, settings, [])
+        table = Runs.of(x, y, self.domain.names, self.journal.outputs)
+        table = replace(table, kinds=self.domain.kinds)
+        gradients = gradients_of(runs, len(table.outputs))
+        return table.with_gradients(gradients), replace(settings, domain=self.domain)
+
+    def _full_fit(self, runs: list[Run], relative: bool) -> Fitted:
+        table, settings = self._table(runs)
 
         def fitted(transform: Any) -> Surrogate:
-            runs = Runs.of(x, y, self.domain.names, self.journal.outputs)
-            runs = replace(runs, kinds=self.domain.kinds)
-            own = replace(settings, domain=self.domain, transform=transform)
-            if quick:
-                return Surrogate(
-                    fit_runs(runs, replace(own, effort="low"), refit=self._refit)
-                ).coded
-            return Surrogate(fit_runs(runs, own, precedents=self._precedents)).coded
+            own = replace(settings, transform=transform)
+            return Surrogate(fit_runs(table, own, precedents=self._precedents))
 
         if relative:
-            return _for_relative_error(fitted, settings.transform, table.y)
-        if not plain:
-            return fitted(settings.transform)
-        asked = np.broadcast_to(settings.transform, table.y.shape[1])
-        is_plain = np.isin(range(len(asked)), plain) & (asked == "auto")
-        return fitted(np.where(is_plain, "none", asked))
+            return _for_relative_error(fitted, settings.transform, table.y).fitted
+        return fitted(settings.transform).fitted
+
+    def _quick_fit(self, runs: list[Run], plain: tuple[int, ...], only: tuple[int, ...]) -> Fitted:
+        table, settings = self._table(runs)
+        columns = list(only or range(len(table.outputs)))
+        asked, bounds = zip(*map(settings.options, columns), strict=True)
+        transforms = [
+            "none" if k in plain and each == "auto" else each
+            for k, each in zip(columns, asked, strict=True)
+        ]
+        table = replace(
+            table,
+            y=table.y[:, columns],
+            outputs=tuple(table.outputs[k] for k in columns),
+            gradients=None if table.gradients is None else table.gradients[:, columns],
+        )
+        own = replace(settings, transform=transforms, bounds=bounds, effort="low")
+        return fit_runs(table, own, refit=self._refit)
 
 
 def _for_relative_error(

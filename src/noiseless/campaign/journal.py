@@ -22,8 +22,8 @@ from .records import Outcome, Purpose, Round, Run
 
 _END_RUN = """
 UPDATE runs SET ended = (SELECT coalesce(max(ended), 0) + 1 FROM runs),
-    outputs = ?, failure = ?, log = ?, seconds = ?
-WHERE number = ? AND ended IS NULL
+    outputs = ?1, failure = ?2, log = ?3, seconds = ?4, gradients = ?6
+WHERE number = ?5 AND ended IS NULL
 """
 _JUDGE_RUN = "UPDATE runs SET failure = ? WHERE number = ?"
 _VOID_ROUNDS = """
@@ -245,7 +245,10 @@ class Journal:
             if sorted(places) == sorted(map(spelling, columns)) and len(places) == len(names):
                 order = [places[spelling(name)] for name in columns]
                 ordered = tuple(names[k] for k in order)
-                return replace(outcome, values=values[order].squeeze(), names=ordered)
+                slopes = None if outcome.gradients is None else outcome.gradients[order]
+                return replace(
+                    outcome, values=values[order].squeeze(), names=ordered, gradients=slopes
+                )
         gave = listed(f"{name} = {value}" for name, value in zip(names, values, strict=True))
         if self.outputs or outcome.failure:
             failure = f"it gave {gave}, but the outputs are {listed(columns)}"
@@ -258,7 +261,7 @@ class Journal:
 
     def _set_aside(self, row: tuple[Any, ...]) -> str:
         """The last resort for a result that the database refused. Says where it now is."""
-        number = row[-1]
+        number = row[4]
         with suppress(OSError), open(f"{self.path}.unsaved", "a") as file:
             file.write("\n" + json.dumps([self.id, *row]))
             file.flush()
@@ -274,7 +277,7 @@ class Journal:
                     with suppress(ValueError):  # a line that was cut short
                         owner, *row = json.loads(line)
                         if owner == self.id:
-                            write(_END_RUN, row)
+                            write(_END_RUN, [*row, None][:6])  # format 1 had no gradients
             unsaved.unlink()
             self._load()
 
@@ -289,13 +292,14 @@ def _array(text: str | None) -> Any:
 
 def _row(number: int, outcome: Outcome) -> tuple[Any, ...]:
     words = [text.encode(errors="replace").decode() for text in (outcome.failure, outcome.log)]
-    return _text(outcome.values), *words, outcome.seconds, number
+    return _text(outcome.values), *words, outcome.seconds, number, _text(outcome.gradients)
 
 
 def _run(row: sqlite3.Row) -> Run:
     outcome = None
     if row["ended"] is not None:
         outcome = Outcome(_array(row["outputs"]), row["failure"], row["log"], row["seconds"])
+        outcome = replace(outcome, gradients=_array(row["gradients"]))
     return Run(row["number"], _array(row["point"]), row["round"], row["weight"], outcome)
 
 

@@ -16,6 +16,7 @@ class Outcome:
     log: str = ""
     seconds: float = 0.0
     names: tuple[str, ...] = ()  # of the values, if they came with any, until a journal has them
+    gradients: np.ndarray | None = None  # (m, d), if the simulator gave any; NaN where not known
 
     @property
     def width(self) -> int:
@@ -75,3 +76,12 @@ def points_of(runs: list[Run], dim: int) -> np.ndarray:
 def values_of(runs: list[Run]) -> np.ndarray:
     """Of runs that succeeded: (n,) or (n, m)."""
     return np.array([run.outcome.values for run in runs if run.outcome])
+
+
+def gradients_of(runs: list[Run], width: int) -> np.ndarray | None:
+    """(n, m, d), with NaN for the runs that gave none; None if no run gave any."""
+    given = [run.outcome.gradients if run.outcome and run.succeeded else None for run in runs]
+    if all(each is None for each in given):
+        return None
+    unknown = np.full((width, len(runs[0].point)), np.nan)
+    return np.array([unknown if each is None else each for each in given])

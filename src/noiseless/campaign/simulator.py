@@ -3,13 +3,14 @@
 import math
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ..arguments import real_array
+from ..data.gradients import as_gradients
 from ..domains import default_names
 from ..errors import InputError
 from ..frames import as_record, folded
@@ -43,14 +44,30 @@ class Function(Simulator):
 
     function: Callable[[np.ndarray], Any]
     outputs: tuple[str, ...] | None = None  # those to take from its result; by default all
+    gradients_in: tuple[str, ...] = ()  # the inputs, if its result is a pair (values, gradients)
 
     def __call__(self, number: int, point: np.ndarray) -> Outcome:
         start = time.perf_counter()
         try:
-            outcome = self._outcome(self.function(point.copy()))
+            result = self.function(point.copy())
+            outcome = self._with_gradients(result) if self.gradients_in else self._outcome(result)
         except Exception as error:
             outcome = Outcome(None, f"{type(error).__name__}: {error}", traceback.format_exc())
         return replace(outcome, seconds=time.perf_counter() - start)
+
+    def _with_gradients(self, result: Any) -> Outcome:
+        if not isinstance(result, tuple | list) or len(result) != 2:
+            raise InputError(
+                f"with gradients=True, f must give (values, gradients), not {result!r:.80}"
+            )
+        outcome, given = self._outcome(result[0]), result[1]
+        if outcome.failure or given is None:
+            return outcome
+        outputs = self.outputs or outcome.names or default_names("y", outcome.width)
+        if isinstance(given, Mapping):  # as columns of one row
+            given = {name: [each] if np.isscalar(each) else each for name, each in given.items()}
+        gradients = as_gradients(given, 1, outputs, self.gradients_in)[0]
+        return replace(outcome, gradients=np.where(np.isfinite(gradients), gradients, np.nan))
 
     def _outcome(self, result: Any) -> Outcome:
         if not (record := as_record(result, "the result of f")):

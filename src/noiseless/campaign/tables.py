@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from ..tables.points import select_points
 from ..tables.runs import select_runs
 from ..wording import counted, listed
 from .journal import Journal
-from .records import Outcome, Run
+from .records import Outcome, Run, gradients_of
 
 if TYPE_CHECKING:
     import pandas
@@ -143,6 +144,11 @@ def _ended(path: Path) -> tuple[list[Run], list[str], np.ndarray, Kinds]:
         row[: len(inputs)] = run.point
         if run.outcome and run.outcome.width == len(outputs):
             row[len(inputs) :] = run.outcome.values
+    if (gradients := gradients_of(runs, len(outputs))) is not None:
+        slopes = gradients.reshape(len(runs), -1)
+        known = np.isfinite(slopes).any(axis=0)
+        names += compress((f"d{top}/d{bottom}" for top in outputs for bottom in inputs), known)
+        numbers = np.hstack([numbers, slopes[:, known]])
     return runs, names, numbers, kinds
 
 

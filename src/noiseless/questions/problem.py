@@ -40,6 +40,12 @@ class Problem:
         ]
         return cls(output_index(tuple(outputs), objective, "the objective"), sign, tuple(limits))
 
+    def compact(self) -> tuple[list[int], Self]:
+        """The outputs that it needs, and the same problem on those alone."""
+        needed = list(dict.fromkeys([self.column, *self.columns.tolist()]))
+        limits = tuple(replace(each, column=needed.index(each.column)) for each in self.limits)
+        return needed, replace(self, column=0, limits=limits)
+
     def limited(self, limit: Limit) -> Self:
         return replace(self, limits=(*self.limits, limit))
 
