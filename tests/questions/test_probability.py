@@ -75,7 +75,17 @@ def test_an_output_on_a_logarithmic_scale(sign):
     assert_holds(s.quantile(N.cdf(4 * sign)), sign * np.exp(12), 0.02)
     never = s.probability(**{other: 0})
     assert never.value == 0
-    assert "transform='none'" in never.notes[0]
+    assert "keep y to one side of 0" in never.notes[0]
+
+
+def test_a_range_that_the_fit_only_guessed_rules_nothing_out():
+    def margin(x):
+        return np.exp(-x[:, 0] + np.sin(2 * x[:, 1]) * x[:, 0]) ** 2 - 1e-3
+
+    s = fitted(margin, PLANE, 16)
+    assert s.y.min() > 0 and s.interval(PLANE.sobol(1000))[0].min() > 0
+    risk = s.probability(below=0)
+    assert risk.value == 0 < np.mean(margin(PLANE.sobol(2**16)) <= 0) < risk.high
 
 
 def test_every_kind_of_input():

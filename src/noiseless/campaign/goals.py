@@ -5,6 +5,7 @@ from typing import Any
 from ..errors import InputError
 from .calibration import CalibrationKeys
 from .optimise import OptimumKeys
+from .reliability import ProbabilityKeys
 from .study_file import GoalKeys, checked
 
 # By the key that marks each in the table.
@@ -12,6 +13,7 @@ GOALS: dict[str, type[GoalKeys]] = {
     "minimize": OptimumKeys,
     "maximize": OptimumKeys,
     "calibrate": CalibrationKeys,
+    "probability": ProbabilityKeys,
 }
 
 

@@ -15,6 +15,7 @@ from noiseless.cli import (
     optimize,
     paper,
     predict,
+    probability,
     report,
     run,
     suggest,
@@ -69,6 +70,7 @@ main.add_command(suggest.suggest)
 main.add_command(calibrate.calibrate)
 main.add_command(run.run)
 main.add_command(optimize.optimize)
+main.add_command(probability.probability)
 main.add_command(report.report)
 main.add_command(export.export)
 main.add_command(paper.paper)

@@ -14,6 +14,7 @@ Command = TypeVar("Command", bound=Callable[..., None])
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".dat", ".xlsx", ".xlsm", ".parquet", ".pq")
+_PICTURES = (".png", ".svg", ".pdf")
 
 # What the commands write, other than tables: the usual suffixes, and how such a file starts.
 _KINDS = {
@@ -47,6 +48,12 @@ def check_destination(destination: Path, *sources: Path) -> None:
         raise InputError(f"Cannot write {destination}: there is no folder {destination.parent}.")
     if not os.access(destination if destination.exists() else destination.parent, os.W_OK):
         raise InputError(f"Cannot write {destination}: permission denied.")
+
+
+def check_picture(destination: Path, *sources: Path) -> None:
+    check_destination(destination, *sources)
+    if destination.suffix.lower() not in _PICTURES:
+        raise InputError(f"--plot must end in one of {', '.join(_PICTURES)}: {destination}.")
 
 
 def check_kind(destination: Path, kind: str) -> None:

@@ -47,7 +47,7 @@ def parse_domain(ranges: Sequence[str], known: Sequence[str] = ()) -> "Domain":
                 f"{text} needs a name, as in NAME={text}; the inputs are {', '.join(known)}."
             )
         name = match[1] or default
-        if (name := _among(name, known) if known else name) in entries:
+        if (name := among(name, known) if known else name) in entries:
             raise InputError(f"{name} is given more than one range.")
         if (entry := _entry(match[2].strip(), text)) is None:
             raise not_a_range(text)
@@ -64,12 +64,12 @@ def categories_among(ranges: Sequence[str]) -> list[str]:
     return [name for name, kind in zip(domain.names, domain.kinds, strict=True) if kind.levels]
 
 
-def _among(name: str, known: Sequence[str]) -> str:
+def among(name: str, known: Sequence[str], noun: str = "inputs") -> str:
     from noiseless.tables.names import short_name
 
     matches = [name] if name in known else [k for k in known if short_name(k) == short_name(name)]
     if len(matches) != 1:
-        raise InputError(f"{name} is not one of the inputs: {', '.join(known)}.")
+        raise InputError(f"{name} is not one of the {noun}: {', '.join(known)}.")
     return matches[0]
 
 

@@ -9,12 +9,15 @@ from .calibration import fit_to_data, posterior
 from .inputs import effect, effects, sensitivity, sensitivity_by_output
 from .optimum import front, history
 from .page import write_report
+from .risk import distribution, exceedance
 
 __all__ = [
     "convergence",
+    "distribution",
     "effect",
     "effects",
     "error_by_output",
+    "exceedance",
     "fit_to_data",
     "front",
     "held_out",

@@ -14,8 +14,9 @@ from ..errors import InputError
 from ..model.fitted import Fitted
 from ..sampling.distances import chance_of_success
 from ..sampling.pool import unit_coordinates
+from .output import Output, compared_with
 from .risk import Distribution, Probability, Quantile
-from .tail import LEVEL, RESOLUTION, Output, Tail
+from .tail import LEVEL, RESOLUTION, Tail
 
 ACCURACY = 0.01  # of the sampling, relative to the probability
 
@@ -57,7 +58,7 @@ def rarer_tail(
     fitted: Fitted, column: int, threshold: float, measure: Measure, accuracy: float, seed: int
 ) -> Tail:
     """The side of the threshold that holds less, since only a small chance has relative digits."""
-    lower = Output(fitted, column, upper=False)
+    lower = compared_with(threshold, fitted, column)
     is_below = lower.values(measure.points(_PROBES)) <= lower.threshold(threshold)
     output = replace(lower, upper=bool(is_below.mean() > 0.5))
     with serial_blas():
@@ -147,11 +148,7 @@ def _notes(tail: Tail, threshold: float) -> tuple[str, ...]:
     if not np.ptp(runs):
         return (f"{name} is the same in every run, which says little of what lies between them.",)
     if not np.isfinite(tail.threshold):
-        return (
-            f"The model's form keeps {name} to one side of {threshold:g}, as its report says, and "
-            f"these bounds assume the same. If it can pass, fit with transform='none' and with "
-            f"`bounds` that allow it.",
-        )
+        return (f"The fit's `bounds` or `transform` keep {name} to one side of {threshold:g}.",)
     if tail.chance and not runs.min() <= threshold <= runs.max():
         notes.append(
             f"No run reaches {threshold:.6g}; {name} ranges from {runs.min():.6g} to "

@@ -8,13 +8,9 @@ import numpy as np
 from propcache.api import cached_property
 from scipy import special
 
-from ..compute.threads import slices
 from ..domains import Domain
-from ..model.fitted import Fitted
-from ..model.response import Posterior
-from ..sampling.pool import unit_coordinates
-from ..sampling.uncertainty import Candidates, Uncertainty, uncertainty_of
 from .importance import Margin, Mixture, proposal, subsets
+from .output import Output
 
 LEVEL = 0.95  # of the bounds
 # Each part is taken further out than that. A model's errors have heavier tails than the normal law
@@ -32,93 +28,7 @@ _WORK = 1e10  # operations, after which no further batch is drawn
 _NEAREST = 512  # points beside the threshold, all of which get an error bar
 _THINNEST = 24  # and far from it, one in so many
 _DOUBTED = 1024  # points at which the error is simulated
-_RANK = 64
 _PATHS = 2000
-_VALUES_PER_BLOCK = 2**22
-
-
-@dataclass(frozen=True, eq=False)
-class Output:
-    """One output on the scale on which it was fitted, where its error is taken to be normal.
-
-    The sign makes the tail that is asked about the low one.
-    """
-
-    fitted: Fitted
-    column: int
-    upper: bool  # whether that is the tail of the output's large values
-
-    @cached_property
-    def _place(self) -> tuple[Posterior, int, int]:
-        """The part that holds it, its column there, and how many that part has."""
-        widths = [len(account.outputs) for account in self.fitted.report.accounts]
-        k = int(np.searchsorted(np.cumsum(widths), self.column, "right"))
-        return self.fitted.response.parts[k], self.column - sum(widths[:k]), widths[k]
-
-    @property
-    def part(self) -> Posterior:
-        return self._place[0]
-
-    @property
-    def name(self) -> str:
-        return self.fitted.runs.outputs[self.column]
-
-    @cached_property
-    def values_at_runs(self) -> np.ndarray:
-        return self.values(self.fitted.runs.x[self.fitted.used])
-
-    @property
-    def of_runs(self) -> np.ndarray:
-        """In its own units."""
-        return self.in_units(self.values_at_runs)
-
-    @property
-    def _sign(self) -> float:
-        return -1.0 if self.upper != (self.part.transform.unit < 0) else 1.0
-
-    def values(self, x: np.ndarray) -> np.ndarray:
-        return self._sign * self._column(self.part.transformed, x)
-
-    def spread(self, x: np.ndarray) -> np.ndarray:
-        return np.clip(self._column(self.part.spread, x), 1e-150, 1e150)
-
-    def _column(self, function: Margin, x: np.ndarray) -> np.ndarray:
-        (_, column, width), x = self._place, np.ascontiguousarray(self.fitted.response.seen(x))
-        blocks = slices(len(x), 1 + _VALUES_PER_BLOCK // width)
-        return np.concatenate([np.empty(0), *(function(x[rows])[:, column] for rows in blocks)])
-
-    def in_units(self, z: np.ndarray | float) -> np.ndarray:
-        y = self.part.transform.back(self._sign * np.asarray(z))
-        return np.clip(y, *self.part.bounds or (-np.inf, np.inf))
-
-    def threshold(self, y: float) -> float:
-        """The z at or below which the output is above y, or else at most y.
-
-        It is infinite if the model's transform or bounds keep the output to one side.
-        """
-        low, high = self.part.bounds or (-np.inf, np.inf)
-        with np.errstate(all="ignore"):
-            z = self._sign * float(self.part.transform.forward(np.array(y)))
-        if not (np.isfinite(z) and low <= y < high):
-            return np.inf if (y < self.in_units(0.0)) == self.upper else -np.inf
-        return float(np.nextafter(z, -np.inf)) if self.upper else z
-
-    def uncertainty(
-        self, x: np.ndarray, pending: np.ndarray, domain: Domain, rng: np.random.Generator
-    ) -> Uncertainty:
-        """Of the errors at x, each over its own deviation, once the pending runs are in."""
-        part, column, width = self._place
-        points, runs = np.vstack([x, pending]), self.fitted.runs.x[self.fitted.used]
-        seen = np.ascontiguousarray(self.fitted.response.seen(points))
-        std = np.clip(part.std(seen)[:, column], 1e-150, 1e150)
-        unit, unit_runs = unit_coordinates(domain, points, runs)
-        at = Candidates(seen, unit, std**-2.0, len(pending), unit_runs, _RANK, rng)
-        whole = uncertainty_of(part, np.where(np.arange(width) == column, width**-0.5, np.inf), at)
-        return Uncertainty(
-            (whole.features / std[:, None])[: len(x)],
-            (whole.noise / std**2)[: len(x)],
-            np.ones(len(x)),
-        )
 
 
 class Estimate(NamedTuple):
@@ -194,6 +104,13 @@ class Tail:
         z = np.append(self.z[self.z < np.inf], self._paths)
         return z.min(), z.max()
 
+    def approach(self, rng: np.random.Generator) -> np.ndarray:
+        """Points that come nearest to the threshold at a depth of no more than about 1e-9."""
+        margin = _margin(self.output, self.domain, self.threshold)
+        *_, (u, values) = islice(subsets(margin, self.domain.dim, _SEARCHED_WIDER * 2, rng), 9)
+        inside = np.sum(values < np.inf)
+        return at_scores(self.domain, u[np.argsort(values)[: inside // 4]])
+
     def quantile(self, chance: float | np.ndarray) -> np.ndarray:
         order = np.argsort(self.z, axis=None)[: np.sum(self.z < np.inf)]
         below = np.cumsum(self.weights.ravel()[order]) / len(self.z)
@@ -210,9 +127,10 @@ class Tail:
         chances = np.sum(self.weights * (self.z <= threshold), axis=1)
         value, sampling = float(chances.mean()), _half_width(chances)
         moves = (self._paths <= threshold) @ doubt.weights - (doubt.z <= threshold) @ doubt.weights
-        down, up = np.quantile(moves, [(1 - _MODEL_LEVEL) / 2, (1 + _MODEL_LEVEL) / 2])
-        low = value - np.hypot(min(down, 0), sampling)
-        high = value + np.hypot(max(up, 0), sampling)
+        down, middle, up = np.quantile(moves, [(1 - _MODEL_LEVEL) / 2, 0.5, (1 + _MODEL_LEVEL) / 2])
+        # Wide doubt adds mass in nearly every simulation, which must not hide what may be lost.
+        low = value - np.hypot(down - max(middle, 0), sampling)
+        high = value + np.hypot(up - min(middle, 0), sampling)
         least = RESOLUTION if self.domain.all_points is None else 0
         return Estimate(value, max(float(low), 0.0), float(np.clip(high, least, 1)), sampling)
 
@@ -231,7 +149,7 @@ class Tail:
         x, z = self.x[rows], z[rows]
         spread = self.output.spread(x)
         chance = special.ndtr(-np.abs(z - self.threshold) / spread)
-        rates = _rates(weights * np.sqrt(chance), _DOUBTED)
+        rates = _rates(evened(weights * np.sqrt(chance), z <= self.threshold), _DOUBTED)
         kept = _systematic(rates, rng)
         return Doubt(x[kept], z[kept], spread[kept], weights[kept] / rates[kept], chance[kept])
 
@@ -310,6 +228,12 @@ def _half_width(estimates: list[float] | np.ndarray) -> float:
         * np.std(estimates)
         / (count - 1) ** 0.5
     )
+
+
+def evened(sizes: np.ndarray, side: np.ndarray) -> np.ndarray:
+    """Scaled to have the same sum on each side, since each decides one of the bounds."""
+    sums = np.where(side, sizes[side].sum(), sizes[~side].sum())
+    return sizes / np.where(sums > 0, sums, 1)
 
 
 def _rates(sizes: np.ndarray, count: int) -> np.ndarray:

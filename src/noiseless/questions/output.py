@@ -1,0 +1,132 @@
+"""One output of a model, on the scale on which a threshold is compared with it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from propcache.api import cached_property
+
+from ..compute.threads import slices
+from ..domains import Domain
+from ..model.fitted import Fitted
+from ..model.response import Posterior
+from ..sampling.pool import unit_coordinates
+from ..sampling.uncertainty import Candidates, Uncertainty, uncertainty_of
+
+_RANK = 64
+_VALUES_PER_BLOCK = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    """On the scale on which it was fitted, where its error is taken to be normal.
+
+    The sign makes the tail that is asked about the low one.
+    """
+
+    fitted: Fitted
+    column: int
+    upper: bool  # whether that is the tail of the output's large values
+
+    @cached_property
+    def _place(self) -> tuple[Posterior, int, int]:
+        """The part that holds it, its column there, and how many that part has."""
+        widths = [len(account.outputs) for account in self.fitted.report.accounts]
+        k = int(np.searchsorted(np.cumsum(widths), self.column, "right"))
+        return self.fitted.response.parts[k], self.column - sum(widths[:k]), widths[k]
+
+    @property
+    def part(self) -> Posterior:
+        return self._place[0]
+
+    @property
+    def name(self) -> str:
+        return self.fitted.runs.outputs[self.column]
+
+    @cached_property
+    def values_at_runs(self) -> np.ndarray:
+        return self.values(self.fitted.runs.x[self.fitted.used])
+
+    @property
+    def of_runs(self) -> np.ndarray:
+        """In its own units."""
+        return self.in_units(self.values_at_runs)
+
+    @property
+    def _sign(self) -> float:
+        return -1.0 if self.upper != (self.part.transform.unit < 0) else 1.0
+
+    def values(self, x: np.ndarray) -> np.ndarray:
+        return self._sign * self._column(self.part.transformed, x)
+
+    def spread(self, x: np.ndarray) -> np.ndarray:
+        return np.clip(self._column(self.part.spread, x), 1e-150, 1e150)
+
+    def _column(self, function: Callable[[np.ndarray], np.ndarray], x: np.ndarray) -> np.ndarray:
+        (_, column, width), x = self._place, np.ascontiguousarray(self.fitted.response.seen(x))
+        blocks = slices(len(x), 1 + _VALUES_PER_BLOCK // width)
+        return np.concatenate([np.empty(0), *(function(x[rows])[:, column] for rows in blocks)])
+
+    def in_units(self, z: np.ndarray | float) -> np.ndarray:
+        y = self.part.transform.back(self._sign * np.asarray(z))
+        return np.clip(y, *self.part.bounds or (-np.inf, np.inf))
+
+    def threshold(self, y: float) -> float:
+        """The z at or below which the output is above y, or else at most y.
+
+        It is infinite if the model's transform or bounds keep the output to one side.
+        """
+        low, high = self.part.bounds or (-np.inf, np.inf)
+        with np.errstate(all="ignore"):
+            z = self._sign * float(self.part.transform.forward(np.array(y)))
+        if not (np.isfinite(z) and low <= y < high):
+            return np.inf if (y < self.in_units(0.0)) == self.upper else -np.inf
+        return float(np.nextafter(z, -np.inf)) if self.upper else z
+
+    def uncertainty(
+        self, x: np.ndarray, pending: np.ndarray, domain: Domain, rng: np.random.Generator
+    ) -> Uncertainty:
+        """Of the errors at x, each over its own deviation, once the pending runs are in."""
+        part, column, width = self._place
+        points, runs = np.vstack([x, pending]), self.fitted.runs.x[self.fitted.used]
+        seen = np.ascontiguousarray(self.fitted.response.seen(points))
+        std = np.clip(part.std(seen)[:, column], 1e-150, 1e150)
+        unit, unit_runs = unit_coordinates(domain, points, runs)
+        at = Candidates(seen, unit, std**-2.0, len(pending), unit_runs, _RANK, rng)
+        whole = uncertainty_of(part, np.where(np.arange(width) == column, width**-0.5, np.inf), at)
+        return Uncertainty(
+            (whole.features / std[:, None])[: len(x)],
+            (whole.noise / std**2)[: len(x)],
+            np.ones(len(x)),
+        )
+
+
+class InUnits(Output):
+    """In its own units, where its error can take it past what the model's form allows."""
+
+    @property
+    def _sign(self) -> float:
+        return -1.0 if self.upper else 1.0
+
+    def values(self, x: np.ndarray) -> np.ndarray:
+        return self._sign * self._column(self.part.values, x)
+
+    def spread(self, x: np.ndarray) -> np.ndarray:
+        return np.clip(self._column(self.part.std, x), 1e-150, 1e150)
+
+    def in_units(self, z: np.ndarray | float) -> np.ndarray:
+        return self._sign * np.asarray(z)
+
+    def threshold(self, y: float) -> float:
+        return float(np.nextafter(-y, -np.inf)) if self.upper else y
+
+
+def compared_with(y: float, fitted: Fitted, column: int) -> Output:
+    """The output's lower tail. What the user declared of its range can rule out a threshold, but a
+    logarithm or a floor that the fit only guessed at cannot.
+    """
+    transform, (low, high) = fitted.settings.options(column)
+    output, is_declared = Output(fitted, column, False), transform == "log" or not low <= y < high
+    if is_declared or np.isfinite(output.threshold(y)):
+        return output
+    return InUnits(fitted, column, False)
