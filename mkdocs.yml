@@ -27,6 +27,7 @@ nav:
       - report.md
       - sensitivity.md
       - calibrate.md
+      - probability.md
       - export.md
       - scikit-learn.md
   - Background:
