@@ -59,3 +59,15 @@ def test_products_of_odd_shapes():
 @pytest.mark.parametrize("corner", [1.0, np.nan])
 def test_an_indefinite_matrix_has_no_factor(precision, corner):
     assert linalg.cholesky(precision.cast(np.array([[1.0, 2.0], [2.0, corner]]))) is None
+
+
+@pytest.mark.parametrize("n", [1, 40, 650])
+def test_float64_solves_and_inverses_in_any_layout(n):
+    rng = np.random.default_rng(n)
+    root, sides = rng.normal(size=(n, 2 * n)), rng.normal(size=(n, 6))
+    true, lower = np.linalg.inv(root @ root.T), linalg.cholesky(root @ root.T)
+    assert np.allclose(np.tril(linalg.inverse(lower)), np.tril(true), 0, 1e-12 * true.max())
+    for factor in (lower, np.asfortranarray(lower), np.pad(lower, 3)[3:-3, 3:-3]):
+        solved = linalg.unwhiten(factor, linalg.whiten(factor, sides.T[::2]))
+        assert np.allclose(solved, sides.T[::2] @ true, 0, 1e-11 * true.max())
+    assert linalg.whiten(lower, np.empty((0, n))).shape == (0, n)

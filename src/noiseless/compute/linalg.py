@@ -18,9 +18,12 @@ from .doubledouble import (
     widened,
 )
 from .expression import Op
-from .threads import slices, spread
+from .threads import serial_blas, slices, spread
+from .triangular import solved
 
 _BLOCK = 64
+_PANEL = 96
+_WORTH_SHARING = 600  # rows, from which threads share an inverse
 
 
 def cholesky(matrix: Array) -> Array | None:
@@ -56,14 +59,14 @@ def whiten(lower: Array, sides: Array) -> Array:
     """L^-1 b for each row b."""
     if isinstance(lower, DoubleDouble):
         return _substitute(lower, widened(sides).copy())
-    return blas.dtrsm(1.0, lower.T, sides.T, trans_a=True).T
+    return solved(lower, sides)
 
 
 def unwhiten(lower: Array, sides: Array) -> Array:
     """L'^-1 b for each row b, so that `unwhiten(L, whiten(L, b))` solves the system."""
     if isinstance(lower, DoubleDouble):  # read backwards, L' is lower triangular
         return whiten(lower[::-1, ::-1].T, sides[:, ::-1])[:, ::-1]
-    return blas.dtrsm(1.0, lower.T, sides.T).T
+    return solved(lower, sides, transposed=True)
 
 
 def _inverse_factor(lower: Array) -> Array:
@@ -76,9 +79,23 @@ def _inverse_factor(lower: Array) -> Array:
 def inverse(lower: Array) -> Array:
     """The lower triangle of (L L')^-1. What lies above the diagonal has no meaning."""
     if not isinstance(lower, DoubleDouble):
-        return lapack.dpotri(lower.T)[0].T
+        return lapack.dpotri(lower.T)[0].T if len(lower) < _WORTH_SHARING else _by_panels(lower)
     rows, out = _inverse_factor(lower), DoubleDouble(np.zeros(lower.shape))
     add_product(out, rows, rows, triangular=True)
+    return out
+
+
+def _by_panels(lower: np.ndarray) -> np.ndarray:
+    """Each trailing block of the inverse is the inverse of L L' for that block of L alone."""
+    out = np.zeros(lower.shape)
+
+    def find(columns: slice) -> None:
+        trailing = lower[columns.start :, columns.start :]
+        units = np.eye(columns.stop - columns.start, len(trailing))
+        out[columns.start :, columns] = unwhiten(trailing, whiten(trailing, units)).T
+
+    with serial_blas():
+        spread(find, slices(len(lower), _PANEL))
     return out
 
 

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import cache
 from importlib import import_module
 from typing import Any, TypeVar
@@ -44,7 +45,8 @@ def spread(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result
     """`work` on every task, in order. Inside another `spread` it stays on its thread."""
     if len(tasks) < 2 or getattr(_thread, "pooled", False):
         return [work(task) for task in tasks]
-    return list(_pool(os.getpid()).map(work, tasks))
+    context = copy_context()  # which holds NumPy's handling of overflow
+    return list(_pool(os.getpid()).map(lambda task: context.copy().run(work, task), tasks))
 
 
 def distribute(
