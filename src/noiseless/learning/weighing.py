@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.sites import Fold
-from ..expansions.base import Expansion, Solution
+from ..expansions.base import Expansion, Solution, rms
 from ..expansions.ensemble import Ensemble, Member
 from ..expansions.transform import Transform
 from .assessment import ROUNDING_LEVEL, Assessment
@@ -17,6 +17,7 @@ WITHIN_REACH = 3.5  # estimates that differ by less than this factor may be in t
 _SHARPNESS = 6  # a model's weight falls as this power of its loss
 _LEAST_WEIGHT = 0.07  # beside the best's 1
 _MOST_MEMBERS = 3
+_ALIKE = 0.1, 0.3  # gaps in predictions and in error bars, over the bars, that make no difference
 _CLEARLY = 1.3  # the factor by which another model must beat the plainest
 
 
@@ -41,10 +42,23 @@ def weighed(ranking: list[Assessment]) -> Assessment:
     kept = [each for each in weights if weights[each] > _LEAST_WEIGHT][:_MOST_MEMBERS]
     if len(kept) == 1:  # a second opinion shows where the best is surer than it should be
         kept += [each for each in rivals if not each.posterior.damping][:1]
-    if len(kept) == 1:
+    shares: dict[Assessment, float] = {}
+    for each in kept:  # a twin would double the cost and change nothing, so it hands on its weight
+        first = next((other for other in shares if _are_twins(other, each)), each)
+        shares[first] = shares.get(first, 0) + max(weights[each], _LEAST_WEIGHT)
+    if len(shares) == 1:
         return best
-    shares = np.maximum([weights[each] for each in kept], _LEAST_WEIGHT)
-    return Assessment(task, _mean_of(kept, shares / shares.sum()))
+    total = sum(shares.values())
+    return Assessment(task, _mean_of(list(shares), np.array(list(shares.values())) / total))
+
+
+@np.errstate(all="ignore")
+def _are_twins(a: Assessment, b: Assessment) -> bool:
+    """Whether their predictions and their error bars agree, as compared with those bars."""
+    both = slice(min(len(a.probes), len(b.probes)))
+    std = a.std_at_probes[both]
+    gaps = a.values_at_probes[both] - b.values_at_probes[both], std - b.std_at_probes[both]
+    return all(rms(gap / std)[0] < most for gap, most in zip(gaps, _ALIKE, strict=True))
 
 
 def _mean_of(assessments: list[Assessment], weights: np.ndarray) -> Model:
