@@ -33,6 +33,12 @@ class Expansion:
         """Shape (k,): the expected squared error, up to one factor for each function."""
         raise NotImplementedError
 
+    def moments(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The values and the variance, which may share work. These values serve error bars: their
+        rounding need only be far below the error.
+        """
+        return self.values(x), self.variance(x)
+
     def covariance(self, x: np.ndarray) -> Covariance:
         """Of the error at the points, as far as it is known. It may leave out any of the variance,
         which is then taken to be correlated over the spacing of the runs.

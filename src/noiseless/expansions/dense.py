@@ -10,7 +10,6 @@ from propcache.api import cached_property
 from ..compute import linalg, memory
 from ..compute.doubledouble import Array, Precision, limbs, rounded
 from ..compute.expression import Expression, Op
-from ..compute.threads import slices
 from ..data.observations import Observations, Slopes
 from ..errors import InputError
 from ..kernels import Kernel, Warp, Warped
@@ -22,10 +21,13 @@ from .base import Expansion, Misfit, Solution, binary_scale, rms
 from .covariance import Covariance
 from .lowered import CentreSum, Step, joined
 from .omission import Omission
+from .resummed import Resummed, resummed
 from .spectrum import LearnedSpectrum, kernel_spectrum
 from .structure import Separated, Structure
 from .system import System, least_ridge
+from .variance import Conditioned
 
+_MANY_POINTS = 8192  # in one call, from which it pays to sum a model again as a series
 _MOST_KEPT = 1000  # runs, up to which an expansion holds on to its factor, for its variances
 
 
@@ -49,7 +51,24 @@ class KernelSum(Expansion):
 
     def values(self, x: np.ndarray) -> np.ndarray:
         self.kernel.check(x)
-        return self._sum(x)
+        if len(x) < _MANY_POINTS or not self._resummed:
+            return self._sum(x)
+        values, outside = self._resummed(x)
+        values[outside] = self._sum(x[outside])[:, 0]
+        return values[:, None]
+
+    @cached_property
+    def _resummed(self) -> Resummed | None:
+        """Of a learned kernel, which has warps. Float64 sums are cheap as they are."""
+        warps = self.input_warps()
+        if not warps or len(self.weights) > 1 or self.precision is Precision.FLOAT64:
+            return None
+        structure = self.structure()
+        if not structure.separated or any(len(each.kinks) for each in structure.regularity):
+            return None
+        shuffled = np.random.default_rng(0).permuted(self.centres, axis=0)
+        checks = np.vstack([self.centres, shuffled[:256]])
+        return resummed(structure.separated, warps, checks, self._sum(checks)[:, 0])
 
     def gradient(self, x: np.ndarray) -> np.ndarray:
         self.kernel.check(x)
@@ -97,16 +116,25 @@ class KernelSum(Expansion):
         raise InputError("the model's Gram matrix is not positive definite; fit it again")
 
     def variance(self, x: np.ndarray) -> np.ndarray:
+        return self._conditioned(x, lambda cross: np.empty((len(cross), 0)))[1]
+
+    def moments(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self._conditioned(x, self._weighted)
+
+    def _conditioned(
+        self, x: np.ndarray, weighted: Callable[[Array], np.ndarray]
+    ) -> tuple[np.ndarray, np.ndarray]:
         self.kernel.check(x)
-        precision, out = self.system.precision, np.empty(len(x))
-        for rows in slices(len(x), max(64, 2**19 // len(self.ridge))):
-            prior = self.evaluator.diagonal(x[rows], precision)
-            white, drift = self.system.explained(self._cross(x[rows], precision))
-            variance = rounded(prior - linalg.squared_norms(white) + linalg.squared_norms(drift))
-            if (variance < -(precision.eps**0.25) * rounded(prior)).any():
-                raise InputError(f"kernel: {self.kernel} is not positive definite at these points")
-            out[rows] = np.maximum(variance, 0)  # what is left below zero is rounding
-        return out
+        conditioned = Conditioned(self.system, self.evaluator.diagonal, self._cross, weighted)
+        values, variance, prior = conditioned.at(x)
+        if (variance < -(self.system.precision.eps**0.25) * prior).any():
+            raise InputError(f"kernel: {self.kernel} is not positive definite at these points")
+        return values, np.maximum(variance, 0)  # what is left below zero is rounding
+
+    def _weighted(self, cross: Array) -> np.ndarray:
+        cast = Precision.of(cross).cast
+        sums = cross @ cast(self.weights).T
+        return rounded(sums if self.offset is None else sums + cast(self.offset))
 
     def covariance(self, x: np.ndarray) -> Covariance:
         prior = Covariance.prior(self.kernel, x, self.system.precision)

@@ -1,6 +1,8 @@
 """A weighted mean of expansions that fit the runs about equally well."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -34,7 +36,11 @@ class Ensemble(Expansion):
     unit: float  # the size of the function, in which the variance is measured
 
     def values(self, x: np.ndarray) -> np.ndarray:
-        return np.sum([m.weight * m.transform.back(m.expansion.values(x)) for m in self.members], 0)
+        return self._mean(member.expansion.values(x) for member in self.members)
+
+    def _mean(self, values: Iterable[np.ndarray]) -> np.ndarray:
+        terms = (m.weight * m.transform.back(z) for m, z in zip(self.members, values, strict=True))
+        return reduce(np.add, terms)
 
     def gradient(self, x: np.ndarray) -> np.ndarray:
         terms = [
@@ -44,8 +50,11 @@ class Ensemble(Expansion):
         return np.sum(terms, axis=0)
 
     def variance(self, x: np.ndarray) -> np.ndarray:
-        values = [member.expansion.values(x)[:, 0] for member in self.members]
-        return self.mixed(values, [member.expansion.variance(x) for member in self.members])
+        return self.moments(x)[1]
+
+    def moments(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        values, variances = zip(*(m.expansion.moments(x) for m in self.members), strict=True)
+        return self._mean(values), self.mixed([z[:, 0] for z in values], list(variances))
 
     @np.errstate(over="ignore")
     def mixed(self, values: list[np.ndarray], variances: list[np.ndarray]) -> np.ndarray:

@@ -100,7 +100,12 @@ class System:
         price of not knowing the constant.
         """
         white = linalg.whiten(self.lower, cross)
+        return white, self.drift(white)
+
+    def drift(self, white: Array) -> Array:
+        """The column u for these rows w, in their precision."""
+        precision = Precision.of(white)
         if not self.constant:
-            return white, self.precision.zeros(len(white), 1)
-        unit, length = self._ones
-        return white, white @ unit.T - 1 / length
+            return precision.zeros(len(white), 1)
+        unit, length = map(precision.cast, self._ones)
+        return white @ unit.T - 1 / length

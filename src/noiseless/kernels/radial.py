@@ -46,6 +46,9 @@ class Radial(Kernel):
         gaps = (x - y) * [1 / as_expression(length) for length in self.lengthscales(len(x))]
         return self.profile(np.sum(gaps * gaps))
 
+    def per_input(self, dim: int) -> tuple[Kernel, ...]:
+        return (self,) if dim == 1 else ()
+
 
 @dataclass(frozen=True)
 class Gaussian(Radial):

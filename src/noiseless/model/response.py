@@ -136,14 +136,24 @@ class Posterior(Response):
     @np.errstate(over="ignore", invalid="ignore")  # far from the runs a variance has no bound
     def spread(self, x: np.ndarray) -> np.ndarray:
         """The standard deviation before the transform is undone."""
-        variance = np.nan_to_num(self.expansion.variance(x), nan=np.inf)
-        return self.total_spread(x, self.error_bars.calibrated(x, variance))
+        return self._spread(x, self.expansion.variance(x))
 
-    def total_spread(self, x: np.ndarray, calibrated: np.ndarray) -> np.ndarray:
-        """Where a prediction was held back, the truth may lie as far off as the free expansion."""
+    def _spread(
+        self, x: np.ndarray, variance: np.ndarray, z: np.ndarray | None = None
+    ) -> np.ndarray:
+        calibrated = self.error_bars.calibrated(x, np.nan_to_num(variance, nan=np.inf))
+        return self.total_spread(x, calibrated, z)
+
+    def total_spread(
+        self, x: np.ndarray, calibrated: np.ndarray, z: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Where a prediction was held back, the truth may lie as far off as the free expansion.
+
+        z is the expansion's values at the held points, if they are at hand.
+        """
         total, held = self.error_bars.total(x, calibrated), self._held(x)
         if self.damping:
-            z = self.expansion.values(held)
+            z = self.expansion.values(held) if z is None else z
             total = np.hypot(total, (z - self.damping(z)) / 2)
         if (beyond := (held != x).any(axis=1)).any():
             change = self.expansion.values(x[beyond]) - self.expansion.values(held[beyond])
@@ -153,8 +163,15 @@ class Posterior(Response):
     def _stretch(self, x: np.ndarray) -> np.ndarray:
         return np.abs(self.transform.slope(self.transformed(x)))
 
+    @np.errstate(over="ignore", invalid="ignore")
     def std(self, x: np.ndarray) -> np.ndarray:
-        return self.spread(x) * (1 if self.transform == Transform() else self._stretch(x))
+        if self.transform == Transform() and not self.damping:
+            return self.spread(x)
+        (z, variance), held = self.expansion.moments(x), self._held(x)
+        if (beyond := (held != x).any(axis=1)).any():
+            z[beyond] = self.expansion.values(held[beyond])
+        slope = self.transform.slope(self.damping(z) if self.damping else z)
+        return self._spread(x, variance, z) * np.abs(slope)
 
     def interval(self, x: np.ndarray, deviations: float) -> tuple[np.ndarray, np.ndarray]:
         z, reach = self.transformed(x), deviations * self.spread(x)
