@@ -1,6 +1,15 @@
 """Timing that stands up to a noisy machine, and the table in which results are printed."""
 
+import os
 import time
+
+
+def cpu_time():
+    return time.process_time() + sum(os.times()[2:4])  # with that of finished subprocesses
+
+
+# On a busy machine, set NOISELESS_THREADS=1 and BLAS's threads to 1, and CPU time is compared.
+clock = cpu_time if os.environ.get("NOISELESS_THREADS") == "1" else time.perf_counter
 
 
 def best_times(*jobs, rounds=5, calls=1):
@@ -9,16 +18,22 @@ def best_times(*jobs, rounds=5, calls=1):
     for _ in range(rounds):
         for job, record in zip(jobs, times, strict=True):
             time.sleep(0.2)  # lets the previous job's BLAS threads stop spinning
-            start = time.perf_counter()
+            start = clock()
             for _ in range(calls):
                 job()
-            record.append((time.perf_counter() - start) / calls)
+            record.append((clock() - start) / calls)
     return [min(record) for record in times]
 
 
+def best_in_a_row(job, calls=5):
+    """The least time of so many calls, one straight after another."""
+    time.sleep(0.2)
+    return min(timed(job)[1] for _ in range(calls))
+
+
 def timed(job):
-    start = time.perf_counter()
-    return job(), time.perf_counter() - start
+    start = clock()
+    return job(), clock() - start
 
 
 def header(*titles):
