@@ -153,7 +153,7 @@ def with_slopes():
 def with_cheap():
     x, more = points(9, 2), points(30, 2, seed=1)
     s = nl.fit(x, 2 * wave(x) + x[:, 1] ** 2, cheap=(more, wave(more)), effort="low")
-    assert "brings the estimated error down" in " ".join(str(s.report).split())
+    assert "takes the error at held-out runs" in " ".join(str(s.report).split())
     return s
 
 
@@ -177,6 +177,7 @@ MODELS = {
     "field": field,
     "slopes": with_slopes,
     "cheap": with_cheap,
+    "corrected field": corrected_field,
     "long form": long_form,
     "compressed": lambda: given(Gaussian(1.0), 80).compress(1e-3),
     "broken line": broken_line,

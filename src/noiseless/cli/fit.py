@@ -51,6 +51,13 @@ if TYPE_CHECKING:
     help="One input's kind and where it will lie, as shown below. May be repeated.",
 )
 @click.option(
+    "--cheap",
+    multiple=True,
+    type=EXISTING_FILE,
+    metavar="TABLE",
+    help="Runs of a cheaper model, or its model file. Repeat it for ever cheaper ones.",
+)
+@click.option(
     "-o",
     "--model",
     type=NEW_FILE,
@@ -97,6 +104,7 @@ def fit(
     inputs: tuple[str, ...],
     categories: tuple[str, ...],
     domain: tuple[str, ...],
+    cheap: tuple[Path, ...],
     model: Path | None,
     failed: tuple[str, ...],
     transform: Given,
@@ -115,6 +123,8 @@ def fit(
     in brackets may be left out.
     """
     import noiseless
+    from noiseless.cli.cheap import cheap_model
+    from noiseless.tables.alike import select_alike
     from noiseless.tables.cells import parse_number
     from noiseless.tables.cross import unfold
     from noiseless.tables.formats import read_table
@@ -122,7 +132,8 @@ def fit(
     from noiseless.tables.runs import select_runs
 
     if model is not None:
-        check_destination(model, table)
+        for source in (table, *cheap):
+            check_destination(model, source)
         check_kind(model, "model file")
     codes = [code for code in map(parse_number, failed) if code is not None]
 
@@ -138,10 +149,19 @@ def fit(
         def columns(selection: str) -> list[str]:
             return [cells.name(column) for column in select_columns(cells, [selection])]
 
+        def read(path: Path) -> "Selection":
+            other = read_table(path, decimal_comma=decimal_comma, encoding=encoding)
+            alike = select_alike(unfold(other, failed) if cross_table else other, runs, failed)
+            for note in alike.notes:
+                warn(note)
+            return alike
+
         progress("Preparing the fit", None)
         surrogate = noiseless.fit(
             runs.x,
             runs.y if len(runs.outputs) > 1 else runs.y[:, 0],
+            gradients=runs.gradients,
+            cheap=cheap_model(cheap, runs, read, failed=codes, progress=progress, **settings),
             inputs=runs.inputs,
             outputs=runs.outputs,
             categories=list(runs.levels),
@@ -164,6 +184,7 @@ def fit(
             "rows": len(runs.rows),
             "inputs": runs.inputs,
             "outputs": runs.outputs,
+            "gradients": list(runs.gradients or ()),
             "levels": surrogate.levels,
             "unused_columns": runs.unused,
             "guessed": runs.guessed,
@@ -185,6 +206,7 @@ def _describe(table: Path, runs: "Selection") -> str:
         (role, ", ".join(names) + f" (a guess; --{role} names them)" * (role in runs.guessed))
         for role, names in (("inputs", runs.inputs), ("outputs", runs.outputs))
     ]
+    entries += [("gradients", ", ".join(runs.gradients))] if runs.gradients else []
     entries += [("category", f"{name}: {listed(each)}") for name, each in runs.levels.items()]
     entries += [("not used", f"{', '.join(names)}: {why}") for why, names in by_reason.items()]
     lines = [

@@ -47,7 +47,8 @@ def derivatives_among(
 def as_gradients(value: Any, n: int, outputs: Sequence[str], inputs: Sequence[str]) -> np.ndarray:
     """(n, m, d), with NaN for whatever is not given."""
     shape = n, len(outputs), len(inputs)
-    if isinstance(value, Mapping) and value.keys() <= set(outputs):
+    by_output = isinstance(value, Mapping) and value.keys() <= set(outputs)
+    if by_output and not derivatives_among(list(value), outputs, inputs):
         whole = np.full(shape, np.nan)
         for name, own in value.items():
             whole[:, outputs.index(name)] = as_gradients(own, n, [name], inputs)[:, 0]

@@ -14,7 +14,7 @@ from scipy.linalg import svd
 
 from ..compute import memory
 from ..data.columns import FEWEST_RUNS
-from ..data.observations import Observations
+from ..data.observations import Observations, Slopes
 from ..data.sites import Fold
 from ..expansions.base import Expansion, rms
 from ..expansions.reduced import Reduced
@@ -44,12 +44,14 @@ class ReducedBasis:
     modes: np.ndarray  # (r, m)
 
     @staticmethod
-    def of(z: np.ndarray) -> "ReducedBasis":
+    def of(z: np.ndarray, slopes: Slopes | None = None) -> "ReducedBasis":
+        """The coefficients of any slopes follow those of the values."""
         mean = np.where(np.ptp(z, axis=0) > 0, z.mean(axis=0), z[0])
         spread = rms(z - mean)
         # Small outputs count nearly as much as large ones, short of magnifying mere rounding.
         scale = np.where(spread > 0, np.maximum(spread, 0.1 * rms(spread)), 0)
-        scaled = (z - mean) / np.where(scale > 0, scale, 1)
+        rows = np.vstack([z - mean, slopes.values]) if slopes else z - mean
+        scaled = rows / np.where(scale > 0, scale, 1)
         modes, values, coefficients = svd(scaled.T, full_matrices=False, overwrite_a=True)
         return ReducedBasis(mean, coefficients.T * values, modes.T * scale)
 
@@ -98,15 +100,17 @@ class SharedKernel:
             attempts.append((rms((errors * transform.slope(z[judged])).ravel()), found))
         return min(attempts, key=lambda attempt: attempt[0])[1]
 
-    def model(self, z: np.ndarray) -> Model:
+    def model(self, z: np.ndarray, slopes: Slopes | None = None) -> Model:
         """Of these transformed outputs, which have a row for each of the task's runs."""
         task, rows, trial = self.mixture, self.rows, self.trial
         z, evidence = z[rows], []
         for known, columns in _patterns(np.isfinite(z)):
             z[:, columns], errors = self._completed(z[:, columns], known)
             evidence.append((columns, errors))
-        basis = ReducedBasis.of(z)
-        data = Observations(task.x[rows], basis.coefficients)
+        slopes = slopes and slopes.at(rows, len(task.y))
+        basis = ReducedBasis.of(z, slopes)
+        values, rates = np.split(basis.coefficients, [len(rows)])
+        data = Observations(task.x[rows], values, replace(slopes, values=rates) if slopes else None)
         whole, ridge = solve_trial(task, trial, data)
         held_out = whole.held_out @ basis.modes
         amplitude = np.sqrt(len(basis.modes)) * rms(whole.amplitude[:, None] * basis.modes)
@@ -160,13 +164,22 @@ class SharedKernel:
 
 
 def assessed_field(task: Task) -> Assessment:
-    """Its own task has the model's predictions in the gaps, within the range of the runs."""
-    kernel, y, gaps = SharedKernel.of(task), task.y.copy(), np.isnan(task.y)
-    model = kernel.model(kernel.transform.forward(task.y))
+    """Its own task has the model's predictions in the gaps, within the range of the runs.
+
+    It has gradients only if they were used, which is where they lessen the held-out errors.
+    """
+    plain, y, gaps = replace(task, gradients=None), task.y.copy(), np.isnan(task.y)
+    kernel = SharedKernel.of(plain)
+    model = kernel.model(z := kernel.transform.forward(task.y))
+    profiles = {name for term in kernel.trial.family.terms for name in term.profiles}
+    if task.slopes and not gaps.any() and "Matérn 1/2" not in profiles:
+        sloped = kernel.model(z, task.observations(np.arange(len(y)), kernel.transform).slopes)
+        if rms(sloped.solution.held_out.ravel()) < rms(model.solution.held_out.ravel()):
+            return Assessment(task, sloped)
     if (runs := gaps.any(axis=1)).any():
         predicted = model.transform.back(model.solution.expansion.values(task.x[runs]))
         y[gaps] = np.clip(predicted[gaps[runs]], np.nanmin(y), np.nanmax(y))
-    return Assessment(replace(task, y=y), model)
+    return Assessment(replace(plain, y=y), model)
 
 
 def _patterns(known: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

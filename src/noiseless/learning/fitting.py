@@ -22,10 +22,11 @@ from ..wording import listed
 from .accounts import account_for
 from .assessment import Assessment
 from .bounds import bounds_of
-from .cheap import cheap_runs, counterparts, guided
+from .cheap import corrected, gain_of, guided
 from .choosing import Precedents, choose
 from .constant import constant
 from .continuation import limits_of
+from .counterparts import cheap_runs, counterparts, jointly
 from .curves import as_curves
 from .fields import assessed_field
 from .given import density_at, given_model
@@ -34,7 +35,8 @@ from .outliers import spoiler
 from .refit import PROBES, ChosenSites, Refit
 from .task import Progress, Task, deviation, quietly
 
-_VALUES_ALONE = "This model is fitted to the values alone, with no gradients or cheap model."
+_VALUES_ALONE = "The gradients are not used: this model does better without them."
+_UNMATCHED = "The cheap model is not used: it has no such output, or not all of this curve."
 
 
 class Part(NamedTuple):
@@ -106,7 +108,7 @@ def fit_runs(
         task = Task(sites, y, inputs, runs.outputs[columns], first, progress, executor, gradients)
         task = task.during(*np.divide([columns.start, columns.stop], len(runs.outputs)))
         if columns in fields:
-            new = [_field(task)]
+            new = [_field(task, jointly([cheap.get(name) for name in task.outputs]))]
         elif settings.kernel is None:
             own = map(settings.of_output, range(columns.start, columns.stop))
             new = list(_learned(task, own, runs.rows[source], cheap, precedents, refit))
@@ -179,26 +181,44 @@ def _learned(
         if not np.ptp(each.y):
             yield Part(*constant(each))
             continue
-        assessed, gain = next(chosen), list[str]()
-        if source := cheap.get(each.outputs[0]):
-            assessed, gain = guided(assessed, source)
-        assessed, odd = spoiler(assessed, numbers)
-        curves = None if odd else as_curves(replace(each, gradients=None))
-        if curves and curves.loss < assessed.loss:
-            yield Part.of(curves, notes + [_VALUES_ALONE] * bool(each.slopes or source))
-            continue
-        notes += gain + odd + what_became(each, assessed) + (curves.passed_over if curves else [])
-        yield Part.of(assessed, notes, "one run that disagrees with the rest" if odd else "")
+        yield _finished(each, next(chosen), cheap.get(each.outputs[0]), numbers, notes)
+
+
+def _finished(
+    task: Task, alone: Assessment, cheap: Predicted | None, numbers: np.ndarray, notes: list[str]
+) -> Part:
+    """One output's model or, where they do better, one with the cheap model or one of curves."""
+    helped = cheap and guided(alone, cheap)
+    assessed, odd = spoiler(helped or alone, numbers)
+    curves = None if odd else as_curves(replace(task, gradients=None))
+    if curves:
+        mended = cheap and corrected(task, curves, cheap, as_curves)
+        if (mended or curves).loss < assessed.loss:
+            notes = notes + [_VALUES_ALONE] * bool(task.slopes) + _on_cheap(curves, mended, cheap)
+            return Part.of(mended or curves, notes)
+        notes = notes + curves.passed_over
+    notes = notes + odd + what_became(task, assessed) + _on_cheap(alone, helped, cheap)
+    return Part.of(assessed, notes, "one run that disagrees with the rest" if odd else "")
+
+
+def _on_cheap(alone: Assessment, helped: Assessment | None, cheap: Predicted | None) -> list[str]:
+    if alone.task.settings.cheap is None:
+        return []
+    return [gain_of(alone, helped) if cheap else _UNMATCHED]
 
 
 def _solvable(task: Task) -> Task:
     return within(task, task.effort.solved)
 
 
-def _field(task: Task) -> Part:
+def _field(task: Task, cheap: Predicted | None) -> Part:
     """What filled the gaps in its outputs is neither held out nor part of their spread."""
-    notes = [_VALUES_ALONE] * bool(task.gradients is not None or task.settings.cheap)
-    part, gaps = Part.of(assessed_field(replace(task, gradients=None)), notes), np.isnan(task.y)
+    alone = assessed_field(_solvable(task))
+    helped = cheap and corrected(task, alone, cheap, assessed_field)
+    assessed = helped or alone
+    unused = task.gradients is not None and not assessed.task.slopes
+    notes = [_VALUES_ALONE] if unused else what_became(task, assessed)
+    part, gaps = Part.of(assessed, notes + _on_cheap(alone, helped, cheap)), np.isnan(task.y)
     if not gaps.any():
         return part
     held_out, spread = np.where(gaps, np.nan, part.held_out), deviation(task.y)

@@ -12,7 +12,7 @@ from ..data.distributions import Distribution, Quantiles
 from ..data.runs import Runs
 from ..data.scaling import Scaling
 from ..data.settings import Settings
-from ..expansions.chained import Chained
+from ..expansions.chained import Chained, Corrected
 from ..expansions.curves import Curves
 from ..expansions.dense import HermiteSum, KernelSum
 from ..expansions.embedded import Embedded
@@ -125,6 +125,8 @@ RECORDS = (
            activations="list[str]", eigenvalues="finite[e] > 0"),
     Record("chained", Chained, "expansion(d, 1)",
            source="expansion(d, 1)", outer="expansion(d + 1, 1)", gain="finite >= 0"),
+    Record("corrected", Corrected, "expansion(d, m)",
+           source="expansion(d, m)", difference="expansion(d, m)", factor="finite"),
     Record("predicted", Predicted, "expansion(d, m)",
            matrix="finite[d, a]", offset="finite[a]", posterior="response(a, k)",
            outputs="0 <= int[m] < k", unit="finite > 0"),

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from noiseless.data.coding import category_of, is_text, repeats
+from noiseless.data.gradients import derivatives_among
 from noiseless.data.kinds import MOST_LEVELS
 from noiseless.errors import InputError
 from noiseless.tables.cells import is_missing, is_moment, resembles_number
@@ -32,6 +33,8 @@ _DAKOTA_RESULT = re.compile(r"obj_fn|(?:obj_fn|response_fn|least_sq_term|nln_(?:
 _POLAR = ["alpha", "cl", "cd"]
 _POLAR_RESULT = re.compile(r"cl|cd|cdp|cm|cpmin|chinge|(?:top|bot) [xi]tr")
 _IN_A_POLAR = "a result, if this is a polar"
+_HAS_DERIVATIVES = "a result, since it has derivatives"
+_HINTS = _IN_A_POLAR, _HAS_DERIVATIVES
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class Selection:
     notes: list[str]
     guessed: tuple[str, ...]  # Of "inputs" and "outputs", those that nobody named or marked.
     levels: dict[str, tuple[Any, ...]]  # Of each input that is a category.
+    gradients: dict[str, NDArray[np.float64]] | None  # The columns named like dCL/dalpha.
 
     @property
     def warnings(self) -> list[str]:
@@ -75,7 +79,10 @@ def select_runs(
     declared = select_columns(table, categories)
     nominal = {*declared, *category_columns(table, x_columns)}
     faults = {k: fault for k, fault in unusable_columns(table).items() if k not in declared}
-    results = _results(table)
+    results, headings = _results(table), [heading.name for heading in table.headings]
+    derivatives = derivatives_among(headings, headings, headings)
+    faults |= dict.fromkeys(derivatives, "a derivative of, or in, a column that is not used")
+    results = {top: _HAS_DERIVATIVES for top, _ in derivatives.values()} | results
     if both := [table.name(column) for column in sorted({*x_columns} & {*y_columns})]:
         raise InputError(f"{listed(both, most=8)} cannot be among both --inputs and --outputs.")
 
@@ -94,7 +101,8 @@ def select_runs(
         if not is_marked and (guessed or len(x_columns) > 1):
             guessed.insert(0, "inputs")
 
-    used = x_columns + y_columns
+    slopes = [k for k, (top, by) in derivatives.items() if top in y_columns and by in x_columns]
+    used = x_columns + y_columns + slopes
     if stray := [table.name(column) for column in declared if column not in x_columns]:
         raise InputError(f"{listed(stray, most=8)} is declared a category, but is not an input.")
     x, y = input_cells(table, x_columns, nominal, missing), table.numbers(y_columns, missing)
@@ -116,7 +124,10 @@ def select_runs(
         if column in nominal
     }
     notes += _missing_cells(table, numeric) + _doubts_about_levels(levels)
-    return Selection(x, y, names[:d], names[d:], table.rows, unused, notes, tuple(guessed), levels)
+    gradients = {table.name(k): table.numbers([k], missing)[:, 0] for k in slopes} or None
+    return Selection(
+        x, y, names[:d], names[d:], table.rows, unused, notes, tuple(guessed), levels, gradients
+    )
 
 
 def input_cells(
@@ -241,7 +252,7 @@ def _default_outputs(
     """The outputs, and whether they are a guess."""
     others = sorted(set(range(len(table.columns))) - set(inputs))
     free = [column for column in others if not table.headings[column].hidden]
-    if declared := [column for column in free if results.get(column, _IN_A_POLAR) != _IN_A_POLAR]:
+    if declared := [column for column in free if results.get(column, _IN_A_POLAR) not in _HINTS]:
         return declared, False
     # An empty last column stays in the running, to be refused: the one before it is an input.
     candidates = [
