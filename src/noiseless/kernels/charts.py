@@ -18,6 +18,7 @@ class Chart:
 
     period = 0.0  # after which they repeat, if they do
     count = 0  # of its levels, if it has such
+    places: tuple[tuple[Any, ...], ...] = ()  # of those
 
     @property
     def is_straight(self) -> bool:
@@ -74,29 +75,37 @@ class Levels(Chart):
 
     count: int = 1
     places: tuple[tuple[Any, ...], ...] = ()  # for each coordinate, an entry for each level
-    apart: Any = 1.0
+    apart: Any = 1.0  # or one for each level, of which two levels take the root mean square
 
     def coordinates(self, x: Expression) -> list[Expression]:
         """The latent ones."""
         return [entry(row, x) for row in self.places]
 
     def gap(self, x: Expression, y: Expression) -> Expression:
-        own = if_positive((x - y) * (x - y) - 0.25, self.apart, 0)
+        differ = (x - y) * (x - y) - 0.25
+        if not self.places and not np.ndim(self.apart):
+            return if_positive(differ, self.apart, 0)
+        halves = [as_expression(each) * each * 0.5 for each in np.atleast_1d(self.apart)]
         steps = [a - b for a, b in zip(self.coordinates(x), self.coordinates(y), strict=True)]
-        return sum((step * step for step in steps), own * own).sqrt() if steps else own
+        squares = sum((step * step for step in steps), entry(halves, x) + entry(halves, y))
+        return if_positive(differ, squares, 0).sqrt()
 
     def spatial(self, x: np.ndarray) -> np.ndarray:
-        own = np.eye(self.count) * (self.apart / np.sqrt(2))
+        own = np.eye(self.count) * np.divide(self.apart, np.sqrt(2))
         return np.vstack([*self.places, own]).T[np.rint(x).clip(0, self.count - 1).astype(int)]
 
 
 def entry(table: Sequence[Term], x: Expression, first: int = 0) -> Expression:
     """table[x - first], by bisection."""
-    if len(table) == 1 or not (isinstance(table[0], Expression) or np.ptp(np.array(table))):
+    if len(table) == 1 or _is_uniform(table):
         return as_expression(table[0])
     half = len(table) // 2
     below, above = entry(table[:half], x, first), entry(table[half:], x, first + half)
     return if_positive(x - (first + half - 0.5), above, below)
+
+
+def _is_uniform(table: Sequence[Term]) -> bool:
+    return not any(isinstance(each, Expression) for each in table) and len(set(table)) == 1
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ _PRIOR_WEIGHT = 5.0  # independent held-out residuals that the likeliest amplitu
 _LOCAL_SHARE = 0.8  # of the variance, which follows the held-out residuals nearby
 
 _LEVELS_APART = 1.0  # in ranges of the input that matters most
+_RARE = 2  # runs at one level
 _FEWEST_PROBES = 32
 _MOST_LOCAL = 4096  # places at which the local scale is kept
 _MOST_VALUES = 2**21
@@ -164,7 +165,9 @@ class Assessment:
         """The factor on the root of the variance with which 95% intervals hold 95% of the held-out
         runs, drawn towards the solver's own as far as those runs are poor evidence.
         """
-        scores = self._scores / self._local_scale(self._local_squares)[1][:, None]
+        usual, without = self._level_squares
+        local = self._local_scale(self._local_squares)[1] * np.sqrt(without / usual)
+        scores = self._scores / local[:, None]
         level = min(0.99, 0.95 * (1 + 1 / self._weights.sum()))
         measured = _quantile(scores, level, self._weights) / 1.96
         return measured**self._trust * self.model.solution.amplitude ** (1 - self._trust)
@@ -193,7 +196,23 @@ class Assessment:
 
     @cached_property
     def _local_squares(self) -> np.ndarray:
-        return 1 + self._local_share * (_mean_squares(self._scores, rms(self._scores)) - 1)
+        usual = self._level_squares[0]
+        return usual + self._local_share * (_mean_squares(self._scores, rms(self._scores)) - usual)
+
+    @cached_property
+    def _level_squares(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each run, the mean squared score at its levels of the switches over that of all, and
+        the same without the run itself. It is drawn towards 1 where a level has few runs, and
+        rare levels count as one.
+        """
+        sites, squares = self.task.sites, _mean_squares(self._scores, rms(self._scores))
+        usual, without = np.ones((2, len(squares)))
+        for codes in sites.x[self.model.rows][:, sites.region.switches].T.astype(int):
+            codes = np.where(np.bincount(codes)[codes] > _RARE, codes + 1, 0)
+            left = squares / usual
+            total, count = (np.bincount(codes, each)[codes] + _PRIOR_WEIGHT for each in (left, None))
+            usual, without = usual * total / count, without * (total - left) / (count - 1)
+        return usual, without
 
     def _local_scale(self, squares: np.ndarray) -> tuple[LocalScale | None, np.ndarray]:
         """The scale with these squares at the runs, and what the other runs make it at each."""

@@ -26,10 +26,10 @@ def by_indicators(task: Task, ranking: list[Assessment], k: int) -> np.ndarray:
     """A coordinate for each level or, for many levels, the places that a kernel has learned."""
     seen, count = task.sites.region.levels_of(k), len(task.sites.kinds[k].levels)
     trial = next((each.model.trial for each in ranking if each.model.trial), None)
-    if trial and len(seen) > _FEW_LEVELS:
-        learned = trial.family.charts_of(trial.parameters, 0)[k].places
-        if learned:
-            return np.array(learned) - np.min(learned, axis=1, keepdims=True)
+    for latent in trial.family.latents if trial and len(seen) > _FEW_LEVELS else ():
+        if trial and latent.input == k and sum(latent.placed) == len(seen):
+            learned = np.array(trial.family.charts_of(trial.parameters, 0)[k].places)
+            return learned - learned.min(axis=1, keepdims=True)
     places = np.full((len(seen), count), 1 / len(seen))  # a level without runs is their mean
     places[:, seen] = np.eye(len(seen))
     return places[:1] if len(seen) == 2 else places

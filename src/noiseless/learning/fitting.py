@@ -81,10 +81,10 @@ def fit_runs(
         settings = replace(settings, domain=runs.matched(settings.domain))
     settings = settings.for_outputs(runs.outputs)
     table = screen(runs, settings)
-    region, notes = Region(table.x), list(table.notes)
+    region, notes = Region(table.x, runs.kinds), list(table.notes)
     # The rarest corners can set the RMSE, so there are as many probes as cost little.
     count = PROBES if refit else int(np.clip(2**20 // len(table.x), 1024, 6000))
-    probes = settings.domain.sobol(count) if settings.domain else region.typical_points(count)
+    probes = region.probes(settings.domain, count)
     active = np.arange(len(runs.inputs))
     if settings.kernel is not None:
         settings.kernel.check(np.where(np.isfinite(runs.x), runs.x, table.x[0]))
@@ -96,12 +96,12 @@ def fit_runs(
     cheap = counterparts(settings.cheap, runs, table.x, active) if settings.cheap else {}
     parts: list[Part] = []
     held_out, deviations = np.full(runs.y.shape, np.nan), np.empty(len(runs.outputs))
-    inputs = tuple(runs.inputs[k] for k in active)
+    inputs, kinds = (tuple(each[k] for k in active) for each in (runs.inputs, runs.kinds))
     fields = [] if settings.kernel else list(fields_among(runs.outputs, table.y, settings.options))
     for columns in _groups(table.y, runs.gradients if settings.kernel else None, fields):
         usable = np.isfinite(table.y[:, columns]).any(axis=1)
         x, source = np.ascontiguousarray(table.x[usable][:, active]), table.source[usable]
-        sites = (ChosenSites if refit else Sites)(x, probes[:, active], settings.seed)
+        sites = (ChosenSites if refit else Sites)(x, probes[:, active], settings.seed, kinds)
         y = table.y[usable, columns]
         first = settings.of_output(columns.start)
         gradients = None if runs.gradients is None else runs.gradients[source, columns][..., active]
@@ -244,7 +244,7 @@ def _groups(y: np.ndarray, gradients: np.ndarray | None, fields: list[slice]) ->
 def _degeneracies(region: Region, inputs: tuple[str, ...]) -> list[str]:
     notes = []
     if (fixed := np.flatnonzero(region.high == region.low)).size:
-        values = listed([f"{inputs[k]} = {region.low[k]:g}" for k in fixed])
+        values = listed([f"{inputs[k]} = {region.kinds[k].spelled(region.low[k])}" for k in fixed])
         notes.append(f"Dropped constant inputs: {values}. Points that differ there are flagged.")
     if region.relations:
         notes.append(

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arguments import real_array
 from ..compute.doubledouble import Precision
+from ..data.scaling import charts_of
 from ..data.settings import Settings
 from ..data.sites import Sites
 from ..errors import AccuracyWarning, InputError
@@ -16,6 +17,7 @@ from ..expansions.as_asked import solve_as_asked
 from ..expansions.base import Expansion, Solution
 from ..expansions.transform import Transform
 from ..kernels import Brownian, Kernel
+from ..kernels.charts import on_charts
 from .assessment import Assessment
 from .models import Model
 from .task import Task
@@ -44,6 +46,7 @@ def given_model(kernel: Kernel, task: Task, density: np.ndarray) -> tuple[Assess
     It comes with notes on whatever departs from that.
     """
     x, settings, rows = task.x, task.settings, np.arange(len(task.y))
+    words, kernel = str(kernel), on_charts(kernel, charts_of(task.sites.kinds), task.inputs)
     evaluator = kernel.on(x.shape[1])
     precision = Precision(settings.precision) if settings.precision else None
     if precision is Precision.DOUBLE_DOUBLE and evaluator.best_precision is not precision:
@@ -63,7 +66,7 @@ def given_model(kernel: Kernel, task: Task, density: np.ndarray) -> tuple[Assess
         rows,
         replace(solution, solver=solution.solver + _reason(solution, settings)),
         Transform(),
-        f"{kernel}, as given, with lambda = {settings.ridge:g}",
+        f"{words}, as given, with lambda = {settings.ridge:g}",
         lambda fold: solve(rows[~fold.held]).expansion,
         noise=float(ridge.mean()),
         ridge=float(ridge.mean() / size + solution.jitter),

@@ -20,6 +20,7 @@ from ..expansions.transform import Transform
 from ..kernels import InverseQuadratic, Kernel, Matern
 from ..wording import counted
 from .assessment import ROUNDING_LEVEL, Assessment
+from .kernel.candidates import search_kernels
 from .kernel.trial import Trial
 from .models import Model
 from .target import transforms_for
@@ -276,6 +277,9 @@ def smooth_patches(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
 def tuned_patches(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
     trial = next((each.model.trial for each in ranking if each.model.trial), None)
     if task.has_many_runs and trial:
+        if trial.family.charts:  # it is a kernel of angles and levels, not of their coordinates
+            rows = task.subset(task.effort.searched // 2)
+            trial = search_kernels(task, rows, [trial.target.transform], share=0.3)[0]
         patches = Patches(task, trial.target.transform, trial)
         if patches.promise < ranking[0].error[0]:
             yield patches.model()

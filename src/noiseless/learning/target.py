@@ -9,6 +9,7 @@ from ..data.observations import Observations
 from ..errors import InputError
 from ..expansions.base import rms
 from ..expansions.transform import Transform
+from ..kernels.charts import Chart
 from ..model.relative import keeps_sign
 from ..wording import listed
 from .task import Task
@@ -22,6 +23,7 @@ class Target:
     transform: Transform
     scales: tuple[tuple[float, ...], ...] = ((),)  # bends that take logarithms; the likeliest first
     is_guided: bool = False  # whether the last input is a prediction that the output may follow
+    charts: tuple[Chart, ...] = ()  # on which distances are measured, unless all are straight
 
     @classmethod
     def of(cls, task: Task, rows: np.ndarray, transform: Transform) -> "Target":
@@ -35,7 +37,7 @@ class Target:
         )
         data = task.observations(rows, Transform())
         unit = data.moved((data.points - low) / (high - low), 1 / (high - low))
-        return cls(unit, transform, scales, task.is_guided)
+        return cls(unit, transform, scales, task.is_guided, task.sites.scaling.charts)
 
     @property
     def t(self) -> np.ndarray:

@@ -29,10 +29,12 @@ class ByLevel:
         errors = np.median(self.errors, axis=1)
         if errors.max() < max(_UNEQUAL * errors.min(), 1e-12):
             return ""
-        each = [f"{errors[k]:.1e} for {self.levels[k]}" for k in np.argsort(-errors, kind="stable")]
+        worst, *rest = np.argsort(-errors, kind="stable")
+        each = [f"{errors[worst]:.1e} at {self.input} = {self.levels[worst]}"]
+        each += [f"{errors[k]:.1e} at {self.levels[k]}" for k in rest]
         if len(each) > _MOST_LEVELS:
             each[_MOST_LEVELS - 2 :] = [f"down to {each[-1]}"]
-        return f"by {self.input}, the estimated error is {', '.join(each)}"
+        return f"estimated error {', '.join(each)}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -139,12 +139,13 @@ def scaling_has_width(scaling: Scaling, sizes: Sizes) -> bool:
 
 def every_level_is_placed(levels: Levels, sizes: Sizes) -> bool:
     """Each latent coordinate has an entry for every level."""
-    return all(len(row) == levels.count for row in levels.places)
+    rows = [*levels.places, *[levels.apart] * np.ndim(levels.apart)]
+    return all(len(row) == levels.count for row in rows)
 
 
 def coordinates_match(embedded: Embedded, sizes: Sizes) -> bool:
     """Every input has a coordinate, and the inner expansion takes them all."""
-    placed = all(getattr(chart, "places", True) for chart in embedded.charts)
+    placed = all(chart.places for chart in embedded.charts if chart.count)
     return placed and sizes["e"] in (None, embedded.width)
 
 

@@ -179,7 +179,7 @@ RECORDS = (
     Record("straight", charts.Straight, "chart()"),
     Record("circle", charts.Circle, "chart()", period="finite > 0"),
     Record("placed_levels", charts.Levels, "chart()", rules.every_level_is_placed,
-           count="0 < int < 10000", places="list[list[finite]]", apart="finite >= 0"),
+           count="0 < int < 10000", places="list[list[finite]]", apart="finite | list[finite]"),
     Record("formula", kernels.Formula, "kernel(d)", rules.steps_make_a_formula,
            steps="list[list[str | float]]"),
     Record("gaussian", kernels.Gaussian, "kernel(d)", lengthscale=_LENGTHS),

@@ -170,6 +170,9 @@ def describe(trial: Trial, inputs: tuple[str, ...]) -> str:
     text += f" plus a multiple of {inputs[-1]} and a plane" * trial.family.trend
     text += ", with a ridge of their own for the gradients" * bool(trial.family.doubted)
     text += in_logarithms([inputs[k] for k in np.flatnonzero(trial.family.scale)])
+    for latent in trial.family.latents:
+        coordinates = counted(latent.rank, "learned coordinate")
+        text += f"; with the levels of {inputs[latent.input]} placed in {coordinates}"
     bends = trial.parameters.get(("bend", 0), np.zeros(len(inputs)))
     if bent := np.compress(np.abs(bends) > _VISIBLE_BEND, inputs).tolist():
         return f"{text}; with a learned warp of {listed(bent, 6)}"

@@ -1,7 +1,7 @@
 """The families of kernels that the search chooses among, and their parameters."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -22,6 +22,7 @@ from ...kernels import (
     Warped,
     Weighted,
 )
+from ...kernels.charts import Chart, Charted, Levels
 
 # From rough to smooth. A new profile needs only its place here.
 PROFILES: dict[str, Callable[[Any], Kernel]] = {
@@ -35,8 +36,9 @@ PROFILES: dict[str, Callable[[Any], Kernel]] = {
 
 _ENDLESS = 2.0**100
 LEAST_BEND = 2.0**-8  # a warp divides by its bend
+_UNPLACED = 0.5  # about the distance between two levels, where all span a unit
 
-Parameters = dict[tuple[str, int], np.ndarray]  # by kind, and the term that they belong to
+Parameters = dict[tuple[str, int], np.ndarray]  # by kind, and the term or input that they are for
 
 
 class Prior(NamedTuple):
@@ -56,6 +58,8 @@ PRIORS = {
     "weight": Prior(-1, 4, 2),  # log odds
     "amplitude": Prior(0, 10, 2),  # log, relative to the first term
     "direction": Prior(0, 2, 0.5),
+    "place": Prior(0, 0.3, 0.1),  # of a level, about its guess; the levels span about a unit
+    "apart": Prior(-2, 4, 1),  # log, of the distance between levels that their places leave out
 }
 
 
@@ -72,6 +76,28 @@ class Term:
 
 
 @dataclass(frozen=True)
+class Latent:
+    """The levels of one input have learned places in `rank` coordinates.
+
+    A level with too few runs to test a place is left in the middle, and as far from the others as
+    they are from each other. Only the prior knows the guess. Were it centred on zero, the places and their length scale would
+    shrink together without end.
+    """
+
+    input: int
+    rank: int
+    placed: tuple[bool, ...]  # for each level
+    guess: np.ndarray = field(compare=False)  # (rank, placed levels)
+
+    def chart(self, places: np.ndarray, apart: Any) -> Levels:
+        rows = np.full((self.rank, len(self.placed)), 0.0, object)
+        rows[:, self.placed] = places.reshape(self.rank, -1)
+        if not all(self.placed):
+            apart = tuple(apart if placed else apart + _UNPLACED for placed in self.placed)
+        return Levels(len(self.placed), tuple(map(tuple, rows.tolist())), apart)
+
+
+@dataclass(frozen=True)
 class Family:
     """A sum of terms, on inputs that are scaled to the unit cube and perhaps warped."""
 
@@ -82,6 +108,13 @@ class Family:
     doubted: int = 0  # how many inputs' slopes have a ridge of their own
     trend: bool = False  # whether there are linear terms: one for the last input, one for the rest
     affine: bool = False  # whether the terms are straight lines in the last input
+    charts: tuple[Chart, ...] = ()  # unless all are straight
+    latents: tuple[Latent, ...] = ()
+
+    @cached_property
+    def straight(self) -> np.ndarray:
+        """Which inputs are plain numbers. The rest have no use for a warp or a direction."""
+        return np.array([chart.is_straight for chart in self.charts] or [True] * self.dim)
 
     @cached_property
     def layout(self) -> dict[tuple[str, int], int]:
@@ -93,12 +126,17 @@ class Family:
             sizes["length", k] = self.dim
             sizes["weight", k] = self.dim * term.tensor
             sizes["direction", k] = self.dim * term.directions
+            sizes["apart", k] = len(self.latents)
+        sizes |= {("place", latent.input): latent.guess.size for latent in self.latents}
         return {key: size for key, size in sizes.items() if size}
 
     @cached_property
     def prior(self) -> np.ndarray:
         """Rows of means, spreads and steps, with a column for each parameter."""
-        return np.repeat([PRIORS[kind] for kind, _ in self.layout], [*self.layout.values()], 0).T
+        prior = np.repeat([PRIORS[kind] for kind, _ in self.layout], [*self.layout.values()], 0).T
+        for latent in self.latents:
+            self.unpack(prior[0])["place", latent.input][:] = latent.guess.ravel()
+        return prior
 
     def pack(self, parameters: Parameters) -> np.ndarray:
         return np.concatenate([np.broadcast_to(parameters[k], n) for k, n in self.layout.items()])
@@ -113,10 +151,11 @@ class Family:
         parts = [self._term(p, k) for k in range(len(self.terms))]
         if self.trend:
             rest, last = np.exp(p["trend", 0]).tolist()
-            parts.append(Linear((*[rest / (self.dim - 1)] * (self.dim - 1), last)))
+            slopes = (*[rest / (self.dim - 1)] * (self.dim - 1), last)
+            parts.append(Linear(tuple(map(_only_if, self.straight, slopes))))
         fixed = self.scale or (0.0,) * self.dim
         bends = map(_off_zero, p["bend", 0] + np.array(fixed)) if self.warped else fixed
-        warps = tuple(map(Warp, low, high, bends))
+        warps = tuple(map(Warp, low, high, map(_only_if, self.straight, bends)))
         return Warped(Sum(tuple(parts)) if len(parts) > 1 else parts[0], warps)
 
     def _term(self, p: Parameters, k: int) -> Kernel:
@@ -135,9 +174,24 @@ class Family:
             kernel = PROFILES[term.profiles[0]](lengths + [1.0] * term.directions)
         if term.directions:
             rows = p["direction", k].reshape(-1, self.dim).tolist()
-            kernel = Projected(kernel, tuple(map(tuple, rows)))
+            rows = [tuple(map(_only_if, self.straight, row)) for row in rows]
+            kernel = Projected(kernel, tuple(rows))
+        if self.charts:
+            kernel = Charted(kernel, self.charts_of(p, k))
         kernel = kernel * line if self.affine else kernel
         return kernel * np.exp(p["amplitude", k]).item() if k else kernel
+
+    def charts_of(self, p: Parameters, term: int) -> tuple[Chart, ...]:
+        """The terms share the places, but each has its own distance between levels."""
+        charts = list(self.charts)
+        for k, latent in enumerate(self.latents):
+            apart = np.exp(p["apart", term]).tolist()[k]
+            charts[latent.input] = latent.chart(p["place", latent.input], apart)
+        return tuple(charts)
+
+
+def _only_if(is_wanted: bool, value: Any) -> Any:
+    return value if is_wanted else 0.0
 
 
 def _off_zero(bend: Any) -> Any:

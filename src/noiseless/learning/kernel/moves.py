@@ -6,11 +6,13 @@ To widen the search, write a move and add it to `MOVES`.
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import compress, product
 
 import numpy as np
 
+from ..likeness import principal_places, profiles_of
 from ..target import Target
-from .family import PROFILES, Family, Parameters, Term
+from .family import PROFILES, Family, Latent, Parameters, Term
 from .trial import Trial
 
 Proposal = tuple[Family, list[Parameters]]
@@ -19,11 +21,15 @@ Move = Callable[[Trial], Iterator[Proposal]]
 _LADDER = list(PROFILES)
 _TRENDS = np.array([[0.0, 2], [2, 6], [8, 8]])
 _SLIGHT_BEND = 2.0**-6
+_MOST_PLACES = 150  # latent coordinates of levels, in all
+_HIGHEST_RANK = 3
+_SPARE_RUNS = 2  # that a level must have beyond its coordinates, so that they can be tested
 
 
 def tame(target: Target) -> Family:
     """The family that strays least between and beyond the runs."""
-    return Family(target.t.shape[1], (Term(("Matérn 5/2",)),), scale=target.scales[0])
+    terms = (Term(("Matérn 5/2",)),)
+    return Family(target.t.shape[1], terms, scale=target.scales[0], charts=target.charts)
 
 
 def openings(target: Target) -> Iterator[Proposal]:
@@ -64,7 +70,7 @@ def doubted(trial: Trial, target: Target) -> Proposal:
     """With a ridge for the slopes in each input, from one that ignores them to a slight one."""
     slopes, p = target.standard.slopes, trial.parameters
     assert slopes
-    fitted = np.sum(trial.gradients()[slopes.run] * slopes.direction, axis=1)
+    fitted = np.sum(trial.fit.gradient(trial.target.t)[:, 0][slopes.run] * slopes.direction, axis=1)
     squares = np.bincount(slopes.input, slopes.values[:, 0] ** 2 + fitted**2)
     squares /= np.bincount(slopes.input).clip(1) * trial.point.variance
     sizes, shared = np.round(np.log(squares + 1e-20)), {("ridge", 0): p["ridge", 0].clip(max=-14)}
@@ -120,7 +126,7 @@ def rescale(trial: Trial) -> Iterator[Proposal]:
 
 def _stretched(p: Parameters, shift: np.ndarray | float, term: int = 0) -> Parameters:
     """The first term's parameters with its log length scales shifted, filed under `term`."""
-    new = {(kind, term): p[kind, 0] for kind in ("weight", "direction") if (kind, 0) in p}
+    new = {(kind, term): p[kind, 0] for kind in ("weight", "direction", "apart") if (kind, 0) in p}
     if ("direction", term) in new:
         new["direction", term] = p["direction", 0] * np.exp(-np.max(shift))
     return new | {("length", term): p["length", 0] + shift}
@@ -176,7 +182,7 @@ def add_term(trial: Trial) -> Iterator[Proposal]:
 def add_direction(trial: Trial) -> Iterator[Proposal]:
     """Lets a radial kernel vary along the direction in which the fit's gradient mostly lies."""
     family, p, term = trial.family, trial.parameters, trial.family.terms[0]
-    if term.tensor or term.directions >= min(family.dim - 1, 3):
+    if term.tensor or term.directions >= min(family.straight.sum() - 1, 3):
         return
     lengths, old = np.exp(p["length", 0]), p.get(("direction", 0), np.empty(0))
     direction = np.linalg.svd(trial.gradients(), full_matrices=False)[2][term.directions]
@@ -193,8 +199,44 @@ def add_direction(trial: Trial) -> Iterator[Proposal]:
     yield _with_first(family, replace(term, directions=term.directions + 1)), starts
 
 
+def place_levels(trial: Trial) -> Iterator[Proposal]:
+    """Gives the levels of a category one more latent coordinate, guessed from how the fit differs
+    between them. Levels that act alike then lie close, and share their runs.
+    """
+    family, t = trial.family, trial.target.t
+    ranks = {each.input: each.rank for each in family.latents}
+    for k, chart in enumerate(family.charts):
+        if not chart.count or (rank := 1 + ranks.get(k, 0)) > _HIGHEST_RANK:
+            continue
+        placed = np.bincount(t[:, k].astype(int), minlength=chart.count) >= rank + _SPARE_RUNS
+        others = sum(each.guess.size for each in family.latents if each.input != k)
+        if rank + 2 <= placed.sum() <= (_MOST_PLACES - others) / rank:
+            guess = principal_places(profiles_of(trial.fit.values, t, k, chart.count)[placed], rank)
+            yield _placed(trial, Latent(k, rank, tuple(placed.tolist()), guess))
+
+
+def _placed(trial: Trial, new: Latent) -> Proposal:
+    family, p, k = trial.family, trial.parameters, new.input
+    others = [each.input != k for each in family.latents]
+    latents = sorted([*compress(family.latents, others), new], key=lambda each: each.input)
+    places, starts = [new.guess.ravel()], []
+    if new.rank > 1:
+        old = np.array(family.charts_of(p, 0)[k].places)[:, new.placed]
+        places.append(np.append(old, new.guess[-1]))
+    for place, apart in product(places, (-1.2, -2.5, -4)):
+        starts.append(start := {**p, ("place", k): place})
+        for term in range(len(family.terms)):
+            kept = np.compress(others, p.get(("apart", term), []))
+            start["apart", term] = np.insert(kept, latents.index(new), apart)
+            # Levels that were all a unit apart are now about half that.
+            shorter = 0.7 * (np.arange(family.dim) == k) * (new.rank == 1)
+            start["length", term] = p["length", term] - shorter
+    return replace(family, latents=tuple(latents)), starts
+
+
 MOVES: list[Move] = [
     separate,
+    place_levels,
     rougher,
     smoother,
     add_term,

@@ -16,6 +16,7 @@ from .moves import (
     Proposal,
     add_direction,
     openings,
+    place_levels,
     rescale,
     rougher,
     separate,
@@ -47,7 +48,8 @@ class Search:
         for move in (toggle_doubt, rescale):
             radial = [self._climb(trial, move) for trial in radial]
         radial = _contenders(radial, n + 10)
-        leaders = _contenders([self._climb(trial, separate) for trial in radial], n / 4 + 10)
+        leaders = [self._climb(self._climb(trial, separate), place_levels) for trial in radial]
+        leaders = _contenders(leaders, n / 4 + 10)
         first = next(trial for trial in radial if trial.target is leaders[0].target)
         leaders = [self._climb(self._climb(trial, rougher), smoother) for trial in leaders]
         leaders = _contenders(leaders, n / 8 + 10)

@@ -4,7 +4,7 @@ import numpy as np
 from propcache.api import cached_property
 
 from ...compute.doubledouble import Precision, rounded
-from ...expansions.base import rms
+from ...expansions.base import Expansion, rms
 from ...expansions.dense import kernel_sum
 from ...expansions.system import least_ridge
 from ...kernels import Warped
@@ -34,11 +34,11 @@ class Trial(Descent):
         """On inputs with these ranges."""
         return self.family.kernel(self.theta, low.tolist(), high.tolist())
 
-    def gradients(self) -> np.ndarray:
-        """Of the fit to z, at the runs in the unit cube."""
+    @property
+    def fit(self) -> Expansion:
+        """To z in the unit cube, less its constant term."""
         data, ends = self.target.standard, np.outer([0, 1], np.ones(self.family.dim))
-        fit = kernel_sum(self.kernel(*ends), data, self.point.weights, None, np.zeros(len(data)))
-        return fit.gradient(data.points)[:, 0]
+        return kernel_sum(self.kernel(*ends), data, self.point.weights, None, np.zeros(len(data)))
 
     @property
     def parameters(self) -> Parameters:

@@ -73,6 +73,7 @@ def _coordinates(
         choices += [(bends, transform, words) for transform in transforms]
     if leader and leader.family.warped:
         bends = np.array([warp.bend for warp in leader.kernel(low, high).warps])
+        bends = np.pad(bends, (0, len(low) - len(bends)))  # for further coordinates of its inputs
         choices.append((bends, leader.target.transform, ", in inputs with learned warps"))
     return [
         Coordinates(
