@@ -116,7 +116,8 @@ class Region:
         """(d, d): the pairs of inputs that were swept one at a time, but never both in one run."""
         moved = (self._sample != self.baseline).astype(float)
         swept = moved.any(axis=0) & ~self.stepped
-        return (moved.T @ moved == 0) & swept & swept[:, None]
+        paired = swept[:, None] & (swept | self.switches & moved.any(axis=0))
+        return (moved.T @ moved == 0) & (paired | paired.T)
 
     @cached_property
     def relations(self) -> list[Relation]:

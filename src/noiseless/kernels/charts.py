@@ -149,5 +149,6 @@ def on_charts(kernel: Kernel, charts: tuple[Chart, ...], names: tuple[str, ...])
 
 
 def _repeats(kernel: Kernel, point: np.ndarray, shift: np.ndarray) -> bool:
-    here, there = kernel.on(point.shape[1]).matrix(point, point + np.outer([0.1, 1.1], shift))[0]
-    return bool(np.isclose(here, there, rtol=1e-9, atol=0) and (here or not shift.any()))
+    x, y = (point + np.outer([part, 1 + part], shift) for part in (0.1, 0.2))
+    values = kernel.on(point.shape[1]).matrix(x, y)
+    return bool(np.allclose(values, values[0, 0], rtol=1e-9, atol=0))

@@ -66,10 +66,10 @@ def _is_mostly_untested(assessed: Assessment) -> bool:
 
 def _limit(assessed: Assessment) -> str:
     task, error, scatter = assessed.task, np.median(assessed.error), np.median(assessed.residual)
-    if (unrun := assessed.error_bars.unrun) and np.median(
-        rms(unrun(assessed.probes)) / rms(assessed.posterior.spread(assessed.probes))
+    if (rare := assessed.error_bars.rare) and np.median(
+        rms(rare(assessed.probes)) / rms(assessed.posterior.spread(assessed.probes))
     ) > np.sqrt(0.5):
-        return "the design: some levels have no runs"
+        return "the design: some levels have too few runs"
     if _is_mostly_untested(assessed):
         return "the design: what lies between its levels is untested"
     if error < 5 * max(ROUNDING_LEVEL, np.median(rounding_of(task.y) / assessed.deviation)):
@@ -114,20 +114,22 @@ def _where(assessed: Assessment) -> str:
 
 def _untested(assessed: Assessment) -> Iterator[str]:
     task, levels = assessed.task, assessed.error_bars.levels
-    if not levels or not _is_mostly_untested(assessed):
+    region, names, probes = task.sites.region, task.inputs, assessed.probes
+    swept = region.never_together.any(axis=0)
+    if not levels or not (swept.any() or _is_mostly_untested(assessed)):
         return
-    region, names = task.sites.region, task.inputs
-    # Of each input's part in the squared error, those above a thirtieth of the largest.
-    parts = rms(levels.offsets(assessed.probes)) * levels.rates.mean(axis=1)
-    inputs = levels.inputs[parts > parts.max() / 30]
-    if (swept := region.never_together.any(axis=0)).any():
+    # Of those that the probes move off their levels, the one with most of the error comes first.
+    offsets = rms(levels.offsets(probes))
+    order = np.argsort(-offsets * levels.rates.mean(axis=1), kind="stable")
+    inputs = levels.inputs[order[offsets[order] > 1e-9]]
+    if swept.any():
         gap = (
-            f"No run varies two of {listed(np.compress(swept, names), 6)} together, so their "
+            f"No run varies two of {listed(np.compress(swept, names), 12)} together, so their "
             f"interactions are untested"
         )
     elif all(k in task.sites.levels for k in inputs):
         counts = (f"{names[k]} ({task.sites.levels[k].max() + 1})" for k in inputs)
-        gap = f"The runs keep to levels of {listed(counts, 6)}, and between those it is untested"
+        gap = f"The runs keep to levels of {listed(counts, 12)}, and between those it is untested"
     else:
         gap = "The runs keep to a surface, and the rest of the domain is untested"
     yield (

@@ -19,7 +19,7 @@ from ..model.damping import Damping
 from ..model.error_bars import ErrorBars, LocalScale, tempered
 from ..model.relative import keeps_sign, relative_std
 from ..model.response import Posterior
-from .levels import at_unrun_levels, between_levels
+from .levels import RARE, at_rare_levels, between_levels
 from .models import Model
 from .task import Task, deviation
 
@@ -32,7 +32,6 @@ _PRIOR_WEIGHT = 5.0  # independent held-out residuals that the likeliest amplitu
 _LOCAL_SHARE = 0.8  # of the variance, which follows the held-out residuals nearby
 
 _LEVELS_APART = 1.0  # in ranges of the input that matters most
-_RARE = 2  # runs at one level
 _FEWEST_PROBES = 32
 _MOST_LOCAL = 4096  # places at which the local scale is kept
 _MOST_VALUES = 2**21
@@ -139,8 +138,8 @@ class Assessment:
     @cached_property
     def error_bars(self) -> ErrorBars:
         floor = np.hypot(self.calibration.floor, self._missed_in_other_runs())
-        levels, unrun = (part(self.task, self.model) for part in (between_levels, at_unrun_levels))
-        return replace(self.calibration, floor=floor, levels=levels, unrun=unrun)
+        levels, rare = (part(self.task, self.model) for part in (between_levels, at_rare_levels))
+        return replace(self.calibration, floor=floor, levels=levels, rare=rare)
 
     @cached_property
     def calibration(self) -> ErrorBars:
@@ -208,9 +207,11 @@ class Assessment:
         sites, squares = self.task.sites, _mean_squares(self._scores, rms(self._scores))
         usual, without = np.ones((2, len(squares)))
         for codes in sites.x[self.model.rows][:, sites.region.switches].T.astype(int):
-            codes = np.where(np.bincount(codes)[codes] > _RARE, codes + 1, 0)
+            codes = np.where(np.bincount(codes)[codes] > RARE, codes + 1, 0)
             left = squares / usual
-            total, count = (np.bincount(codes, each)[codes] + _PRIOR_WEIGHT for each in (left, None))
+            total, count = (
+                np.bincount(codes, each)[codes] + _PRIOR_WEIGHT for each in (left, None)
+            )
             usual, without = usual * total / count, without * (total - left) / (count - 1)
         return usual, without
 

@@ -30,10 +30,16 @@ def errors_by_level(assessed: Assessment) -> Iterator[ByLevel]:
 
 
 def notes_on_levels(assessed: Assessment) -> Iterator[str]:
-    task = assessed.task
-    for k in task.sites.region.categories:
+    task, region = assessed.task, assessed.task.sites.region
+    guessed = [k for k in np.flatnonzero(region.switches) if task.sites.kind(k).is_continuous]
+    if guessed and task.settings.domain is None:
+        yield (
+            f"The estimate takes {listed(np.take(task.inputs, guessed), 6)} to be only ever 0 or "
+            f"1, as in the runs. To allow for values between those, give a domain."
+        )
+    for k in region.categories:
         names = np.array([str(level) for level in task.sites.kinds[k].levels], object)
-        seen = np.sort(task.sites.region.levels_of(k))
+        seen = np.sort(region.levels_of(k))
         if len(seen) > 2:
             points = task.x[task.sites.order[: 1 + 2**22 // (len(names) * len(task.outputs))]]
             z = profiles_of(lambda x: _standardised(assessed, x), points, k, len(names))

@@ -16,7 +16,9 @@ from ..data.settings import Settings
 from ..errors import InputError
 from ..expansions import legendre
 from ..expansions.base import Expansion, rms
+from ..expansions.embedded import Embedded, Embedding
 from ..expansions.reduced import Compressed
+from ..kernels.charts import Chart, Circle, Straight
 from ..kernels.structure import Warp, warped
 from ..model.fitted import Fitted
 from ..model.report import Account
@@ -32,23 +34,25 @@ def compress(fitted: Fitted, tol: float) -> Fitted:
     """Each output stays within an RMS of `tol` standard deviations of the model, by estimate."""
     stacked, x = fitted.response, fitted.runs.x[fitted.used]
     rng = np.random.default_rng(fitted.settings.seed)
-    spread_out = _samples(x, fitted.settings)
+    spread_out = _samples(fitted.region(), fitted.settings)
     points = stacked.seen(rng.permutation(np.vstack([spread_out, rng.permutation(x)[:2048]])))
+    periods = [fitted.runs.kinds[k].period for k in stacked.active]
+    charts = tuple(Circle(period) if period else Straight() for period in periods)
     parts, accounts, start = [], [], 0
     for part, account in zip(stacked.parts, fitted.report.accounts, strict=True):
         spread = fitted.deviations[start : (start := start + len(account.outputs))]
-        part, account = _compress(part, account, points, tol, spread, rng)
+        part, account = _compress(part, account, points, charts, tol, spread, rng)
         parts.append(part)
         accounts.append(account)
     report = replace(fitted.report, accounts=tuple(accounts))
     return replace(fitted, response=replace(stacked, parts=tuple(parts)), report=report)
 
 
-def _samples(x: np.ndarray, settings: Settings) -> np.ndarray:
-    """Typical points reach a little beyond the runs x, and a given kernel may not."""
+def _samples(region: Region, settings: Settings) -> np.ndarray:
+    """Typical points reach a little beyond the runs, and a given kernel may not."""
     domain, kernel = settings.domain, settings.kernel
-    points = domain.sobol(_SAMPLES) if domain else Region(x).typical_points(_SAMPLES)
-    for inside in (points, np.clip(points, x.min(axis=0), x.max(axis=0))):
+    points = region.probes(domain, _SAMPLES)
+    for inside in (points, np.clip(points, region.low, region.high)):
         with suppress(InputError):
             if kernel is not None:
                 kernel.check(inside)
@@ -62,6 +66,7 @@ def _compress(
     part: Posterior,
     account: Account,
     points: np.ndarray,
+    charts: tuple[Chart, ...],
     tol: float,
     spread: np.ndarray,
     rng: np.random.Generator,
@@ -79,7 +84,7 @@ def _compress(
 
     options = list(source.thinned(excess, rng))
     if len(spread) == 1 and len(points) > 3 * 64:
-        options += _series(part, points[len(check) :], _SAFETY * tol * float(spread[0]))
+        options += _series(part, points[len(check) :], charts, _SAFETY * tol * float(spread[0]))
     quick = min((e for e in options if excess(e) <= 1), key=lambda e: e.cost(), default=source)
     if quick.cost() > 0.9 * source.cost():
         note = f"Not compressed: nothing cheaper was found within {tol:g}."
@@ -101,13 +106,17 @@ def _compress(
     return replace(part, expansion=compressed, error_bars=error_bars), account
 
 
-def _series(part: Posterior, points: np.ndarray, allowed: float) -> Iterator[Expansion]:
-    """A sparse Legendre series, in the model's own warps if it has any."""
+def _series(
+    part: Posterior, x: np.ndarray, charts: tuple[Chart, ...], allowed: float
+) -> Iterator[Expansion]:
+    """A sparse Legendre series, in the model's own warps if it has any, and periodic in angles."""
+    is_plain = all(chart.is_straight for chart in charts)
+    source, points = part.expansion, x if is_plain else Embedding(charts)(x)
     low, high = points.min(axis=0), points.max(axis=0)
-    source = part.expansion
     plain = tuple(map(Warp, low.tolist(), np.where(high > low, high, low + 1).tolist()))
-    warps = source.input_warps() or plain
-    z = source.values(points)
+    own = {k: warp for k, warp in enumerate(source.input_warps()) if charts[k].is_straight}
+    warps = tuple(own.get(k, warp) for k, warp in enumerate(plain))
+    z = source.values(x)
     if spread := float(rms(z - z.mean())[0]):
         weight = np.abs(part.transform.slope(z[:, 0])) * spread / allowed
         most = int(min(_MOST_TERMS, source.cost() / 2, len(points) / 4)) + 2
@@ -119,4 +128,5 @@ def _series(part: Posterior, points: np.ndarray, allowed: float) -> Iterator[Exp
             rival=1,
             enough=0.7,
         )
-        yield legendre.solve(warps, terms.degrees, Observations(points, z)).expansion
+        series = legendre.solve(warps, terms.degrees, Observations(points, z)).expansion
+        yield series if is_plain else Embedded(series, charts)

@@ -15,8 +15,10 @@ from .likeness import profiles_of
 from .models import Model
 from .task import Task, deviation
 
+RARE = 2  # runs at one level of a category
 _MOST_CHECKED = 2000  # runs of one fold
 _MOST_VALUES = 2**22
+_TYPICAL = 64  # probes
 _CEILING = 2.0  # of the runs' own standard deviation
 
 
@@ -43,21 +45,47 @@ def between_levels(task: Task, model: Model) -> BetweenLevels | None:
     if not len(used := np.flatnonzero(rates.any(axis=1))):
         return None
     settings = np.unique(sites.unit[:, used], axis=0)
-    return BetweenLevels(sites.scaling, used, settings, rates[used], _CEILING * spread)
+    # Runs that keep to one corner understate how far the response ranges over the rest.
+    z, others = model.transform.forward(task.y), sites.probes[:_TYPICAL]
+    typical = np.median(model.solution.expansion.values(others) if len(others) else z, axis=0)
+    reach = np.hypot(spread, np.clip(typical, z.min(axis=0), z.max(axis=0)) - z.mean(axis=0))
+    rates *= (spread / reach) ** 2
+    return BetweenLevels(sites.scaling, used, settings, rates[used], _CEILING * reach)
 
 
-def at_unrun_levels(task: Task, model: Model) -> AtLevels | None:
-    """A level without runs may differ from the others by as much as they do from each other."""
-    found, x = [], task.x[task.sites.order]
+def at_rare_levels(task: Task, model: Model) -> AtLevels | None:
+    """No held-out run tests a model at a level with so few, so the other levels speak for it.
+
+    Without runs it may differ from them by as much as they do from each other. One run fixes its
+    offset, and a second the chief way in which they differ otherwise. The rest remains.
+    """
+    found, x, m = [], task.x[task.sites.order], task.y.shape[1]
     for k in task.sites.region.categories:
-        seen, count = task.sites.region.levels_of(k), len(task.sites.kinds[k].levels)
-        if len(seen) < count:
-            z = profiles_of(model.solution.expansion.values, x, k, count)[seen]
-            size = rms(np.ptp(z, axis=0).reshape(-1, task.y.shape[1]))
-            if len(seen) == 1:
-                size = deviation(model.transform.forward(task.y))
-            found += [(k, code, size) for code in np.setdiff1d(range(count), seen)]
+        counts = np.bincount(x[:, k].astype(int), minlength=len(task.sites.kinds[k].levels))
+        if counts.min() > RARE:
+            continue
+        z = profiles_of(model.solution.expansion.values, x, k, len(counts))
+        z = z.reshape(len(counts), -1, m)
+        sizes = [rms(np.ptp(z[counts > 0], axis=0))]
+        if np.count_nonzero(counts) == 1:
+            sizes = [deviation(model.transform.forward(task.y))]
+        if len(known := z[counts > RARE]) > 1:
+            sizes += [_unexplained(known, count - 1) for count in range(1, RARE + 1)]
+        found += [
+            (k, code, sizes[count]) for code, count in enumerate(counts) if count < len(sizes)
+        ]
     return AtLevels(*map(np.array, zip(*found, strict=True))) if found else None
+
+
+def _unexplained(z: np.ndarray, rank: int) -> np.ndarray:
+    """How far a new level may lie from those with the profiles z, (levels, points, m), beyond an
+    offset and this many of their principal components.
+    """
+    z = z - z.mean(axis=1, keepdims=True)
+    z = z - z.mean(axis=0)
+    axes = np.linalg.svd(z.reshape(len(z), -1), full_matrices=False)[0][:, rank:]
+    left = np.tensordot(axes.T, z, 1).reshape(-1, z.shape[2])
+    return rms(left) * np.sqrt((len(z) + 1) / max(len(z) - 1 - rank, 1))
 
 
 def _test(task: Task, model: Model, fold: Fold) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,7 +1,7 @@
 """Models that solve locally: a patchwork, with a kernel chosen for each patch."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -279,7 +279,9 @@ def tuned_patches(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
     if task.has_many_runs and trial:
         if trial.family.charts:  # it is a kernel of angles and levels, not of their coordinates
             rows = task.subset(task.effort.searched // 2)
-            trial = search_kernels(task, rows, [trial.target.transform], share=0.3)[0]
+            trial = search_kernels(
+                replace(task, is_guided=False), rows, [trial.target.transform], share=0.3
+            )[0]
         patches = Patches(task, trial.target.transform, trial)
         if patches.promise < ranking[0].error[0]:
             yield patches.model()

@@ -99,7 +99,7 @@ class AtLevels:
 class ErrorBars:
     """The standard deviation of m outputs' errors has independent parts: the expansion's own
     variance, calibrated; what may lie between the levels of a grid or sweep, or at a level of a
-    category that has no runs; and a floor.
+    category that has few runs or none; and a floor.
     """
 
     amplitude: np.ndarray  # (m,): turns the root of the expansion's variance into a deviation
@@ -108,7 +108,7 @@ class ErrorBars:
     usual: float = 0.0  # a variance below which the deviation is `tempered`
     local: LocalScale | None = None
     levels: BetweenLevels | None = None
-    unrun: AtLevels | None = None
+    rare: AtLevels | None = None
 
     def calibrated(self, x: np.ndarray, variance: np.ndarray) -> np.ndarray:
         """The first part, (k, m), given the expansion's variance at x."""
@@ -116,5 +116,5 @@ class ErrorBars:
         return np.outer(shape * self.local(x) if self.local else shape, self.amplitude)
 
     def total(self, x: np.ndarray, calibrated: np.ndarray) -> np.ndarray:
-        untested = (part(x) for part in (self.levels, self.unrun) if part)
+        untested = (part(x) for part in (self.levels, self.rare) if part)
         return np.hypot(calibrated, reduce(np.hypot, untested, self.floor))

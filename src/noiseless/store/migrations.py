@@ -39,7 +39,7 @@ def _from_version_1(old: Data) -> Data:
             _add_errors_in_other_units(new)
         case "response":
             bars = {key: new.pop(key) for key in ("amplitude", "floor", "noise", "usual")}
-            new["error_bars"] = _record("error_bars", **bars, local=None, levels=None, unrun=None)
+            new["error_bars"] = _record("error_bars", **bars, local=None, levels=None, rare=None)
             new["limits"] = new["damping"] = new["bounds"] = None
         case "output_report":
             new["by_level"] = []

@@ -76,7 +76,7 @@ RECORDS = (
     Record("error_bars", ErrorBars, "error_bars(d, m)",
            amplitude="float[m] >= 0", floor="float[m] >= 0", noise="finite >= 0",
            usual="finite >= 0", local="local_scale(d) | None", levels="levels(d, m) | None",
-           unrun="at_levels(d, m) | None"),
+           rare="at_levels(d, m) | None"),
     Record("at_levels", AtLevels, "at_levels(d, m)",
            inputs="0 <= int[a] < d", codes="int[a]", sizes="finite[a, m] >= 0"),
     Record("local_scale", LocalScale, "local_scale(d)",

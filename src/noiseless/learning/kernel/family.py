@@ -80,8 +80,8 @@ class Latent:
     """The levels of one input have learned places in `rank` coordinates.
 
     A level with too few runs to test a place is left in the middle, and as far from the others as
-    they are from each other. Only the prior knows the guess. Were it centred on zero, the places and their length scale would
-    shrink together without end.
+    they are from each other. Only the prior knows the guess: were it centred on zero, the places
+    and their length scale would shrink together without end.
     """
 
     input: int

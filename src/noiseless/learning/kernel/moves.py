@@ -185,7 +185,8 @@ def add_direction(trial: Trial) -> Iterator[Proposal]:
     if term.tensor or term.directions >= min(family.straight.sum() - 1, 3):
         return
     lengths, old = np.exp(p["length", 0]), p.get(("direction", 0), np.empty(0))
-    direction = np.linalg.svd(trial.gradients(), full_matrices=False)[2][term.directions]
+    slopes = trial.fit.gradient(trial.target.t)[:, 0]
+    direction = np.linalg.svd(slopes, full_matrices=False)[2][term.directions]
     direction *= np.sign(direction[np.abs(direction).argmax()])
     direction = np.round(256 * direction * np.linalg.norm(direction / lengths)) / 256
     starts = [

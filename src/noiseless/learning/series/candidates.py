@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...compute.doubledouble import rounded
 from ...compute.threads import slices
 from ...data.sites import Fold
 from ...expansions import legendre
@@ -128,9 +129,11 @@ def _series(task: Task, options: list[Coordinates], most: int, rival: float) -> 
     # Chance cannot flatter a series that has runs to spare, or that fits them to rounding.
     doubtful = share > 0.1 and terms.error > ROUNDING_LEVEL
     optimism = _optimism(view, order, most, solution, share) if doubtful else 1
+    if not np.isfinite(crowding := _crowding(task, order, solution)).all():
+        return
     model = Model(
         order,
-        replace(solution, held_out=solution.held_out * optimism),
+        replace(solution, held_out=solution.held_out * optimism * crowding[:, None]),
         view.transform,
         f"a Mercer kernel with a sparse spectrum: {counted(count, 'Legendre term')} "
         f"of degree up to {terms.degrees.max()}{view.words}",
@@ -140,6 +143,23 @@ def _series(task: Task, options: list[Coordinates], most: int, rival: float) -> 
     # A series does not pass through its runs, so it is offered only where it may be the best.
     if model.widening * Assessment(task, model).held_out_error < max(2 * rival, ROUNDING_LEVEL):
         yield model
+
+
+def _crowding(task: Task, order: np.ndarray, solution: Solution) -> np.ndarray:
+    """For each run, how much more the terms flatter its level of a switch than they do the rest.
+
+    It is infinite where they leave a level no run to spare, since nothing then tests them there.
+    """
+    x, switches, crowding = task.x[order], task.sites.region.switches, np.ones(len(order))
+    if not switches.any():
+        return crowding
+    free = 1 - rounded(solution.expansion.covariance(x).diagonal)  # less the leverage
+    for codes in x[:, switches].T.astype(int):
+        spare, count = (np.bincount(codes, each)[codes] for each in (free, None))
+        crowding = np.maximum(
+            crowding, np.where(spare < 1, np.inf, free.mean() * count / spare.clip(1))
+        )
+    return crowding
 
 
 def _optimism(
