@@ -22,13 +22,14 @@ TABLES = Path(__file__).parent / "simulators"
 RERUN = "sk_gpr_rbf", "sk_gpr_m52", "sk_mlp"
 
 
-def columns(table, inputs):
+def columns(table, inputs, one_hot):
     """As a user has them, and as rivals get them: in the unit cube, evenly spread."""
     raw, scaled = {}, []
     for name, span in inputs.items():
         if isinstance(span[0], str):
-            raw |= {f"{name} {level}": 1.0 * (table[name] == level) for level in span}
-            scaled += [1.0 * (table[name] == level) for level in span]
+            indicators = {f"{name} {level}": 1.0 * (table[name] == level) for level in span}
+            raw |= indicators if one_hot else {name: table[name]}
+            scaled += indicators.values()
         else:
             raw[name], scale = table[name], np.log if "log" in span else np.asarray
             low, high = scale(span[:2])
@@ -55,9 +56,9 @@ def rerun_rivals(t, y, new):
             yield f"{name}_log", np.exp(RIVALS[name](t, np.log(y))(new)[0])
 
 
-def outputs_of(name, problem, recorded):
+def outputs_of(name, problem, recorded, one_hot):
     train, test = (pd.read_csv(TABLES / f"{name}_{part}.csv") for part in ("train", "test"))
-    (x, t), (new, scaled) = (columns(table, problem["inputs"]) for table in (train, test))
+    (x, t), (new, scaled) = (columns(table, problem["inputs"], one_hot) for table in (train, test))
     start = time.process_time()
     s = nl.fit(x, train[problem["outputs"]])
     seconds = (time.process_time() - start) / len(s.outputs)
@@ -85,7 +86,10 @@ def outputs_of(name, problem, recorded):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--unseen", action="store_true", help="the second set, rerunning rivals")
-    unseen = parser.parse_args().unseen
+    parser.add_argument("--only", nargs="+", help="names of tables")
+    parser.add_argument("--one-hot", action="store_true", help="give a category as 0/1 columns")
+    arguments = parser.parse_args()
+    unseen = arguments.unseen
     problems = json.loads((TABLES / ("unseen.json" if unseen else "problems.json")).read_text())
     recorded = pd.read_csv(TABLES / "rivals.csv").set_index(["problem", "output"]).sort_index()
 
@@ -94,7 +98,8 @@ if __name__ == "__main__":
     results = [
         figures
         for name, problem in problems.items()
-        for figures in outputs_of(name, problem, None if unseen else recorded)
+        if name in (arguments.only or problems)
+        for figures in outputs_of(name, problem, None if unseen else recorded, arguments.one_hot)
     ]
     gain, ratio, coverage, seconds = np.transpose(results)
     print(f"\nScore {np.exp(np.log(gain).mean()):.2f}; least gain {gain.min():.2f}; ", end="")

@@ -217,7 +217,7 @@ def test_the_estimator_takes_text(s):
         (lambda s: s.add([1, 2.5, "H2", 9.81], 1), "blades is declared an integer.*row 37"),
         (lambda s: nl.fit(FRAME, s.y, domain={"fuel": (0, 1)}), "row 1, column 3 is 'CH4'"),
         (lambda s: nl.fit(FRAME, s.y, categories=["fool"]), "categories: 'fool' is none of"),
-        (lambda s: nl.fit(FRAME, s.y, nl.kernels.Gaussian(1)), "levels of fuel in an order"),
+        (lambda s: nl.fit(FRAME, s.y, nl.kernels.Brownian()), "take fuel for a plain number"),
         (lambda s: nl.fit([[1, "a"], [2, "b"]], [1, 2]), r"pass categories=\['x2'\]"),
         (lambda s: nl.Integer(2, 6.5), "must be whole numbers"),
         (lambda s: nl.Integer(6, 2), "the lower first"),

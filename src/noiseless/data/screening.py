@@ -30,7 +30,7 @@ class Screened:
 
 
 def screen(runs: Runs, settings: Settings) -> Screened:
-    y, notes = runs.y.copy(), _of_inputs(runs, settings)
+    y, notes = runs.y.copy(), _of_inputs(runs)
 
     def leave_out(cells: np.ndarray, reason: str) -> None:
         if (hit := cells.any(axis=1)).any():
@@ -99,15 +99,9 @@ def _regardless_of_codes(x: np.ndarray, y: np.ndarray, kinds: Kinds) -> np.ndarr
     return np.lexsort(keys[::-1])
 
 
-def _of_inputs(runs: Runs, settings: Settings) -> list[str]:
+def _of_inputs(runs: Runs) -> list[str]:
     """Refuses inputs that cannot be fitted, and gives a note on those that were left out."""
     check_whole(runs.x, runs.kinds, runs.inputs, "x", runs.rows)
-    kinds = zip(runs.inputs, runs.kinds, strict=True)
-    if settings.kernel is not None and (many := [name for name, k in kinds if len(k.levels) > 2]):
-        raise InputError(
-            f"kernel: a given kernel would put the levels of {many[0]} in an order. Leave the "
-            f"kernel out, or give each level a column of 0 and 1"
-        )
     note = (
         f"Left out {listed(runs.labels)}: text that hardly repeats is taken for labels. To use "
         f"such a column, name it in `categories`."

@@ -57,35 +57,35 @@ def at_rare_levels(task: Task, model: Model) -> AtLevels | None:
     """No held-out run tests a model at a level with so few, so the other levels speak for it.
 
     Without runs it may differ from them by as much as they do from each other. One run fixes its
-    offset, and a second the chief way in which they differ otherwise. The rest remains.
+    offset, and a second one way in which they differ otherwise. The rest remains.
     """
-    found, x, m = [], task.x[task.sites.order], task.y.shape[1]
+    found, x, function = [], task.x[task.sites.order], model.solution.expansion.values
     for k in task.sites.region.categories:
         counts = np.bincount(x[:, k].astype(int), minlength=len(task.sites.kinds[k].levels))
         if counts.min() > RARE:
             continue
-        z = profiles_of(model.solution.expansion.values, x, k, len(counts))
-        z = z.reshape(len(counts), -1, m)
-        sizes = [rms(np.ptp(z[counts > 0], axis=0))]
+        shape, known = (len(counts), -1, task.y.shape[1]), counts > RARE
+        z = profiles_of(function, x, k, len(counts)).reshape(shape)
+        apart = rms(np.ptp(z[counts > 0], axis=0))
         if np.count_nonzero(counts) == 1:
-            sizes = [deviation(model.transform.forward(task.y))]
-        if len(known := z[counts > RARE]) > 1:
-            sizes += [_unexplained(known, count - 1) for count in range(1, RARE + 1)]
-        found += [
-            (k, code, sizes[count]) for code, count in enumerate(counts) if count < len(sizes)
-        ]
+            apart = deviation(model.transform.forward(task.y))
+        found += [(k, code, apart) for code in np.flatnonzero(counts == 0)]
+        for code in np.flatnonzero(~known & (counts > 0)) if known.sum() > 1 else ():
+            at_runs = profiles_of(function, x[x[:, k] == code], k, len(counts)).reshape(shape)
+            found.append((k, code, _unexplained(z[known], at_runs[known])))
     return AtLevels(*map(np.array, zip(*found, strict=True))) if found else None
 
 
-def _unexplained(z: np.ndarray, rank: int) -> np.ndarray:
-    """How far a new level may lie from those with the profiles z, (levels, points, m), beyond an
-    offset and this many of their principal components.
+def _unexplained(z: np.ndarray, at_runs: np.ndarray) -> np.ndarray:
+    """How far a new level may lie from those with the profiles z, given its values at one or two
+    runs, where theirs are `at_runs`. Both arrays are (levels, points, m).
     """
-    z = z - z.mean(axis=1, keepdims=True)
-    z = z - z.mean(axis=0)
-    axes = np.linalg.svd(z.reshape(len(z), -1), full_matrices=False)[0][:, rank:]
-    left = np.tensordot(axes.T, z, 1).reshape(-1, z.shape[2])
-    return rms(left) * np.sqrt((len(z) + 1) / max(len(z) - 1 - rank, 1))
+    z, rise = (each - at_runs[:, :1] for each in (z, at_runs[:, -1:]))
+    z, rise, spare = z - z.mean(axis=0), rise - rise.mean(axis=0), len(z) - at_runs.shape[1]
+    if spare:
+        rise /= np.sqrt(len(z)) * rms(rise) + 1e-300
+        z -= rise * np.sum(rise * z, axis=0)
+    return rms(z.reshape(-1, z.shape[2])) * np.sqrt((len(z) + 1) / max(spare, 1))
 
 
 def _test(task: Task, model: Model, fold: Fold) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
