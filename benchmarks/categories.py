@@ -4,7 +4,7 @@ The error is the RMSE at 4,000 random points over the standard deviation there. 
 rival's error over ours, at most 100, and the score is the geometric mean of the gains. On the
 published problems the rival is the best of SMT 2.15 (three mixed kernels), OpenTURNS 1.28 (latent
 variables) and scikit-learn (one-hot columns). On the other sets it is this library, given one-hot
-columns and a cosine and a sine.
+columns and a cosine and a sine. The method was developed on the first two sets, and not the third.
 """
 
 import argparse
@@ -172,19 +172,19 @@ def linkage(first, second, arm):
     )
 
 
-@problem(UNSEEN, [(0.5, 1.5), (0.05, 0.3), 8], 90)
+@problem(OTHERS, [(0.5, 1.5), (0.05, 0.3), 8], 90)
 def mounts(frequency, damping, mount):
     r = frequency / drawn(8, 1.6, 3, 6)[mount]
     return 1 / np.hypot(1 - r**2, 2 * damping * r * drawn(8, 1, 3, 7)[mount])
 
 
-@problem(UNSEEN, [(600, 900), (0.1, 2), 5, 4], 80)
+@problem(OTHERS, [(600, 900), (0.1, 2), 5, 4], 80)
 def catalysts(temperature, stay, catalyst, support):
     rate = exp(drawn(5, 6, 11, 8)[catalyst] * (1 - 750 / temperature))
     return 1 - exp(-rate * stay * drawn(4, 0.4, 1.5, 9)[support])
 
 
-@problem(UNSEEN, [(300, 500), (0.2, 3), 25], 70, skew=2)
+@problem(OTHERS, [(300, 500), (0.2, 3), 25], 70, skew=2)
 def gases(temperature, volume, gas):
     """Van der Waals's equation, in bar and litres."""
     return 0.08314 * temperature / (volume - drawn(25, 0.02, 0.1, 10)[gas]) - (
@@ -192,21 +192,61 @@ def gases(temperature, volume, gas):
     )
 
 
-@problem(UNSEEN, [(0, 1), 7], 42)
+@problem(OTHERS, [(0, 1), 7], 42)
 def unrelated(x, level):
     return sin(drawn(7, 1, 7, 12)[level] * x + drawn(7, 0, 6, 13)[level])
 
 
-@problem(UNSEEN, [nl.Angle(0, 24), (0, 60), nl.Integer(1, 6), 3], 90)
+@problem(OTHERS, [nl.Angle(0, 24), (0, 60), nl.Integer(1, 6), 3], 90)
 def panels(hour, tilt, rows, cell):
     sun = exp(2 * cos(pi * (hour - 13) / 12)) * cos(np.radians(tilt - 35))
     return rows**0.8 * sun / (1 + np.take([0.02, 0.1, 0.05], cell) * sun)
 
 
-@problem(UNSEEN, [(0, 1), (0, 1), (0, 1), 2, 2, 5], 64)
+@problem(OTHERS, [(0, 1), (0, 1), (0, 1), 2, 2, 5], 64)
 def options(a, b, c, bypass, cooled, pump):
     head = drawn(5, 1, 2, 14)[pump] - a**2
     return sqrt(1 + head * (1 + b)) * np.where(bypass, 0.7 + 0.2 * c, 1) + cooled * log(1 + a * c)
+
+
+@problem(UNSEEN, [(1e4, 1e6), (0.02, 0.5), 6], 54)
+def pipes(reynolds, bore, wall):
+    """Haaland's friction factor."""
+    roughness = 10 ** drawn(6, -6, -3, 15)[wall]
+    return (-1.8 * np.log10((roughness / bore / 3.7) ** 1.11 + 6.9 / reynolds)) ** -2
+
+
+@problem(UNSEEN, [(0, 0.03), (290, 700), 10], 100)
+def alloys(strain, temperature, alloy):
+    """Elastic, and then hardening past a yield stress that falls with the temperature."""
+    strength = drawn(10, 200, 900, 16)[alloy] * (1 - (temperature / 1200) ** 2)
+    return np.minimum(drawn(10, 7e4, 2e5, 17)[alloy] * strain, strength * (1 + 8 * strain))
+
+
+@problem(UNSEEN, [(280, 380), 20], 50, skew=2)
+def solvents(temperature, solvent):
+    """The logarithm of a vapour pressure."""
+    return drawn(20, 9, 13, 18)[solvent] * (1 - drawn(20, 320, 420, 19)[solvent] / temperature)
+
+
+@problem(UNSEEN, [nl.Angle(0, 360), (0.2, 0.6), 4], 60)
+def antennas(bearing, spacing, feed):
+    phase = 2 * pi * spacing * cos(np.radians(bearing)) + drawn(4, 0, 2, 20)[feed]
+    return 1 + cos(phase)
+
+
+@problem(UNSEEN, [(0.5, 5), (0.3, 1), nl.Integer(1, 4), 3, 3], 70)
+def exchangers(units, ratio, passes, layout, fouling):
+    n = units * np.take([1, 0.8, 0.55], fouling) * passes**0.2
+    parallel = (1 - exp(-n * (1 + ratio))) / (1 + ratio)
+    cross = 1 - exp(n**0.22 / ratio * (exp(-ratio * n**0.78) - 1))
+    return np.choose(layout, [parallel, cross, (1 - exp(-ratio * (1 - exp(-n)))) / ratio])
+
+
+@problem(UNSEEN, [(0, 1), (0, 1), 5], 75)
+def unrelated_surfaces(a, b, level):
+    along, across, phase = (drawn(5, -3, 3, seed)[level] for seed in (21, 22, 23))
+    return cos(along * a + across * b + phase)
 
 
 def measured(task, seed, with_rival):

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from designs import fresh, halton
-
 from scipy.interpolate import BarycentricInterpolator
 
 import noiseless as nl

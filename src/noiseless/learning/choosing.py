@@ -7,7 +7,7 @@ from functools import partial
 from ..compute.threads import serial_blas
 from .assessment import ROUNDING_LEVEL, Assessment
 from .chaining import explained_by
-from .embedding import Candidate, in_a_row, in_numbers
+from .embedding import Candidate, in_a_row, in_numbers, kernels_in_numbers
 from .kernel.candidates import carried_over, kernel_on_more_runs, searched_kernels
 from .kernel.output_warps import warped_outputs
 from .network.candidates import networks
@@ -22,11 +22,12 @@ _POLYNOMIAL = in_numbers(exact_polynomial)
 CANDIDATES: dict[Candidate, float] = {
     _POLYNOMIAL: 0.02,
     in_numbers(smooth_patches, in_a_row): 0.03,
-    searched_kernels: 0.35,
+    searched_kernels: 0.3,
+    kernels_in_numbers: 0.05,
     in_numbers(sparse_series): 0.1,
     in_numbers(tuned_patches, in_a_row): 0.1,
     kernel_on_more_runs: 0.1,
-    in_numbers(networks): 0.25,
+    in_numbers(networks, least=8): 0.25,  # as many weights as each coordinate feeds
     warped_outputs: 0.05,
 }
 _GROWTH = 1.5  # of the runs, after which every candidate is asked afresh

@@ -126,11 +126,11 @@ def _series(task: Task, options: list[Coordinates], most: int, rival: float) -> 
         return view.solve(rest, view.learn(rest, most)).expansion
 
     solution, share = view.solve(order, terms), count / (task.sites.weights(order).mean() * size)
+    if not np.isfinite(crowding := _crowding(task, order, solution)).all():
+        return
     # Chance cannot flatter a series that has runs to spare, or that fits them to rounding.
     doubtful = share > 0.1 and terms.error > ROUNDING_LEVEL
     optimism = _optimism(view, order, most, solution, share) if doubtful else 1
-    if not np.isfinite(crowding := _crowding(task, order, solution)).all():
-        return
     model = Model(
         order,
         replace(solution, held_out=solution.held_out * optimism * crowding[:, None]),
