@@ -17,7 +17,7 @@ _MOST_GROUPS = 6
 
 def errors_by_level(assessed: Assessment) -> Iterator[ByLevel]:
     sites, errors = assessed.task.sites, assessed.std_at_probes / assessed.deviation
-    for k in np.flatnonzero(sites.region.switches):
+    for k in np.flatnonzero(sites.region.switches).tolist():
         column = assessed.probes[:, k]
         # In a domain that takes a 0/1 input for a range, the probes go to the nearer end.
         codes = np.rint(column if sites.kind(k).levels else column.clip(0, 1))
@@ -31,7 +31,8 @@ def errors_by_level(assessed: Assessment) -> Iterator[ByLevel]:
 
 def notes_on_levels(assessed: Assessment) -> Iterator[str]:
     task, region = assessed.task, assessed.task.sites.region
-    guessed = [k for k in np.flatnonzero(region.switches) if task.sites.kind(k).is_continuous]
+    switches = np.flatnonzero(region.switches).tolist()
+    guessed = [k for k in switches if task.sites.kind(k).is_continuous]
     if guessed and task.settings.domain is None:
         yield (
             f"The estimate takes {listed(np.take(task.inputs, guessed), 6)} to be only ever 0 or "

@@ -96,7 +96,7 @@ def fit_runs(
     cheap = counterparts(settings.cheap, runs, table.x, active) if settings.cheap else {}
     parts: list[Part] = []
     held_out, deviations = np.full(runs.y.shape, np.nan), np.empty(len(runs.outputs))
-    inputs, kinds = (tuple(each[k] for k in active) for each in (runs.inputs, runs.kinds))
+    inputs, kinds = tuple(runs.inputs[k] for k in active), tuple(runs.kinds[k] for k in active)
     fields = [] if settings.kernel else list(fields_among(runs.outputs, table.y, settings.options))
     for columns in _groups(table.y, runs.gradients if settings.kernel else None, fields):
         usable = np.isfinite(table.y[:, columns]).any(axis=1)
@@ -244,7 +244,9 @@ def _groups(y: np.ndarray, gradients: np.ndarray | None, fields: list[slice]) ->
 def _degeneracies(region: Region, inputs: tuple[str, ...]) -> list[str]:
     notes = []
     if (fixed := np.flatnonzero(region.high == region.low)).size:
-        values = listed([f"{inputs[k]} = {region.kinds[k].spelled(region.low[k])}" for k in fixed])
+        values = listed(
+            [f"{inputs[k]} = {region.kinds[k].spelled(region.low[k])}" for k in fixed.tolist()]
+        )
         notes.append(f"Dropped constant inputs: {values}. Points that differ there are flagged.")
     if region.relations:
         notes.append(
