@@ -11,7 +11,15 @@ from scipy.interpolate import BarycentricInterpolator
 
 import noiseless as nl
 from noiseless.data.region import Region
+from noiseless.data.settings import Settings
+from noiseless.data.sites import Sites
+from noiseless.expansions.transform import Transform
 from noiseless.kernels import Brownian, Gaussian, Matern, Tensor, VonMises
+from noiseless.learning.assessment import Assessment
+from noiseless.learning.embedding import in_a_row, in_numbers
+from noiseless.learning.kernel.candidates import kernel_model, search_kernels
+from noiseless.learning.patches import tuned_patches
+from noiseless.learning.task import Task
 
 SIZES = np.array([0.2, 1.0, 0.22, 0.6, 0.98, 0.21])
 NAMES = np.array(list("abcdef"), object)
@@ -221,3 +229,20 @@ def test_sweeps_of_any_length_say_that_interactions_are_untested(baseline, arms)
     s = nl.fit(x, response(x), domain=[(0, 1)] * 3, effort="low")
     assert "No run varies two of x1, x2, x3 together" in words(s)
     assert coverage(s, fresh(500, 3), response(fresh(500, 3))) > 0.8
+
+
+def test_patches_take_levels_and_an_angle():
+    def runs(u):
+        codes, turn = (3 * u[:, 1]).astype(int), 2 * np.pi * u[:, 0]
+        return np.column_stack([360 * u[:, 0], codes]), np.abs(np.sin(turn + SIZES[codes]))[:, None]
+
+    (x, y), (new, true) = runs(halton(1600)), runs(fresh(1024))
+    sites = Sites(x, new, kinds=(nl.Angle(0, 360), nl.Category(list("abc"))))
+    task = Task(sites, y, ("turn", "metal"), ("y",), Settings(effort="low"))
+    few = task.subset(40)
+    rough = kernel_model(task, search_kernels(task, few, [Transform()])[0], few)
+    (model,) = in_numbers(tuned_patches, in_a_row)(task, [Assessment(task, rough)])
+    patches = Assessment(task, model)
+    assert error(patches.posterior.values, new, true) < min(0.01, 3 * patches.error[0])
+    turned = patches.posterior.values(new + np.array([360, 0]))
+    assert np.allclose(turned, patches.values_at_probes, 0, 1e-6)
