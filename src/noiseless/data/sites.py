@@ -52,6 +52,10 @@ class Sites:
         """The runs in random order."""
         return np.random.default_rng(self.seed).permutation(len(self.x))
 
+    def possible(self, x: np.ndarray) -> np.ndarray:
+        """The nearest points at which a prediction could be asked."""
+        return x
+
     def weights(self, rows: np.ndarray) -> np.ndarray:
         """How much of the region each of these runs speaks for: little, for one in a cluster."""
         if not 2 < len(rows) <= _MOST_WEIGHED:

@@ -1,11 +1,13 @@
 """Categories and angles for the models that know only numbers: series, networks and patches."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from propcache.api import cached_property
 
-from ..data.scaling import charts_of
+from ..data.scaling import charts_of, tree_of
 from ..data.sites import Fold, Sites
 from ..expansions.base import Expansion
 from ..expansions.embedded import Embedded, Embedding
@@ -86,8 +88,28 @@ def kernels_in_numbers(task: Task, ranking: list[Assessment]) -> Iterator[Model]
         yield from in_numbers(searched)(task, ranking)
 
 
+@dataclass(frozen=True, eq=False)
+class _EmbeddedSites(Sites):
+    """Nothing will be asked off a circle or between levels."""
+
+    groups: tuple[np.ndarray, ...] = ()  # the columns of each angle and category
+
+    @cached_property
+    def _trees(self) -> list[Any]:
+        points = self.probes if len(self.probes) else self.x
+        return [tree_of(np.unique(points[:, columns], axis=0)) for columns in self.groups]
+
+    def possible(self, x: np.ndarray) -> np.ndarray:
+        x = x.copy()
+        for columns, tree in zip(self.groups, self._trees, strict=True):
+            x[:, columns] = tree.data[tree.query(x[:, columns])[1]]
+        return x
+
+
 def _task_in(embedding: Embedding, task: Task) -> Task:
-    sites = Sites(embedding(task.x), embedding(task.sites.probes), task.sites.seed)
+    x, probes = embedding(task.x), embedding(task.sites.probes)
+    groups = (np.equal(embedding.sources, k) for k in np.flatnonzero(~task.sites.scaling.straight))
+    sites = _EmbeddedSites(x, probes, task.sites.seed, groups=tuple(groups))
     return task.in_coordinates(sites, embedding.sources, embedding.rates(task.x))
 
 

@@ -134,9 +134,10 @@ class Tiling:
         wanted = np.concatenate([own, self._neighbours.query(around)[1], near[np.argsort(gaps)]])
         members = wanted[np.sort(np.unique(wanted, return_index=True)[1])[:size]]
         probes = low + self._pattern[:_PROBES] * (high - low)
-        reach = rms(self._neighbours.query(probes)[0]) + 1e-12
+        probes = self.task.sites.possible(self.low + probes / self.scale)
+        reach = rms(self._neighbours.query((probes - self.low) * self.scale)[0]) + 1e-12
         # The weight must have faded well before the patch runs out of data.
-        return members, self.low + probes / self.scale, 0.35 * collar, reach
+        return members, probes, 0.35 * collar, reach
 
 
 class Patches:
