@@ -16,7 +16,7 @@ def test_a_probability_as_json(run, model):
 def test_a_quantile_in_words_and_as_a_picture(run, model, tmp_path):
     result = run("probability", model, *LAWS, "--quantile", 0.975, "--plot", "drag.svg")
     assert result.stdout.startswith("The 0.975 quantile of drag is 0.34")
-    assert "chance of more" in (tmp_path / "drag.svg").read_text()
+    assert "chance of exceeding" in (tmp_path / "drag.svg").read_text()
 
 
 @pytest.mark.parametrize(

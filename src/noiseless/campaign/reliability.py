@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import takewhile
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
@@ -19,7 +18,7 @@ from ..domains import Normal
 from ..errors import AccuracyWarning
 from ..questions.probability import limit, probability_of, rarer_tail
 from ..questions.risk import FailureProbability
-from ..questions.tail import RESOLUTION, Tail, at_scores, evened
+from ..questions.tail import Tail, at_scores, evened
 from ..sampling.distances import chance_of_success, farthest
 from ..sampling.pool import Pool, unit_coordinates
 from ..surrogate import Surrogate
@@ -27,23 +26,17 @@ from .campaign import Options, pursue
 from .goal import Goal, Verdict, concluded
 from .history import History
 from .records import Purpose, Round, Run
+from .settling import NEGLIGIBLE, Figures, Settling, latest_figures
 from .study_file import Finite, GoalKeys, Text
 
 if TYPE_CHECKING:
     from .study import Study
 
-Figures = dict[str, Any]  # the probability and its bounds are those of the rarer side
-
-BOUNDED = Verdict("the bounds are within the tolerance after a check", reached=True)
-STEADY = Verdict("three fits in a row agree within half the tolerance", reached=True)
-NEGLIGIBLE = Verdict("the outcome is all but certain, even after a check", reached=True)
-
 _TOL = 0.05
-_NEGLIGIBLE = 10 * RESOLUTION
 _GROWTH = 1 / 6  # of the runs, from one fit to the next
 _FEWEST_FRESH = 4
 _SAMPLING = 0.2  # of the tolerance, which the sampling's error may take
-_LOOSE = 4.0  # times the tolerance: bounds within which agreement between fits is believed
+_PRIOR_RUNS = 2  # fresh runs that the model's own error bars are worth, in rescaling them
 _NOTICEABLE = 0.1  # of the runs' standard deviation: an error that can spoil a check
 _FIRST_DEPTH = 3.5  # in standard deviations, of a region that the first runs should reach
 _POOL = 2048
@@ -86,7 +79,7 @@ def failure_probability(
 class Reliability(Goal[FailureProbability]):
     """Rounds refine the model until the bounds are tight. A check then looks for what the model
     is wrongly sure of, in the largest gaps as well as on the boundary, and the campaign ends if the
-    answer survives it. A round's figures are those of the fit that includes its runs.
+    answer survives it.
     """
 
     def __init__(
@@ -102,24 +95,9 @@ class Reliability(Goal[FailureProbability]):
         return {"goal": "probability", "output": output, "threshold": self.threshold}
 
     def verdict(self, rounds: list[Round]) -> Verdict | None:
-        figures = _latest_figures(rounds)
-        if len(figures) < 2 or rounds[-1].purpose is not Purpose.CHECK:
+        if not rounds or rounds[-1].until != len(self.history.succeeded):
             return None
-        if figures[-1]["surprised"] or rounds[-1].until != len(self.history.succeeded):
-            return None
-        if len(figures) >= 3 and all(each["high"] <= _NEGLIGIBLE for each in figures[-3:]):
-            return NEGLIGIBLE
-        if _reach(figures[-1]) <= self.tol and _scatter(figures[-2:]) <= self.tol:
-            return BOUNDED
-        return STEADY if len(figures) >= 3 and self._is_steady(figures[-3:]) else None
-
-    def _is_steady(self, figures: list[Figures]) -> bool:
-        return _scatter(figures) <= self.tol / 2 and _reach(figures[-1]) <= _LOOSE * self.tol
-
-    def _check_is_due(self, figures: list[Figures]) -> bool:
-        if figures and (figures[-1]["high"] <= _NEGLIGIBLE or _reach(figures[-1]) <= self.tol):
-            return True
-        return len(figures) >= 2 and self._is_steady(figures[-2:])
+        return Settling(self.tol).verdict(rounds)
 
     def next_round(self, left: int, workers: int) -> Round:
         history = self.history
@@ -129,7 +107,7 @@ class Reliability(Goal[FailureProbability]):
         size = max(int(_GROWTH * usable), _FEWEST_FRESH, (workers + 1) // 2)
         if not np.ptp(self._values):
             return Round(number, Purpose.START, usable, size)
-        if self._check_is_due(_latest_figures(history.rounds)):
+        if Settling(self.tol).check_is_due(history.rounds):
             return Round(number, Purpose.CHECK, usable, max(size, self._gaps + _FEWEST_FRESH // 2))
         return Round(number, Purpose.REFINE, usable, size)
 
@@ -200,7 +178,7 @@ class Reliability(Goal[FailureProbability]):
         if count <= 0:
             return taken[:0]
         taken = taken if planned is None else np.vstack([taken, planned])
-        depth = -special.ndtri(max(self.tol * tail.chance, _NEGLIGIBLE))
+        depth = -special.ndtri(max(self.tol * tail.chance, NEGLIGIBLE))
         pool = self._wide_pool(depth, len(history.rounds))
         if (is_safe := tail.output.values(pool) > tail.threshold).sum() >= count:
             pool = pool[is_safe]
@@ -238,48 +216,55 @@ class Reliability(Goal[FailureProbability]):
         closed, history = super().measured(round), self.history
         if len(history.succeeded) < 2 * history.domain.dim + 6 or not np.ptp(self._values):
             return closed
-        surprised = round.purpose is Purpose.CHECK and self._was_surprised(round)
-        tail = self._tail(None)
         with serial_blas():
-            value, low, high, _ = tail.estimate()
-        figures = {"value": value, "low": low, "high": high, "upper": tail.output.upper}
-        return replace(closed, figures={**figures, "surprised": surprised})
+            figures = self._figures(round)
+        return replace(closed, figures=figures._asdict())
 
-    def _was_surprised(self, round: Round) -> bool:
-        """Whether a fresh run lay far beyond its error bar, towards the rarer side.
+    def _figures(self, round: Round) -> Figures:
+        """Of the fit to all runs, with what the fresh ones showed of the fit before it.
 
-        That is the trace of a mode of failure that the model did not know.
+        They were chosen where that one was least sure. If its errors there were smaller than it
+        expected, its bounds shrink in proportion, and may then be the narrower of the two.
         """
-        tail, history = self._tail(round.seen), self.history
-        model, x = history.model(round.seen), history.points(self.fresh(round))
-        if not len(x):
-            return False
+        history, fresh = self.history, self.fresh(round)
+        if round.purpose is Purpose.START or not fresh:
+            tail = self._tail(None)
+            return Figures(*tail.estimate(), tail.output.upper, False)
+        model, x = history.model(round.seen), history.points(fresh)
         predicted, std = (f(x).reshape(len(x), -1)[:, self._column] for f in (model, model.std))
-        error = (self._values[round.seen :] - predicted) * (1 if tail.output.upper else -1)
-        return bool(np.any(error > np.maximum(3 * std, _NOTICEABLE * np.std(self._values))))
+        errors = self._values[round.seen :] - predicted
+        scores = np.minimum(np.abs(errors), 1e6 * std) / np.maximum(std, 1e-300)
+        scale = np.sqrt((_PRIOR_RUNS + scores @ scores) / (_PRIOR_RUNS + len(x)))
+        before, tail = self._tail(round.seen), self._tail(None)
+        (value, low, high, sampling), upper = tail.estimate(), tail.output.upper
+        if scale < 1 and before.output.upper == upper:
+            checked = before.estimate(scale=scale)
+            if checked.low <= value <= checked.high:
+                low = max(low, min(checked.low, value - sampling))
+                high = min(high, max(checked.high, value + sampling))
+        # Such a run is the trace of a mode of failure that the model did not know.
+        alarming = np.maximum(3 * std, _NOTICEABLE * np.std(self._values))
+        surprised = np.any((errors if upper else -errors) > alarming)
+        return Figures(value, low, high, sampling, upper, bool(surprised))
 
     def outlook(self) -> str:
-        figures = next((each.figures for each in self.history.rounds[::-1] if each.figures), None)
-        if figures is None:
+        rounds = self.history.rounds
+        if not (figures := latest_figures([each for each in rounds if each.until is not None])):
             return "Spreading runs over the domain."
-        value, low, high = self._of_the_event(figures)
+        value, low, high = figures[-1].of_side(self.above)
         return f"Probability {value:.3g}, between {low:.3g} and {high:.3g}."
-
-    def _of_the_event(self, figures: Figures) -> tuple[float, float, float]:
-        value, low, high = figures["value"], figures["low"], figures["high"]
-        if figures["upper"] == self.above:
-            return value, low, high
-        return 1 - value, 1 - high, 1 - low
 
     def result(self, model: Surrogate, verdict: Verdict) -> FailureProbability:
         history, tail = self.history, self._tail(None)
         tail = replace(tail, output=replace(tail.output, fitted=model.fitted))  # with failed runs
         risk = probability_of(tail, self.threshold, self.above, Measure.of(model.fitted))
-        last = history.rounds[-1] if history.rounds else None
-        if last and last.figures and last.until == len(history.succeeded):
-            # A fit after resuming may differ a little from the one that the verdict was given on.
-            value, low, high = self._of_the_event(last.figures)
-            risk = replace(risk, value=value, low=low, high=high)
+        figures = latest_figures(history.rounds)
+        if figures and history.rounds[-1].until == len(history.succeeded):
+            # The verdict was given on these, and a fit after resuming may differ a little.
+            value, low, high = figures[-1].of_side(self.above)
+            risk = replace(
+                risk, value=value, low=low, high=high, sampling_error=figures[-1].sampling_error
+            )
         ending = {"runs": len(history.runs), "converged": verdict.reached, "reason": verdict.reason}
         surrogate = concluded(model, verdict, {**risk.to_dict(), **ending})
         if not verdict.reached:
@@ -309,22 +294,6 @@ class Reliability(Goal[FailureProbability]):
             )
             self._latest = model, tail
         return self._latest[1]
-
-
-def _latest_figures(rounds: list[Round]) -> list[Figures]:
-    """Of the last rounds, back to one that has none."""
-    return [*takewhile(bool, (each.figures for each in rounds[::-1]))][::-1]
-
-
-def _reach(figures: Figures) -> float:
-    """How far the bounds lie from the probability, as a fraction of it."""
-    value = figures["value"]
-    return max(figures["high"] - value, value - figures["low"]) / value if value else np.inf
-
-
-def _scatter(figures: list[Figures]) -> float:
-    values = [each["value"] for each in figures]
-    return float(np.ptp(values) / values[-1]) if values[-1] else np.inf
 
 
 class ProbabilityKeys(GoalKeys):

@@ -36,7 +36,7 @@ def exceedance(result: Bounded, ax: Axes | None = None) -> Axes:
         ax.plot(thresholds[1], beyond[1], "o", color=ORANGE)
     ax.set_ylim(foot or None, 1)
     ax.legend(frameon=False)
-    label(ax, shortened(result.output), f"chance of {'more' if upper else 'no more'}")
+    label(ax, shortened(result.output), f"chance of {'' if upper else 'not '}exceeding")
     return ax
 
 

@@ -101,7 +101,7 @@ class Tail:
     @property
     def extremes(self) -> tuple[float, float]:
         """Of all that the output might be in the sample."""
-        z = np.append(self.z[self.z < np.inf], self._paths)
+        z = np.append(self.z[self.z < np.inf], self.doubt.z + self._errors)
         return z.min(), z.max()
 
     def approach(self, rng: np.random.Generator) -> np.ndarray:
@@ -117,16 +117,18 @@ class Tail:
         places = np.searchsorted(below[:-1], chance * (1 - 1e-9))
         return self.z.ravel()[order[places]]
 
-    def estimate(self, threshold: float | None = None) -> Estimate:
+    def estimate(self, threshold: float | None = None, scale: float = 1.0) -> Estimate:
         """At the threshold, or at another within the model's error of it.
 
         Each simulated error of the model moves the probability by the weight of the points that
         it takes across. Errors of opposite sign cancel as far as the model's covariance says.
+        `scale` multiplies them all.
         """
         threshold, doubt = self.threshold if threshold is None else threshold, self.doubt
         chances = np.sum(self.weights * (self.z <= threshold), axis=1)
         value, sampling = float(chances.mean()), _half_width(chances)
-        moves = (self._paths <= threshold) @ doubt.weights - (doubt.z <= threshold) @ doubt.weights
+        crossed = doubt.z + scale * self._errors <= threshold
+        moves = crossed @ doubt.weights - (doubt.z <= threshold) @ doubt.weights
         down, middle, up = np.quantile(moves, [(1 - _MODEL_LEVEL) / 2, 0.5, (1 + _MODEL_LEVEL) / 2])
         # Wide doubt adds mass in nearly every simulation, which must not hide what may be lost.
         low = value - np.hypot(down - max(middle, 0), sampling)
@@ -154,8 +156,8 @@ class Tail:
         return Doubt(x[kept], z[kept], spread[kept], weights[kept] / rates[kept], chance[kept])
 
     @cached_property
-    def _paths(self) -> np.ndarray:
-        """(paths, points in doubt): what the output might truly be."""
+    def _errors(self) -> np.ndarray:
+        """(paths, points in doubt): by how much the output might truly differ."""
         doubt, rng = self.doubt, np.random.default_rng([self.seed, 2])
         if not len(doubt.x):
             return np.empty((1, 0))
@@ -164,7 +166,7 @@ class Tail:
         features = np.column_stack([features, np.full(len(features), 1e-6)])
         features /= np.linalg.norm(features, axis=1, keepdims=True)
         errors = rng.standard_normal((_PATHS // 2, features.shape[1])) @ features.T
-        return doubt.z + doubt.spread * np.vstack([errors, -errors])
+        return doubt.spread * np.vstack([errors, -errors])
 
 
 def at_scores(domain: Domain, u: np.ndarray) -> np.ndarray:
