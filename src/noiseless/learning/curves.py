@@ -87,7 +87,7 @@ class Blend:
         if not snapshots:
             return cls([], carried, field)
         values = np.hstack([each.expansion().values(wide.x) for each in snapshots])
-        return cls(snapshots, carried, kernel.model(z - values @ carried))
+        return cls(snapshots, carried, kernel.model(z, less=values @ carried))
 
     def evidence(self, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """The held-out errors of the solved runs at each knot. Then, with a column for the

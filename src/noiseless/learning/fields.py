@@ -1,8 +1,7 @@
 """Many outputs, a curve or a field for each run, through one kernel and a reduced basis.
 
-A task here may have NaN among its outputs, as where a curve ends early. Each output is fitted to
-the runs that have it, and its gaps are filled with its own predictions. That leaves its interpolant
-as it was, so the completed field needs only one expansion.
+A task here may have NaN among its outputs, as where a curve ends early. The gaps are filled from
+the other runs and the run's own values, so that the completed field needs only one expansion.
 """
 
 from collections.abc import Iterator
@@ -32,6 +31,8 @@ _DRAWS = 4  # mixtures: on few runs, the kernel that suits one of them is much a
 _DRAWN_RUNS = 400  # in all of them together
 _TRUNCATION = 0.25  # of each output's own held-out error
 _TUNING_SHARE = 0.7  # of the runs, which the outputs that tune the kernel must have in common
+_GUIDES = 4  # outputs from which a gap is filled
+_CLEARLY = 1.5  # the factor that more of them must gain
 _MOST_SOLVES = 8  # each pattern of gaps takes a solve; in all they cost this many of the largest
 
 
@@ -100,13 +101,16 @@ class SharedKernel:
             attempts.append((rms((errors * transform.slope(z[judged])).ravel()), found))
         return min(attempts, key=lambda attempt: attempt[0])[1]
 
-    def model(self, z: np.ndarray, slopes: Slopes | None = None) -> Model:
-        """Of these transformed outputs, which have a row for each of the task's runs."""
+    def model(
+        self, z: np.ndarray, slopes: Slopes | None = None, less: np.ndarray | None = None
+    ) -> Model:
+        """Of these transformed outputs, which have a row for each of the task's runs, `less` what
+        another model explains. Gaps are filled first, while the outputs are still a curve.
+        """
         task, rows, trial = self.mixture, self.rows, self.trial
-        z, evidence = z[rows], []
-        for known, columns in _patterns(np.isfinite(z)):
-            z[:, columns], errors = self._completed(z[:, columns], known)
-            evidence.append((columns, errors))
+        z = z[rows]
+        filled, errors = self._complete(z)
+        z = z if less is None else z - less[rows]
         slopes = slopes and slopes.at(rows, len(task.y))
         basis = ReducedBasis.of(z, slopes)
         values, rates = np.split(basis.coefficients, [len(rows)])
@@ -114,9 +118,11 @@ class SharedKernel:
         whole, ridge = solve_trial(task, trial, data)
         held_out = whole.held_out @ basis.modes
         amplitude = np.sqrt(len(basis.modes)) * rms(whole.amplitude[:, None] * basis.modes)
-        for columns, errors in evidence:  # a filled gap makes its neighbours look easy to predict
-            held_out[:, columns] = errors
-            amplitude[columns] = rms(errors / np.sqrt(whole.held_out_variance[:, None]))
+        # A filled gap makes its neighbours look easy to predict, so the filling's errors count too.
+        held_out[:, filled] = np.copysign(
+            np.hypot(held_out[:, filled], errors), held_out[:, filled]
+        )
+        amplitude[filled] = rms(held_out[:, filled] / np.sqrt(whole.held_out_variance[:, None]))
         allowed = np.maximum(_TRUNCATION * rms(held_out), 8 * rounding_of(z))
         rank, truncation = _rank(basis, allowed)
         reduced = Reduced(whole.expansion.first(rank), basis.modes[:rank].copy(), basis.mean)
@@ -148,19 +154,46 @@ class SharedKernel:
             truncation=truncation,
         )
 
-    def _completed(self, z: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Outputs that the same runs have, with predictions at the other runs; and the held-out
-        errors, for which the size that is expected stands in at those others.
+    def _complete(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Fills the gaps of z, and returns which outputs had any, and the errors of the filling:
+        held out at the runs that have the output, and as expected at the others.
+
+        The other runs predict the missing values. They also miss the run's nearest outputs, by
+        amounts that are known, and a regression on those corrects the prediction.
         """
-        x, basis = self.mixture.x[self.rows], ReducedBasis.of(z[known])
-        data = Observations(x[known], basis.coefficients)
-        solution, ridge = solve_trial(self.mixture, self.trial, data)
-        z[~known] = solution.expansion.values(x[~known]) @ basis.modes + basis.mean
-        errors, spread = np.empty(z.shape), np.sqrt(solution.expansion.variance(x[~known]) + ridge)
-        errors[known] = solution.held_out @ basis.modes
-        scores = errors[known] / np.sqrt(solution.held_out_variance[:, None])
-        errors[~known] = np.outer(spread, rms(scores))
-        return z, errors
+        x, done = self.mixture.x[self.rows], np.isfinite(z).all(axis=0)
+        if not (filled := ~done).any():
+            return filled, np.zeros((len(z), 0))
+        errors, gaps = np.zeros(z.shape), np.isnan(z)
+        for known, columns in sorted(_patterns(~gaps), key=lambda pattern: -pattern[0].sum()):
+            guides = np.flatnonzero(done)
+            guides = guides[np.argsort(np.abs(guides - columns[0]), stable=True)[:_GUIDES]]
+            basis = ReducedBasis.of(z[np.ix_(known, [*guides, *columns])])
+            data = Observations(x[known], basis.coefficients)
+            solution, ridge = solve_trial(self.mixture, self.trial, data)
+            predicted = solution.expansion.values(x[~known]) @ basis.modes + basis.mean
+            spread = np.sqrt(solution.held_out_variance[:, None])
+            scores = solution.held_out @ basis.modes / spread
+            weights, left = _regression(*np.hsplit(scores, [len(guides)]))
+            missed = z[np.ix_(~known, guides)] - predicted[:, : len(guides)]
+            z[np.ix_(~known, columns)] = predicted[:, len(guides) :] + missed @ weights
+            inherited = (errors[:, guides] * gaps[:, guides])[~known] @ weights
+            own = np.outer(np.sqrt(solution.expansion.variance(x[~known]) + ridge), rms(left))
+            errors[np.ix_(~known, columns)] = np.hypot(inherited, own)
+            errors[np.ix_(known, columns)], done[columns] = left * spread, True
+        return filled, errors[:, filled]
+
+
+def _regression(guides: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Weights on as many of the first guides as clearly help, and the leave-one-out residuals."""
+    weights, left = np.zeros((guides.shape[1], targets.shape[1])), targets
+    for count in range(1, 1 + min(guides.shape[1], len(guides) // 2 - 1)):
+        inverse = np.linalg.pinv(some := guides[:, :count])
+        leverage = np.minimum(np.einsum("ij,ji->i", some, inverse), 1 - 1e-9)
+        residuals = (targets - some @ (inverse @ targets)) / (1 - leverage[:, None])
+        if _CLEARLY * rms(residuals.ravel()) < rms(left.ravel()):
+            weights[:count], left = inverse @ targets, residuals
+    return weights, left
 
 
 def assessed_field(task: Task) -> Assessment:
