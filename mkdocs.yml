@@ -19,6 +19,7 @@ nav:
       - tables.md
       - inputs.md
       - fitting.md
+      - curves.md
       - kernels.md
       - designs.md
       - next-runs.md

@@ -143,6 +143,7 @@ def test_every_finite_value_of_a_wide_table_is_used(scattered):
     assert rms((s(x) - whole)[~gaps]) < error / 3
     unbroken = nl.fit(x, whole, effort="low")
     assert rms((s(NEW) - true)[:, :30]) < 3 * rms((unbroken(NEW) - true)[:, :30])
+    assert error < 4 * rms(unbroken(NEW) - true)
     spread = np.nanstd(s.y, axis=0)
     np.testing.assert_allclose(s.report.error * spread, s.report.absolute_error)
 

@@ -95,3 +95,12 @@ def test_the_wrong_kind_of_argument_is_named_with_its_source(named, tmp_path):
             plot("model.npz")
     with pytest.raises(nl.InputError, match=r"noiseless\.load"):
         plots.write_report("model.npz", tmp_path / "page.html")
+
+
+def test_outputs_are_joined_only_if_they_are_a_curve_and_then_against_its_abscissa(ax):
+    x, t = nl.Box([(0, 1)] * 2).sobol(10), np.array([0.5, 0.6, 0.8, 1.0, 1.1])
+    y, kernel = np.sin(x[:, :1] * t) + x[:, 1:], nl.kernels.Gaussian(2.0)
+    plots.error_by_output(nl.fit(x, y, kernel, outputs=[f"t={each}" for each in t]), ax)
+    assert ax.get_xlabel() == "t" and ax.lines[0].get_xdata().tolist() == t.tolist()
+    plots.error_by_output(nl.fit(x, y, kernel, outputs=["CL", "CD", "CM", "mass", "cost"]), ax)
+    assert [line.get_linestyle() for line in ax.lines] == ["-", "-", "None", "None"]

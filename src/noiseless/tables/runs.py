@@ -203,12 +203,20 @@ def _is_counter(table: Table, column: int) -> bool:
     if heading.role == "counter" or _COUNTER_NAME.fullmatch(short_name(heading.name)):
         # Logs that were joined repeat some numbers; a category code repeats nearly all.
         values = values[~np.isnan(values)]
-        return bool((values == np.round(values)).all()) and 2 * len(np.unique(values)) >= len(
-            values
-        )
+        are_distinct = 2 * len(np.unique(values)) >= len(values)
+        is_whole = bool((values == np.round(values)).all())
+        return is_whole and (are_distinct or _numbers_curves(table, column))
     if heading.name or not _counts_rows(values):
         return False
     return all(table.is_padding(earlier) for earlier in reversed(range(column)))
+
+
+def _numbers_curves(table: Table, column: int) -> bool:
+    """Whether the columns that stay the same under each number tell five or more runs apart."""
+    _, first, run = np.unique(table.columns[column].values, return_index=True, return_inverse=True)
+    others = (each.values for k, each in enumerate(table.columns) if k != column)
+    steady = [values[first] for values in others if np.array_equal(values, values[first][run])]
+    return len(first) >= 5 and len(set(zip(*steady, strict=True))) == len(first)
 
 
 def _counts_rows(values: NDArray[np.float64]) -> bool:
