@@ -194,7 +194,7 @@ def as_curves(task: Task) -> CurveAssessment | None:
         task.sites,
         x=task.x[np.ix_(form.first, others)],
         probes=task.sites.probes[:, others],
-        kinds=tuple(map(task.sites.kind, others)),
+        kinds=tuple(map(task.sites.kind, others.tolist())),
     )
     labels = tuple(f"{name} = {knot:.4g}" for knot in table.t)
     inputs = tuple(task.inputs[k] for k in others)
@@ -238,10 +238,10 @@ def _joined(task: Task, form: LongForm, knots: np.ndarray, blend: Blend) -> Mode
     def relearn(fold: Fold) -> Expansion | None:
         held = np.bincount(form.run, fold.held) > 0
         across = Fold(tuple(k - (k > form.along) for k in fold.inputs), held)
-        parts = [remainder.without(across), *(each.without(across) for each in snapshots)]
-        if not all(parts):
+        rest, again = remainder.without(across), [each.without(across) for each in snapshots]
+        if rest is None or not all(again):
             return None
-        return replace(expansion, weights=(cast(Reduced, parts[0]).coefficients, *parts[1:]))
+        return replace(expansion, weights=(cast(Reduced, rest).coefficients, *filter(None, again)))
 
     # Where all curves agree, as at their start, errors and variances are both rounding.
     held_out = missed_by(fitted + remainder.solution.residuals - errors)

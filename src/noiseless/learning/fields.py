@@ -237,7 +237,7 @@ def _complete_block(known: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray,
     columns = columns[np.argsort(-counts, stable=True)]
     common = np.logical_and.accumulate(known[:, columns], axis=1)
     enough = max(_TUNING_SHARE * counts.max(), FEWEST_RUNS)
-    width = max(1, np.count_nonzero(common.sum(axis=0) >= enough))
+    width = max(1, int(np.sum(common.sum(axis=0) >= enough)))
     return np.flatnonzero(common[:, width - 1]), columns[:width][:: 1 + (width - 1) // _SAMPLED]
 
 

@@ -36,7 +36,7 @@ class Interpolation:
         best, least, kept = None, np.inf, slice(None) if ends else slice(1, -1)
         for coordinate in _coordinates(curves):
             for option in (cls(degree, coordinate) for degree in _DEGREES):
-                error = rms(np.concatenate([option.misses(each)[kept] for each in curves]))
+                error = float(rms(np.concatenate([option.misses(each)[kept] for each in curves])))
                 if best is None or _CLEARLY * error < least:
                     best, least = option, error
         assert best
