@@ -446,8 +446,9 @@ class Surrogate:
 
         Args:
             measured: A value for each output, or a dict or row by name. NaN stands for none.
+                For several tests, give a row for each.
             sigma: The standard deviation of each measurement's noise, or one for all.
-            fixed: The inputs that are known, by name.
+            fixed: The inputs that are known, by name: each a value, or one for each test.
             domain: The prior. By default the fit's domain, or else the region of the runs.
             samples: How many draws.
             seed: Governs every random choice.

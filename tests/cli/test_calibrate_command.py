@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import noiseless as nl
 from noiseless.errors import InputError
 from noiseless.tables.formats import read_table
 from noiseless.tables.measurements import select_measurements
@@ -28,6 +29,25 @@ def test_it_takes_fixed_inputs_ranges_and_the_files_own_sigma(run, model):
     result = run("calibrate", model, "test.csv", "b=0:0.3", "--fix", "a=0.3")
     assert result.exit_code == 0 and "Warning: No inputs in the given domain fit" in result.stdout
     assert "end of the range of b" in result.stdout and not result.stderr
+
+
+def test_columns_of_inputs_are_the_conditions_of_the_tests(run, model):
+    Path("test.csv").write_text("a,drag,sigma\n0.3,0.0,0.01\n0.5,0.21,0.01\n")
+    found = json.loads(run("calibrate", model, "test.csv", "--json").stdout)
+    assert found["x"]["b"] == pytest.approx(0.59, abs=1e-4) and found["conditions"] == ["a (m)"]
+
+
+def test_a_curve_is_read_against_its_abscissa(tmp_path):
+    x, t = np.linspace(1, 2, 5), np.arange(40) / 10
+    s = nl.fit(x, np.outer(x, 1 + t), outputs=[f"V{each:g}" for each in t], effort="low")
+    (path := tmp_path / "test.csv").write_text("time,volts\n0.30000001,1.5\n0.1,1.25\n")
+    assert select_measurements(read_table(path), s.outputs, s.fitted).values == {
+        "V0.1": 1.25,
+        "V0.3": 1.5,
+    }
+    path.write_text("time,volts\n0.35,1.5\n0.1,1.25\n")
+    with pytest.raises(InputError, match=r"line 2.* no output at 0\.35"):
+        select_measurements(read_table(path), s.outputs, s.fitted)
 
 
 @pytest.mark.parametrize(
@@ -71,7 +91,7 @@ def test_measurements_are_read_across_or_down(tmp_path, text, sigma):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("lift,drag\n1,2\n1.1,2.1\n", "2 rows of measurements"),
+        ("drag,1\ndrag,1.1\n", "drag in 2 rows"),
         ("lift (kN),drag\n1,2\n", "units are not converted"),
         ("name,value\nlift (kN),1\ndrag,2\n", "units are not converted"),
         ("name,first,second\nlift,1,2\ndrag,2,3\n", "one column of values"),

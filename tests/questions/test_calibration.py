@@ -81,6 +81,17 @@ def test_a_bounded_prior_that_is_not_flat_moves_the_likeliest_inputs(linear):
     assert linear.calibrate({"sum": 1}, 0.5, domain=prior).x[0] == pytest.approx(0.5, abs=1e-3)
 
 
+def test_tests_at_different_conditions_are_weighed_together(linear):
+    """The sum is a + b, so with b known, each test reads a."""
+    b, readings, sigma = np.array([-2, 0, 3]), np.array([1.1, 0.8, 1.0]), np.array([0.1, 0.2, 0.1])
+    post = linear.calibrate(pd.DataFrame({"sum": readings + b}), {"sum": sigma}, fixed={"b": b})
+    truth = stats.norm(np.average(readings, weights=sigma**-2), np.sum(sigma**-2) ** -0.5)
+    assert post.x[0] == pytest.approx(truth.mean(), abs=1e-5)
+    assert distance(post.samples[:, 0], truth.cdf) < 0.06
+    assert "as in each test" in str(post)
+    assert nl.plots.fit_to_data(post, Figure())[1].get_xlabel() == "b"
+
+
 def test_two_answers_share_the_posterior_inversely_as_their_slopes():
     s = model(lambda x: x * (x - 1) * (x + 3), [(-0.5, 1.5)], 12)
     post = s.calibrate(0, 1e-4)
@@ -104,13 +115,22 @@ def test_it_says_when_nothing_fits(linear):
     assert not post.fits and str(post).startswith("No fit")
 
 
-def test_a_poor_model_widens_the_posterior_by_its_own_error():
-    s = model(lambda x: x + 0.1 * np.sin(9 * x), [(0, 1)], 6)
-    post, grid = s.calibrate(0.5, 1e-3), np.linspace(0, 1, 20_001)
-    mass = np.cumsum(stats.norm.pdf(0.5, s(grid), np.hypot(1e-3, s.std(grid))))
+@pytest.fixture(scope="module")
+def poor():
+    return model(lambda x: x + 0.1 * np.sin(9 * x), [(0, 1)], 6)
+
+
+def test_a_poor_model_widens_the_posterior_by_its_own_error(poor):
+    post, grid = poor.calibrate(0.5, 1e-3), np.linspace(0, 1, 20_001)
+    mass = np.cumsum(stats.norm.pdf(0.5, poor(grid), np.hypot(1e-3, poor.std(grid))))
     assert distance(post.samples[:, 0], lambda x: np.interp(x, grid, mass / mass[-1])) < 0.06
     assert post.samples.std() > 3e-3  # the noise alone gives 7e-4
     assert "The model's error is" in post.notes[-1]
+
+
+def test_repeats_of_a_test_average_out_its_noise_but_not_the_models_error(poor):
+    one, repeats = poor.calibrate(0.5, 2e-3), poor.calibrate(np.full(25, 0.5), 1e-2)
+    assert repeats.samples.std() == pytest.approx(one.samples.std(), rel=0.1)
 
 
 def test_a_miss_of_a_few_times_the_models_error_widens_that_and_is_no_verdict():
@@ -200,7 +220,9 @@ def test_names_are_matched_and_the_seed_decides(linear, post):
     [
         ({"measured": [1, 2]}, "measured has shape .2,., but there are 3 outputs"),
         ({"measured": {"summ": 1}}, "no output named 'summ'"),
-        ({"measured": {"sum": [1, 2]}}, "give their mean"),
+        ({"measured": {"sum": [1, 2], "gap": 1}}, "1 value of gap"),
+        ({"measured": np.ones((1000, 3))}, "the limit for several rows"),
+        ({"sigma": np.ones((2, 3))}, "sigma has 2 rows"),
         ({"measured": [np.nan] * 3}, "no value for any"),
         ({"measured": [1, np.inf, 1]}, "twice is inf"),
         ({"sigma": 0}, "sigma of sum"),

@@ -25,6 +25,7 @@ from ..sampling.pool import Pool, unit_coordinates
 from ..surrogate import Surrogate
 from ..tables.formats import read_table
 from ..tables.measurements import select_measurements
+from ..tables.names import ColumnFinder
 from .campaign import Options, pursue
 from .goal import Goal, Verdict, concluded
 from .history import History
@@ -92,7 +93,7 @@ class Matching(Goal[Calibration]):
         if journal.outputs or journal.width:
             return Measurements.of(*given, self.history.outputs)
         names = {**as_record(given[0], "measured"), **as_record(given[1], "sigma")}
-        count = 0 if names else real_array(given[0], "measured").size
+        count = 0 if names else np.atleast_1d(real_array(given[0], "measured")).shape[-1]
         return Measurements.of(*given, [*names] or default_names("y", count))
 
     @property
@@ -221,10 +222,14 @@ class CalibrationKeys(GoalKeys):
     def of(self, study: "Study") -> Callable[[History], Matching]:
         outputs, measured, sigma = list(study.recipe.readers), self.calibrate, self.sigma
         if isinstance(measured, str):
-            measured, own, notes = select_measurements(
-                read_table(study.path.parent / measured), outputs
-            )
-            sigma = own or None if sigma is None else sigma
+            table = read_table(study.path.parent / measured)
+            measured, own, notes, _ = select_measurements(table, outputs)
+            sigma = (own or None) if sigma is None else sigma
+            if any(ColumnFinder(table)(name) is not None for name in study.domain.names):
+                raise InputError(
+                    f"goal.calibrate: {table.source} has columns of inputs, but a campaign's tests "
+                    f"share theirs. Remove those columns, and pin the known inputs in [inputs]"
+                )
             for note in notes:
                 warnings.warn(note, stacklevel=2)
         if sigma is None:

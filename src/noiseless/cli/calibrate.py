@@ -63,9 +63,9 @@ def calibrate(
 ) -> None:
     """Find the inputs at which a MODEL matches a table of MEASUREMENTS.
 
-    The table has one row under the outputs' names, or a row for each output with its name, its
-    value and perhaps its sigma. The prior is the model's domain, or else the region of its runs.
-    RANGES replace it for those inputs.
+    The table has a row for each test under the outputs' names, and under those of any inputs that
+    are known. Or it has a row for each output, with its name, its value and perhaps its sigma. The
+    prior is the model's domain, or else the region of its runs. RANGES replace it for those inputs.
     """
     import noiseless
     from noiseless.tables.formats import read_table, table_writer
@@ -79,7 +79,8 @@ def calibrate(
         raise InputError(f"{measurements} is no table; the model comes first.")
     surrogate = noiseless.load(model)
     outputs = surrogate.outputs
-    measured, own, notes = select_measurements(read_table(measurements, **reading), outputs)
+    table = read_table(measurements, **reading)
+    measured, own, notes, conditions = select_measurements(table, outputs, surrogate.fitted)
     if not sigma and not own:
         raise InputError("Give the standard deviation of the measurements, as in --sigma 0.01.")
     for note in notes:
@@ -97,8 +98,8 @@ def calibrate(
             warnings.simplefilter("ignore", AccuracyWarning)
         post = surrogate.calibrate(
             measured,
-            noise,
-            fixed=_fixed(fix, surrogate.inputs),
+            dict(zip(outputs, noise, strict=True)),
+            fixed={**conditions, **_fixed(fix, surrogate.inputs)},
             domain=parse_domain(ranges, surrogate.inputs) if ranges else None,
             samples=samples,
             seed=seed,

@@ -16,7 +16,7 @@ from .arguments import require
 from .style import BLUE, GREY, ORANGE, PALE_BLUE, PALE_GREY, PLAIN, axes_or_new, shortened
 
 _MOST_INPUTS = 8
-_MOST_NAMED = 12  # outputs. More are drawn as a curve
+_MOST_NAMED = 12  # measurements along an axis
 _MOST_DOTS = 2000
 _BINS = 30
 
@@ -98,27 +98,28 @@ def fit_to_data(post: Calibration, figure: Figure | None = None) -> list[Axes]:
     curve, a panel above shows the measurements and the prediction themselves.
     """
     require(post, Calibration)
-    is_curve = len(post.outputs) > _MOST_NAMED
-    figure = _figure_or_new(figure, 6.4, 5.2 if is_curve else 3.6)
-    axes = [
-        axes_or_new(ax) for ax in figure.subplots(1 + is_curve, sharex=True, squeeze=False).flat
-    ]
-    places, ax = np.arange(len(post.outputs)), axes[-1]
-    if is_curve:
-        axes[0].plot(places, post.predicted, color=BLUE, label="likeliest inputs")
+    curve, count = post.abscissa, len(post.outputs)
+    figure = _figure_or_new(figure, 6.4, 5.2 if curve else 3.6)
+    grid = figure.subplots(2 if curve else 1, sharex=True, squeeze=False)
+    axes, places = (
+        [axes_or_new(ax) for ax in grid.flat],
+        curve.values if curve else np.arange(count),
+    )
+    ax, order = axes[-1], np.argsort(places)
+    reach = 1.96 * np.hypot(1, post.model_error / post.sigma)
+    if curve:
+        axes[0].plot(places[order], post.predicted[order], color=BLUE, label="likeliest inputs")
         axes[0].plot(places, post.measured, ".", color=ORANGE, label="measured")
         axes[0].legend(frameon=False)
-    reach, edges = (
-        1.96 * np.hypot(1, post.model_error / post.sigma),
-        np.arange(len(places) + 1) - 0.5,
-    )
-    ax.stairs(reach, edges, baseline=-reach, fill=True, color=PALE_BLUE)
-    ax.fill_between(edges[[0, -1]], -1.96, 1.96, color=PALE_GREY, linewidth=0)
+        ax.fill_between(places[order], -reach[order], reach[order], color=PALE_BLUE, linewidth=0)
+        ax.set_xlabel(shortened(curve.name) or "output, by the number in its name", **PLAIN)
+    else:
+        ax.stairs(reach, np.arange(count + 1) - 0.5, baseline=-reach, fill=True, color=PALE_BLUE)
+        ticks = places[:: 1 + (count - 1) // _MOST_NAMED]
+        ax.set_xticks(ticks, [shortened(post.outputs[k], 20) for k in ticks], rotation=30, **PLAIN)
+    ax.axhspan(-1.96, 1.96, color=PALE_GREY, linewidth=0)
     ax.axhline(0, color=GREY, linewidth=0.8)
-    misses = (post.measured - post.predicted) / post.sigma
-    ax.plot(places, misses, "." if is_curve else "o", color=ORANGE)
-    ticks = np.linspace(0, places[-1], 6).round().astype(int) if is_curve else places
-    ax.set_xticks(ticks, [shortened(post.outputs[k], 14) for k in ticks], rotation=30, **PLAIN)
+    ax.plot(places, (post.measured - post.predicted) / post.sigma, "o", color=ORANGE, markersize=4)
     ax.set_ylabel("(measured - predicted) / sigma")
     return axes
 

@@ -1,46 +1,75 @@
 """From a table to what a test measured."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from noiseless.data.coding import decode
+from noiseless.data.columns import Abscissa
 from noiseless.errors import InputError
+from noiseless.model.fitted import Fitted
 from noiseless.tables.names import ColumnFinder, no_such_column, short_name
+from noiseless.tables.points import select_points
 from noiseless.tables.table import Heading, Table
-from noiseless.wording import counted, listed
+from noiseless.wording import listed
 
 _SIGMA = ("sigma", "σ", "std", "sd", "standard deviation")  # noqa: RUF001
 
 
 class Measured(NamedTuple):
-    values: dict[str, float]  # by output
-    sigma: dict[str, float]  # empty if the table gives none
+    values: dict[str, Any]  # by output: a number, or a list with one for each test
+    sigma: dict[str, Any]  # the same; empty if the table gives none
     notes: list[str]
+    conditions: Mapping[str, Any] = {}  # by input: its value in each test
 
 
-def select_measurements(table: Table, outputs: Sequence[str]) -> Measured:
-    """The table has one row under the outputs' names; or a row for each output, with its name, its
-    value and perhaps its sigma; or nothing but a number for each output, in their order.
+def select_measurements(
+    table: Table, outputs: Sequence[str], fitted: Fitted | None = None
+) -> Measured:
+    """The table has a row for each test under the outputs' names; or a row for each output, with
+    its name, its value and perhaps its sigma; or nothing but a number for each output, in order.
+
+    Given their model, columns of inputs are the tests' conditions, and an output of a curve may be
+    named by its abscissa.
     """
     columns = [k for k in range(len(table.columns)) if not table.is_padding(k)]
+    if not len(table.rows) or not columns:
+        raise InputError(f"{table.source} has no measurements.")
     if table.has_header and (found := _matched(table, outputs)):
-        return _across(table, found)
-    if len(columns) > 1 and len(table.columns[columns[0]].text) == len(table.rows) > 0:
-        return _down(table, columns, outputs)
+        return _across(table, columns, found, fitted)
+    first = table.columns[columns[0]]
+    if len(columns) > 1 and len(first.text) == len(table.rows):
+        return _down(table, columns, [first.text[row] for row in range(len(table.rows))], outputs)
+    if len(columns) > 1 and len(table.rows) > 1 and fitted and fitted.abscissa:
+        return _down(table, columns, _along(table, columns[0], fitted.abscissa, outputs), outputs)
     is_line = len(columns) == 1 or (len(table.rows) == 1 and not table.has_header)
     if is_line and len(columns) * len(table.rows) == len(outputs):
         values = table.numbers(columns).ravel().tolist()
-        note = (
-            f"{table.source} names no outputs; its numbers are taken in the order of the model's."
-        )
+        note = f"{table.source} names no outputs; its numbers are taken in the model's order."
         return Measured(dict(zip(outputs, values, strict=True)), {}, [*table.notes, note])
-    if table.has_header and len(table.rows) == 1:
+    if table.has_header:
         raise no_such_column(table, outputs[0])
     raise InputError(
-        f"{table.source} names none of the outputs, {listed(outputs)}. Give one row under their "
+        f"{table.source} names none of the outputs, {listed(outputs)}. Give a row under their "
         f"names, or a row for each with its name and its value."
     )
+
+
+def _along(table: Table, column: int, abscissa: Abscissa, outputs: Sequence[str]) -> list[str]:
+    """The output at each place in the column, which may be rounded."""
+    places, names = table.numbers([column])[:, 0], []
+    rounding = 1e-3 * np.abs(np.diff(abscissa.values)).min()
+    for row, place in enumerate(places):
+        gaps = np.abs(abscissa.values - place)
+        if not gaps.min() <= rounding:
+            raise InputError(
+                f"{table.source}, {table.locate(row, column)}: the model has no output at "
+                f"{place:g}. It has them at {listed(f'{each:g}' for each in abscissa.values)}."
+            )
+        names.append(outputs[int(gaps.argmin())])
+    return names
 
 
 def _matched(table: Table, outputs: Sequence[str]) -> dict[int, str]:
@@ -56,21 +85,38 @@ def _matched(table: Table, outputs: Sequence[str]) -> dict[int, str]:
     return found
 
 
-def _across(table: Table, found: dict[int, str]) -> Measured:
-    if len(table.rows) != 1:
+def _across(
+    table: Table, columns: list[int], found: dict[int, str], fitted: Fitted | None
+) -> Measured:
+    cells = table.numbers(list(found))
+    values = dict(
+        zip(found.values(), (cells.T if cells[1:].size else cells[0]).tolist(), strict=True)
+    )
+    others, sigma, conditions = [k for k in columns if k not in found], {}, {}
+    if len(found) == 1 and (named := [k for k in others if short_name(table.name(k)) in _SIGMA]):
+        sigma = dict.fromkeys(values, table.numbers(named[:1])[:, 0].tolist())
+        others.remove(named[0])
+    if fitted:
+        runs = fitted.runs
+        given = {k: name for k, name in _matched(table, runs.inputs).items() if k in others}
+        # A table that has all the inputs is one of runs, against which a calibration is checked.
+        if given and set(np.take(runs.inputs, fitted.response.active)) - set(given.values()):
+            names = list(given.values())
+            kinds = tuple(runs.kinds[runs.inputs.index(name)] for name in names)
+            points = decode(select_points(table, names, {}, kinds), kinds)
+            conditions = dict(zip(names, points.T, strict=True))
+            others = [k for k in others if k not in given]
+    return Measured(values, sigma, [*table.notes, *_unused(table, others)], conditions)
+
+
+def _down(table: Table, columns: list[int], names: list[str], outputs: Sequence[str]) -> Measured:
+    """The rows' names are matched as a header's are."""
+    if (commonest := Counter(names).most_common(1)[0])[1] > 1:
         raise InputError(
-            f"{table.source} has {counted(len(table.rows), 'row')} of measurements, and must have "
-            f"one. For repeats of a test, give their mean, and divide sigma by the root of their "
-            f"number."
+            f"{table.source} has {commonest[0]} in {commonest[1]} rows. For several tests, give "
+            f"each a row under the outputs' names."
         )
-    values = dict(zip(found.values(), table.numbers(list(found))[0].tolist(), strict=True))
-    others = [k for k in range(len(table.columns)) if k not in found and not table.is_padding(k)]
-    return Measured(values, {}, [*table.notes, *_unused(table, others)])
-
-
-def _down(table: Table, columns: list[int], outputs: Sequence[str]) -> Measured:
-    """Names are matched as a header's are."""
-    labels = [Heading(table.columns[columns[0]].text[row]) for row in range(len(table.rows))]
+    labels = list(map(Heading, names))
     turned = Table(table.source, tuple(labels), (), table.rows)
     if not (found := _matched(turned, outputs)):
         raise InputError(f"{table.source} names none of the outputs, {listed(outputs)}.")

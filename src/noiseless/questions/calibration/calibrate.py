@@ -10,6 +10,7 @@ from ...analysis.measure import Measure
 from ...arguments import whole
 from ...compute import memory
 from ...data.coding import decode
+from ...data.columns import Abscissa
 from ...errors import InputError
 from ...expansions.base import rms
 from ...model.fitted import Fitted
@@ -36,10 +37,12 @@ def problem_of(
     """From what `Surrogate.calibrate` was given."""
     data = Measurements.of(measured, sigma, fitted.runs.outputs)
     measure = Measure.of(fitted, domain).within_the_runs()
-    size = 8 * len(fitted.runs.outputs) * 128 * (6 * len(fitted.runs.inputs) + 12)
+    size = 8 * data.tests * len(fitted.runs.outputs) * 128 * (6 * len(fitted.runs.inputs) + 12)
     memory.require(size, "this calibration", "fit a model of fewer outputs")
-    prior = Prior.of(measure, fixed_values(fixed, fitted.runs))
-    return Problem(fitted, data, prior, whole(seed, "seed", 0))
+    known = fixed_values(fixed, fitted.runs, data.tests)
+    prior = Prior.of(measure, {k: float(values[0]) for k, values in known.items()})
+    conditions = {k: values for k, values in known.items() if np.ptp(values)}
+    return Problem(fitted, data, prior, conditions, whole(seed, "seed", 0))
 
 
 def calibrate(problem: Problem, count: int = DRAWS) -> Calibration:
@@ -64,10 +67,15 @@ def calibrate(problem: Problem, count: int = DRAWS) -> Calibration:
             for k, (x, misfit) in enumerate(zip(points, misfits, strict=True))
         ),
         unfixed=tuple(names[loose]),
-        outputs=tuple(fitted.runs.outputs[k] for k in data.columns),
+        conditions=tuple(fitted.runs.inputs[k] for k in problem.conditions),
+        outputs=tuple(
+            fitted.runs.outputs[k] + f" in row {row + 1}" * (data.tests > 1)
+            for row, k in zip(data.rows, data.columns, strict=True)
+        ),
+        abscissa=_abscissa(problem),
         measured=data.values,
         sigma=data.sigma,
-        predicted=fitted.response.values(points[:1])[0, data.columns],
+        predicted=problem.predicted(best[:1])[0],
         model_error=std[0] * data.sigma,
         # Fitting can only lower chi-squared, so this errs towards believing the fit.
         p_value=float(problem.p_values(best).max()),
@@ -76,6 +84,17 @@ def calibrate(problem: Problem, count: int = DRAWS) -> Calibration:
     )
     notes = _notes(result, problem, draws, best[0], names, loose)
     return replace(result, warnings=tuple(_warnings(result)), notes=tuple(notes))
+
+
+def _abscissa(problem: Problem) -> Abscissa | None:
+    """Where each measurement lies along a curve: one of outputs, or one output's over a sweep."""
+    data, runs = problem.measurements, problem.fitted.runs
+    if data.tests == 1 and (own := problem.fitted.abscissa):
+        return Abscissa(own.name, own.values[data.columns])
+    if len(problem.conditions) == 1 and not np.ptp(data.columns):
+        ((k, values),) = problem.conditions.items()
+        return None if runs.kinds[k].levels else Abscissa(runs.inputs[k], values[data.rows])
+    return None
 
 
 def _warnings(result: Calibration) -> Iterator[str]:

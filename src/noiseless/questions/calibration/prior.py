@@ -9,11 +9,13 @@ from propcache.api import cached_property
 from scipy.special import ndtr
 
 from ...analysis.measure import Measure, box_around
+from ...arguments import cell_array
 from ...data.inputs import Fixed, Input, normal_score
 from ...data.runs import Runs
 from ...domains import Box, Domain, Independent
 from ...errors import InputError
 from ...frames import as_record
+from ...wording import counted
 from .measurements import by_position
 
 MOST_SCORE = 8.0  # beyond it, a probability rounds to one
@@ -124,17 +126,25 @@ def _is_flat(law: Input) -> bool:
     return any(np.ptp(each) < 1e-3 * each.mean() for each in steps)
 
 
-def fixed_values(fixed: Any, runs: Runs) -> dict[int, float]:
-    """What a user has fixed, by the position of each input, and with each level as its code."""
+def fixed_values(fixed: Any, runs: Runs, tests: int) -> dict[int, np.ndarray]:
+    """By the position of each input that is known, its value in each test. Levels are codes."""
     record = as_record(fixed, "fixed")
     if not record and not (fixed is None or (isinstance(fixed, Mapping) and not fixed)):
         raise InputError(f"fixed must be a dict from inputs' names to their values, not {fixed!r}")
     values = {}
     for k, entry in by_position(record, runs.inputs, "fixed", "input").items():
         name, kind = f"fixed: {runs.inputs[k]}", runs.kinds[k]
-        code = kind.encoded(np.array([entry], object), name)
-        if code.size != 1 or not np.isfinite(code).all() or (kind.is_whole and code.item() % 1):
-            noun = "whole number" if kind.is_whole else "finite value"
-            raise InputError(f"{name} must be one {noun}, not {entry!r}")
-        values[k] = code.item()
+        codes = kind.encoded(
+            cell_array(entry, name).ravel() if np.ndim(entry) else np.array([entry], object), name
+        )
+        if len(codes) not in (1, tests):
+            raise InputError(
+                f"{name} has {len(codes)} values, but measured has {counted(tests, 'row')}; give "
+                f"one value, or one for each row. A range belongs in domain"
+            )
+        if not np.isfinite(codes).all() or (kind.is_whole and np.any(codes % 1)):
+            raise InputError(
+                f"{name} must be {'whole' if kind.is_whole else 'finite'} in every test"
+            )
+        values[k] = np.broadcast_to(codes, tests)
     return values

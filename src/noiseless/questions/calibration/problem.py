@@ -1,5 +1,6 @@
 """The posterior density, as a function of normal scores z, in which the prior is standard."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from ...compute.threads import slices
 from ...errors import InputError
 from ...expansions.base import rms
 from ...model.fitted import Fitted
+from ...sampling.covariance import covariance
 from .measurements import Measurements
 from .prior import Prior
 from .scatter import Correlation, Scatter, scatter_of
@@ -18,6 +20,7 @@ LEAST_P_VALUE = 1e-3
 
 _PROBES = 4096
 _CLOSEST = 32  # probes, which show the size of the model's error where it matters
+_POOLED = 4  # probes, at which the correlation between tests is taken
 _VALUES_PER_BLOCK = 2**20
 _NEGLIGIBLE = 0.01  # of sigma, which changes a variance by one part in 10,000
 _HUGE = 1e100  # in units of sigma; its square is still finite
@@ -30,26 +33,51 @@ class Problem:
     fitted: Fitted
     measurements: Measurements
     prior: Prior
+    conditions: dict[int, np.ndarray]  # each input that differs between tests, with its values
     seed: int
     widening: float = 1  # of the model's error
 
     def residuals(self, z: np.ndarray) -> np.ndarray:
         """Predictions less measurements, (k, m)."""
         data = self.measurements
-        values = self.fitted.response.values(self.prior.points(z))[:, data.columns]
-        return _finite((values - data.values) / data.sigma)
+        return _finite((self.predicted(z) - data.values) / data.sigma)
+
+    def predicted(self, z: np.ndarray) -> np.ndarray:
+        """For each measurement, in its own units."""
+        return self._measured(self.fitted.response.values, z)
 
     def jacobian(self, z: np.ndarray, discrete: bool = False) -> np.ndarray:
         """Of the residuals, (k, m, d). See `Prior.slopes`."""
-        data = self.measurements
-        slopes = self.fitted.response.gradient(self.prior.points(z))[:, data.columns]
-        return np.nan_to_num(slopes) @ self.prior.slopes(z, discrete) / data.sigma[:, None]
+        slopes = np.nan_to_num(self._measured(self.fitted.response.gradient, z))
+        return slopes @ self.prior.slopes(z, discrete) / self.measurements.sigma[:, None]
 
     def std(self, z: np.ndarray) -> np.ndarray:
         """Of the model's error, (k, m)."""
-        data = self.measurements
-        std = self.fitted.response.std(self.prior.points(z))[:, data.columns]
-        return _finite(self.widening * std / data.sigma)
+        std = self._measured(self.fitted.response.std, z)
+        return _finite(self.widening * std / self.measurements.sigma)
+
+    def _measured(self, function: Callable[[np.ndarray], np.ndarray], z: np.ndarray) -> np.ndarray:
+        """What a function of points gives for the output and the test of each measurement."""
+        x = self._in_each_test(z)
+        results = function(x.reshape(-1, x.shape[2]))
+        return results.reshape(x.shape[:2] + results.shape[1:])[
+            :, self._rows, self.measurements.columns
+        ]
+
+    def _in_each_test(self, z: np.ndarray) -> np.ndarray:
+        """The points, (k, tests, d). Tests that do not differ count as one."""
+        x = self.prior.points(z)[:, None].repeat(self._tests, axis=1)
+        for k, values in self.conditions.items():
+            x[:, :, k] = values
+        return x
+
+    @property
+    def _tests(self) -> int:
+        return self.measurements.tests if self.conditions else 1
+
+    @property
+    def _rows(self) -> np.ndarray:
+        return self.measurements.rows * bool(self.conditions)
 
     def linearised(
         self, z: np.ndarray, std: np.ndarray, discrete: bool = False
@@ -77,8 +105,9 @@ class Problem:
         return -(np.concatenate(terms) + np.sum(z**2, axis=1)) / 2
 
     def outside(self, z: np.ndarray) -> np.ndarray:
-        """Whether each point lies outside the region of the runs."""
-        return self.fitted.region().outside(self.prior.points(z))
+        """Whether each point lies outside the region of the runs, in any test."""
+        x = self._in_each_test(z)
+        return self.fitted.region().outside(np.vstack([*x])).reshape(x.shape[:2]).any(axis=1)
 
     @cached_property
     def probes(self) -> np.ndarray:
@@ -91,8 +120,20 @@ class Problem:
 
     @cached_property
     def scatter(self) -> Scatter:
-        errors = (self.fitted.held_out - self.fitted.runs.y)[:, self.measurements.columns]
-        return scatter_of(Correlation.of(errors), rms(self.std(self.probes[:_CLOSEST])))
+        outputs, places = np.unique(self.measurements.columns, return_inverse=True)
+        correlation = Correlation.of((self.fitted.held_out - self.fitted.runs.y)[:, outputs])
+        if self.measurements.tests > 1:
+            between = self._between_tests(outputs)[np.ix_(self._rows, self._rows)]
+            correlation = correlation.across(between, places)
+        return scatter_of(correlation, rms(self.std(self.probes[:_CLOSEST])))
+
+    def _between_tests(self, outputs: np.ndarray) -> np.ndarray:
+        """The correlation of the model's errors, pooled over the outputs and the closest probes."""
+        total = 1e-9 * np.eye(self._tests)
+        for x in self._in_each_test(self.probes[:_POOLED]):
+            each = np.nan_to_num(covariance(self.fitted, x, x)[:, :, outputs], posinf=0, neginf=0)
+            total += np.sum(each / (np.trace(each) + 1e-300), axis=2)
+        return total / np.sqrt(np.outer(np.diag(total), np.diag(total)))
 
     def _std_if_any(self, z: np.ndarray) -> np.ndarray:
         """The model's error costs more than its values, and is often too small to matter."""
@@ -106,7 +147,7 @@ class Problem:
         return all(size < _NEGLIGIBLE for size in sizes)
 
     def _blocks(self, z: np.ndarray) -> list[np.ndarray]:
-        size = 1 + _VALUES_PER_BLOCK // len(self.fitted.runs.outputs)
+        size = 1 + _VALUES_PER_BLOCK // (self._tests * len(self.fitted.runs.outputs))
         return [z[rows] for rows in slices(len(z), size)]
 
 

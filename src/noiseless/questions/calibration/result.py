@@ -9,6 +9,7 @@ import numpy as np
 
 from ...arguments import number
 from ...data.coding import as_given, decode
+from ...data.columns import Abscissa
 from ...data.inputs import Input
 from ...expansions.base import rms
 from ...wording import counted
@@ -33,7 +34,9 @@ class Calibration:
     pieces: np.ndarray  # (k,): the answer to which each draw belongs
     answers: tuple[Answer, ...]  # the one with the greatest share first
     unfixed: tuple[str, ...]  # inputs that keep over half the spread of their prior
-    outputs: tuple[str, ...]  # those that were measured. The next four have an entry for each
+    conditions: tuple[str, ...]  # fixed inputs that differ between tests; x has the first test's
+    outputs: tuple[str, ...]  # what each measurement is of. The next five have an entry for each
+    abscissa: Abscissa | None  # if they lie along a curve
     measured: np.ndarray
     sigma: np.ndarray
     predicted: np.ndarray  # at x
@@ -129,6 +132,7 @@ class Calibration:
             "fits": self.fits,
             "chi_squared": self.chi_squared,
             "p_value": self.p_value,
+            "conditions": list(self.conditions),
             "unfixed": list(self.unfixed),
             "answers": answers,
             "outputs": list(self.outputs),
@@ -171,6 +175,7 @@ class Calibration:
                 ends = ", ".join(f"{level} {chance:.0%}" for level, chance in likely if chance)
             remark = "not fixed by the data" if name in self.unfixed else ""
             likeliest = self._shown(k, self.answers[0].coded[k])
+            likeliest = "as in each test" if name in self.conditions else likeliest
             rows.append([name, likeliest, ends if k in self.prior.free else "held", remark])
         return rows
 

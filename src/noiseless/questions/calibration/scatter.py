@@ -12,6 +12,7 @@ from ...expansions.base import rms
 
 _MOST_DENSE = 32  # measurements, beyond which a factorisation at every point costs too much
 _MOST_RUNS = 400  # whose held-out errors the correlation is taken from
+_UNCHECKED = 0.01  # the independent share between tests, where no held-out runs can set it
 _SHARES = np.geomspace(1e-6, 1, 25)
 
 
@@ -48,6 +49,12 @@ class Correlation:
 
         share = float(min(_SHARES, key=loss))
         return cls(right.T * singular * np.sqrt(1 - share), share)
+
+    def across(self, between_tests: np.ndarray, outputs: np.ndarray) -> "Correlation":
+        """For measurements of these outputs in tests with this correlation, (m, m): the product."""
+        sizes, vectors = np.linalg.eigh(between_tests * self.matrix[np.ix_(outputs, outputs)])
+        kept = sizes > _UNCHECKED / 100
+        return Correlation(vectors[:, kept] * np.sqrt((1 - _UNCHECKED) * sizes[kept]), _UNCHECKED)
 
     @property
     def matrix(self) -> np.ndarray:
