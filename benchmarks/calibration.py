@@ -3,8 +3,9 @@
     python benchmarks/calibration.py [--curves 20] [--seeds 3]
 
 The model is the default fit to 100 runs of PyBaMM: four inputs, and the voltage at 41 times. Each
-test curve gets 1 mV of normal noise. A fit is the RMS gap between that and the prediction at the
-likeliest inputs. Times are CPU seconds.
+test curve gets 1 mV of normal noise, and then 0.01 mV, which is less than the model's own error.
+A fit is the RMS gap between a noisy curve and the prediction at the likeliest inputs. Times are CPU
+seconds.
 
 A campaign's posterior is held against that of the simulator itself, found by quadrature. Its shift
 is the largest gap between their means, in standard deviations.
@@ -25,27 +26,45 @@ CELL = nl.Box(
     {"Dn": (5e-15, 1e-13), "Dp": (2e-15, 2e-14), "R": (0, 0.02), "eps": (0.62, 0.75)},
     log=["Dn", "Dp"],
 )
-NOISE = 1e-3
 
 
 def battery(curves):
     train, test = (pd.read_csv(TABLES / f"battery_curve_{part}.csv") for part in ("train", "test"))
     s = nl.fit(train.iloc[:, :4], train.iloc[:, 4:], domain=CELL)
+    truths, voltages = test.values[:curves, :4], test.values[:curves, 4:]
+    columns = [figures(s, truths, voltages, noise) for noise in (1e-3, 1e-5)]
+    targets = {
+        "Fits within 1.3 mV": "19 of 20",
+        "Worst fit, mV": "",
+        "True inputs in their 95% intervals": "85%",
+        "Seconds, median and most": "seconds",
+        "Converged": "",
+        "Said to fit": "",
+    }
+    print("| Battery | 1 mV | Target | 0.01 mV |\n|---|---|---|---|")
+    for (name, target), usual, precise in zip(targets.items(), *columns, strict=True):
+        print(f"| {name} | {usual} | {target} | {precise} |")
+    print(flush=True)
+
+
+def figures(s, truths, voltages, noise):
     rng, rows = np.random.default_rng(0), []
-    for truth, curve in zip(test.values[:curves, :4], test.values[:curves, 4:], strict=True):
-        measured, start = curve + NOISE * rng.standard_normal(len(curve)), time.process_time()
-        post = s.calibrate(measured, NOISE)
+    for truth, curve in zip(truths, voltages, strict=True):
+        measured, start = rng.normal(curve, noise), time.process_time()
+        post = s.calibrate(measured, noise)
         seconds, (low, high) = time.process_time() - start, post.interval()
         gap = np.sqrt(np.mean((s(post.x) - measured) ** 2))
         held = np.mean((low <= truth) & (truth <= high))
         rows.append([gap, held, seconds, post.convergence.converged, post.fits])
     gaps, held, seconds, converged, fits = np.array(rows).T
-    print("| Battery | Measured | Target |\n|---|---|---|")
-    print(f"| Fits within 1.3 mV | {np.sum(gaps <= 1.3 * NOISE)} of {curves} | 19 of 20 |")
-    print(f"| Worst fit | {gaps.max() * 1e3:.2f} mV | |")
-    print(f"| True inputs in their 95% intervals | {held.mean():.0%} | 85% |")
-    print(f"| Seconds, median and most | {np.median(seconds):.1f}, {seconds.max():.1f} | seconds |")
-    print(f"| Converged; said to fit | {converged.sum():.0f}; {fits.sum():.0f} | |\n", flush=True)
+    return [
+        f"{np.sum(gaps <= 1.3e-3)} of {len(rows)}",
+        f"{gaps.max() * 1e3:.2f}",
+        f"{held.mean():.0%}",
+        f"{np.median(seconds):.1f}, {seconds.max():.1f}",
+        f"{converged.sum():.0f}",
+        f"{fits.sum():.0f}",
+    ]
 
 
 def decay(x):

@@ -159,7 +159,8 @@ class Matching(Goal[Calibration]):
         x = np.unique(x, axis=0)
         if not (count := min(count, len(x))):
             return x[:0]
-        return x[farthest(*unit_coordinates(self.history.domain, x, taken), count)]
+        unit, unit_taken = unit_coordinates(self.history.domain, x, taken)
+        return x[farthest(unit, unit_taken, count)]
 
     def measured(self, round: Round) -> Round:
         closed, tests = super().measured(round), [run for run in self.fresh(round) if run.weight]

@@ -140,9 +140,7 @@ def _draw(post: "Calibration", path: Path) -> None:
 
     side = float(max(5, 1.5 + 1.6 * min(post.prior.dim, 8)))
     figure = Figure((side + 6, side), layout="constrained")
-    left: Any
-    right: Any
-    left, right = figure.subfigures(1, 2, width_ratios=[side, 6])
-    plots.posterior(post, left)
-    plots.fit_to_data(post, right)
+    panels: Any = figure.subfigures(1, 2, width_ratios=[side, 6])
+    plots.posterior(post, panels[0])
+    plots.fit_to_data(post, panels[1])
     figure.savefig(path)

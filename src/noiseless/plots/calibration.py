@@ -44,7 +44,7 @@ def posterior(
     for column, j in enumerate(chosen):
         law, top = post.prior.axes[j], axes_or_new(figure.add_subplot(grid[column, column]))
         is_logarithmic = _is_logarithmic(law, draws[:, j])
-        top.hist(draws[:, j], _edges(law, draws[:, j]), color=PALE_BLUE)
+        top.hist(draws[:, j], _edges(law, draws[:, j]).tolist(), color=PALE_BLUE)
         for value in best[:, j]:
             top.axvline(value, color=ORANGE, linewidth=1)
         top.set(yticks=[], xscale="log" if is_logarithmic else "linear")

@@ -40,7 +40,7 @@ class Measurements:
                 f"sigma by the root of their number"
             )
         found, noise = values[rows, columns], np.broadcast_to(noise, values.shape)[rows, columns]
-        for k, value, size in zip(columns, found, noise, strict=True):
+        for k, value, size in zip(columns.tolist(), found, noise, strict=True):
             if np.isinf(value):
                 raise InputError(f"measured: {outputs[k]} is {value}; write NaN for no value")
             if not 0 < size < np.inf:

@@ -21,6 +21,7 @@ LEAST_P_VALUE = 1e-3
 _PROBES = 4096
 _CLOSEST = 32  # probes, which show the size of the model's error where it matters
 _POOLED = 4  # probes, at which the correlation between tests is taken
+_UNFORESEEN = 0.1  # of a widened error's variance, which is independent; empirical
 _VALUES_PER_BLOCK = 2**20
 _NEGLIGIBLE = 0.01  # of sigma, which changes a variance by one part in 10,000
 _HUGE = 1e100  # in units of sigma; its square is still finite
@@ -107,7 +108,8 @@ class Problem:
     def outside(self, z: np.ndarray) -> np.ndarray:
         """Whether each point lies outside the region of the runs, in any test."""
         x = self._in_each_test(z)
-        return self.fitted.region().outside(np.vstack([*x])).reshape(x.shape[:2]).any(axis=1)
+        outside = self.fitted.region().outside(x.reshape(-1, x.shape[2]))
+        return outside.reshape(x.shape[:2]).max(axis=1)
 
     @cached_property
     def probes(self) -> np.ndarray:
@@ -125,6 +127,8 @@ class Problem:
         if self.measurements.tests > 1:
             between = self._between_tests(outputs)[np.ix_(self._rows, self._rows)]
             correlation = correlation.across(between, places)
+        if self.widening > 1:  # an error of unforeseen size has an unforeseen shape too
+            correlation = correlation.loosened(_UNFORESEEN)
         return scatter_of(correlation, rms(self.std(self.probes[:_CLOSEST])))
 
     def _between_tests(self, outputs: np.ndarray) -> np.ndarray:

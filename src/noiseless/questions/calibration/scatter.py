@@ -54,7 +54,11 @@ class Correlation:
         """For measurements of these outputs in tests with this correlation, (m, m): the product."""
         sizes, vectors = np.linalg.eigh(between_tests * self.matrix[np.ix_(outputs, outputs)])
         kept = sizes > _UNCHECKED / 100
-        return Correlation(vectors[:, kept] * np.sqrt((1 - _UNCHECKED) * sizes[kept]), _UNCHECKED)
+        return Correlation(vectors[:, kept] * np.sqrt(sizes[kept]), 0).loosened(_UNCHECKED)
+
+    def loosened(self, share: float) -> "Correlation":
+        """With this share given to the identity."""
+        return Correlation(self.factor * np.sqrt(1 - share), share + (1 - share) * self.independent)
 
     @property
     def matrix(self) -> np.ndarray:
