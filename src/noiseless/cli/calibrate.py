@@ -10,16 +10,20 @@ import click
 
 from noiseless.cli.by_output import Given, for_each_output, parsed
 from noiseless.cli.design import seed_option
-from noiseless.cli.options import EXISTING_FILE, NEW_FILE, check_destination, table_options
-from noiseless.cli.ranges import HELP, parse_domain
+from noiseless.cli.options import (
+    EXISTING_FILE,
+    NEW_FILE,
+    check_destination,
+    check_picture,
+    table_options,
+)
+from noiseless.cli.ranges import HELP, among, parse_domain
 from noiseless.cli.terminal import progress_display, show, tell, warn
 from noiseless.errors import AccuracyWarning, InputError
 from noiseless.wording import counted
 
 if TYPE_CHECKING:
     from noiseless.questions.calibration.result import Calibration
-
-_PICTURES = (".png", ".svg", ".pdf")
 
 
 @click.command(epilog=HELP)
@@ -71,10 +75,10 @@ def calibrate(
     from noiseless.tables.formats import read_table, table_writer
     from noiseless.tables.measurements import select_measurements
 
-    for path in filter(None, (output, plot)):
-        check_destination(path, model, measurements)
-    if plot and plot.suffix.lower() not in _PICTURES:
-        raise InputError(f"--plot must end in one of {', '.join(_PICTURES)}: {plot}.")
+    if output is not None:
+        check_destination(output, model, measurements)
+    if plot is not None:
+        check_picture(plot, model, measurements)
     if measurements.suffix.lower() == ".npz" != model.suffix.lower():
         raise InputError(f"{measurements} is no table; the model comes first.")
     surrogate = noiseless.load(model)
@@ -91,7 +95,7 @@ def calibrate(
         "--sigma",
         outputs,
         (own.get(name, unknown) for name in outputs),
-        lambda name: _meant(name, outputs),
+        lambda name: [among(name, outputs, "outputs")],
     )
     with progress_display("Calibrating"), warnings.catch_warnings():
         if not as_json:  # the printed result has them
@@ -114,22 +118,12 @@ def calibrate(
         tell(f"Wrote {plot}")
 
 
-def _meant(name: str, known: Sequence[str]) -> list[str]:
-    """The one that this stands for without its unit, if there is just one."""
-    from noiseless.tables.names import short_name
-
-    matches = [
-        each for each in known if short_name(each) == name.strip().casefold().replace("_", " ")
-    ]
-    return matches if len(matches) == 1 and name not in known else []
-
-
 def _fixed(given: Given, inputs: Sequence[str]) -> dict[str, str]:
     fixed = {}
     for name, value in given:
         if name is None:
             raise InputError(f"--fix takes a name and a value, as in {inputs[0]}={value}.")
-        fixed[(_meant(name, inputs) or [name])[0]] = value
+        fixed[among(name, inputs)] = value
     return fixed
 
 
