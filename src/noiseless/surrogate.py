@@ -17,6 +17,7 @@ from propcache.api import cached_property
 from .arguments import as_points, by_name, cell_array, number, real_array
 from .compute.threads import import_whole, slices
 from .data.coding import decode, encode
+from .data.columns import Abscissa
 from .data.inputs import REAL
 from .data.region import Region
 from .data.runs import Runs, check_pairing
@@ -200,6 +201,11 @@ class Surrogate:
     def held_out(self) -> np.ndarray:
         """Each run as predicted without it, shaped like y; NaN where that was not done."""
         return self._shaped(self._fitted.held_out.copy())
+
+    @property
+    def abscissa(self) -> Abscissa | None:
+        """If the outputs are one curve, where each lies along it: `.values`, and their `.name`."""
+        return self._fitted.abscissa
 
     @property
     def constants(self) -> dict[str, Any]:

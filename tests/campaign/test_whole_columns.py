@@ -20,7 +20,7 @@ def test_a_campaign_fits_a_column_whose_times_differ_from_run_to_run(bench):
     s = nl.run_study(bench.write(DECAY, output, tol=1e-2, max_runs=30, transform="log"))
     t = np.linspace(0, 1, 41)
     assert s.outputs[:2] == ("y_t=0", "y_t=0.025") and s.report.converged
-    assert s.fitted.abscissa.name == "t" and np.allclose(s.fitted.abscissa.values, t)
+    assert s.abscissa.name == "t" and np.allclose(s.abscissa.values, t)
     np.testing.assert_allclose(s(0.3), np.exp(-1.3 * t), rtol=1e-3)
 
 

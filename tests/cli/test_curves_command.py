@@ -38,5 +38,5 @@ def test_a_wide_table_may_have_short_curves(run):
     result = run("fit", "wide.csv", "--outputs", "3:43", "--effort", "low", "-o", "model.npz")
     assert "Every finite value is used" in " ".join(result.stdout.split()), result.output
     s = nl.load("model.npz")
-    assert s.report.runs == 16 and s.fitted.abscissa.name == "t"
+    assert s.report.runs == 16 and s.abscissa.name == "t"
     np.testing.assert_allclose(s([0.5, 0.5]), charge(0.5, 0.5, t), atol=1e-3)

@@ -167,7 +167,7 @@ def test_unrelated_outputs_are_each_fitted_alone():
     y = (x @ rng.normal(size=(2, 34)) + x[:, :1] ** 2) * 10.0 ** rng.integers(-6, 6, 34)
     s = nl.fit(x, y, effort="low")
     assert len(s.report.accounts) == 34 and "modes" not in str(s.report)
-    assert s.fitted.abscissa is None
+    assert s.abscissa is None
 
 
 def test_fields_are_told_from_the_outputs_around_them():
