@@ -68,6 +68,17 @@ def test_an_outcome_that_is_certain_ends_in_a_plain_statement(sign, word):
     assert f"y <= 0 {word} occurs" in str(risk)
 
 
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_the_unit_of_the_margin_does_not_matter(unit):
+    assert_found(nl.failure_probability(lambda x: unit * (2 - x[0]), LINE, effort="low"), N.sf(2))
+
+
+def test_runs_are_not_spent_on_a_tolerance_that_the_sampling_cannot_meet():
+    with pytest.warns(nl.AccuracyWarning, match="sampling's error is the larger part"):
+        risk = nl.failure_probability(lambda x: 2 - x[0], LINE, tol=1e-7, effort="low")
+    assert risk.low <= N.sf(2) <= risk.high and risk.runs < 20
+
+
 def test_a_flat_response_is_searched_and_never_confirmed():
     with pytest.warns(nl.AccuracyWarning, match="budget of runs is spent"):
         risk = nl.failure_probability(lambda x: 1.0, PLANE, max_runs=30)

@@ -8,25 +8,22 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 from pydantic import model_validator
-from scipy import special
 
 from ..analysis.measure import Measure
 from ..analysis.objective import output_index
 from ..arguments import number
 from ..compute.threads import serial_blas
-from ..domains import Normal
 from ..errors import AccuracyWarning
 from ..questions.probability import limit, probability_of, rarer_tail
 from ..questions.risk import FailureProbability
-from ..questions.tail import Tail, at_scores, evened
-from ..sampling.distances import chance_of_success, farthest
-from ..sampling.pool import Pool, unit_coordinates
+from ..questions.tail import Tail
 from ..surrogate import Surrogate
+from .boundary import Batch
 from .campaign import Options, pursue
 from .goal import Goal, Verdict, concluded
 from .history import History
 from .records import Purpose, Round, Run
-from .settling import NEGLIGIBLE, Figures, Settling, latest_figures
+from .settling import Figures, Settling, latest_figures
 from .study_file import Finite, GoalKeys, Text
 
 if TYPE_CHECKING:
@@ -38,8 +35,6 @@ _FEWEST_FRESH = 4
 _SAMPLING = 0.2  # of the tolerance, which the sampling's error may take
 _PRIOR_RUNS = 2  # fresh runs that the model's own error bars are worth, in rescaling them
 _NOTICEABLE = 0.1  # of the runs' standard deviation: an error that can spoil a check
-_FIRST_DEPTH = 3.5  # in standard deviations, of a region that the first runs should reach
-_POOL = 2048
 
 
 def failure_probability(
@@ -62,7 +57,8 @@ def failure_probability(
         g: Takes one point and returns a number, or several as for `approximate`. A run that raises
             an exception or gives NaN has no result: it does not count as g <= 0.
         domain: The inputs and their distributions.
-        tol: How far the bounds may lie from the probability, as a fraction of it.
+        tol: The error to reach, as a fraction of the probability. The runs end when its bounds
+            are so near, or when three fits in a row agree within half of that.
         max_runs: The most calls of g, counting those already in the journal.
         output: The name or position of the value that decides, if g returns several.
         above: Makes failure g > above.
@@ -119,93 +115,19 @@ class Reliability(Goal[FailureProbability]):
     def propose(
         self, round: Round, count: int, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        history = self.history
+        history, batch = self.history, Batch(self.history, self.history.points([]))
         if round.purpose is Purpose.START:
-            # One Sobol sequence, unless a search is long enough to use up the pool.
-            pool = self._wide_pool(_FIRST_DEPTH, len(history.runs) // (_POOL // 4))
-            points = pool[:count]
-        else:
-            tail = self._tail(round.seen)
-            pending = history.points(history.succeeded[round.seen :] + history.unfinished)
+            batch.spread(count)
+            return batch.points, np.ones(len(batch.points))
+        tail = self._tail(round.seen)
+        if round.purpose is Purpose.CHECK:
             made = sum(run.round == round.number for run in history.runs)
-            gaps = self._gaps - made if round.purpose is Purpose.CHECK else 0
-            points = self._in_gaps(tail, min(gaps, count))
-            points = np.vstack([points, self._beyond(tail, (count - len(points) + 1) // 2, rng)])
-            in_doubt = self._in_doubt(tail, count - len(points), np.vstack([pending, points]), rng)
-            points = np.vstack([points, in_doubt])
-            points = np.vstack([points, self._in_gaps(tail, count - len(points), points)])
-        points = points[np.sort(np.unique(points, axis=0, return_index=True)[1])]
-        return points, np.ones(len(points))
-
-    def _in_doubt(
-        self, tail: Tail, count: int, pending: np.ndarray, rng: np.random.Generator
-    ) -> np.ndarray:
-        """One by one, the runs that tell most about the mass that may have the wrong sign."""
-        doubt, history, chosen = tail.doubt, self.history, []
-        if not len(doubt.x):
-            return doubt.x
-        success = self._chance_of_success(doubt.x)
-        taken = set(map(tuple, np.vstack([history.points(history.runs), pending]).tolist()))
-        appeal = success**4 * [tuple(x) not in taken for x in doubt.x.tolist()]
-        with serial_blas():
-            uncertainty = tail.output.uncertainty(doubt.x, pending, history.domain, rng)
-            uncertainty.weights = success * evened(
-                doubt.weights * doubt.chance, doubt.z <= tail.threshold
-            )
-            while len(chosen) < count and (merit := uncertainty.gains() * appeal).max() > 0:
-                chosen.append(int(merit.argmax()))
-                uncertainty.observe(chosen[-1])
-                appeal[(doubt.x == doubt.x[chosen[-1]]).all(axis=1)] = 0
-        return doubt.x[chosen]
-
-    def _beyond(self, tail: Tail, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Until some run has passed the threshold, runs where the model comes nearest to it.
-
-        Doubt alone would creep outwards from the middle, where any doubt has much mass.
-        """
-        history = self.history
-        taken = history.points(history.runs)
-        if tail.output.values_at_runs.min() <= tail.threshold:
-            return taken[:0]
-        pool = tail.approach(rng)
-        pool = pool[self._chance_of_success(pool) >= 0.5]
-        return pool[farthest(*unit_coordinates(history.domain, pool, taken), count)]
-
-    def _in_gaps(self, tail: Tail, count: int, planned: np.ndarray | None = None) -> np.ndarray:
-        """Far from every run, out to the depth at which an unseen region would no longer matter."""
-        history = self.history
-        taken = history.points(history.runs)
-        if count <= 0:
-            return taken[:0]
-        taken = taken if planned is None else np.vstack([taken, planned])
-        depth = -special.ndtri(max(self.tol * tail.chance, NEGLIGIBLE))
-        pool = self._wide_pool(depth, len(history.rounds))
-        if (is_safe := tail.output.values(pool) > tail.threshold).sum() >= count:
-            pool = pool[is_safe]
-        unit, unit_taken = unit_coordinates(history.domain, pool, taken)
-        return pool[farthest(unit, unit_taken, count)]
-
-    def _wide_pool(self, depth: float, stream: int) -> np.ndarray:
-        """New points that reach into the tails, where runs are likely to succeed."""
-        history, domain = self.history, self.history.domain
-        rng = np.random.default_rng([history.settings.seed, stream, 2])
-        if domain.inputs and not domain.is_bounded:
-            radius = np.hypot(depth + 1, np.sqrt(domain.dim))
-            is_endless = np.array([not each.is_bounded for each in domain.inputs])
-            widths = np.where(is_endless, max(radius / (np.sqrt(domain.dim) + 0.7), 1), 1)
-            u = Normal(np.zeros(domain.dim), widths).sobol(_POOL, rng)
-            x = at_scores(domain, u[np.linalg.norm(u * is_endless, axis=1) < radius])
-            pool = Pool.even(np.vstack([x[domain.contains(x)], domain.sobol(_POOL // 8, rng)]))
-        else:
-            pool = Pool.of(domain, _POOL, rng, history.points(history.runs))
-        points = pool.without(history.points(history.runs)).points
-        success = self._chance_of_success(points)
-        return points[success >= min(0.5, success.max(initial=0))]
-
-    def _chance_of_success(self, x: np.ndarray) -> np.ndarray:
-        history = self.history
-        runs = history.points(history.succeeded), history.points(history.failed)
-        return chance_of_success(*unit_coordinates(history.domain, x, *runs))
+            batch.in_gaps(tail, min(self._gaps - made, count), self.tol)
+        pending = history.points(history.succeeded[round.seen :] + history.unfinished)
+        batch.beyond(tail, (count - len(batch.points) + 1) // 2, rng)
+        batch.in_doubt(tail, count - len(batch.points), pending, rng)
+        batch.in_gaps(tail, count - len(batch.points), self.tol)
+        return batch.points, np.ones(len(batch.points))
 
     def fresh(self, round: Round) -> list[Run]:
         if self.history.succeeded:  # a mistaken name need not wait for a fit
@@ -243,7 +165,7 @@ class Reliability(Goal[FailureProbability]):
                 low = max(low, min(checked.low, value - sampling))
                 high = min(high, max(checked.high, value + sampling))
         # Such a run is the trace of a mode of failure that the model did not know.
-        alarming = np.maximum(3 * std, _NOTICEABLE * np.std(self._values))
+        alarming = np.maximum(3 * std, _NOTICEABLE * model.fitted.deviations[self._column])
         surprised = np.any((errors if upper else -errors) > alarming)
         return Figures(value, low, high, sampling, upper, bool(surprised))
 
@@ -265,7 +187,11 @@ class Reliability(Goal[FailureProbability]):
             risk = replace(
                 risk, value=value, low=low, high=high, sampling_error=figures[-1].sampling_error
             )
-        ending = {"runs": len(history.runs), "converged": verdict.reached, "reason": verdict.reason}
+        ending: dict[str, Any] = {
+            "runs": len(history.runs),
+            "converged": verdict.reached,
+            "reason": verdict.reason,
+        }
         surrogate = concluded(model, verdict, {**risk.to_dict(), **ending})
         if not verdict.reached:
             warnings.warn(

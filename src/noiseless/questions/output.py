@@ -60,7 +60,12 @@ class Output:
         return self._sign * self._column(self.part.transformed, x)
 
     def spread(self, x: np.ndarray) -> np.ndarray:
-        return np.clip(self._column(self.part.spread, x), 1e-150, 1e150)
+        return self._tamed(self._column(self.part.spread, x))
+
+    def _tamed(self, spread: np.ndarray) -> np.ndarray:
+        """Neither zero nor infinite, so that it can divide and multiply."""
+        size = float(np.abs(self.values_at_runs).max()) or 1.0
+        return np.clip(spread, 1e-50 * size, 1e50 * size)
 
     def _column(self, function: Callable[[np.ndarray], np.ndarray], x: np.ndarray) -> np.ndarray:
         (_, column, width), x = self._place, np.ascontiguousarray(self.fitted.response.seen(x))
@@ -90,10 +95,12 @@ class Output:
         part, column, width = self._place
         points, runs = np.vstack([x, pending]), self.fitted.runs.x[self.fitted.used]
         seen = np.ascontiguousarray(self.fitted.response.seen(points))
-        std = np.clip(part.std(seen)[:, column], 1e-150, 1e150)
+        scale = self.fitted.deviations[self.column]
+        std = np.clip(part.std(seen)[:, column] / scale, 1e-50, 1e50)
         unit, unit_runs = unit_coordinates(domain, points, runs)
         at = Candidates(seen, unit, std**-2.0, len(pending), unit_runs, _RANK, rng)
-        whole = uncertainty_of(part, np.where(np.arange(width) == column, width**-0.5, np.inf), at)
+        alone = np.where(np.arange(width) == column, scale / np.sqrt(width), np.inf)
+        whole = uncertainty_of(part, alone, at)
         return Uncertainty(
             (whole.features / std[:, None])[: len(x)],
             (whole.noise / std**2)[: len(x)],
@@ -112,7 +119,7 @@ class InUnits(Output):
         return self._sign * self._column(self.part.values, x)
 
     def spread(self, x: np.ndarray) -> np.ndarray:
-        return np.clip(self._column(self.part.std, x), 1e-150, 1e150)
+        return self._tamed(self._column(self.part.std, x))
 
     def in_units(self, z: np.ndarray | float) -> np.ndarray:
         return self._sign * np.asarray(z)

@@ -76,11 +76,11 @@ class Tail:
             x, z = _evaluated(output, domain, u)
             weights = np.where(z < np.inf, law.weights(u), 0) / _BATCH / _share_kept(domain, rng)
             batches.append((x, z, weights))
-            chances.append(weights @ (z <= threshold))
+            chances.append(float(weights @ (z <= threshold)))
             if count >= _BATCHES[0] and _half_width(chances) <= accuracy * np.mean(chances):
                 break
         x, z, weights = map(np.array, zip(*batches, strict=True))
-        return cls(output, domain, threshold, np.vstack(x), z, weights, seed)
+        return cls(output, domain, threshold, x.reshape(-1, domain.dim), z, weights, seed)
 
     @classmethod
     def holding(
@@ -232,10 +232,13 @@ def _half_width(estimates: list[float] | np.ndarray) -> float:
     )
 
 
-def evened(sizes: np.ndarray, side: np.ndarray) -> np.ndarray:
-    """Scaled to have the same sum on each side, since each decides one of the bounds."""
+def evened(sizes: np.ndarray, side: np.ndarray, least: float = 0.0) -> np.ndarray:
+    """Scaled to have the same sum on each side, since each decides one of the bounds.
+
+    A side that has no more than `least` gets nothing.
+    """
     sums = np.where(side, sizes[side].sum(), sizes[~side].sum())
-    return sizes / np.where(sums > 0, sums, 1)
+    return sizes / np.where(sums > least, sums, np.inf)
 
 
 def _rates(sizes: np.ndarray, count: int) -> np.ndarray:

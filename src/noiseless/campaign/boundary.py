@@ -1,0 +1,101 @@
+"""Where to run, so as to learn the boundary between the inputs that fail and those that do not."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from ..compute.threads import serial_blas
+from ..domains import Normal
+from ..questions.tail import Tail, at_scores, evened
+from ..sampling.distances import chance_of_success, farthest
+from ..sampling.pool import Pool, unit_coordinates
+from .history import History
+from .settling import NEGLIGIBLE
+
+_FIRST_DEPTH = 3.5  # in standard deviations, of a region that the first runs should reach
+_POOL = 2048
+
+
+@dataclass(eq=False)
+class Batch:
+    """Each method adds up to `count` new points, where runs are likely to succeed."""
+
+    history: History
+    points: np.ndarray
+
+    def spread(self, count: int) -> None:
+        """One Sobol sequence, unless a search is long enough to use up the pool."""
+        self._add(self._wide_pool(_FIRST_DEPTH, len(self.history.runs) // (_POOL // 4))[:count])
+
+    def in_doubt(
+        self, tail: Tail, count: int, pending: np.ndarray, rng: np.random.Generator
+    ) -> None:
+        """One by one, the runs that tell most about the mass that may have the wrong sign."""
+        doubt, domain = tail.doubt, self.history.domain
+        if count <= 0 or not len(doubt.x):
+            return
+        success, taken = self._success(doubt.x), set(map(tuple, self._taken.tolist()))
+        appeal = success**4 * [tuple(x) not in taken for x in doubt.x.tolist()]
+        mass = evened(doubt.weights * doubt.chance, doubt.z <= tail.threshold, NEGLIGIBLE / 1000)
+        chosen: list[int] = []
+        with serial_blas():
+            pending = np.vstack([pending, self.points])
+            uncertainty = tail.output.uncertainty(doubt.x, pending, domain, rng)
+            uncertainty.weights = mass * success
+            while len(chosen) < count and (merit := uncertainty.gains() * appeal).max() > 0:
+                chosen.append(int(merit.argmax()))
+                uncertainty.observe(chosen[-1])
+                appeal[(doubt.x == doubt.x[chosen[-1]]).all(axis=1)] = 0
+        self._add(doubt.x[chosen])
+
+    def beyond(self, tail: Tail, count: int, rng: np.random.Generator) -> None:
+        """Until some run has passed the threshold, runs where the model comes nearest to it.
+
+        Doubt alone would creep outwards from the middle, where any doubt has much mass.
+        """
+        if count > 0 and tail.output.values_at_runs.min() > tail.threshold:
+            pool = tail.approach(rng)
+            self._add_farthest(pool[self._success(pool) >= 0.5], count)
+
+    def in_gaps(self, tail: Tail, count: int, tol: float) -> None:
+        """Far from every run, out to the depth at which an unseen region would no longer matter."""
+        if count > 0:
+            depth = -special.ndtri(max(tol * tail.chance, NEGLIGIBLE))
+            pool = self._wide_pool(depth, len(self.history.rounds))
+            is_safe = tail.output.values(pool) > tail.threshold
+            self._add_farthest(pool[is_safe] if is_safe.sum() >= count else pool, count)
+
+    @property
+    def _taken(self) -> np.ndarray:
+        return np.vstack([self.history.points(self.history.runs), self.points])
+
+    def _add(self, points: np.ndarray) -> None:
+        self.points = np.vstack([self.points, points])
+
+    def _add_farthest(self, pool: np.ndarray, count: int) -> None:
+        unit, unit_taken = unit_coordinates(self.history.domain, pool, self._taken)
+        self._add(pool[farthest(unit, unit_taken, count)])
+
+    def _wide_pool(self, depth: float, stream: int) -> np.ndarray:
+        """Points that reach into regions so many standard deviations deep."""
+        domain = self.history.domain
+        rng = np.random.default_rng([self.history.settings.seed, stream, 2])
+        if domain.inputs and not domain.is_bounded:
+            # Widened so that most draws lie within the radius, and many of them near it.
+            radius = np.hypot(depth + 1, np.sqrt(domain.dim))
+            is_endless = np.array([not each.is_bounded for each in domain.inputs])
+            widths = np.where(is_endless, max(radius / (np.sqrt(domain.dim) + 0.7), 1), 1)
+            u = Normal(np.zeros(domain.dim), widths).sobol(_POOL, rng)
+            x = at_scores(domain, u[np.linalg.norm(u * is_endless, axis=1) < radius])
+            pool = Pool.even(np.vstack([x[domain.contains(x)], domain.sobol(_POOL // 8, rng)]))
+        else:
+            pool = Pool.of(domain, _POOL, rng, self._taken)
+        points = pool.without(self._taken).points
+        success = self._success(points)
+        return points[success >= min(0.5, success.max(initial=0))]
+
+    def _success(self, x: np.ndarray) -> np.ndarray:
+        history = self.history
+        runs = history.points(history.succeeded), history.points(history.failed)
+        return chance_of_success(*unit_coordinates(history.domain, x, *runs))
