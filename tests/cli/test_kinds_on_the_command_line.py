@@ -58,6 +58,7 @@ def test_text_and_truth_values_that_repeat_are_inputs(tmp_path, suffix):
     ("cells", "levels"),
     [
         (["steel", "6061", "316L"] * 8, (6061, "316L", "steel")),
+        (["né", "ne\u0301", "oak\0", "oak"] * 6, ("né", "oak")),
         (["TRUE", "false"] * 12, (False, True)),
         (["Na", "K", "N/A", " K "] * 6, ("K", "Na")),
         (["2024-01-05", "2024-01-06"] * 12, None),
@@ -72,12 +73,12 @@ def test_which_text_is_a_category(tmp_path, cells, levels):
     assert ("extra" in runs.inputs) == bool(levels)
 
 
-def test_a_category_is_never_the_guessed_output_and_slips_are_pointed_out(tmp_path):
+def test_a_category_is_never_the_guessed_output_and_slips_are_pointed_out(run):
     frame = RUNS[["span", "stress"]].assign(metal=["Steel", "steel", "tin"] * 8)
-    runs = select_runs(read_table(written(frame, tmp_path / "runs.csv")))
-    assert runs.outputs == ["stress"]
-    assert "may be a result of the runs: metal" in runs.notes[0]
-    assert "'Steel', 'steel' for different levels of metal" in runs.notes[1]
+    result = run("fit", written(frame, Path("runs.csv")), "--effort", "low")
+    warned = " ".join(result.stderr.split())
+    assert "the runs give stress" in warned and "may be a result of the runs: metal" in warned
+    assert "'Steel', 'steel' for different levels of metal" in warned
 
 
 def test_a_table_is_fitted_as_its_frame_is(run, beams):

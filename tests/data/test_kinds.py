@@ -127,6 +127,12 @@ def test_every_container_gives_the_same_runs_and_predictions(s, x):
     assert np.array_equal(s(x), s(DESIGN))
 
 
+def test_runs_without_names_take_those_of_the_domain():
+    runs = Runs.of(DESIGN.points, np.zeros(36), domain=as_domain(DOMAIN))
+    assert runs.inputs == tuple(DOMAIN)
+    assert runs.matched(as_domain({"fuel": "CH4"})).inputs[2].ends == (1, 1)
+
+
 def test_truth_values_labels_and_missing_levels_in_a_frame():
     frame = FRAME[["T"]].assign(tag=[f"r{k}" for k in range(36)], on=FRAME["blades"] > 3)
     frame["fuel"] = FRAME["fuel"].where(np.arange(36) != 4)

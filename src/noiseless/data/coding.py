@@ -8,7 +8,7 @@ import numpy as np
 from ..arguments import is_missing, real_array
 from ..errors import InputError
 from .inputs import REAL, Input, Level
-from .kinds import Category
+from .kinds import Category, tidy
 
 Kinds = tuple[Input, ...]
 
@@ -80,9 +80,9 @@ def repeats(cells: Sequence[Any]) -> bool:
 
 def category_of(cells: Sequence[Any], name: str) -> Category:
     """The levels are sorted, so that the order of the runs cannot matter."""
-    tidy = {_tidied(cell) for cell in _distinct(cells)}
+    levels = {_tidied(cell) for cell in _distinct(cells)}
     try:
-        return Category(sorted(tidy, key=lambda level: (isinstance(level, str), level)))
+        return Category(sorted(levels, key=lambda level: (isinstance(level, str), level)))
     except (InputError, TypeError) as error:
         raise InputError(f"{name} cannot be a category ({error}); leave it out") from None
 
@@ -96,7 +96,7 @@ def _distinct(cells: Sequence[Any]) -> list[Any]:
 
 def _tidied(cell: Any) -> Any:
     if isinstance(cell, str):
-        return cell.strip()
+        return tidy(cell)
     return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
 
 

@@ -1,5 +1,7 @@
 """Inputs that are not plain real numbers: whole numbers, categories and angles."""
 
+import re
+import unicodedata
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -209,6 +211,8 @@ class Category(Input):
             return np.nan
         if cell in self.levels:
             return self.levels.index(cell)
+        if isinstance(cell, str) and tidy(cell) in self.levels:
+            return self.levels.index(tidy(cell))
         alike = [k for k, level in enumerate(self.levels) if _plain(level) == _plain(cell)]
         if len(alike) != 1:
             raise InputError(f"{name} has no level {cell!r}; its levels are {self._known}")
@@ -265,9 +269,21 @@ def _as_levels(given: Any) -> tuple[Level, ...]:
 _ENDLESS = (-np.inf, np.inf)
 
 
+def near_twins(levels: tuple[Level, ...]) -> list[Level]:
+    """Those that differ from another only in case, spacing or a final stop, as slips do."""
+    keys = [re.sub(r"[ _]|[.,;]$", "", str(_plain(level))) for level in levels]
+    return [level for level, key in zip(levels, keys, strict=True) if keys.count(key) > 1]
+
+
+def tidy(text: str) -> str:
+    """Without the differences that nobody can see: padding, control codes, composed accents."""
+    visible = (char for char in " ".join(text.split()) if unicodedata.category(char) != "Cc")
+    return unicodedata.normalize("NFC", "".join(visible).strip(" \u200b\ufeff"))
+
+
 def _plain(level: Any) -> str | float:
     """What is left of a level when its type, case and padding are ignored."""
-    text = str(level).strip().casefold()
+    text = unicodedata.normalize("NFKC", tidy(str(level))).casefold()
     try:
         return float({"true": "1", "false": "0"}.get(text, text))
     except ValueError:

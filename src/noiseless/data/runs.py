@@ -1,5 +1,6 @@
 """A table of runs, as it was given."""
 
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,12 +11,13 @@ import numpy as np
 from ..arguments import cell_array, with_names
 from ..compute import memory
 from ..domains import Domain, Independent, default_names
-from ..errors import InputError
+from ..errors import AccuracyWarning, InputError
 from ..frames import categorical_columns, check_same_order, named_columns
 from ..wording import listed
 from .coding import Kinds, category_of, encode, is_text, repeats
 from .gradients import as_gradients, gradients_in
 from .inputs import REAL, Input, LogUniform
+from .kinds import near_twins
 from .scaling import Scaling
 
 MOST_RUNS = 20_000_000
@@ -52,7 +54,8 @@ class Runs:
     ) -> Self:
         """Copies of x and y, with the names that they carry unless others are given.
 
-        The kind of each input is the domain's. Otherwise text and `categories` are categories.
+        Inputs that have none take the domain's. So do their kinds, and where it gives none, text
+        and `categories` are categories.
         """
         points, inputs = with_names(x, "x", inputs, cell_array)
         values, outputs = with_names(y, "y", outputs)
@@ -74,6 +77,8 @@ class Runs:
         for name, array in (("y", values), ("rows", numbers)):
             if len(array) != n:
                 raise InputError(f"x has {n} rows but {name} has {len(array)}")
+        if inputs is None and domain and domain.dim == points[0].size:
+            inputs = None if domain.names == default_names("x", domain.dim) else domain.names
         names, cells = _names(inputs, "x", points[:1].size, "inputs"), points.reshape(n, -1)
         declared = _declared(domain, names, inputs is not None)
         categories = [categories] if isinstance(categories, str) else categories
@@ -204,7 +209,11 @@ def _kind(column: np.ndarray, name: str, declared: Input | None, is_category: bo
         return declared
     cells = column.tolist() if is_category or column.dtype == object else []
     if is_category or (is_text(cells) and declared is None and repeats(cells)):
-        return category_of(cells, f"x: {name}")
+        category = category_of(cells, f"x: {name}")
+        if twins := listed(map(repr, near_twins(category.levels))):
+            doubt = f"Took {twins} for different levels of {name}. If not, spell them alike."
+            warnings.warn(doubt, AccuracyWarning, stacklevel=5)
+        return category
     return None if declared is None and is_text(cells) else REAL
 
 

@@ -123,7 +123,7 @@ def select_runs(
         for k, column in enumerate(x_columns)
         if column in nominal
     }
-    notes += _missing_cells(table, numeric) + _doubts_about_levels(levels)
+    notes += _missing_cells(table, numeric)
     gradients = {table.name(k): table.numbers([k], missing)[:, 0] for k in slopes} or None
     return Selection(
         x, y, names[:d], names[d:], table.rows, unused, notes, tuple(guessed), levels, gradients
@@ -157,17 +157,6 @@ def _is_category(table: Table, column: int, is_named: bool = False) -> bool:
     cells = table.columns[column].levels()
     count = len(set(cells) - {None})
     return (is_named or count > 1) and count <= MOST_LEVELS and is_text(cells) and repeats(cells)
-
-
-def _doubts_about_levels(levels: dict[str, tuple[Any, ...]]) -> list[str]:
-    notes = []
-    for name, each in levels.items():
-        uses = Counter(str(level).casefold() for level in each)
-        if alike := [repr(level) for level in each if uses[str(level).casefold()] > 1]:
-            notes.append(
-                f"Took {listed(alike)} for different levels of {name}. If not, spell them alike."
-            )
-    return notes
 
 
 def unusable_columns(table: Table) -> dict[int, str]:
