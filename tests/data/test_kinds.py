@@ -158,7 +158,7 @@ def test_a_surrogate_takes_and_gives_names_in_every_method(s):
     assert np.allclose(s(batch), thrust(batch), atol=0.02)
     assert s(batch[0]) == s.objective()(batch[0]) == pickle.loads(pickle.dumps(s))(batch[0])
     assert np.allclose(s.covariance(batch).diagonal(), s.std(batch) ** 2)
-    assert s.gradient(s.x[0])[0] == pytest.approx(1, 0.02)
+    assert np.allclose(s.gradient(s.x[0])[[0, 2]], [1, 0], atol=0.02)
     more = s.add(batch, thrust(batch))
     assert more.x[-3:].tolist() == batch.tolist() and more.levels == {"fuel": tuple(HEAT)}
     with ThreadPoolExecutor(1) as pool:

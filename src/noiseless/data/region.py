@@ -23,7 +23,7 @@ from .exclusions import (
     within_arcs,
     within_discs,
 )
-from .inputs import Input
+from .inputs import REAL, Input
 from .kinds import Category
 from .long_form import LongForm
 from .relations import Relation, projected, relations_among
@@ -31,6 +31,7 @@ from .scaling import Scaling, tree_of
 
 _UNLIKELY = 12.0  # a place is avoided if even filling would leave it empty with chance exp(-this)
 _MOST_EXAMINED = 20_000
+_MOST_COUNTS = 24  # distinct whole values, beyond which an input was only rounded
 _MOST_HOLLOW = 12  # inputs among which holes are looked for, two at a time
 _LEAST_HOLE = 0.02  # of the square of two inputs
 _WIDE_ARC = 3  # times the next widest between the runs
@@ -83,6 +84,14 @@ class Region:
         """The values of a switch as whole numbers, in the order in which the runs come to them."""
         values, first = np.unique(self.x[:, k], return_index=True)
         return values[np.argsort(first)].astype(int)
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """Plain inputs that look like a number of things: always whole, and with a few levels."""
+        most = min(_MOST_COUNTS, len(self._sample) / 2)
+        few = [1 < len(values) <= most and not (values % 1).any() for values, _ in self._levels]
+        plain = [kind == REAL for kind in self.kinds] or True
+        return np.array(few) & plain & (np.maximum(-self.low, self.high) < 2**52)
 
     @cached_property
     def switches(self) -> np.ndarray:

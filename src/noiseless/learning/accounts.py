@@ -132,9 +132,12 @@ def _untested(assessed: Assessment) -> Iterator[str]:
         gap = f"The runs keep to levels of {listed(counts, 12)}, and between those it is untested"
     else:
         gap = "The runs keep to a surface, and the rest of the domain is untested"
+    remedy = ", and `suggest` gives more such runs"
+    if counted_inputs := listed(names[k] for k in inputs if region.counts[k]):
+        remedy = f". If {counted_inputs} can only be whole, declare that in the domain instead"
     yield (
-        f"{gap}. The estimate is cautious there. A run at {_worst_place(assessed)} would test it, "
-        f"and `suggest` gives more such runs."
+        f"{gap}. The estimate is cautious there. A run at {_worst_place(assessed)} would test "
+        f"it{remedy}."
     )
 
 

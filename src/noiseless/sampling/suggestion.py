@@ -7,7 +7,6 @@ import numpy as np
 
 from ..arguments import as_points, whole
 from ..compute.threads import serial_blas, slices
-from ..data.inputs import REAL
 from ..data.kinds import Integer
 from ..data.region import Region
 from ..domains import Domain, as_domain
@@ -23,7 +22,6 @@ from .uncertainty import Candidates, Uncertainty, uncertainty_of
 _POOL = 2048
 _VALUES_PER_BLOCK = 2**22
 _MOST_BY_GAIN = 256  # later points of a batch rest on too many unseen values, and only fill gaps
-_MOST_COUNTS = 24  # distinct whole values, beyond which an input was only rounded
 _MOST_PARTS = 4  # the separately fitted outputs that have a say; the least accurate are taken
 
 
@@ -112,19 +110,9 @@ def _completed(fitted: Fitted, domain: Domain) -> Domain:
         return fitted.runs.matched(domain, own.inputs)
     rest = [
         Integer(*law.ends) if is_count else law
-        for law, is_count in zip(fitted.runs.covered, _counts(fitted.region()), strict=True)
+        for law, is_count in zip(fitted.runs.covered, fitted.region().counts, strict=True)
     ]
     return fitted.runs.matched(domain, rest)
-
-
-def _counts(region: Region) -> np.ndarray:
-    """Which plain inputs look like a number of things: whole in every run, with a few levels."""
-    x = region.x
-    counts = (x == np.round(x)).all(axis=0) & (np.abs(x).max(axis=0) < 2**52)
-    for k in np.flatnonzero(counts).tolist():
-        few = 1 < len(np.unique(x[:, k])) <= min(_MOST_COUNTS, len(x) / 2)
-        counts[k] = few and region.kinds[k] == REAL
-    return counts
 
 
 def _around(region: Region, size: int, rng: np.random.Generator, taken: np.ndarray) -> Pool:
@@ -134,7 +122,7 @@ def _around(region: Region, size: int, rng: np.random.Generator, taken: np.ndarr
         a, b = region.x[rng.integers(len(region.x), size=(2, size))]
         free = ~region.stepped & [kind.is_continuous for kind in region.kinds]
         points = np.vstack([points, a + rng.random((size, 1)) * (b - a) * free])
-    if (counts := _counts(region)).any():
+    if (counts := region.counts).any():
         rounded = np.where(counts, np.round(points), points) + 0.0
         rounded = rounded[~region.is_off_surface(rounded)]
         # Runs that fill a whole lattice are a grid, and what is left to test lies between them.
