@@ -30,8 +30,12 @@ class Target:
         low, high = task.sites.scaling.low, task.sites.scaling.high
         even, every = task.sites.scaling.bends, task.sites.scaling.physical_bends
         every = np.where(every > np.log(1.5), every, 0)  # the rest are nearly linear
-        # They are rounded, so that units cannot steer the search.
-        options = (np.round(bends * 2**16) / 2**16 for bends in (even, every, 0 * even))
+        choices = np.array([even, every, 0 * even])
+        if task.is_guided:  # an output is a multiple of its guide only if both are seen alike
+            is_logged = transform.name == "log" and low[-1] * high[-1] > 0
+            choices[0, -1] = np.log(high[-1] / low[-1]) if is_logged else 0
+            choices[1, -1] = choices[0, -1]
+        options = np.round(choices * 2**16) / 2**16  # so that units cannot steer the search
         scales = tuple(
             dict.fromkeys(tuple(bends.tolist()) * bool(bends.any()) for bends in options)
         )
@@ -92,4 +96,13 @@ def transforms_for(task: Task) -> list[Transform]:
         return [log]
     # Over a narrow range the logarithm is nearly linear, and only adds rounding.
     worthwhile = wanted == "auto" and one_sign and np.abs(y).max() > 1.2 * np.abs(y).min()
+    if task.is_guided:  # the guide shows a change of sign that a few runs may have missed
+        worthwhile = worthwhile and not _changes_sign_elsewhere(task)
     return [Transform(), log] if worthwhile else [Transform()]
+
+
+def _changes_sign_elsewhere(task: Task) -> bool:
+    at_runs = task.x[:, -1]
+    return bool(
+        keeps_sign(at_runs) and not keeps_sign(np.append(at_runs, task.sites.probes[:, -1]))
+    )

@@ -141,7 +141,7 @@ class Task:
         """Each is a function of one of the inputs, its source, with these rates at the runs."""
         jacobian = self._jacobian[:, sources] * rates[..., None] if self.slopes else None
         inputs = tuple(self.inputs[k] for k in sources)
-        return replace(self, sites=sites, inputs=inputs, jacobian=jacobian)
+        return replace(self, sites=sites, inputs=inputs, jacobian=jacobian, is_guided=False)
 
     def of_output(self, k: int, settings: Settings) -> "Task":
         gradients = None if self.gradients is None else self.gradients[:, [k]]

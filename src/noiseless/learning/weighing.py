@@ -26,18 +26,15 @@ def weighed(ranking: list[Assessment]) -> Assessment:
     best, task = ranking[0], ranking[0].task
     if best.error[0] < 10 * ROUNDING_LEVEL or task.has_many_runs:
         return best
+    # A kernel that was tuned on some of the runs only stands in for its solve on them all.
+    ranking = [each for each in ranking if len(each.model.rows) == len(task.y)] or ranking[:1]
+    best = ranking[0]
     # Between levels, a model that predicts every held-out run to rounding is the plainest guess.
     for each in ranking:
         if each.held_out_error < ROUNDING_LEVEL and each.loss < _CLEARLY * best.loss:
             return each
-    if len(best.model.rows) < len(task.y):
-        return best
 
-    rivals = [
-        each
-        for each in ranking[1:]
-        if len(each.model.rows) == len(task.y) and each.error < WITHIN_REACH * best.error
-    ]
+    rivals = [each for each in ranking[1:] if each.error < WITHIN_REACH * best.error]
     weights = {each: (best.loss / each.loss) ** _SHARPNESS for each in (best, *rivals)}
     kept = [each for each in weights if weights[each] > _LEAST_WEIGHT][:_MOST_MEMBERS]
     if len(kept) == 1:  # a second opinion shows where the best is surer than it should be

@@ -39,14 +39,11 @@ def openings(target: Target) -> Iterator[Proposal]:
     lengths = np.log(np.sqrt(rough.dim) * np.array([0.04, 0.12, 0.35, 1]))
     starts = [{("ridge", 0): np.array(-14.0), ("length", 0): length} for length in lengths]
     if target.is_guided:
-        yield classical(target), [{**start, ("trend", 0): t} for start in starts for t in _TRENDS]
+        # First the classical model: a multiple of the guide, which may vary, plus a difference.
+        sized = [{**start, ("trend", 0): sizes} for start in starts for sizes in _TRENDS]
+        yield replace(rough, trend=True, affine=True), sized
     yield smooth, starts
     yield rough, starts
-
-
-def classical(target: Target) -> Family:
-    """A multiple of the guiding input, which may vary, plus a smooth difference."""
-    return replace(tame(target), terms=(Term(("Gaussian",)),), trend=True, affine=True)
 
 
 def toggle_trend(trial: Trial) -> Iterator[Proposal]:
