@@ -17,9 +17,14 @@ def bounds_of(assessed: Assessment) -> tuple[tuple[float, float] | None, list[st
     for side, sign in enumerate((1, -1)):
         if np.isinf(bounds[side]) and (floor := _floor(assessed, sign)) is not None:
             bounds[side] = sign * floor + 0.0
+            seen = (
+                f"The runs rest on a {'floor' if sign > 0 else 'ceiling'} near {bounds[side]:.6g}"
+            )
+            if assessed.task.spans_decades and floor > 0:
+                seen = "The runs span decades and have one sign"
             notes.append(
-                f"The runs rest on a {'floor' if sign > 0 else 'ceiling'} near {bounds[side]:.6g}, "
-                f"so predictions and intervals keep to it. That is a guess; `bounds` overrules it."
+                f"{seen}, so predictions and intervals keep to it. That is a guess; a finite bound "
+                f"in `bounds` overrules it."
             )
     return (None if np.isinf(bounds).all() else (bounds[0], bounds[1])), notes
 

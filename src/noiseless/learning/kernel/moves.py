@@ -41,7 +41,7 @@ def openings(target: Target) -> Iterator[Proposal]:
     if target.is_guided:
         # First the classical model: a multiple of the guide, which may vary, plus a difference.
         sized = [{**start, ("trend", 0): sizes} for start in starts for sizes in _TRENDS]
-        yield replace(rough, trend=True, affine=True), sized
+        yield from ((replace(each, trend=True, affine=True), sized) for each in (smooth, rough))
     yield smooth, starts
     yield rough, starts
 
