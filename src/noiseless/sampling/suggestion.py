@@ -109,7 +109,7 @@ def _completed(fitted: Fitted, domain: Domain) -> Domain:
     if (own := fitted.settings.domain) and own.inputs:
         return fitted.runs.matched(domain, own.inputs)
     rest = [
-        Integer(*law.ends) if is_count else law
+        Integer(*map(round, law.ends)) if is_count else law
         for law, is_count in zip(fitted.runs.covered, fitted.region().counts, strict=True)
     ]
     return fitted.runs.matched(domain, rest)
