@@ -27,6 +27,7 @@ nav:
       - scale.md
       - report.md
       - sensitivity.md
+      - optimise.md
       - calibrate.md
       - probability.md
       - export.md

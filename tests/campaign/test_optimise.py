@@ -1,13 +1,18 @@
 """Campaigns for the best design: what they find, and what they say when there is none."""
 
 import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
 import noiseless as nl
+from noiseless.campaign.study import read_study
 
+EXAMPLE = Path(__file__).parents[2] / "examples" / "amplifier"
 SQUARE = [(-1, 1), (-1, 1)]
 
 
@@ -144,3 +149,20 @@ def test_a_faulty_goal_is_refused_before_any_run(bench, table, message):
     with pytest.raises(nl.InputError, match=message):
         nl.run_study(study)
     assert not bench.journal.exists()
+
+
+@pytest.mark.skipif(not shutil.which("ngspice"), reason="needs ngspice")
+def test_the_example_drives_ngspice_to_a_design_within_its_limits(tmp_path):
+    shutil.copytree(EXAMPLE, tmp_path / "here", ignore=shutil.ignore_patterns("study.[jrn]*"))
+    study = replace(read_study(tmp_path / "here/study.toml"), max_runs=14, effort="low")
+    best = nl.run_study(study)
+    _, droop, power, headroom = best.y
+    assert droop <= 3 and power <= 20 and headroom >= 3
+    # A stage's gain is at most its load over the resistance left in its emitter.
+    _, collector, _, feedback = best.x
+    assert 20 < best.value < 20 * np.log10(1 / (1 / collector + 1e-4) / feedback)
+
+
+def test_the_example_has_a_sound_goal():
+    study = read_study(EXAMPLE / "study.toml")
+    assert len(study.goal.of(study).keywords["posing"](list(study.recipe.readers)).limits) == 3

@@ -27,6 +27,9 @@ Posing = Callable[[Sequence[str]], Problem]  # of the outputs' names
 
 OPTIMAL = Verdict("no run is expected to gain more than the tolerance", reached=True)
 SCATTERED = Verdict("what is left to gain is lost in the simulator's own scatter", reached=True)
+UNBEATEN = Verdict(
+    "the best run is a local optimum that a long search has not beaten", reached=True
+)
 INFEASIBLE = Verdict("no design is likely to meet the limits")
 FLAT = Verdict("the objective has never varied")
 
@@ -38,6 +41,7 @@ _NEAR_ZERO = 1e-4  # of the objective's deviation: a best value that gives no sc
 # These are empirical; benchmarks/optimise.py measures what they deliver.
 _KEPT = 0.3  # of the gain that a descent promised
 _STALLED = 0.03  # of the objective's deviation: a promise so small that the slopes are in doubt
+_SEARCH = 10  # fruitless runs for each input, after which the best is taken to be global
 _POLISH = 10  # descents are cheap, and so go on to this fraction of the tolerance
 
 
@@ -66,7 +70,9 @@ class Best(Goal[Optimum]):
             return FLAT if len(self.history.succeeded) >= _SEARCHED else None
         patience = self._varying + 2
         tested = [each.figures.get("step") == "test" for each in rounds[-patience:]]
-        return self._settled() if tested == [True] * patience else None
+        if tested == [True] * patience:
+            return self._settled()
+        return UNBEATEN if self._is_unbeaten(rounds) else None
 
     def next_round(self, left: int, workers: int) -> Round:
         rounds, usable = self.history.rounds, len(self.history.succeeded)
@@ -99,6 +105,10 @@ class Best(Goal[Optimum]):
                 point = (prospect.exploration(pending) if len(pending) else exploration).point
         points = self._spread(step is None) if point is None else point[None]
         return points, np.ones(len(points))
+
+    def model(self) -> Surrogate:
+        """The answer does not rest on it, and a wider search would cost more than all the rest."""
+        return self.history.model(effort="" if self.history.settings.effort == "high" else "low")
 
     def outlook(self) -> str:
         if not self.history.succeeded:
@@ -210,6 +220,15 @@ class Best(Goal[Optimum]):
         return (
             SCATTERED if max(prospect.descent.gain, exploration.gain) < prospect.scatter else None
         )
+
+    def _is_unbeaten(self, rounds: list[Round]) -> bool:
+        """A rough model goes on expecting gains far away, however often it finds none."""
+        span = _SEARCH * max(self._varying, 3)
+        if len(rounds) < span or (earlier := rounds[-span].figures.get("best")) is None:
+            return False
+        prospect = self._prospect()[0]
+        gained = earlier - prospect.problem.cost(prospect.y)[prospect.best]
+        return max(gained, _POLISH * prospect.descent.gain) <= self._negligible
 
     def _step(self, best: float | None) -> str:
         """Descents go on for as long as they keep their promise, and otherwise take turns."""

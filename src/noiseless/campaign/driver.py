@@ -29,7 +29,6 @@ class Status:
     forecast: Forecast | None  # None unless the goal is a tolerance
     ended: tuple[Run, ...] = ()  # the runs that have ended since the last status
     outlook: str = ""  # the forecast or the answer so far, in words
-    rounds: int = 0  # that have closed
 
     def __str__(self) -> str:
         runs = (
@@ -163,7 +162,6 @@ class Driver:
             forecast=forecast,
             ended=ended,
             outlook="Waiting for workers." if waiting else self.goal.outlook(),
-            rounds=sum(each.until is not None for each in self.history.rounds),
         )
         self._progress(status)
 

@@ -66,12 +66,13 @@ class History:
         """Of the runs that succeeded, (n, m)."""
         return values_of(self.succeeded).reshape(len(self.succeeded), self.journal.width or 1)
 
-    def model(self, seen: int | None = None, relative: bool = False) -> Surrogate:
+    def model(self, seen: int | None = None, relative: bool = False, effort: str = "") -> Surrogate:
         """Of the first so many runs that succeeded, or of all, as `fit` would make it.
 
-        If `relative`, it is chosen for the error of ln(prediction / truth).
+        If `relative`, it is chosen for the error of ln(prediction / truth). An `effort` overrules
+        the campaign's.
         """
-        return self._remembered(self._full_fit, self.succeeded[:seen], relative)
+        return self._remembered(self._full_fit, self.succeeded[:seen], relative, effort)
 
     def quick_model(
         self, seen: int | None = None, plain: Sequence[int] = (), only: Sequence[int] = ()
@@ -105,11 +106,11 @@ class History:
         gradients = gradients_of(runs, len(table.outputs))
         return table.with_gradients(gradients), replace(settings, domain=self.domain)
 
-    def _full_fit(self, runs: list[Run], relative: bool) -> Fitted:
+    def _full_fit(self, runs: list[Run], relative: bool, effort: str) -> Fitted:
         table, settings = self._table(runs)
 
         def fitted(transform: Any) -> Surrogate:
-            own = replace(settings, transform=transform)
+            own = replace(settings, transform=transform, effort=effort or settings.effort)
             return Surrogate(fit_runs(table, own, precedents=self._precedents))
 
         if relative:

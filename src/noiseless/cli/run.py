@@ -93,7 +93,7 @@ def _reporter(study: "Study", display: Callable[[str, float], None]) -> Callable
                 folder = run_folder(study.folder, each.number)
                 warn(f"Run {each.number} failed: {each.outcome.failure}. See {folder}.")
         display(str(status), (status.succeeded + status.failed) / status.max_runs)
-        stage = len(status.forecast.runs) if status.forecast else status.rounds, status.outlook
+        stage = len(status.forecast.runs) if status.forecast else 0, status.outlook
         if not sys.stderr.isatty() and stage != logged:
             logged = stage
             tell(str(status))
