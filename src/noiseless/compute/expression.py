@@ -189,6 +189,13 @@ def maximum(a: Term, b: Term) -> Expression:
     return if_positive(as_expression(a) - b, a, b)
 
 
+def hypot(a: Term, b: Term) -> Expression:
+    """The root of a^2 + b^2, safe from overflow and underflow."""
+    a, b = abs(as_expression(a)), abs(as_expression(b))
+    large, ratio = maximum(a, b), minimum(a, b) / maximum(a, b)
+    return if_positive(abs(a - b), large * (1 + ratio * ratio).sqrt(), (a + b) * 0.5**0.5)
+
+
 def in_order(outputs: Iterable[Expression]) -> list[Expression]:
     """Every node under the outputs, each after its operands.
 

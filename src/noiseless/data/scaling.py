@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..compute.expression import Expression, maximum, minimum
-from ..kernels.charts import Chart, Circle, Levels, Straight
+from ..kernels.charts import Chart, Circle, Levels, Straight, entry
 from .inputs import Input
 
 _MOST_EXAMINED = 4096
@@ -98,6 +98,17 @@ class Scaling:
             ratio = x[k] / self.low[k]
             t[k] = (maximum(ratio, 0.1).log() + minimum(10 * ratio - 1, 0)) / self.bends[k]
         return list(t)
+
+    def spatial_formulas(self, x: np.ndarray, metric: np.ndarray, inputs: Any) -> list[Expression]:
+        """`spatial` of these inputs of one point of symbols, which is not yet scaled."""
+
+        def places(chart: Chart, t: Expression) -> list[Expression]:
+            if not chart.count:
+                return chart.coordinates(t)
+            return [entry(row, t) for row in chart.spatial(np.arange(chart.count)).T.tolist()]
+
+        t, pairs = self.formulas(x), zip(inputs, metric.tolist(), strict=True)
+        return [weight * each for k, weight in pairs for each in places(self.chart(k), t[k])]
 
     def rates(self, x: np.ndarray) -> np.ndarray:
         """The derivatives of `unit`, at points among the runs."""

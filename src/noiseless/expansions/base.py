@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..compute.doubledouble import Precision
+from ..compute.expression import Untraceable
 from ..kernels import Warp
 from .covariance import Covariance
 from .lowered import Step
@@ -52,6 +53,10 @@ class Expansion:
     def lowered(self, x: Step) -> Step:
         """The m functions of the d columns of x, in the form that exporters read."""
         raise NotImplementedError
+
+    def lowered_variance(self, x: Step) -> Step:
+        """`variance` in that form. Without it, a report's page approximates the intervals."""
+        raise Untraceable(f"a {type(self).__name__} has no lowered variance")
 
     def structure(self) -> Structure:
         """What means and Sobol indices can use of its form. They are right without it."""

@@ -7,7 +7,8 @@ import numpy as np
 from ..compute.doubledouble import Precision
 from .base import Expansion
 from .covariance import Covariance
-from .lowered import Step, applied, joined
+from .lowered import Linear, Step, applied, joined
+from .lowered_errors import rate
 from .spectrum import LearnedSpectrum
 
 
@@ -49,6 +50,16 @@ class Chained(Expansion):
     def lowered(self, x: Step) -> Step:
         return self.outer.lowered(joined(x, self.source.lowered(x)))
 
+    def lowered_variance(self, x: Step) -> Step:
+        guess = Linear(self.source.lowered(x), np.ones((1, 1)), np.zeros(1))  # a step of its own
+        extended = joined(x, guess)
+        return applied(
+            lambda own, slope, passed: own + (self.gain * slope) ** 2 * passed,
+            self.outer.lowered_variance(extended),
+            rate(self.outer.lowered(extended), guess),
+            self.source.lowered_variance(x),
+        )
+
     def spectrum(self) -> LearnedSpectrum:
         return self.outer.spectrum()
 
@@ -85,6 +96,10 @@ class Corrected(Expansion):
     def lowered(self, x: Step) -> Step:
         steps = self.source.lowered(x), self.difference.lowered(x)
         return applied(lambda source, difference: self.factor * source + difference, *steps)
+
+    def lowered_variance(self, x: Step) -> Step:
+        steps = self.source.lowered_variance(x), self.difference.lowered_variance(x)
+        return applied(lambda source, difference: self.factor**2 * source + difference, *steps)
 
     def spectrum(self) -> LearnedSpectrum:
         return self.difference.spectrum()

@@ -1,14 +1,17 @@
 """A curve for each run: functions of one input, with weights that are functions of the others."""
 
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 from scipy.special import binom
 
 from ..compute.doubledouble import Precision
+from ..compute.expression import Expression, maximum, minimum
 from .base import Expansion
 from .covariance import Covariance
-from .lowered import Linear, Step, applied, joined
+from .lowered import Linear, Segments, Step, applied, joined
+from .lowered_errors import sum_of_squares
 from .spectrum import LearnedSpectrum
 from .spline import Spline
 
@@ -94,6 +97,25 @@ class Curves(Expansion):
         shapes = self.shapes.lowered(x[self.along])
         terms = applied(lambda w, s: w * s, weights, shapes[np.arange(1, shapes.width)])
         return Linear(joined(shapes[0], terms), np.ones((shapes.width, 1)), np.zeros(1))
+
+    def lowered_variance(self, x: Step) -> Step:
+        others, knots = x[np.delete(np.arange(x.width), self.along)], self.shapes.knots
+        u, gaps = applied(self.shapes.coordinate.formula, x[self.along]), np.diff(knots)[:, None]
+        within = applied(lambda u: minimum(maximum(u, knots[0]), knots[-1]), u)
+        gains = Segments(within, knots[:-1], self.gains[:-1], np.diff(self.gains, axis=0) / gaps)
+        variances = joined(*(each.lowered_variance(others) for each in self.weights))
+        misses = np.maximum(self.misses[:-1], self.misses[1:])[:, None]
+
+        def interpolation(share: Expression, miss: Expression) -> Expression:
+            arch = 4 * maximum(share * (1 - share), 0) / _HALVING
+            beyond = maximum(abs(share - 0.5) - 0.5, 0)
+            growth = beyond * prod(1 + beyond / (k + 1) for k in range(self.shapes.degree))
+            return miss * (arch + growth)
+
+        shares = Segments(u, knots[:-1], 0 * gaps, 1 / gaps)
+        between = applied(interpolation, shares, Segments(u, knots[:-1], misses, 0 * gaps))
+        across = applied(lambda gain, variance: gain * variance.sqrt(), gains, variances)
+        return sum_of_squares(joined(across, between))
 
     def spectrum(self) -> LearnedSpectrum:
         first = self.weights[0].spectrum()

@@ -15,11 +15,12 @@ from ..errors import InputError
 from ..kernels import Kernel, Warp, Warped
 from ..kernels.evaluators import Evaluator, Traced
 from ..kernels.factors import regularity
-from ..kernels.jets import measured
+from ..kernels.jets import between_jets, measured
 from ..wording import counted
 from .base import Expansion, Misfit, Solution, binary_scale, rms
 from .covariance import Covariance
 from .lowered import CentreSum, Step, joined
+from .lowered_errors import Unexplained, constants
 from .omission import Omission
 from .resummed import Resummed, resummed
 from .spectrum import LearnedSpectrum, kernel_spectrum
@@ -135,6 +136,19 @@ class KernelSum(Expansion):
         cast = Precision.of(cross).cast
         sums = cross @ cast(self.weights).T
         return rounded(sums if self.offset is None else sums + cast(self.offset))
+
+    def lowered_variance(self, x: Step) -> Step:
+        """In float64, which is far quicker, if the ridge keeps rounding out of its first digits."""
+        rounding = least_ridge(len(self.ridge), Precision.FLOAT64)
+        is_clear = (self.ridge > 1000 * rounding * self.evaluator.diagonal(self.centres)).all()
+        precision = Precision.FLOAT64 if is_clear else self.system.precision
+        return self._unexplained(x, self.kernel.expression(x.width), self.centres, precision)
+
+    def _unexplained(
+        self, row: Step, formula: Expression, rows: np.ndarray, precision: Precision
+    ) -> Step:
+        trend = None if self.offset is None else self._measured.trend
+        return Unexplained(row, formula, rows, self.ridge, trend, precision)
 
     def covariance(self, x: np.ndarray) -> Covariance:
         prior = Covariance.prior(self.kernel, x, self.system.precision)
@@ -252,6 +266,11 @@ class HermiteSum(KernelSum):
         padded = x[np.minimum(np.arange(term.dim), x.width - 1)]
         pairs = zip(jets, self._offsets, strict=True)
         return joined(*(CentreSum(padded, term.expression, y, ones, c) for y, c in pairs))
+
+    def lowered_variance(self, x: Step) -> Step:
+        jet = joined(x, constants(np.eye(x.width + 1)[0], x))
+        formula = between_jets(self.kernel.expression(x.width), x.width)
+        return self._unexplained(jet, formula, self._measured.jets, self.system.precision)
 
     def structure(self) -> Structure:
         return Structure(regularity(self.kernel, self.centres), rounding=self._rounding)

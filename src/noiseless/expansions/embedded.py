@@ -88,6 +88,9 @@ class Embedded(Expansion):
     def variance(self, x: np.ndarray) -> np.ndarray:
         return self.inner.variance(self.embedding(x))
 
+    def lowered_variance(self, x: Step) -> Step:
+        return self.inner.lowered_variance(self.embedding.lowered(x))
+
     def covariance(self, x: np.ndarray) -> Covariance:
         return self.inner.covariance(self.embedding(x))
 

@@ -7,6 +7,7 @@ from functools import reduce
 import numpy as np
 
 from ..compute.doubledouble import Precision
+from ..compute.expression import Expression
 from ..kernels import Warp
 from ..kernels.factors import Regularity
 from .base import Expansion
@@ -89,6 +90,19 @@ class Ensemble(Expansion):
             ),
             *(member.expansion.lowered(x) for member in self.members),
         )
+
+    def lowered_variance(self, x: Step) -> Step:
+        mean = self.lowered(x)
+
+        def share(m: Member) -> Step:
+            def formula(z: Expression, variance: Expression, mean: Expression) -> Expression:
+                gain = m.amplitude / self.unit * m.transform.slope_formula(z)
+                scatter = (m.transform.formula(z) - mean) / self.unit
+                return m.weight * (gain**2 * variance + scatter**2)
+
+            return applied(formula, m.expansion.lowered(x), m.expansion.lowered_variance(x), mean)
+
+        return applied(lambda *shares: sum(shares), *map(share, self.members))
 
     def structure(self) -> Structure:
         parts = [member.expansion.structure() for member in self.members]

@@ -7,6 +7,7 @@ then has low rank, so the fit is solved in the basis itself, by orthogonal facto
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from math import prod
 
 import numpy as np
 from numpy.polynomial.legendre import legder, legvander
@@ -23,6 +24,8 @@ from ..wording import counted
 from .base import Solution, rms
 from .closed_form import ClosedForm
 from .covariance import Covariance
+from .lowered import Linear, Step, applied, of_point
+from .lowered_errors import sum_of_squares
 from .omission import Omission
 from .spectrum import LearnedSpectrum
 from .structure import Factors, Separated, Structure
@@ -135,6 +138,19 @@ class LegendreSeries(ClosedForm):
             direct = np.einsum("ti,ti->i", terms, terms) / len(terms)
             out[rows] = direct + np.einsum("ti,ti->i", white, white)
         return out
+
+    def lowered_variance(self, x: Step) -> Step:
+        def polynomials(k: int) -> Step:
+            top = self.degrees[:, k].max()
+            table = of_point(lambda t: _recurrence(2 * self.warps[k](t[0]) - 1, top), x[k])
+            return table[self.degrees[:, k]]
+
+        products = applied(lambda *factors: prod(factors), *map(polynomials, range(x.width)))
+        norms = np.diag(np.sqrt(np.prod(2.0 * self.degrees + 1, axis=1)))
+        # Both sums of squares are one, that of the triangular factor of their two matrices.
+        both = [norms / np.sqrt(len(norms)), solve_triangular(self.triangle, norms, "T")]
+        factor = np.linalg.qr(np.vstack(both), mode="r")
+        return sum_of_squares(Linear(products, factor.T, np.zeros(len(norms))))
 
     def covariance(self, x: np.ndarray) -> Covariance:
         return Covariance.of_features(self._whitened(warped(x, self.warps))[1].T)

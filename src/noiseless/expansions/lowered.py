@@ -95,7 +95,7 @@ class Columnwise(Step):
 
 
 @dataclass(frozen=True, eq=False)
-class _Function(Step):
+class Whole(Step):
     """A step that reads all the columns of one source at once."""
 
     source: Step
@@ -106,7 +106,7 @@ class _Function(Step):
 
 
 @dataclass(frozen=True, eq=False)
-class Linear(_Function):
+class Linear(Whole):
     """source @ matrix + offset."""
 
     matrix: np.ndarray
@@ -118,7 +118,7 @@ class Linear(_Function):
 
 
 @dataclass(frozen=True, eq=False)
-class CentreSum(_Function):
+class CentreSum(Whole):
     """offset + the sum over j of weights_j formula(source, centres_j), in their precision."""
 
     formula: Expression  # in the leaves X and Y
@@ -132,7 +132,7 @@ class CentreSum(_Function):
 
 
 @dataclass(frozen=True, eq=False)
-class Segments(_Function):
+class Segments(Whole):
     """Of one column: the line from the last knot that is not beyond it, or else the first."""
 
     knots: np.ndarray  # (n,), rising
@@ -145,7 +145,7 @@ class Segments(_Function):
 
 
 @dataclass(frozen=True, eq=False)
-class Blend(_Function):
+class Blend(Whole):
     """A sum over centres for each cell of a partition, weighted by the partition."""
 
     partition: Partition  # of the coordinates (source - origin) * scale
@@ -170,6 +170,12 @@ def applied(function: Callable[..., Term], *sources: Step) -> Step:
     if formula.op is Op.X and len(sources) == 1:
         return sources[0]
     return Columnwise(formula, sources, max(widths))
+
+
+def of_point(formulas: Callable[[np.ndarray], Iterable[Term]], x: Step) -> Step:
+    """A column for each of the formulas that a function makes from the columns of x as symbols."""
+    point = tuple(x)
+    return joined(*(Columnwise(as_expression(f), point) for f in formulas(symbols(Op.X, x.width))))
 
 
 def joined(*sources: Step) -> Step:

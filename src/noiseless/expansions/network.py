@@ -13,6 +13,8 @@ import numpy as np
 from ..compute.expression import Expression, minimum
 from ..kernels import Warp
 from .closed_form import ClosedForm
+from .lowered import Step
+from .lowered_errors import constants
 from .spectrum import LearnedSpectrum
 
 
@@ -63,6 +65,9 @@ class Network(ClosedForm):
         an ensemble shows.
         """
         return np.zeros(len(x))
+
+    def lowered_variance(self, x: Step) -> Step:
+        return constants(np.zeros(1), x)
 
     def cost(self) -> float:
         return float(sum(layer.size + 10 * len(layer) for layer in self.layers))

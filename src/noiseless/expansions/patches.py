@@ -7,12 +7,14 @@ import numpy as np
 from propcache.api import cached_property
 
 from ..compute.doubledouble import DoubleDouble, Precision, rounded
+from ..compute.expression import Expression, hypot, maximum, minimum
 from ..compute.threads import slices, spread
 from ..data.observations import Observations
 from ..kernels import Kernel
 from . import dense
 from .base import Expansion, rms
-from .lowered import Blend, Step
+from .lowered import Blend, Step, applied, of_point
+from .lowered_errors import Nearest, cell_weights, constants, total
 from .partition import Partition
 from .spectrum import LearnedSpectrum, kernel_spectrum
 
@@ -98,6 +100,19 @@ class Patchwork(Expansion):
         ratio = np.minimum(self._neighbours.query(t)[0][points] / reach, 1e20)
         shape = ratio * np.maximum(ratio / 2, 1) ** 3
         return np.bincount(points, weights * np.hypot(level * shape, noise)) ** 2
+
+    def lowered_variance(self, x: Step) -> Step:
+        t = of_point(lambda x: (x - self.origin) * self.scale, x)
+        ((distance, _),) = Nearest(t, self._neighbours.data, self.centres[:, :0], 1).neighbours
+
+        def deviation(distance: Any, level: Any, noise: Any, reach: Any) -> Expression:
+            ratio = minimum(distance / reach, 1e20)
+            return hypot(level * ratio * maximum(ratio / 2, 1) ** 3, noise)
+
+        deviations = applied(deviation, distance, *(constants(a, x) for a in self.accuracy.T))
+        weights = cell_weights(self.partition, t)
+        weighted = total(applied(lambda w, a: w * a, weights, deviations))
+        return applied(lambda a, b: (a / b) ** 2, weighted, total(weights))
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,9 @@ class Reduced(Expansion):
     def variance(self, x: np.ndarray) -> np.ndarray:
         return self.coefficients.variance(x)
 
+    def lowered_variance(self, x: Step) -> Step:
+        return self.coefficients.lowered_variance(x)
+
     def covariance(self, x: np.ndarray) -> Covariance:
         return self.coefficients.covariance(x)
 
@@ -97,6 +100,9 @@ class Compressed(Expansion):
 
     def variance(self, x: np.ndarray) -> np.ndarray:
         return self.original.variance(x)
+
+    def lowered_variance(self, x: Step) -> Step:
+        return self.original.lowered_variance(x)
 
     def covariance(self, x: np.ndarray) -> Covariance:
         return self.original.covariance(x)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..compute.expression import Expression, minimum
+from ..compute.expression import Expression, Term, minimum
 
 _LARGEST_EXPONENT = 700.0
 
@@ -69,7 +69,10 @@ class Transform:
 
     def slope(self, z: np.ndarray) -> np.ndarray:
         """dy / dz."""
-        if not self.unit:
-            return np.ones_like(z)
-        odds = np.exp(np.minimum(z, self.ceiling))
+        return self._rate(np.exp(np.minimum(z, self.ceiling))) if self.unit else np.ones_like(z)
+
+    def slope_formula(self, z: Expression) -> Term:
+        return self._rate(minimum(z, self.ceiling).exp()) if self.unit else 1.0
+
+    def _rate(self, odds: Any) -> Any:
         return self.unit * odds / (1 + odds / self.span) ** 2

@@ -12,11 +12,12 @@ from propcache.api import cached_property
 from scipy.linalg import lapack
 
 from ..compute.doubledouble import Precision
+from ..compute.expression import maximum
 from ..data.observations import Observations
 from ..kernels import Brownian
 from ..kernels.factors import Regularity
 from .base import Expansion, Solution, binary_scale
-from .lowered import Segments, Step
+from .lowered import Segments, Step, applied
 from .spectrum import LearnedSpectrum, kernel_spectrum
 from .structure import Structure
 
@@ -62,6 +63,15 @@ class BrokenLine(Expansion):
         forward, backward = self.sweeps
         ahead = np.append(self.knots, np.inf)[piece + 1] - x[:, 0]
         return _pooled(forward[piece] + offset, backward[piece + 1] + ahead)
+
+    def lowered_variance(self, x: Step) -> Step:
+        (forward, backward), ones = self.sweeps, np.ones((len(self.knots), 1))
+        ahead = np.minimum(backward[1:] + np.diff(self.knots, append=np.inf), 1 / _TINY)
+        return applied(
+            lambda a, b: a / (1 + a / maximum(b, _TINY)),
+            Segments(x, self.knots, forward[:, None], ones),
+            Segments(x, self.knots, ahead[:, None], -ones),
+        )
 
     @cached_property
     def sweeps(self) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,6 @@
 """How wrong an expansion may be at each point, as `learning.assessment` measured it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -7,19 +8,41 @@ from typing import Any
 import numpy as np
 from propcache.api import cached_property
 
+from ..compute.expression import Expression, hypot, if_positive, maximum, minimum
 from ..compute.threads import slices
 from ..data.scaling import Scaling, tree_of
+from ..expansions.lowered import Linear, Step, applied, joined, of_point
+from ..expansions.lowered_errors import Nearest, constants
 
 _NEIGHBOURS = 8
 
 
-def tempered(variance: np.ndarray, usual: float) -> np.ndarray:
+def tempered(variance: Any, usual: float, larger: Callable[[Any, Any], Any] = np.maximum) -> Any:
     """The root of the variance, but falling more slowly below its usual size.
 
     A kernel suits the response on the whole, and overstates how much better it does where runs are
     dense. The exponent is empirical.
     """
-    return np.maximum(np.sqrt(variance), variance**0.38 * usual**0.12)
+    return larger(np.sqrt(variance), variance**0.38 * usual**0.12)
+
+
+def _weight(distance: Any, last: Any) -> Any:
+    """Franke and Little's, which vanishes at the last neighbour."""
+    return ((last + 1e-50) / (distance + 1e-50) - 1) ** 2 + 1e-9
+
+
+def neighbours(tree: Any, t: np.ndarray, first: int = 1) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's neighbours from the `first` nearest on, and the weights of a continuous mean."""
+    distance, nearest = tree.query(t, range(first, 1 + min(first + _NEIGHBOURS, tree.n)))
+    return nearest, _weight(distance, distance[:, -1:])
+
+
+def local_mean(t: Step, points: np.ndarray, table: np.ndarray) -> Step:
+    """That mean of a table's rows, lowered."""
+    count = min(1 + _NEIGHBOURS, len(points))
+    distances, rows = zip(*Nearest(t, points, table, count).neighbours, strict=True)
+    weights = [applied(_weight, distance, distances[-1]) for distance in distances]
+    return applied(lambda *a: np.dot(a[:count], a[count:]) / sum(a[:count]), *weights, *rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,13 +69,16 @@ class LocalScale:
 
     def among(self, t: np.ndarray, first: int) -> np.ndarray:
         """A continuous mean over the neighbours of weighted points t, from the `first` nearest."""
-        ranks, out = range(first, 1 + min(first + _NEIGHBOURS, len(self.points))), np.empty(len(t))
+        out = np.empty(len(t))
         for rows in slices(len(t), 2**14):
-            distance, nearest = self._tree.query(self._spatial(t[rows].clip(-1e50, 1e50)), ranks)
-            # Franke and Little's weights, which vanish at the last neighbour.
-            weights = ((distance[:, -1:] + 1e-50) / (distance + 1e-50) - 1) ** 2 + 1e-9
+            places = self._spatial(t[rows].clip(-1e50, 1e50))
+            nearest, weights = neighbours(self._tree, places, first)
             out[rows] = np.sum(weights * self.squares[nearest], axis=1) / weights.sum(axis=1)
         return np.sqrt(out)
+
+    def lowered(self, x: Step) -> Step:
+        t = of_point(lambda x: self.scaling.spatial_formulas(x, self.metric, range(len(x))), x)
+        return applied(np.sqrt, local_mean(t, self._spatial(self.points), self.squares[:, None]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +107,22 @@ class BetweenLevels:
     def __call__(self, x: np.ndarray) -> np.ndarray:
         return self.ceiling * np.sqrt(np.tanh(np.sqrt(self.offsets(x) ** 2 @ self.rates**2)))
 
+    def lowered(self, x: Step) -> Step:
+        (metric, tree), scaling = self._search, self.scaling
+        t = of_point(lambda x: scaling.spatial_formulas(x, metric, self.inputs), x)
+        ((_, run),) = Nearest(t, tree.data, self.points, 1).neighbours
+        pairs = zip(self.inputs, of_point(scaling.formulas, x)[self.inputs], run, strict=True)
+        offsets = joined(*(applied(scaling.chart(k).gap, a, b) for k, a, b in pairs))
+        squares = Linear(applied(lambda a: a * a, offsets), self.rates**2, 0 * self.ceiling)
+
+        def deviation(square: Expression, ceiling: Expression) -> Expression:
+            a = minimum(
+                square.sqrt(), 40
+            )  # tanh(a) is a below 1e-5, where the formula would cancel
+            return ceiling * if_positive(a - 1e-5, 1 - 2 / (1 + (2 * a).exp()), a).sqrt()
+
+        return applied(deviation, squares, constants(self.ceiling, x))
+
 
 @dataclass(frozen=True, eq=False)
 class AtLevels:
@@ -93,6 +135,12 @@ class AtLevels:
     def __call__(self, x: np.ndarray) -> np.ndarray:
         unit = self.sizes.max(axis=0) + 1e-300
         return unit * np.sqrt((x[:, self.inputs] == self.codes) @ (self.sizes / unit) ** 2)
+
+    def lowered(self, x: Step) -> Step:
+        unit, codes = self.sizes.max(axis=0) + 1e-300, constants(self.codes, x)
+        met = applied(lambda t, code: if_positive(abs(t - code), 0, 1), x[self.inputs], codes)
+        squares = Linear(met, (self.sizes / unit) ** 2, 0 * unit)
+        return applied(lambda unit, square: unit * square.sqrt(), constants(unit, x), squares)
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,3 +166,11 @@ class ErrorBars:
     def total(self, x: np.ndarray, calibrated: np.ndarray) -> np.ndarray:
         untested = (part(x) for part in (self.levels, self.rare) if part)
         return np.hypot(calibrated, reduce(np.hypot, untested, self.floor))
+
+    def lowered(self, x: Step, variance: Step) -> Step:
+        """The `total`, given the expansion's variance."""
+        shape = applied(lambda v: tempered(v + self.noise, self.usual, maximum), variance)
+        shape = applied(lambda a, b: a * b, shape, self.local.lowered(x)) if self.local else shape
+        own = Linear(shape, self.amplitude[None], np.zeros(len(self.amplitude)))
+        untested = (part.lowered(x) for part in (self.levels, self.rare) if part)
+        return applied(lambda *each: reduce(hypot, each), own, *untested, constants(self.floor, x))

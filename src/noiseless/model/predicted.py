@@ -6,7 +6,8 @@ import numpy as np
 
 from ..expansions.base import Expansion, rms
 from ..expansions.covariance import Covariance
-from ..expansions.lowered import Linear, Step
+from ..expansions.lowered import Linear, Step, applied
+from ..expansions.lowered_errors import sum_of_squares
 from .response import Posterior
 
 
@@ -44,3 +45,9 @@ class Predicted(Expansion):
 
     def lowered(self, x: Step) -> Step:
         return self.posterior.lowered(Linear(x, self.matrix, self.offset))[self.outputs]
+
+    def lowered_variance(self, x: Step) -> Step:
+        std = self.posterior.lowered_std(Linear(x, self.matrix, self.offset))[self.outputs]
+        return sum_of_squares(
+            applied(lambda std: std / (self.unit * len(self.outputs) ** 0.5), std)
+        )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..compute.doubledouble import rounded
-from ..compute.expression import maximum, minimum
+from ..compute.expression import Untraceable, hypot, maximum, minimum
 from ..compute.threads import slices
 from ..expansions.base import Expansion, excess
 from ..expansions.covariance import Covariance
@@ -57,6 +57,9 @@ class Response:
     def interval(self, x: np.ndarray, deviations: float) -> tuple[np.ndarray, np.ndarray]:
         values, reach = self.values(x), deviations * self.std(x)
         return values - reach, values + reach
+
+    def lowered_interval(self, x: Step, deviations: float) -> tuple[Step, Step]:
+        raise Untraceable(f"a {type(self).__name__} has no lowered interval")
 
     def error_parts(
         self, x: np.ndarray, pool: Pooling
@@ -111,11 +114,40 @@ class Posterior(Response):
         return slopes
 
     def lowered(self, x: Step) -> Step:
-        if self.limits is not None:
-            x = joined(*map(_clipped, x, *self.limits.tolist()))
-        z = self.expansion.lowered(x)
-        y = applied(self.transform.formula, applied(self.damping.formula, z) if self.damping else z)
+        return self._lowered_output(self._lowered_transformed(x))
+
+    def _lowered_free(self, x: Step) -> Step:
+        """The expansion's values at the held point, before any damping."""
+        held = x if self.limits is None else joined(*map(_clipped, x, *self.limits.tolist()))
+        return self.expansion.lowered(held)
+
+    def _lowered_transformed(self, x: Step) -> Step:
+        z = self._lowered_free(x)
+        return applied(self.damping.formula, z) if self.damping else z
+
+    def _lowered_output(self, z: Step) -> Step:
+        y = applied(self.transform.formula, z)
         return _clipped(y, *self.bounds) if self.bounds else y
+
+    def _lowered_spread(self, x: Step) -> Step:
+        total = self.error_bars.lowered(x, self.expansion.lowered_variance(x))
+        z = self._lowered_free(x)
+        if self.damping:
+            damped = self._lowered_transformed(x)
+            total = applied(lambda t, a, b: hypot(t, (a - b) / 2), total, z, damped)
+        if self.limits is not None:
+            total = applied(lambda t, a, b: hypot(t, a - b), total, z, self.expansion.lowered(x))
+        return total
+
+    def lowered_std(self, x: Step) -> Step:
+        stretch = applied(self.transform.slope_formula, self._lowered_transformed(x))
+        return applied(lambda a, b: a * abs(b), self._lowered_spread(x), stretch)
+
+    def lowered_interval(self, x: Step, deviations: float) -> tuple[Step, Step]:
+        steps = self._lowered_transformed(x), self._lowered_spread(x)
+        a = self._lowered_output(applied(lambda z, spread: z - deviations * spread, *steps))
+        b = self._lowered_output(applied(lambda z, spread: z + deviations * spread, *steps))
+        return applied(minimum, a, b), applied(maximum, a, b)
 
     def cost(self) -> float:
         return self.expansion.cost()
@@ -233,3 +265,8 @@ class Stacked(Response):
             *(part.interval(self.seen(x), deviations) for part in self.parts), strict=True
         )
         return np.hstack(low), np.hstack(high)
+
+    def lowered_interval(self, x: Step, deviations: float) -> tuple[Step, Step]:
+        ends = (part.lowered_interval(x[self.active], deviations) for part in self.parts)
+        low, high = zip(*ends, strict=True)
+        return joined(*low), joined(*high)
