@@ -2,6 +2,7 @@
 
 import json
 import textwrap
+from dataclasses import replace
 from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -129,6 +130,7 @@ def fit(
     from noiseless.tables.cross import unfold
     from noiseless.tables.formats import read_table
     from noiseless.tables.names import select_columns
+    from noiseless.tables.origin import origin_of
     from noiseless.tables.runs import select_runs
 
     if model is not None:
@@ -176,7 +178,8 @@ def fit(
             **settings,
         )
     if model is not None:
-        surrogate.save(model)
+        origin = origin_of(cells, runs.unused)
+        noiseless.Surrogate(replace(surrogate.fitted, origin=origin)).save(model)
 
     if as_json:
         summary = {

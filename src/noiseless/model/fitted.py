@@ -7,6 +7,7 @@ import numpy as np
 from propcache.api import cached_property
 
 from ..data.columns import Abscissa, abscissa_of
+from ..data.origin import Origin
 from ..data.region import Region
 from ..data.runs import Runs
 from ..data.settings import Settings
@@ -24,6 +25,7 @@ class Fitted:
     held_out: np.ndarray  # (n, m): each run as predicted without it; NaN where there is none
     deviations: np.ndarray  # (m,): of each output over its usable runs; the unit of relative errors
     answer: dict[str, Any] | None = None  # what its campaign's goal found, as plain data
+    origin: Origin | None = None  # of the runs, if they were read from a file
 
     def region(self) -> Region:
         """That of the runs which were used. It is found anew at each call."""

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from ..compute.expression import Untraceable
+from ..data.origin import Origin
 from ..data.settings import Settings
 from ..domains import Cloud
 from ..errors import AccuracyWarning, InputError
@@ -33,8 +34,9 @@ def write(fitted: Fitted, path: str | os.PathLike[str]) -> None:
         ) from error
     except Mismatch as error:
         raise InputError(f"this model cannot be saved ({error})") from error
-    answer = {"answer": fitted.answer} if fitted.answer else {}
-    archive.write({"format": FORMAT, "version": VERSION, "model": model, **answer}, path)
+    asides = {"answer": fitted.answer, "origin": fitted.origin and fitted.origin._asdict()}
+    asides = {key: value for key, value in asides.items() if value}
+    archive.write({"format": FORMAT, "version": VERSION, "model": model, **asides}, path)
 
 
 def _without_callables(fitted: Fitted) -> Fitted:
@@ -81,7 +83,10 @@ def read(path: str | os.PathLike[str]) -> Fitted:
             fitted = SCHEMA.build(migrated(stored.with_arrays(manifest["model"]), version))
             SCHEMA.describe(fitted, "model()")
             answer = dict(manifest.get("answer", {})) or None
-            return dataclasses.replace(fitted, settings=_with_kinds(fitted), answer=answer)
+            texts = {key: str(text) for key, text in manifest.get("origin", {}).items()}
+            origin = Origin(**texts) if texts else None
+            settings = _with_kinds(fitted)
+            return dataclasses.replace(fitted, settings=settings, answer=answer, origin=origin)
 
 
 def _with_kinds(fitted: Fitted) -> Settings:
