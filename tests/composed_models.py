@@ -25,6 +25,9 @@ class Composed(Response):
     def values(self, x):
         return self.function(x)
 
+    def std(self, x):
+        return np.ones(self.values(x).shape)
+
 
 @cache
 def model(name):

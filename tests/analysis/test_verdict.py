@@ -15,7 +15,7 @@ X = np.linspace(0.05, 1, 12)
     [
         (0.0, "15 digits"),
         (3e-7, "about 6 digits"),
-        (0.02, "1 digit: its error at new points is estimated at 2% "),
+        (0.02, "1 digit: its error at new points is estimated at 2.0e-02 "),
         (0.3, "in outline only"),
         (1.1, "little better than its mean"),
         (np.inf, "cannot be estimated"),

@@ -32,7 +32,7 @@ def test_six_decades_meet_the_tolerance_in_the_true_relative_error():
     assert error / 3 < s.report.relative_error == seen[-1].error < 1e-3
     assert "The tolerance of 0.001 is on the relative error" in s.report.notes[0]
     assert "; relative error" in str(seen[-1])
-    assert str(seen[-1].forecast).startswith("A relative error of 0.001 is met")
+    assert str(seen[-1].forecast).startswith("A relative error of 1.0e-03 is met")
 
 
 def test_each_output_gets_the_transform_with_the_smaller_relative_error():

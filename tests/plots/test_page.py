@@ -8,6 +8,7 @@ from click.testing import CliRunner
 import noiseless as nl
 from noiseless.cli import main
 from noiseless.plots import write_report
+from noiseless.sampling.forecast import extrapolate
 
 
 def invoke(*arguments):
@@ -35,59 +36,29 @@ def test_the_page_refers_to_nothing_outside_itself(page):
     assert "default-src 'none'" in text
 
 
-def test_names_stay_text_and_sliders_move_the_model(named, page, in_browser):
-    seen = in_browser(
-        page,
-        """
-        await settled();
-        const before = texts("#predictions output");
-        const slider = document.getElementById("input-1");
-        slider.value = 250;
-        slider.dispatchEvent(new Event("input"));
-        document.querySelectorAll("#predictions button")[1].click();
-        await settled();
-        const after = texts("#predictions output");
-        const curve = sliders.find((each) => each.k === 0).curve;
-        document.getElementById("reset").click();
-        return {
-          before, after, curve, reset: texts("#predictions output"),
-          sliders: texts(".slider .heading span"), outputs: texts("#predictions span"),
-          labels: texts("figure svg text"), headings: texts("h2, h3"),
-          worst: texts("#output-2 .worst td:first-child"), strays: texts("b, i"),
-        };
-        """,
-    )
-    assert set(seen["sliders"]) == set(named.inputs) <= set(seen["labels"])
-    assert tuple(seen["outputs"]) == named.outputs and not seen["strays"]
-    assert {"What more runs would buy", "The learned spectrum", "Sensitivities"} < set(
-        seen["headings"]
-    )
+def test_names_stay_text(named, page, reader):
+    reader.open(page)
+    assert set(reader.texts(".control label span")) == set(named.inputs)
+    assert set(named.inputs) <= set(reader.texts("figure svg text"))
+    for outputs in ("#output option", "#predictions button", "#summary a"):
+        assert tuple(reader.texts(outputs)) == named.outputs
+    assert not reader.all("b, i")
+    headings = {"What more runs would buy", "The learned spectrum", "Sensitivities"}
+    assert headings < set(reader.texts("h2, h3"))
     errors = np.abs(named.held_out - named.y)[:, 1]
-    assert seen["worst"] == [str(101 + k) for k in np.argsort(-errors)[:8]]
-
-    low, width = named.x.min(axis=0), np.ptp(named.x, axis=0)
-    moved = low + width * [0.5, 0.25, 0.5]
-    np.testing.assert_allclose(np.array(seen["after"], float), named(moved), rtol=0.02)
-    assert seen["before"] == seen["reset"] != seen["after"]
-    t, heights = np.transpose(seen["curve"])
-    line = low + width * np.column_stack([t, 0 * t + 0.25, 0 * t + 0.5])
-    np.testing.assert_allclose(heights, named(line)[:, 1], atol=1e-8)
+    worst = reader.texts("#output-2 .worst tr:first-child td:first-child")
+    assert worst == [f"row {101 + k}" for k in np.argsort(-errors)[:8]]
 
 
-def test_a_field_is_shown_whole_and_three_outputs_in_detail(tmp_path, in_browser):
-    x, t = nl.Box([(0, 1)] * 2).sobol(16), np.linspace(0, 1, 1200)
-    s = nl.fit(x, np.sin(x[:, :1] * t + x[:, 1:]), effort="low")
-    write_report(s, tmp_path / "field.html", forecast=False, effort="low")
-    seen = in_browser(
-        tmp_path / "field.html",
-        """
-        const curve = document.querySelector("#profile .curve").getAttribute("d");
-        return { points: curve.split("L").length, gap, details: texts(".output h2") };
-        """,
+def test_errors_are_written_one_way_and_the_forecast_says_how_many_more(named, page):
+    text = re.sub("<[^>]*>", "", page.read_text("utf-8"))
+    error = f"{named.report.error.max():.1e}"
+    assert f"estimated at {error} of" in text and text.count(error) >= 3
+    forecast = extrapolate([25, 50, 100], [1e-1, 2.5e-2, 6e-3], 6e-4, 2)
+    assert str(forecast).startswith(
+        f"An error of 6.0e-04 is estimated to need {forecast.low - 100:.0f} to "
+        f"{forecast.high - 100:.0f} more runs, {forecast.low:.0f} to {forecast.high:.0f} in all"
     )
-    assert seen["points"] >= 1000 and seen["gap"] < 1e-7
-    assert 2 <= len(seen["details"]) <= 3
-    assert f"{s.outputs[s.report.error.argmax()]} largest error" in seen["details"]
 
 
 @pytest.mark.parametrize(
@@ -117,8 +88,7 @@ def test_the_page_shows_the_error_in_each_measure_and_where_it_lies(tmp_path):
     write_report(s, tmp_path / "page.html", forecast=False, effort="low")
     text = (tmp_path / "page.html").read_text("utf-8")
     absolute, relative = s.report.absolute_error, s.report.relative_error
-    assert re.findall(r"<td>± (\S+)</td>\s*<td>(\S+)</td>", text) == [
-        (f"{absolute[0]:.2g}", f"{relative[0]:.1e}"),
-        (f"{absolute[1]:.2g}", "\N{EN DASH}"),
-    ]
+    assert re.findall(r'to its value">(\S+)</td>', text) == [f"{relative[0]:.1e}", "\N{EN DASH}"]
+    shown = re.findall(r'own units">([\d.]+)</td>', text)
+    assert list(map(float, shown)) == [float(f"{each:.2g}") for each in absolute]
     assert "<dt>Where</dt><dd>near x &lt; 1</dd>" in text

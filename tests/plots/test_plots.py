@@ -2,6 +2,7 @@ import io
 
 import numpy as np
 import pytest
+from export_models import FUELS, rotor
 from matplotlib.figure import Figure
 
 import noiseless as nl
@@ -32,7 +33,9 @@ def test_held_out_draws_every_run_and_marks_the_worst_by_row(named, ax):
 def test_an_effect_is_the_model_and_its_band_the_interval(named, ax):
     plots.effect(named, named.inputs[0], 1, ax)
     t, drawn = ax.lines[-1].get_data()
-    points = np.tile((named.x.min(axis=0) + named.x.max(axis=0)) / 2, (len(t), 1))
+    middle = Sweeps.of(named).start
+    np.testing.assert_allclose(middle, (named.x.min(axis=0) + named.x.max(axis=0)) / 2, atol=1e-3)
+    points = np.tile(middle, (len(t), 1))
     points[:, 0] = t
     np.testing.assert_allclose(drawn, named(points)[:, 1], rtol=1e-8)
     band, (low, high) = ax.collections[0].get_paths()[0].vertices[:, 1], named.interval(points)
@@ -70,7 +73,7 @@ def test_sweeps_start_from_a_run_when_the_middle_is_off_the_runs():
     u = u[u.sum(axis=1) < 1]
     x = np.column_stack([u, 1 - u.sum(axis=1)])  # a mixture
     sweeps = Sweeps.of(nl.fit(x, u[:, 0], kernel=nl.kernels.Matern(1.5)))
-    assert sweeps.start.sum() == pytest.approx(1) and "row" in sweeps.start_words
+    assert sweeps.start.sum() == pytest.approx(1) and "run nearest" in sweeps.start_words
 
 
 def test_an_output_must_be_named_if_there_are_several(named, ax):
@@ -104,3 +107,24 @@ def test_outputs_are_joined_only_if_they_are_a_curve_and_then_against_its_abscis
     assert ax.get_xlabel() == "t" and ax.lines[0].get_xdata().tolist() == t.tolist()
     plots.error_by_output(nl.fit(x, y, kernel, outputs=["CL", "CD", "CM", "mass", "cost"]), ax)
     assert [line.get_linestyle() for line in ax.lines] == ["-", "-", "None", "None"]
+
+
+def test_effects_show_levels_by_name_whole_numbers_and_quarter_turns():
+    s = rotor(nl.kernels.Matern(2.5, 2.0))
+    _, blades, fuel, yaw = plots.effects(s, figure=Figure())
+    assert tuple(label.get_text() for label in fuel.get_xticklabels()) == FUELS
+    assert fuel.lines[-1].get_linestyle() == "None"
+    np.testing.assert_allclose(fuel.lines[-1].get_ydata(), s([[0.5, 4, f, 0] for f in FUELS]))
+    assert blades.lines[-1].get_xdata().tolist() == [2, 3, 4, 5, 6]
+    assert yaw.get_xticks().tolist() == [-180, -90, 0, 90, 180]
+
+
+def test_an_effect_marks_what_lies_outside_the_runs(ax):
+    x = nl.Box([(0, 1)] * 2).sobol(256)
+    x = x[x.sum(axis=1) < 1.15]
+    s = nl.fit(x, x[:, 0] * x[:, 1], kernel=nl.kernels.Matern(1.5))
+    *_, dashed, solid = plots.effect(s, 0, ax=ax).lines
+    outside = s.outside(Sweeps.of(s).line(0, Sweeps.of(s).start, 61))
+    assert 5 < outside.sum() < 30 and dashed.get_linestyle() == "--"
+    assert np.array_equal(np.isnan(solid.get_ydata()), outside)
+    assert np.isfinite(dashed.get_ydata()[outside]).all()

@@ -31,7 +31,6 @@ def verdict(report: Report) -> str:
         names[worst] if len(names) == 1 else f"the worst of {len(names):,} outputs, {names[worst]},"
     )
     error = errors[worst]
-    size = f"{100 * error:.2g}%" if 1e-3 <= error < 0.99 else f"{error:.1e}"
     if error >= _USELESS:
         meaning = "little better than its mean would"
     elif error >= _ROUGH:
@@ -40,7 +39,7 @@ def verdict(report: Report) -> str:
         meaning = f"to about {counted(min(int(-np.log10(max(error, 1e-16))), 15), 'digit')}"
     return (
         f"From {runs}, the surrogate predicts {whom} {meaning}: its error at new points is "
-        f"estimated at {size} of that output's standard deviation."
+        f"estimated at {error:.1e} of that output's standard deviation."
     )
 
 
@@ -50,6 +49,8 @@ def card(report: Report) -> str:
     rows = [_row("th", _HEADER), *(_row("td", _cells(report, each)) for each in accounts)]
     notes = [*report.notes, *(note for account in accounts for note in account.notes)]
     notes += [f"{listed(each.outputs, 3)}: {each.where}." for each in accounts if each.where]
+    levels = ((account, each.words) for account in accounts for each in account.by_level)
+    notes += [f"{listed(account.outputs, 3)}: {words}." for account, words in levels if words]
     if rest := sum(len(account.outputs) for account in report.accounts[_MOST_ROWS:]):
         notes.insert(0, f"And {counted(rest, 'more output')}.")
     # These classes keep MathJax, in its versions 2 and 3, from reading names as formulas.

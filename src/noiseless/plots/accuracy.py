@@ -1,5 +1,6 @@
 """Plots of how good a surrogate is, and of how much better it could be."""
 
+import textwrap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ _LEAST_ERROR = 1e-17  # where a logarithmic axis puts an error of zero
 class Misses(NamedTuple):
     """The runs that have a held-out prediction, the worst predicted first."""
 
-    rows: np.ndarray
+    runs: np.ndarray  # their positions
     actual: np.ndarray
     predicted: np.ndarray
 
@@ -42,7 +43,7 @@ class Misses(NamedTuple):
         runs, predicted = s.fitted.runs, s.fitted.held_out[:, column]
         errors = np.abs(predicted - runs.y[:, column])
         order = np.argsort(-errors, kind="stable")[: np.isfinite(errors).sum()]
-        return cls(runs.rows[order], runs.y[order, column], predicted[order])
+        return cls(order, runs.y[order, column], predicted[order])
 
 
 def part_of(s: Surrogate, column: int) -> tuple[Response, Account]:
@@ -69,7 +70,7 @@ def held_out(
     column, ax = output_index(s.outputs, output), axes_or_new(ax)
     misses = Misses.of(s, column)
     label(ax, f"actual {shortened(s.outputs[column])}", "held out" + " minus actual" * errors)
-    if not len(misses.rows):
+    if not len(misses.runs):
         return say_empty(ax, "no run could be held out")
     x, y = misses.actual, misses.predicted - errors * misses.actual
     ends = np.array([x.min(), x.max()])
@@ -77,9 +78,10 @@ def held_out(
     rest = _MARKED + thinned(max(len(x) - _MARKED, 0))
     ax.plot(x[rest], y[rest], ".", color=BLUE, alpha=0.6, markeredgewidth=0, markersize=7)
     ax.plot(x[:_MARKED], y[:_MARKED], ".", color=ORANGE, markeredgewidth=0, markersize=9)
-    for row, *place in zip(misses.rows[: _MARKED * errors], x, y, strict=False):
+    rows = s.fitted.runs.rows[misses.runs[: _MARKED * errors]]
+    for row, *place in zip(rows, x, y, strict=False):
         offset: dict[str, Any] = {"xytext": (4, 2), "textcoords": "offset points"}
-        ax.annotate(str(row), tuple(place), color=ORANGE, fontsize="small", **offset)
+        ax.annotate(str(row), tuple(place), color=ORANGE, **offset)
     return ax
 
 
@@ -87,7 +89,7 @@ def convergence(forecast: Forecast, ax: Axes | None = None) -> Axes:
     """The error against the number of runs, and its extrapolation, from `s.forecast(tol)`."""
     require(forecast, Forecast)
     ax, known = axes_or_new(ax), np.isfinite(forecast.errors)
-    label(ax, "runs", "estimated error / standard deviation")
+    label(ax, "runs", "error / standard deviation")
     if not known.any():
         return say_empty(ax, "too few runs to estimate the error")
     runs, errors = forecast.runs[known], np.maximum(forecast.errors[known], _LEAST_ERROR)
@@ -98,10 +100,11 @@ def convergence(forecast: Forecast, ax: Axes | None = None) -> Axes:
         low, high = np.maximum(forecast.error_range(ahead), _LEAST_ERROR)
         ax.fill_between(ahead, low, high, color=PALE_BLUE, alpha=0.6, linewidth=0, label="forecast")
         ax.set_ylim(min(forecast.tol, errors.min()) / 10, 3 * errors.max())
-    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    is_short = np.ptp(np.log10(ax.get_xlim())) < 2
+    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if is_short else (1,)))
     ax.xaxis.set_major_formatter("{x:,.0f}")
     ax.xaxis.set_minor_formatter(NullFormatter())
-    ax.legend(frameon=False, fontsize="small")
+    ax.legend(frameon=False)
     return ax
 
 
@@ -115,11 +118,12 @@ def spectrum(s: Surrogate, output: str | int | None = None, ax: Axes | None = No
         return say_empty(ax, "this model has no spectrum to show")
     ranks = 1 + np.arange(len(found.values))
     marker = "." if len(ranks) < 200 else ""
-    ax.semilogy(ranks, found.values, marker=marker, color=BLUE, linewidth=1.2, label=found.words)
+    words = textwrap.fill(found.words, 30)
+    ax.semilogy(ranks, found.values, marker=marker, color=BLUE, linewidth=1.2, label=words)
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     if found.ridge > found.values[-1] / 1e3:
         ax.axhline(found.ridge, color=GREY, linestyle=":", linewidth=1, label="ridge")
-    ax.legend(frameon=False, fontsize="small", loc="upper right")
+    ax.legend(frameon=False, loc="upper right")
     return ax
 
 
@@ -137,7 +141,7 @@ def error_by_output(s: Surrogate, ax: Axes | None = None) -> Axes:
     if np.any(np.isfinite(errors[0]) & (errors[0] > 0)):
         ax.set_yscale("log")
     label(ax, across, "error / standard deviation")
-    ax.legend(frameon=False, fontsize="small")
+    ax.legend(frameon=False)
     return ax
 
 

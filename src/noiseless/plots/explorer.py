@@ -1,182 +1,155 @@
-"""A model's lowered form as plain data, from which the page's script evaluates it."""
+"""What the page's explorer needs: predictions, intervals and the region, and what it may claim."""
 
-import base64
-import json
 import warnings
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any, Self
 
 import numpy as np
 
 from ..analysis.measure import Measure
-from ..compute.doubledouble import Array, Precision, widened
-from ..compute.expression import Expression, Untraceable, in_order, shared
+from ..compute.expression import Untraceable
 from ..compute.threads import slices
+from ..data.scaling import Scaling, tree_of
 from ..errors import AccuracyWarning
 from ..expansions.base import rms
-from ..expansions.lowered import (
-    CentreSum,
-    Columnwise,
-    Inputs,
-    Join,
-    Linear,
-    Segments,
-    Step,
-    joined,
-    steps_to,
-)
+from ..expansions.lowered import Inputs, Step, applied, of_point
+from ..model.error_bars import local_mean, neighbours
 from ..surrogate import Surrogate, fit
 from ..wording import counted
 from .accuracy import output_axis
+from .packing import Package, is_affordable, is_portable, narrowed
 from .sweeps import Sweeps
 
-_MOST_CENTRES = 6000
+_DEVIATIONS = NormalDist().inv_cdf(0.975)
 _CHECKED = 4  # points at which the page compares its own results with Python's
 _STAND_IN_TOLERANCES = (1e-5, 1e-3)  # a thousandth of a plot's height is less than a pixel
 _STAND_IN_RUNS = 500
-_COMPARED = 1024
+_COMPARED = 512
+_MOST_TABULATED = 2048  # points of an approximate interval's table
+_MOST_ENTRIES = 2**18  # of that table, for all outputs
 
 
-def explorer_data(s: Surrogate, columns: np.ndarray) -> tuple[dict[str, Any], str]:
-    """What the script needs for these outputs, and a warning if that is only a stand-in."""
-    sweeps = Sweeps.of(s)
+def explorer_data(s: Surrogate, columns: np.ndarray) -> tuple[dict[str, Any], list[str]]:
+    """What the script needs for these outputs, and a warning for each part that is not exact."""
+    x, package, caveats = Inputs(len(s.inputs)), Package(), []
     points = _points(s, _COMPARED)
-    values = _values(s, points, columns)
-    scale = s.fitted.deviations[list(columns)]
-    model, words, gaps = s, "", np.zeros(len(columns))
+    values, scale = _values(s, points, columns), s.fitted.deviations[list(columns)]
+    model, gaps = s, np.zeros(len(columns))
     if not _is_portable(s):
         model, kind = _stand_in(s)
-        gaps = rms(_values(model, points, columns) - values) / scale
-        words = (
+        gaps = rms(_values(model, points, columns) - values)
+        caveats.append(
             f"The model is too large for a page, or of a kind that a browser cannot evaluate, so "
             f"the explorer shows a stand-in: {kind}. At {counted(len(points), 'point')} the two "
-            f"differ by an RMS of {gaps.max():.1e} standard deviations, which the error shown "
-            f"includes. The rest of the page is of the model itself."
+            f"differ by an RMS of {(gaps / scale).max():.1e} standard deviations, which the "
+            f"intervals include. The rest of the page is of the model itself."
         )
-    arrays = _Arrays()
+    prediction = narrowed(model.fitted.response.lowered(x), columns)
+    ends = _exact_interval(s, x, columns) if model is s else None
+    is_exact = ends is not None
+    if ends is None:
+        table = _Reaches.of(s, columns, _DEVIATIONS * gaps)
+        ends = table.interval(x, prediction)
+        caveats.append(
+            f"The intervals of this model are beyond a browser, so the explorer approximates "
+            f"them from those at {counted(len(table.points), 'point')}, and gives none outside the "
+            f"region of the runs. At nine in ten of {len(points):,} other points, their width is "
+            f"within a factor of {table.misfit(s, points, columns):.1f} of what "
+            f"noiseless predict gives{', widened for the stand-in' * (model is not s)}."
+        )
+    checked = points[:_CHECKED]
+    low, high = _interval(s, checked, columns)
+    places, across = output_axis(s.fitted.abscissa, len(s.outputs))
     data = {
-        "inputs": [
-            {"name": name, "low": low, "high": high, "log": log, "start": start}
-            for name, low, high, log, start in zip(
-                s.inputs,
-                *(each.tolist() for each in (sweeps.low, sweeps.high, sweeps.log, sweeps.start)),
-                strict=True,
-            )
-        ],
+        "inputs": _inputs(s),
         "outputs": [s.outputs[k] for k in columns],
-        "positions": output_axis(s.fitted.abscissa, len(s.outputs))[0][columns].tolist(),
-        "low": arrays.add(values.min(axis=0)),
-        "high": arrays.add(values.max(axis=0)),
-        "scale": arrays.add(scale),
-        "errors": arrays.add(np.hypot(np.atleast_1d(s.report.error)[columns], gaps) * scale),
-        "steps": _packed(_narrowed(_lowered(model), columns), arrays),
+        "abscissa": {"name": across, "values": places[columns].tolist()},
+        "least": package.array(values.min(axis=0)),
+        "most": package.array(values.max(axis=0)),
+        "scale": package.array(scale),
+        "value": package.step(prediction),
+        "low": package.step(ends[0]),
+        "high": package.step(ends[1]),
+        "exact": is_exact,
+        "region": package.region(s.fitted.region().lowered()),
         "checks": [
-            {"point": point.tolist(), "values": arrays.add(expected)}
-            for point, expected in zip(
-                points, _values(model, points[:_CHECKED], columns), strict=False
+            {"point": point.tolist(), "values": package.array(y), "widths": package.array(width)}
+            for point, y, width in zip(
+                checked, _values(model, checked, columns), high - low, strict=True
             )
         ],
     }
-    return data | {"arrays": list(arrays.places)}, words
+    return data | package.data, caveats
 
 
-@dataclass
-class _Arrays:
-    """Arrays as base64 text of little-endian float64. Outputs often share their centres."""
-
-    places: dict[str, int] = field(default_factory=dict)
-
-    def add(self, array: np.ndarray) -> int:
-        text = base64.b64encode(np.asarray(array, "<f8").tobytes()).decode()
-        return self.places.setdefault(text, len(self.places))
-
-    def add_wide(self, array: Array) -> list[int]:
-        wide = widened(array)
-        return [self.add(wide.hi), self.add(wide.lo)]
-
-
-def _lowered(s: Surrogate) -> Step:
-    return s.fitted.response.lowered(Inputs(len(s.inputs)))
-
-
-def _narrowed(step: Step, columns: np.ndarray) -> Step:
-    """These columns, in rising order, without the numbers that only the others need."""
-    if len(columns) == step.width:
-        return step
-    match step:
-        case Linear():
-            return replace(step, matrix=step.matrix[:, columns], offset=step.offset[columns])
-        case CentreSum():
-            return replace(step, weights=step.weights[columns], offset=step.offset[columns])
-        case Columnwise():
-            sources = (s if s.width == 1 else _narrowed(s, columns) for s in step.sources)
-            return replace(step, sources=tuple(sources), width=len(columns))
-        case Join():
-            parts, first = [], 0
-            for source, span in step.spans:
-                own = columns[(first <= columns) & (columns < first + len(span))]
-                parts += [_narrowed(source, own - first + span.start)] if len(own) else []
-                first += len(span)
-            return joined(*parts)
-    return step[columns]
-
-
-def _packed(output: Step, arrays: _Arrays) -> list[dict[str, Any]]:
-    """Each step with its kind, its sources' positions, and what that kind needs in model.js."""
-    position = {step: k for k, step in enumerate(steps_to(output))}
-
-    def details(step: Step) -> dict[str, Any]:
-        match step:
-            case Join():
-                return {"spans": [[span.start, len(span)] for _, span in step.spans]}
-            case Columnwise():
-                return {"nodes": _nodes(step.formula)}
-            case Linear():
-                return {"matrix": arrays.add(step.matrix.T), "offset": arrays.add(step.offset)}
-            case Segments():
-                tables = {"knots": step.knots, "heights": step.heights, "slopes": step.slopes}
-                return {name: arrays.add(table) for name, table in tables.items()}
-            case CentreSum():
-                return {
-                    "nodes": _nodes(step.formula),
-                    "wide": Precision.of(step.weights) is Precision.DOUBLE_DOUBLE,
-                    "centres": [arrays.add(column) for column in step.centres.T],
-                    "weights": arrays.add_wide(step.weights),
-                    "offset": arrays.add_wide(step.offset),
-                }
-        return {}
-
+def _inputs(s: Surrogate) -> list[dict[str, Any]]:
+    sweeps = Sweeps.of(s)
     return [
-        {"kind": type(step).__name__, "width": step.width, **details(step)}
-        | {"sources": [position[source] for source in step.sources]}
-        for step in position
+        {key: getattr(sweeps, key)[k].item() for key in ("low", "high", "log", "start")}
+        | {"name": name, "levels": list(map(str, kind.levels)), "whole": kind.is_whole}
+        | {"turn": kind.ends if kind.period else None}
+        for k, (name, kind) in enumerate(zip(s.inputs, sweeps.kinds, strict=True))
     ]
 
 
-def _nodes(formula: Expression) -> list[list[Any]]:
-    """Each is an operation's name, then its operands' positions or a leaf's number.
+def _exact_interval(s: Surrogate, x: Step, columns: np.ndarray) -> tuple[Step, Step] | None:
+    try:
+        low, high = (
+            narrowed(end, columns) for end in s.fitted.response.lowered_interval(x, _DEVIATIONS)
+        )
+    except Untraceable:
+        return None
+    return (low, high) if is_portable(low) and is_affordable(low) else None
 
-    The number is text, since JSON has no NaN or infinity.
-    """
-    position = {node: k for k, node in enumerate(in_order(shared([formula])))}
 
-    def arguments(node: Expression) -> list[Any]:
-        return [position[a] for a in node.operands] if node.operands else [json.dumps(node.value)]
+@dataclass(frozen=True, eq=False)
+class _Reaches:
+    """The logarithms of how far intervals reach below and above the prediction, at some points."""
 
-    return [[node.op.name.lower(), *arguments(node)] for node in position]
+    scaling: Scaling
+    points: np.ndarray  # scaled
+    sides: np.ndarray  # (2, points, outputs)
+    allowance: np.ndarray  # (outputs,): for a stand-in's own error
+
+    @classmethod
+    def of(cls, s: Surrogate, columns: np.ndarray, allowance: np.ndarray) -> Self:
+        points = _points(s, min(_MOST_TABULATED, _MOST_ENTRIES // (2 * len(columns))), seed=2)
+        reaches = np.hypot(_interval(s, points, columns) - _values(s, points, columns), allowance)
+        scaling = Scaling.of(points, s.fitted.runs.kinds)
+        return cls(scaling, scaling.unit(points), np.log(np.maximum(reaches, 1e-300)), allowance)
+
+    def interval(self, x: Step, prediction: Step) -> tuple[Step, Step]:
+        metric = np.ones(x.width)
+        t = of_point(lambda x: self.scaling.spatial_formulas(x, metric, range(len(x))), x)
+        below, above = (local_mean(t, self.scaling.spatial(self.points), a) for a in self.sides)
+        return (
+            applied(lambda y, reach: y - reach.exp(), prediction, below),
+            applied(lambda y, reach: y + reach.exp(), prediction, above),
+        )
+
+    @np.errstate(all="ignore")  # an interval may have no width, or no end
+    def misfit(self, s: Surrogate, points: np.ndarray, columns: np.ndarray) -> float:
+        """The factor within which nine in ten widths are right, for the worst output."""
+        low, high = _interval(s, points, columns)
+        tree = tree_of(self.scaling.spatial(self.points))
+        t = self.scaling.spatial(self.scaling.unit(points))
+        nearest, weights = neighbours(tree, t)
+        logs = (
+            np.einsum("kj,skjm->skm", weights, self.sides[:, nearest])
+            / weights.sum(axis=1)[:, None]
+        )
+        gaps = np.abs(
+            np.logaddexp(*logs) - np.log(np.hypot(high - low, 2 * self.allowance) + 2e-300)
+        )
+        return float(np.exp(np.quantile(np.nan_to_num(gaps), 0.9, axis=0).max()))
 
 
 def _is_portable(s: Surrogate) -> bool:
     try:
-        steps = steps_to(_lowered(s))
+        return is_portable(s.fitted.response.lowered(Inputs(len(s.inputs))))
     except Untraceable:
         return False
-    return all(
-        isinstance(step, Inputs | Join | Columnwise | Linear)
-        or (isinstance(step, CentreSum) and len(step.centres) <= _MOST_CENTRES)
-        or (isinstance(step, Segments) and len(step.knots) <= _MOST_CENTRES)
-        for step in steps
-    )
 
 
 def _stand_in(s: Surrogate) -> tuple[Surrogate, str]:
@@ -185,20 +158,30 @@ def _stand_in(s: Surrogate) -> tuple[Surrogate, str]:
             return compressed, "the model compressed"
     points = np.unique(_points(s, _STAND_IN_RUNS, seed=1), axis=0)
     with warnings.catch_warnings(category=AccuracyWarning, action="ignore"):
-        refit = fit(points, s(points), effort="low")
+        refit = fit(points, s.coded(points), effort="low")
     return refit, f"a fit to the model's values at {counted(len(points), 'point')}"
 
 
 def _points(s: Surrogate, most: int, seed: int = 0) -> np.ndarray:
     """Points where the sliders can go and the runs are not far, or failing that, runs."""
-    measure = Measure.of(s.fitted)
-    points = measure.points(4 * most, seed)
+    measure = Measure.of(s.fitted).within_the_runs()
+    rng = np.random.default_rng([seed, 1])  # with a design's own seed, the points would be its runs
+    points = measure.points(4 * most, rng)
     inside = points if measure.given else points[~measure.region.outside(points)]
-    runs = np.random.default_rng(seed).permutation(measure.region.x)[:most]
+    runs = rng.permutation(measure.region.x)[:most]
     return np.vstack([inside, runs])[:most]
 
 
+def _blocks(s: Surrogate, points: np.ndarray) -> list[np.ndarray]:
+    """A field may have far more outputs than are wanted."""
+    return [points[rows] for rows in slices(len(points), 1 + 2**22 // len(s.outputs))]
+
+
 def _values(s: Surrogate, points: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """In blocks, since a field may have far more outputs than are wanted."""
-    blocks = slices(len(points), 1 + 2**22 // len(s.outputs))
-    return np.vstack([s.fitted.response.values(points[rows])[:, columns] for rows in blocks])
+    return np.vstack([s.fitted.response.values(x)[:, columns] for x in _blocks(s, points)])
+
+
+def _interval(s: Surrogate, points: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """(2, points, columns)."""
+    ends = (s.fitted.response.interval(x, _DEVIATIONS) for x in _blocks(s, points))
+    return np.hstack([np.array(each)[..., columns] for each in ends])

@@ -6,20 +6,24 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+from scipy.ndimage import binary_dilation
 
 from ..analysis.objective import output_index
 from ..analysis.results import Sobol
 from ..data.columns import Abscissa
+from ..data.inputs import Input
 from ..errors import InputError
 from ..surrogate import Surrogate
 from .accuracy import output_axis, thinned
 from .arguments import require
-from .style import BLUE, GREY, PALE_BLUE, PALE_GREY, PLAIN, axes_or_new, label, shortened
+from .style import BLUE, GREY, ORANGE, PALE_BLUE, PALE_GREY, PLAIN, axes_or_new, label, shortened
 from .sweeps import Sweeps
 
 _OTHER_SWEEPS = 6
 _MOST_STACKED = 8
+_MOST_SEPARATE = 24  # whole numbers that are drawn as dots
+_MOST_NAMED = 14  # levels
 
 
 def effect(
@@ -31,12 +35,13 @@ def effect(
     """The output along one input, with the others in the middle of their ranges.
 
     The band is the 95% interval. Grey lines are the same sweep through some of the runs: where
-    they are not parallel, the input interacts with others.
+    they are not parallel, the input interacts with others. What lies outside the region of the runs
+    is orange.
     """
     require(s, Surrogate)
     k, column = output_index(s.inputs, input, "input"), output_index(s.outputs, output)
     ax = axes_or_new(ax)
-    _draw_effect(s, Sweeps.of(s), k, column, ax)
+    draw_effect(s, Sweeps.of(s), k, column, ax)
     ax.set_ylabel(shortened(s.outputs[column]), **PLAIN)
     return ax
 
@@ -56,49 +61,78 @@ def effects(
     )
     if not len(chosen):
         raise InputError("inputs: there is none to sweep")
-    rows, columns = grid_shape(len(chosen))
+    rows, columns = _grid_shape(len(chosen))
     if figure is None:
         from matplotlib import pyplot
 
         figure = pyplot.figure(figsize=(1 + 2.4 * columns, 0.5 + 2 * rows), layout="constrained")
     panels = list(figure.subplots(rows, columns, sharey=True, squeeze=False).flat)
     for k, ax in zip(chosen, panels, strict=False):
-        _draw_effect(s, sweeps, k, column, axes_or_new(ax))
+        draw_effect(s, sweeps, k, column, axes_or_new(ax))
     for ax in panels[len(chosen) :]:
         ax.remove()
     figure.supylabel(shortened(s.outputs[column]), fontsize="medium", **PLAIN)
     return panels[: len(chosen)]
 
 
-def grid_shape(panels: int) -> tuple[int, int]:
+def _grid_shape(panels: int) -> tuple[int, int]:
     rows = -(-panels // (4 if panels <= 16 else 6))
     return rows, -(-panels // rows)
 
 
-def _draw_effect(s: Surrogate, sweeps: Sweeps, k: int, column: int, ax: Axes) -> None:
+def draw_effect(s: Surrogate, sweeps: Sweeps, k: int, column: int, ax: Axes) -> None:
     def of_output(results: np.ndarray) -> np.ndarray:
         return results.reshape(len(results), -1)[:, column]
 
-    runs, used = s.fitted.runs, np.flatnonzero(s.fitted.used)
+    runs, used, kind = s.fitted.runs, np.flatnonzero(s.fitted.used), sweeps.kinds[k]
     alone = len(sweeps.varying) <= 1
     count = 401 if alone else 61
     line = sweeps.line(k, sweeps.start, count)
+    t, values, outside = line[:, k], of_output(s.coded(line)), sweeps.region.outside(line)
+    is_separate = bool(kind.levels) or (kind.is_whole and len(t) <= _MOST_SEPARATE)
     if alone:
         drawn = used[np.isfinite(s.fitted.held_out[used, column])]
         drawn = drawn[thinned(len(drawn), 300)]
         ax.plot(runs.x[drawn, k], runs.y[drawn, column], ".", color=GREY, zorder=3)
     else:
         for run in used[thinned(len(used), _OTHER_SWEEPS)]:
-            values = of_output(s(sweeps.line(k, runs.x[run], count)))
-            ax.plot(line[:, k], values, color=PALE_GREY, linewidth=0.7, zorder=0.5)
-    low, high = map(of_output, s.interval(line))
-    ax.fill_between(line[:, k], low, high, color=PALE_BLUE, alpha=0.7, lw=0)
-    ax.plot(line[:, k], of_output(s(line)), color=BLUE, linewidth=1.6)
-    if sweeps.log[k]:
-        ax.set_xscale("log")
-    elif not alone:
-        ax.xaxis.set_major_locator(MaxNLocator(3))
+            other = sweeps.line(k, runs.x[run], count)
+            heights = np.where(sweeps.region.outside(other), np.nan, of_output(s.coded(other)))
+            style = "_" if is_separate else "-"
+            ax.plot(t, heights, style, color=PALE_GREY, linewidth=0.7, markersize=14, zorder=0.5)
+    low, high = map(of_output, s.coded.interval(line))
+    if is_separate:
+        ax.vlines(t, low, high, color=PALE_BLUE, linewidth=8, zorder=1)
+        ax.margins(x=0.5 / len(t))
+    else:
+        ax.fill_between(t, low, high, color=PALE_BLUE, alpha=0.7, lw=0)
+    if outside.any():
+        # A dashed stretch reaches to the points on each side, so that the curve has no gap.
+        reached = outside if is_separate else binary_dilation(outside)
+        dashed = np.where(reached, values, np.nan)
+        ax.plot(t, dashed, "o" if is_separate else "--", color=ORANGE, label="outside the runs")
+    ax.plot(t, np.where(outside, np.nan, values), "o" if is_separate else "-", color=BLUE)
+    _mark_axis(ax, kind, sweeps.log[k], t, 8 if alone else 3)
     ax.set_xlabel(shortened(s.inputs[k]), **PLAIN)
+
+
+def _mark_axis(ax: Axes, kind: Input, is_logarithmic: bool, t: np.ndarray, steps: int) -> None:
+    if kind.levels:
+        named = t[thinned(len(t), _MOST_NAMED)]
+        names = [shortened(kind.spelled(code), 16) for code in named]
+        is_crowded = len(names) * max(map(len, names)) > 7 * steps
+        ax.set_xticks(named, names, rotation=90 * is_crowded, **PLAIN)
+    elif is_logarithmic:
+        ax.set_xscale("log")
+        ax.xaxis.set_minor_formatter(NullFormatter())
+        if t[-1] < 100 * t[0]:  # too few powers of ten to read it by
+            ax.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+            ax.xaxis.set_major_formatter("{x:g}")
+    elif kind.period and t[-1] - t[0] == kind.period:
+        quarters = np.linspace(t[0], t[-1], 5)
+        ax.set_xticks(quarters, [f"{each:.3g}" for each in quarters])
+    else:
+        ax.xaxis.set_major_locator(MaxNLocator(steps + 2 * kind.is_whole, integer=kind.is_whole))
 
 
 def sensitivity(
@@ -119,10 +153,10 @@ def sensitivity(
         ax.hlines(
             places[visible], (values - errors)[visible], (values + errors)[visible], GREY, lw=1
         )
-    ax.set_yticks(range(len(order)), [shortened(indices.inputs[k]) for k in order], **PLAIN)
+    ax.set_yticks(range(len(order)), [shortened(indices.inputs[k], 22) for k in order], **PLAIN)
     ax.set(xlim=(0, 1), ylim=(max(len(order), 3) - 0.4, -0.6))
-    label(ax, f"share of the variance of {shortened(indices.outputs[column])}", "")
-    ax.legend(frameon=False, fontsize="small", loc="lower right")
+    label(ax, f"share of the variance of\n{shortened(indices.outputs[column])}", "")
+    ax.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
     return ax
 
 
@@ -146,7 +180,7 @@ def sensitivity_by_output(
     place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
     legend = ax.legend(layers[: len(names)], ["input"] * len(names), frameon=False, **place)
     for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set(text=name, fontsize="small", **PLAIN)
+        text.set(text=name, **PLAIN)
     ax.set_ylim(0, 1)
     ax.margins(x=0)
     label(ax, across, "share of the variance")

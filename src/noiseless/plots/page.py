@@ -1,20 +1,16 @@
 """The report: one web page that needs nothing but itself."""
 
-import io
 import os
-import re
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from typing import Any
 
-import matplotlib.style
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
-from matplotlib.figure import Figure
 
 from ..analysis.measure import Measure
 from ..analysis.objective import output_index
@@ -24,14 +20,16 @@ from ..analysis.verdict import verdict
 from ..arguments import number
 from ..atomic import replacing
 from ..data.columns import MOST_UNRELATED
+from ..data.origin import Origin
 from ..errors import AccuracyWarning
 from ..learning.task import Progress
 from ..surrogate import Surrogate
-from ..wording import counted, listed
+from ..wording import counted
 from . import accuracy, inputs
+from .answer import answer_of
 from .arguments import require
 from .explorer import explorer_data
-from .style import GREY
+from .inline import WIDTH, figure_of, panels, plain, prose, spelled, svg
 from .sweeps import Sweeps
 
 _MOST_DETAILED = 12  # outputs; of more, a few are shown in detail
@@ -40,14 +38,7 @@ _MOST_SWEPT = 36  # inputs
 _MOST_RANKED = 12  # inputs in the chart of sensitivities; the table folds away the rest
 _MOST_REFITTED = 5000  # runs, beyond which the forecast must be asked for
 _WORST_RUNS = 8
-_WIDTH = 11.0  # inches across the page
-_STYLE = {
-    "svg.fonttype": "none",  # text stays text, which can be searched and copied
-    "svg.hashsalt": "noiseless",  # the same model gives the same page
-    "font.size": 9.5,
-    "axes.formatter.limits": (-3, 5),
-    **dict.fromkeys(["axes.edgecolor", "xtick.color", "ytick.color"], GREY),
-}
+_PANEL = (2.7, 2.1)  # inches
 
 
 def write_report(
@@ -84,35 +75,43 @@ def write_report(
     progress("forecasting", 0.2)
     wanted = tol is not None or s.report.runs <= _MOST_REFITTED if forecast is None else forecast
     outlook = _outlook(s, tol) if wanted else None
-    sections = []
+    sweeps, origin, sections = Sweeps.of(s), s.fitted.origin or Origin(), []
     for k, (column, why) in enumerate(detailed.items()):
         progress(f"drawing {s.outputs[column]}", 0.6 + 0.3 * k / len(detailed))
-        sections.append(_section(s, indices, column) | {"why": why})
+        worst = _worst_runs(s, origin, column)
+        sections.append(_section(s, sweeps, indices, column) | {"why": why, "worst": worst})
     progress("packing the model", 0.9)
-    explored = np.union1d(accuracy.thinned(len(s.outputs), _MOST_EXPLORED), [*detailed])
-    data, stand_in = explorer_data(s, explored)
-    are_many = len(s.outputs) > _MOST_DETAILED
-    are_listed = not (outputs or s.fitted.abscissa) and len(s.outputs) <= MOST_UNRELATED
-    data["field"] = are_many and (bool(s.fitted.abscissa) or len(s.outputs) > MOST_UNRELATED)
-    data["choices"] = np.searchsorted(explored, explored if are_listed else [*detailed]).tolist()
+    count = len(s.outputs)
+    # Unrelated outputs are a table. A curve or field is drawn, and only a few outputs are listed.
+    is_field = count > (_MOST_DETAILED if s.fitted.abscissa else MOST_UNRELATED)
+    explored = np.union1d(accuracy.thinned(count, _MOST_EXPLORED), [*detailed])
+    data, caveats = explorer_data(s, explored)
+    data["first"] = int(np.searchsorted(explored, next(iter(detailed))))
     data["ranking"] = np.argsort(-np.atleast_2d(indices.total).mean(axis=0), kind="stable").tolist()
 
     environment = Environment(
         loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined
     )
-    environment.filters.update(counted=counted, listed=listed, figure=_figure_of)
+    environment.filters.update(counted=counted, figure=figure_of, plain=plain, prose=prose)
     page = environment.get_template("report.html").render(
         title=title,
         s=s,
+        origin=origin,
         verdict=verdict(s.report),
         notes=[*s.report.notes, *indices.notes],
+        summary=[
+            _summary(s, indices, column) | {"why": detailed.get(column)}
+            for column in (detailed if is_field else range(count))
+        ],
+        answer=answer_of(s, sweeps),
         scope=scope,
         sections=sections,
         outlook=outlook,
-        field=_field(s, indices) if are_many else None,
-        held_at=Sweeps.of(s).start_words,
+        field=_field(s, indices) if is_field else None,
+        is_tabled=count > 1 and not is_field,
+        held_at=sweeps.start_words,
         explorer=data,
-        stand_in=stand_in,
+        caveats=caveats,
         version=version("noiseless"),
     )
     with replacing(path) as temporary:
@@ -148,71 +147,81 @@ def _outlook(s: Surrogate, tol: float | None) -> dict[str, Any]:
     tenth = float(f"{error / 10:.0e}") if 0 < error < np.inf else 1e-3
     with warnings.catch_warnings(category=AccuracyWarning, action="ignore"):  # of the subsets
         forecast = s.forecast(tol or tenth)
-    return {"words": str(forecast), "plot": _svg(partial(accuracy.convergence, forecast), 0.6, 3.3)}
+    return {"words": str(forecast), "plot": svg(partial(accuracy.convergence, forecast))}
 
 
-def _section(s: Surrogate, indices: Sobol, column: int) -> dict[str, Any]:
-    def own(values: Any) -> Any:
-        return values[column] if s.report.several else values
+def _own(s: Surrogate, values: Any, column: int) -> Any:
+    return values[column] if s.report.several else values
 
-    misses, total = accuracy.Misses.of(s, column), own(indices.total)
+
+def _summary(s: Surrogate, indices: Sobol, column: int) -> dict[str, Any]:
+    report, total = s.report, _own(s, indices.total, column)
+    errors = report.error, report.held_out_error, report.relative_error, report.absolute_error
+    error, held_out, relative, absolute = (_own(s, each, column) for each in errors)
+    leading = [k for k in np.argsort(-total, kind="stable")[:3] if total[k] >= 0.005]
+    cells = [
+        figure_of(error),
+        figure_of(held_out),
+        "\N{EN DASH}" if np.isnan(relative) else figure_of(relative),
+        plain(absolute),
+        ", ".join(f"{s.inputs[k]} {total[k]:.0%}" for k in leading),
+    ]
+    return {"name": s.outputs[column], "number": column + 1, "cells": cells}
+
+
+def _worst_runs(s: Surrogate, origin: Origin, column: int) -> list[dict[str, Any]]:
+    runs = s.fitted.runs
+    worst, actual, predicted = (each[:_WORST_RUNS] for each in accuracy.Misses.of(s, column))
+    return [
+        {
+            "place": place,
+            "numbers": [plain(a, 7), plain(b, 7), "+" * bool(b > a) + plain(b - a)],
+            "inputs": zip(s.inputs, spelled(x, runs.kinds), strict=True),
+            "point": x.tolist(),
+        }
+        for place, x, a, b in zip(
+            origin.places(runs.rows, worst), runs.x[worst], actual, predicted, strict=True
+        )
+    ]
+
+
+def _section(s: Surrogate, sweeps: Sweeps, indices: Sobol, column: int) -> dict[str, Any]:
+    total, first = (_own(s, each, column) for each in (indices.total, indices.first))
+    name, account = s.outputs[column], accuracy.part_of(s, column)[1]
+    held_out = int(np.isfinite(s.fitted.held_out[:, column]).sum())
     ranking = np.argsort(-total, kind="stable")
-    swept = ranking[np.isin(ranking, Sweeps.of(s).varying)]
-    effects = partial(inputs.effects, s, column, inputs=swept[:_MOST_SWEPT].tolist())
-    rows, columns = inputs.grid_shape(int(np.clip(len(swept), 1, _MOST_SWEPT)))
-    height = 3.6 if columns == 1 else 0.3 + rows * (1.6 if columns > 4 else 2.2)
+    swept = ranking[np.isin(ranking, sweeps.varying)]
+    effects = [partial(inputs.draw_effect, s, sweeps, k, column) for k in swept[:_MOST_SWEPT]]
     return {
-        "name": s.outputs[column],
-        "account": accuracy.part_of(s, column)[1],
-        "error": own(s.report.error),
-        "held_out_error": own(s.report.held_out_error),
-        "absolute_error": own(s.report.absolute_error),
-        "relative_error": None if np.isnan(relative := own(s.report.relative_error)) else relative,
-        "held_out_count": len(misses.rows),
-        "sampled": len(misses.rows) > accuracy.MOST_DRAWN,
-        "worst": [*zip(*(each[:_WORST_RUNS] for each in misses), strict=True)],
-        "held_out": _svg(partial(accuracy.held_out, s, column), 0.5, 3.5),
-        "errors": _svg(partial(accuracy.held_out, s, column, errors=True), 0.5, 3.5),
-        "spectrum": _svg(partial(accuracy.spectrum, s, column), 0.5, 3.3),
-        "effects": _svg(effects, 1, height, whole=True) if len(swept) else None,
+        "name": name,
+        "number": column + 1,
+        "account": account,
+        "by_level": [
+            (each.input, zip(each.levels, each.errors[:, account.outputs.index(name)], strict=True))
+            for each in account.by_level
+        ],
+        "held_out_count": held_out,
+        "sampled": held_out > accuracy.MOST_DRAWN,
+        "held_out": svg(partial(accuracy.held_out, s, column)),
+        "errors": svg(partial(accuracy.held_out, s, column, errors=True)),
+        "spectrum": svg(partial(accuracy.spectrum, s, column)),
+        "effects": panels(effects, *(_PANEL if len(swept) > 1 else (WIDTH, 3.1))),
         "swept": len(swept),
         "unswept": max(len(swept) - _MOST_SWEPT, 0),
-        "sensitivity": _svg(
+        "sensitivity": svg(
             partial(inputs.sensitivity, indices, column, most=_MOST_RANKED),
-            0.55,
-            0.8 + 0.29 * int(np.clip(len(ranking), 3, _MOST_RANKED)),
+            1.3 + 0.29 * int(np.clip(len(ranking), 3, _MOST_RANKED)),
         ),
-        "indices": [(s.inputs[k], own(indices.first)[k], total[k]) for k in ranking],
+        "indices": [(s.inputs[k], first[k], total[k]) for k in ranking],
         "ranked": _MOST_RANKED,
         **{
-            name: own(getattr(indices, name))
-            for name in ("mean", "mean_error", "variance", "method")
+            key: _own(s, getattr(indices, key), column)
+            for key in ("mean", "mean_error", "variance", "method")
         },
-        "index_error": own(indices.error),
+        "index_error": _own(s, indices.error, column),
     }
 
 
 def _field(s: Surrogate, indices: Sobol) -> dict[str, Markup]:
     shares = partial(inputs.sensitivity_by_output, indices, abscissa=s.fitted.abscissa)
-    return {
-        "errors": _svg(partial(accuracy.error_by_output, s), 0.5, 3.3),
-        "sensitivity": _svg(shares, 0.5, 3.3),
-    }
-
-
-def _figure_of(value: float, spec: str = ".1e") -> str:
-    return format(value, spec) if np.isfinite(value) else "unknown"
-
-
-def _svg(draw: Callable[..., Any], share: float, height: float, whole: bool = False) -> Markup:
-    """A plot that takes this share of the page's width. `whole` hands over the figure itself."""
-    text = io.StringIO()
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser has its own fonts
-        figure = Figure((share * _WIDTH, height), layout="constrained")
-        draw(figure if whole else figure.subplots())
-        figure.savefig(text, format="svg", transparent=True)
-    # Matplotlib has escaped all text. What goes is its preamble, and names that plots would share.
-    body = text.getvalue()[text.getvalue().index("<svg") :]
-    body = re.sub(r"<metadata>.*?</metadata>", "", body, flags=re.DOTALL)
-    return Markup(re.sub(r'<g id="[^"]*"', "<g", body))
+    return {"errors": svg(partial(accuracy.error_by_output, s)), "sensitivity": svg(shares)}

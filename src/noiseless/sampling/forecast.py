@@ -80,18 +80,25 @@ class Forecast:
         return np.min(errors, axis=0), np.max(errors, axis=0)
 
     def __str__(self) -> str:
-        goal = f"{'A relative' if self.relative else 'An'} error of {self.tol:.3g}"
+        tol = f"{self.tol:.1e}" if float(f"{self.tol:.1e}") == self.tol else f"{self.tol:.2e}"
+        goal = f"{'A relative' if self.relative else 'An'} error of {tol}"
         if self.reachable is None:
             return f"No forecast yet: {self.reason}."
         if not self.reachable:
             return f"{goal} is out of reach: {self.reason}."
         if self.high <= self.runs[-1]:
             return f"{goal} is met, by the estimate for {counted(int(self.runs[-1]), 'run')}."
-        if self.low == self.high:
-            return f"{goal} is estimated to need {self.low:,.0f} runs in all."
-        end = f"to {self.high:,.0f}" if np.isfinite(self.high) else "or more"
-        likely = f", most likely about {self.likely:,.0f}" if np.isfinite(self.likely) else ""
-        return f"{goal} is estimated to need {self.low:,.0f} {end} runs in all{likely}."
+        made = self.runs[-1]
+        words = f"{goal} is estimated to need {self._span(made)} more runs, {self._span(0)} in all"
+        if self.low < self.high and np.isfinite(self.likely):
+            return f"{words}; most likely about {max(self.likely - made, 0):,.0f} more."
+        return f"{words}."
+
+    def _span(self, made: float) -> str:
+        low, high = (f"{max(end - made, 0):,.0f}" for end in (self.low, self.high))
+        if np.isinf(self.high):
+            return f"at least {low}"
+        return low if low == high else f"{low} to {high}"
 
     __repr__ = __str__
 

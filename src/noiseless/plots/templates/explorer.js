@@ -1,172 +1,240 @@
-// The sliders and their curves. Names reach the page only as text, never as markup.
+// The explorer. The boxes of the inputs hold the point, so what is shown is what is evaluated.
 
 const data = JSON.parse(document.getElementById("model").textContent);
-const arrays = data.arrays.map(decode);
-const model = new Model(data.steps, arrays);
-const [lows, highs, scales, errors] = ["low", "high", "scale", "errors"].map((key) => arrays[data[key]]);
+const model = new Model(data);
+const [least, most, scales] = [data.least, data.most, data.scale].map((k) => model.arrays[k]);
+const [explorer, chooser] = ["explorer", "output"].map((id) => document.getElementById(id));
 
-const NOTCHES = 1000;
 const SLICE_MS = 12; // of work between chances for the browser to paint
-const start = data.inputs.map((input) => input.start);
-const point = [...start];
-let output = data.choices[0];
-let pending = null; // the timer of the curves that are still to be drawn
+const PROMPT_MS = 150; // if the charts take longer, their curves are drawn ahead of their bands
+const MOST_SEPARATE = 24; // whole numbers that are drawn as dots
+let pending = null; // the timer of the work that is still to do
+let isPrepared = false; // to give intervals
+let bandsMs = 0; // how long the charts last took
 
-function element(parent, tag, properties = {}) {
-  return parent.appendChild(Object.assign(document.createElement(tag), properties));
+function say(id, text) {
+  document.getElementById(id).textContent = text;
 }
 
-// Rounded so that `resolution` would have two digits.
-function shown(value, resolution) {
-  const place = 10 ** (Math.floor(Math.log10(resolution)) - 1);
-  const rounded = Number((place ? Math.round(value / place) * place : value).toPrecision(13));
-  const size = Math.abs(rounded);
-  return size && (size < 1e-3 || size >= 1e6) ? rounded.toExponential() : String(rounded);
-}
-
-function along({ low, high, log }, t) {
-  return Math.min(log ? low * (high / low) ** t : low + (high - low) * t, high);
-}
-
-function position({ low, high, log }, x) {
-  return log ? Math.log(x / low) / Math.log(high / low) : (x - low) / (high - low);
-}
-
-class Chart {
-  constructor(parent) {
-    const box = element(parent, "div", { className: "chart" });
-    box.innerHTML = `<svg viewBox="0 0 100 100" preserveAspectRatio="none" aria-hidden="true">
-      <path class="frame" d="M0 0H100M0 100H100"/><path class="curve"/><path class="dot"/></svg>`;
-    [this.curve, this.dot] = box.querySelectorAll(".curve, .dot");
+// One input: a box to type in or a list of levels, a chart, and a slider.
+class Control {
+  constructor(k) {
+    const input = (this.input = data.inputs[k]), { name, levels, low, high } = input;
+    this.card = element(document.getElementById("controls"), "div", { className: "control" });
+    const label = element(this.card, "label");
+    element(label, "span", { textContent: name });
+    this.box = element(label, levels.length ? "select" : "input", { id: `input-${k}`, autocomplete: "off" });
+    this.box.addEventListener(levels.length ? "change" : "input", update);
+    levels.forEach((level, code) => this.box.add(new Option(level, code)));
+    this.k = k;
+    if (levels.length) {
+      this.scale = { low: -0.5, high: levels.length - 0.5 };
+      this.stops = indices(levels.length);
+      const marks = levels.length > 8 ? [] : levels.map((level, code) => [position(this.scale, code), level]);
+      this.chart = new Chart(this.card, marks, true);
+    } else if (low < high) {
+      const count = data.ranking.length === 1 ? 300 : data.ranking.length > 12 ? 24 : 60;
+      this.scale = input;
+      this.stops = [...new Set(indices(count + 1).map((j) => this.valueAt(j / count)))];
+      this.chart = new Chart(this.card, ticks(input, 4), input.whole && high - low < MOST_SEPARATE);
+      this.addSlider();
+    }
   }
 
-  // Points are pairs of a position from 0 to 1 and a value.
-  draw(points, dot, [low, high]) {
-    const place = ([t, value]) => `${100 * t} ${high > low ? 100 * (high - value) / (high - low) : 50}`;
-    const finite = points.filter(([, value]) => Number.isFinite(value));
-    this.curve.setAttribute("d", finite.length ? "M" + finite.map(place).join("L") : "");
-    this.dot.setAttribute("d", Number.isFinite(dot[1]) ? `M${place(dot)}h0` : "");
-  }
-}
-
-function widened([low, high], values) {
-  const finite = values.filter(Number.isFinite);
-  return [Math.min(low, ...finite), Math.max(high, ...finite)];
-}
-
-function spanning([low, high]) {
-  return `from ${shown(low, (high - low) / 10)} to ${shown(high, (high - low) / 10)}`;
-}
-
-function ends(parent, ...texts) {
-  const row = element(parent, "div", { className: "ends" });
-  return texts.map((textContent) => element(row, "span", { textContent }));
-}
-
-function makeSlider(k) {
-  const input = data.inputs[k], step = (input.high - input.low) / NOTCHES;
-  const card = element(document.getElementById("sliders"), "label", { className: "slider" });
-  const heading = element(card, "div", { className: "heading" });
-  element(heading, "span", { textContent: input.name, title: input.name });
-  const value = element(heading, "div"), chart = new Chart(card);
-  const range = element(card, "input", { type: "range", min: 0, max: NOTCHES, id: `input-${k}` });
-  const write = (x) => shown(x, input.log ? x / 100 : 10 * step);
-  ends(card, write(input.low), write(input.high));
-  range.addEventListener("input", () => {
-    point[k] = along(input, range.valueAsNumber / NOTCHES);
-    update();
-  });
-  return { k, input, value, chart, range, write, curve: [] };
-}
-
-function makePrediction(k) {
-  const button = element(document.getElementById("predictions"), "button", { type: "button" });
-  element(button, "span", { textContent: data.outputs[k] });
-  const value = element(button, "output");
-  if (Number.isFinite(errors[k])) {
-    const title = "the estimated RMS error over the region of the runs";
-    element(button, "small", { textContent: `± ${errors[k].toPrecision(1)}`, title });
-  }
-  button.addEventListener("click", () => {
-    output = k;
-    for (const slider of sliders) slider.curve = [];
-    update();
-  });
-  return { k, button, value };
-}
-
-function makeProfile(card) {
-  return { chart: new Chart(card), caption: ends(card, data.outputs[0], "", data.outputs.at(-1))[1] };
-}
-
-// All curves share a scale, which stays still unless one of them would leave it.
-function drawCurves(value) {
-  const heights = sliders.flatMap((slider) => slider.curve.map(([, height]) => height));
-  const range = widened([lows[output], highs[output]], [value, ...heights]);
-  document.getElementById("span").textContent = `Each chart runs ${spanning(range)}.`;
-  for (const { k, input, chart, curve } of sliders) {
-    chart.draw(curve, [position(input, point[k]), value], range);
-  }
-}
-
-// The prediction is shown at once. The curves follow a few at a time, so a large model never
-// makes a slider stick.
-function update() {
-  const values = model.all(point);
-  for (const { k, button, value } of predictions) {
-    value.textContent = shown(values[k], Math.max(errors[k] || 0, 1e-7 * scales[k]));
-    button.setAttribute("aria-pressed", k === output);
-  }
-  for (const { k, input, value, range, write } of sliders) {
-    value.textContent = write(point[k]);
-    range.value = NOTCHES * position(input, point[k]);
-  }
-  if (profile) {
-    const abscissa = { low: data.positions[0], high: data.positions.at(-1) };
-    const pairs = values.map((value, k) => [position(abscissa, data.positions[k]), value]);
-    const range = widened([Math.min(...lows), Math.max(...highs)], values);
-    profile.chart.draw(pairs, pairs[output], range);
-    profile.caption.textContent = `${values.length} outputs in order, on a scale ${spanning(range)}`;
-  }
-  clearTimeout(pending);
-  sweep([...sliders], values[output]);
-}
-
-function sweep(queue, value) {
-  const deadline = performance.now() + SLICE_MS;
-  while (queue.length && performance.now() < deadline) {
-    const slider = queue.shift();
-    slider.curve = Array.from({ length: segments + 1 }, (_, j) => {
-      const moved = point.with(slider.k, along(slider.input, j / segments));
-      return [j / segments, model.one(moved, output)];
+  addSlider() {
+    const { name, whole, log, low, high } = this.input;
+    const max = whole && !log ? Math.min(high - low, 1000) : 1000;
+    this.slider = element(this.card, "input", { type: "range", min: 0, max, id: `slider-${this.k}`, autocomplete: "off" });
+    this.slider.setAttribute("aria-label", name);
+    this.slider.addEventListener("input", () => {
+      this.box.value = this.valueAt(this.slider.valueAsNumber / max);
+      update(this);
     });
   }
-  drawCurves(value);
-  pending = queue.length ? setTimeout(sweep, 0, queue, value) : null;
+
+  // A short decimal near this position, which keeps within the range.
+  valueAt(t) {
+    const { low, high, log, whole } = this.input, x = along(this.input, t);
+    const place = whole ? 0 : order(log ? x * Math.log(high / low) : high - low) - 3;
+    const count = Math.round(x / 10 ** place);
+    return [0, 1, -1].map((step) => decimal(count + step, place)).find((y) => low <= y && y <= high) ?? x;
+  }
+
+  // An angle is brought into its turn.
+  wrapped(x) {
+    const [first, last] = this.input.turn ?? [-Infinity, Infinity], period = last - first;
+    return x < first || x >= last ? first + ((((x - first) % period) + period) % period) : x;
+  }
+
+  read(isDragged) {
+    const typed = parsed(this.box.value);
+    this.box.setAttribute("aria-invalid", Number.isNaN(typed));
+    this.t = this.chart && position(this.scale, typed === this.input.high ? typed : this.wrapped(typed));
+    if (this.slider && !Number.isNaN(typed)) {
+      if (!isDragged) this.slider.value = Math.min(Math.max(this.t || 0, 0), 1) * this.slider.max;
+      this.slider.setAttribute("aria-valuetext", this.box.value);
+    }
+    return this.wrapped(typed);
+  }
 }
 
-// The largest difference from Python's results, in standard deviations.
-function disagreement() {
-  const gaps = data.checks.flatMap((check) =>
-    model.all(check.point).map((value, k) => Math.abs(value - arrays[check.values][k]) / scales[k]),
-  );
-  return Math.max(...gaps);
+// An output at the model's present point. An approximate interval is not known outside the runs.
+function sample(output, outside, hasBand) {
+  const value = model.value.at(output), isKnown = hasBand && (data.exact || !outside);
+  return { value, outside, low: isKnown ? model.low.at(output) : NaN, high: isKnown ? model.high.at(output) : NaN };
 }
 
-const sliders = data.ranking.filter((k) => data.inputs[k].low < data.inputs[k].high).map(makeSlider);
-const predictions = data.choices.map(makePrediction);
-const segments = sliders.length === 1 ? 300 : sliders.length > 12 ? 24 : 60;
-const profile = data.field && makeProfile(document.getElementById("profile"));
-document.getElementById("sliders").className = sliders.length === 1 ? "single" : sliders.length > 12 ? "many" : "";
-document.getElementById("reset").addEventListener("click", () => {
-  Object.assign(point, start);
+function show(results, output) {
+  const texts = ({ value, low, high }) => (isPrepared ? withInterval(value, low, high) : [withInterval(value)[0], "…", "…"]);
+  const [value, low, high] = results[output] ? texts(results[output]) : ["", "", ""];
+  Object.entries({ value, low, high }).forEach(([id, text]) => say(id, text));
+  rows.forEach((row, k) => {
+    (results[k] ? texts(results[k]) : ["", "", ""]).forEach((text, j) => (row.cells[j + 1].textContent = text));
+    row.setAttribute("aria-current", k === output);
+  });
+  if (profile) {
+    const samples = results.map((each, k) => ({ ...each, t: profile.places[k] }));
+    profile.chart.draw(samples, samples[output] ?? {}, scaleFor(samples, Math.min(...least), Math.max(...most)));
+    profile.slider.value = output;
+    profile.slider.setAttribute("aria-valuetext", data.outputs[output]);
+  }
+}
+
+// The prediction comes first. Intervals and curves follow a little at a time, so that a large model
+// never makes a slider stick.
+function* work(point, output) {
+  const missing = data.inputs.find((_, k) => Number.isNaN(point[k]));
+  const outside = !missing && model.isOutside(point);
+  Object.assign(explorer.dataset, { outside, missing: Boolean(missing) });
+  say("missing", missing ? `Type a number for ${missing.name}, such as ${missing.start}.` : "");
+  if (missing) return show([], output);
+
+  const predict = () => {
+    model.at(point);
+    const results = data.outputs.map((_, k) => sample(k, outside, isPrepared));
+    show(results, output);
+    return results[output];
+  };
+  if (!isPrepared || bandsMs > PROMPT_MS) yield* sweep(point, output, predict(), false);
+  if (!isPrepared) {
+    yield* model.prepare();
+    isPrepared = true;
+    reportAgreement();
+  }
+  const started = performance.now();
+  yield* sweep(point, output, predict(), true);
+  bandsMs = performance.now() - started;
+}
+
+// Draws every input's chart, all on one scale.
+function* sweep(point, output, result, hasBand) {
+  const charted = ranked.filter((control) => control.chart), curves = charted.map(() => []);
+  for (const [j, control] of charted.entries()) {
+    for (const x of control.stops) {
+      yield;
+      const moved = point.with(control.k, control.wrapped(x));
+      model.at(moved);
+      curves[j].push({ t: position(control.scale, x), ...sample(output, model.isOutside(moved), hasBand) });
+    }
+  }
+  const scale = scaleFor([result, ...curves.flat()], least[output], most[output]);
+  charted.forEach(({ chart, t }, j) => chart.draw(curves[j], { ...result, t }, scale));
+}
+
+function update(dragged) {
+  const job = work(controls.map((control) => control.read(control === dragged)), chooser.selectedIndex);
+  const resume = () => {
+    const deadline = performance.now() + SLICE_MS;
+    let isDone = false;
+    while (!isDone && performance.now() < deadline) isDone = job.next().done;
+    pending = isDone ? null : setTimeout(resume);
+    explorer.setAttribute("aria-busy", !isDone);
+  };
+  clearTimeout(pending);
+  resume();
+}
+
+// In the browser's history, so that Back and Reload return to the same point.
+function remember() {
+  history.replaceState({ texts: controls.map(({ box }) => box.value), output: chooser.selectedIndex }, "");
+}
+
+function moveTo(texts, output = chooser.selectedIndex) {
+  controls.forEach(({ box }, k) => (box.value = texts[k]));
+  chooser.selectedIndex = output;
   update();
-});
+  remember();
+}
 
-const gap = disagreement();
-Object.assign(document.getElementById("agreement"), {
-  className: gap < 1e-4 ? "" : "note",
-  textContent: `At ${data.checks.length} check points the browser's results ` +
-    (gap === 0 ? "equal Python's." : `differ from Python's by ${gap.toExponential(0)} standard deviations.`),
-});
-update();
+function choose(output) {
+  moveTo(controls.map(({ box }) => box.value), output);
+}
+
+function reportAgreement() {
+  let [gap, stretch] = [0, 0];
+  for (const check of data.checks) {
+    const [values, widths] = [check.values, check.widths].map((k) => model.arrays[k]);
+    model.at(check.point).value.all().forEach((value, k) => {
+      gap = Math.max(gap, Math.abs(value - values[k]) / scales[k]);
+      // The narrowest intervals are a few roundings wide, and cannot agree more closely than that.
+      const excess = Math.abs(model.high.at(k) - model.low.at(k) - widths[k]) - 1e-15 * Math.abs(value);
+      if (data.exact && excess > 0) stretch = Math.max(stretch, excess / widths[k]);
+    });
+  }
+  const figure = (x) => x.toExponential(1).replace(/e(.)(\d)$/, (_, sign, digit) => `e${sign}0${digit}`).replace("-", "\u2011");
+  document.getElementById("agreement").className = gap < 1e-4 && stretch < 0.1 ? "" : "note";
+  const intervals = data.exact ? `, and its intervals ${stretch ? `by ${figure(stretch)} of their width` : "only by rounding"}` : "";
+  say("agreement", `At ${data.checks.length} check points its predictions differ from Python's ` +
+    `${gap === 0 ? "in no digit" : `by ${figure(gap)} standard deviations`}${intervals}.`);
+}
+
+function makeRow(name, k) {
+  const row = document.querySelector("#predictions tbody").insertRow();
+  const button = element(element(row, "td", { className: "text" }), "button", { type: "button", textContent: name });
+  button.addEventListener("click", () => choose(k));
+  indices(3).forEach(() => row.insertCell());
+  return row;
+}
+
+// The outputs as a curve. A slider, or a click, picks one to read.
+function makeProfile(card) {
+  const { name, values } = data.abscissa, [low, high] = [values[0], values.at(-1)];
+  const middle = values[values.length >> 1], log = low > 0 && high > 100 * low && middle < high / 10;
+  const scale = { low, high, log }, places = values.map((x) => position(scale, x));
+  const chart = new Chart(card, ticks(scale, 5));
+  const slider = element(card, "input", { type: "range", min: 0, max: values.length - 1, autocomplete: "off" });
+  element(card, "div", { className: "caption", textContent: name });
+  slider.setAttribute("aria-label", name);
+  slider.addEventListener("input", () => {
+    chooser.selectedIndex = slider.valueAsNumber;
+    update();
+  });
+  chart.box.addEventListener("click", ({ clientX }) => {
+    const { left, width } = chart.box.getBoundingClientRect();
+    const gaps = places.map((t) => Math.abs(t - (clientX - left) / width));
+    choose(gaps.indexOf(Math.min(...gaps)));
+  });
+  return { chart, slider, places };
+}
+
+const ranked = data.ranking.map((k) => new Control(k)), controls = ranked.toSorted((a, b) => a.k - b.k);
+const rows = document.getElementById("predictions") ? data.outputs.map(makeRow) : [];
+const profile = document.getElementById("profile") && makeProfile(document.getElementById("profile"));
+const start = data.inputs.map((input) => input.start);
+data.outputs.forEach((name) => chooser.add(new Option(name)));
+chooser.disabled = data.outputs.length === 1;
+
+chooser.addEventListener("change", update);
+explorer.addEventListener("change", remember);
+document.getElementById("reset").addEventListener("click", () => moveTo(start));
+for (const link of document.querySelectorAll("[data-point]")) {
+  link.addEventListener("click", () => {
+    const output = data.outputs.indexOf(link.dataset.output);
+    moveTo(JSON.parse(link.dataset.point), output < 0 ? undefined : output);
+    explorer.scrollIntoView();
+  });
+}
+addEventListener("beforeprint", () => document.querySelectorAll("details").forEach((each) => (each.open = true)));
+
+const saved = history.state?.texts?.length === start.length && history.state.output < data.outputs.length && history.state;
+moveTo(saved ? saved.texts : start, saved ? saved.output : data.first);

@@ -1,4 +1,4 @@
-// Evaluates the model that explorer.py packed.
+// Evaluates the model that packing.py packed.
 
 function decode(text) {
   const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
@@ -63,6 +63,22 @@ class Formula {
 
 const indices = (count) => [...Array(count).keys()];
 
+const MOST_PATCHES = 200; // whose formulas are kept
+
+// Offset i plus row i of the weights times a formula's values at the centres, in double-double.
+function weightedSum(step, arrays, i, { hi, lo, stride }) {
+  const [weights, weightsLo, offset, offsetLo] = [...step.weights, ...step.offset].map((k) => arrays[k]);
+  const size = weights.length / offset.length;
+  let total = offset[i], totalLo = offsetLo[i];
+  for (let n = 0, at = i * size; n < size; n++, at++) {
+    multiply(weights[at], weightsLo[at], hi[n * stride], lo ? lo[n * stride] : 0);
+    add(total, totalLo, wide[0], wide[1]);
+    total = wide[0];
+    totalLo = wide[1];
+  }
+  return total;
+}
+
 // For each kind of step, what makes the function from a column's number to its value.
 const COLUMNS = {
   Inputs: (step, sources, arrays, model) => (i) => model.point[i],
@@ -86,46 +102,92 @@ const COLUMNS = {
   },
 
   CentreSum(step, [source], arrays) {
-    const [centres, [weights, weightsLo], [offset, offsetLo]] =
-      [step.centres, step.weights, step.offset].map((places) => places.map((k) => arrays[k]));
-    const formula = new Formula(step.nodes, centres, step.wide), size = weights.length / step.width;
-    return (i) => {
-      const { hi, lo, stride } = formula.at(source.all());
-      let total = offset[i], totalLo = offsetLo[i];
-      for (let n = 0, at = i * size; n < size; n++, at++) {
-        multiply(weights[at], weightsLo[at], hi[n * stride], lo ? lo[n * stride] : 0);
-        add(total, totalLo, wide[0], wide[1]);
-        total = wide[0];
-        totalLo = wide[1];
+    const formula = new Formula(step.nodes, step.centres.map((k) => arrays[k]), step.wide);
+    return (i) => weightedSum(step, arrays, i, formula.at(source.all()));
+  },
+
+  Blend(step, [source], arrays, model) {
+    const size = arrays[step.members].length / step.choices.length, patches = new Map();
+    const patch = (cell) => {
+      if (patches.size > MOST_PATCHES) patches.clear();
+      if (!patches.has(cell)) {
+        const members = arrays[step.members].subarray(cell * size, (cell + 1) * size);
+        const centres = step.centres.map((k) => members.map((n) => arrays[k][n]));
+        patches.set(cell, new Formula(step.formulas[step.choices[cell]], centres, true));
       }
-      return total;
+      return weightedSum(step, arrays, cell, patches.get(cell).at(source.all()));
+    };
+    return () => {
+      const shares = model.steps[step.shares].all(), whole = shares.reduce((a, b) => a + b);
+      return shares.reduce((sum, share, cell) => (share ? sum + (share / whole) * patch(cell) : sum), 0);
+    };
+  },
+
+  Unexplained(step, [source], arrays, model) {
+    const system = new System(step, arrays);
+    model.systems.push(system);
+    return () => system.variance(source.all());
+  },
+
+  Nearest({ points, table, count, width }, [source], arrays, model) {
+    const size = width / count - 1, squares = new Float64Array(arrays[points].length / source.width);
+    let found, time;
+    const search = (t, coordinates) => {
+      squares.fill(0);
+      for (let n = 0, at = 0; n < squares.length; n++) {
+        for (let k = 0; k < t.length; k++, at++) squares[n] += (t[k] - coordinates[at]) ** 2;
+      }
+      return indices(count).map(() => {
+        let best = 0;
+        for (let n = 1; n < squares.length; n++) if (squares[n] < squares[best]) best = n;
+        const distance = Math.sqrt(squares[best]);
+        squares[best] = Infinity;
+        return [best, distance];
+      });
+    };
+    return (i) => {
+      if (time !== model.clock) [found, time] = [search(source.all(), arrays[points]), model.clock];
+      const [row, distance] = found[Math.floor(i / (size + 1))], column = i % (size + 1);
+      return column ? arrays[table][row * size + column - 1] : distance;
     };
   },
 };
 
 // A column is computed when it is first read at a point, so one output costs only what it needs.
 class Model {
-  constructor(packed, arrays) {
-    this.steps = [];
-    for (const step of packed) {
-      const column = COLUMNS[step.kind](step, step.sources.map((k) => this.steps[k]), arrays, this);
-      const known = new Map(), at = (i) => known.get(i) ?? known.set(i, column(i)).get(i);
-      this.steps.push({ width: step.width, known, at, all: () => indices(step.width).map(at) });
+  constructor(data) {
+    this.arrays = data.arrays.map(decode);
+    [this.steps, this.systems, this.clock] = [[], [], 0];
+    for (const step of data.steps) {
+      const column = COLUMNS[step.kind](step, step.sources.map((k) => this.steps[k]), this.arrays, this);
+      const values = new Float64Array(step.width), times = new Float64Array(step.width);
+      const at = (i) => {
+        if (times[i] !== this.clock) [values[i], times[i]] = [column(i), this.clock];
+        return values[i];
+      };
+      const every = indices(step.width);
+      this.steps.push({ width: step.width, at, all: () => every.map(at) });
     }
+    [this.value, this.low, this.high] = [data.value, data.low, data.high].map((k) => this.steps[k]);
+    this.coordinates = data.region.coordinates.map((nodes) => new Formula(nodes));
+    this.exclusions = data.region.exclusions.map((each) => ({ ...each, formula: new Formula(each.nodes) }));
   }
 
-  // The last step, at this point.
+  // Must be run to its end before `low` or `high` is read. It can be left, and begun again.
+  *prepare() {
+    for (const system of this.systems) yield* system.factor();
+  }
+
+  // `value`, `low` and `high` are then read at this point.
   at(point) {
     this.point = point;
-    for (const step of this.steps) step.known.clear();
-    return this.steps.at(-1);
+    this.clock++;
+    return this;
   }
 
-  all(point) {
-    return this.at(point).all();
-  }
-
-  one(point, output) {
-    return this.at(point).at(output);
+  isOutside(point) {
+    const u = this.coordinates.map((formula) => formula.at(point).hi[0]);
+    return this.exclusions.some(({ formula, columns, parameters }) =>
+      columns.some((row, j) => formula.at([...row.map((k) => u[k]), ...parameters[j]]).hi[0] > 0));
   }
 }

@@ -1,0 +1,58 @@
+// Numbers as people write them.
+
+// The power of ten of the leading digit.
+const order = (x) => Math.floor(Math.log10(Math.abs(x)));
+
+// Down to the digit worth 10^place. An exponent is used only for the very small or large.
+function written(value, place) {
+  if (!Number.isFinite(value)) return "unknown";
+  if (value === 0) return "0";
+  const digits = Math.min(Math.max(order(value) - place, 0), 14);
+  if (order(value) < -5 || order(value) > 11) return value.toExponential(digits);
+  return value.toFixed(Math.max(digits - order(value), 0));
+}
+
+// A prediction and the ends of its interval, to two digits of the interval's reach.
+// A wide interval must not hide the prediction, so each number keeps three digits of its own.
+function withInterval(value, low, high) {
+  const reach = (high - low) / 2, place = Number.isFinite(reach) ? order(reach) - 1 : order(value) - 5;
+  return [value, low, high].map((x) => written(x, Math.min(place, order(x) - 2)));
+}
+
+// NaN unless the whole text is one number, so that "1,5" is never taken for 1.
+function parsed(text) {
+  const plain = text.trim().replaceAll("\u2212", "-");
+  const value = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(plain) ? Number(plain) : NaN;
+  return Number.isFinite(value) ? value : NaN;
+}
+
+// The double that the decimal `count` times 10^place stands for, which prints as briefly.
+const decimal = (count, place) => Number(`${count}e${place}`);
+
+// A scale runs from `low` to `high`, evenly in the logarithm if `log`. Its positions are 0 to 1.
+function along({ low, high, log }, t) {
+  return Math.min(log ? low * (high / low) ** t : low + (high - low) * t, high);
+}
+
+function position({ low, high, log }, x) {
+  if (low === high) return 0.5;
+  return log ? Math.log(x / low) / Math.log(high / low) : (x - low) / (high - low);
+}
+
+// Round values on a scale, about `count` of them, each as its position and its text.
+function ticks(scale, count) {
+  const low = Math.min(scale.low, scale.high), high = Math.max(scale.low, scale.high);
+  let values = [low];
+  if (scale.log && high >= 100 * low) {
+    const step = Math.ceil(Math.log10(high / low) / count);
+    values = indices(count + 2).map((j) => decimal(1, order(low) + j * step)).filter((x) => x >= low);
+  } else if (high - low > 1e-12 * Math.abs(high)) {
+    const least = Math.max((high - low) / (count + 1), scale.whole ? 1 : 0), place = order(least);
+    const isCompass = scale.turn && high - low === 360;
+    const step = isCompass ? 9 : [1, 2, 5, 10].find((k) => decimal(k, place) >= least);
+    const first = Math.ceil(low / decimal(step, place));
+    values = indices(count + 2).map((j) => decimal((first + j) * step, place));
+  }
+  const text = (x) => (x && (order(x) < -4 || order(x) > 5) ? x.toExponential() : String(x));
+  return values.filter((x) => x <= high).map((x) => [position(scale, x), text(+x.toPrecision(13))]);
+}
