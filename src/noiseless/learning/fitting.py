@@ -188,11 +188,11 @@ def _finished(
     task: Task, alone: Assessment, cheap: Predicted | None, numbers: np.ndarray, notes: list[str]
 ) -> Part:
     """One output's model or, where they do better, one with the cheap model or one of curves."""
-    helped = cheap and guided(alone, cheap)
+    helped = guided(alone, cheap) if cheap else None
     assessed, odd = spoiler(helped or alone, numbers)
     curves = None if odd else as_curves(replace(task, gradients=None))
     if curves:
-        mended = cheap and corrected(task, curves, cheap, as_curves)
+        mended = corrected(task, curves, cheap, as_curves) if cheap else None
         if (mended or curves).loss < assessed.loss:
             notes = notes + [_VALUES_ALONE] * bool(task.slopes) + _on_cheap(curves, mended, cheap)
             return Part.of(mended or curves, notes)
@@ -214,7 +214,7 @@ def _solvable(task: Task) -> Task:
 def _field(task: Task, cheap: Predicted | None) -> Part:
     """What filled the gaps in its outputs is neither held out nor part of their spread."""
     alone = assessed_field(_solvable(task))
-    helped = cheap and corrected(task, alone, cheap, assessed_field)
+    helped = corrected(task, alone, cheap, assessed_field) if cheap else None
     assessed = helped or alone
     unused = task.gradients is not None and not assessed.task.slopes
     notes = [_VALUES_ALONE] if unused else what_became(task, assessed)

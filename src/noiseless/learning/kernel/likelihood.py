@@ -81,7 +81,9 @@ class Likelihood:
         precision = Precision.FLOAT64 if quick and n > _ALWAYS_PRECISE else Precision.DOUBLE_DOUBLE
         gram = programs(family, data).gram.tabulate(_rows(data), None, precision, theta)[0]
         system = System.factor(gram, ridge + slope_ridges(family, theta, data), data.trend)
-        return system and Likelihood(family, theta, data, system, system.whiten(data.numbers.T)[0])
+        if system is None:
+            return None
+        return Likelihood(family, theta, data, system, system.whiten(data.numbers.T)[0])
 
     @cached_property
     def variance(self) -> float:

@@ -69,8 +69,8 @@ def doubted(trial: Trial, target: Target) -> Proposal:
     assert slopes
     fitted = np.sum(trial.fit.gradient(trial.target.t)[:, 0][slopes.run] * slopes.direction, axis=1)
     squares = np.bincount(slopes.input, slopes.values[:, 0] ** 2 + fitted**2)
-    squares /= np.bincount(slopes.input).clip(1) * trial.point.variance
-    sizes, shared = np.round(np.log(squares + 1e-20)), {("ridge", 0): p["ridge", 0].clip(max=-14)}
+    means = squares / (np.bincount(slopes.input).clip(1) * trial.point.variance)
+    sizes, shared = np.round(np.log(means + 1e-20)), {("ridge", 0): p["ridge", 0].clip(max=-14)}
     starts = [{**p, **shared, ("slope ridge", 0): sizes - less} for less in (0, 5, 10)]
     return replace(trial.family, doubted=len(sizes)), starts
 

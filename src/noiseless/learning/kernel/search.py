@@ -45,8 +45,7 @@ class Search:
         n = len(targets[0].data)
         opened = (self._best(target, openings(target), None) for target in targets)
         radial = list(filter(None, opened))
-        for move in (toggle_doubt, rescale):
-            radial = [self._climb(trial, move) for trial in radial]
+        radial = [self._climb(self._climb(trial, toggle_doubt), rescale) for trial in radial]
         radial = _contenders(radial, n + 10)
         leaders = [self._climb(self._climb(trial, separate), place_levels) for trial in radial]
         leaders = _contenders(leaders, n / 4 + 10)
