@@ -72,9 +72,10 @@ def in_unit_cube(data: Observations, warps: tuple[Warp, ...]) -> Observations:
 def omitted(data: Observations, q: np.ndarray) -> Omission:
     """For least squares in a basis whose orthonormal form has the rows q."""
     rows = data.by_run
-    own = q[rows] if data.slopes else q[:, None]
-    free = np.eye(rows.shape[1]) - own @ own.mT
-    return Omission.of(rows, free + 1e-12 * np.eye(rows.shape[1]))
+    own = q[rows] * (rows >= 0)[..., None] if data.slopes else q[:, None]
+    # A run that alone fixes some term has a leverage of 1, and rounding can take it past that.
+    leverages, axes = np.linalg.eigh(own @ own.mT)
+    return Omission.of(rows, axes * np.maximum(1 - leverages, 1e-12)[:, None] @ axes.mT)
 
 
 @dataclass(frozen=True, eq=False)
