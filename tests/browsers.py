@@ -86,7 +86,7 @@ class Reader:
                 Select(box).select_by_visible_text(cell)
             else:
                 self.run("arguments[0].select()", box)
-                box.send_keys(f"{cell}\t")
+                box.send_keys(cell, webdriver.Keys.TAB)
         self.wait()
 
     def inputs(self):

@@ -123,7 +123,7 @@ def spectrum(s: Surrogate, output: str | int | None = None, ax: Axes | None = No
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     if found.ridge > found.values[-1] / 1e3:
         ax.axhline(found.ridge, color=GREY, linestyle=":", linewidth=1, label="ridge")
-    ax.legend(frameon=False, loc="upper right")
+    ax.legend(edgecolor="none", loc="upper right")
     return ax
 
 

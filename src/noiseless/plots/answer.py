@@ -50,7 +50,8 @@ def _progress(answer: Answer, ax: Axes) -> None:
     ax.step(runs, best, where="post", color=BLUE, label="best so far")
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
     label(ax, "run", shortened(answer["objective"]))
-    ax.legend(frameon=False)
+    above: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
+    ax.legend(frameon=False, ncols=3, columnspacing=1, handlelength=1, handletextpad=0.4, **above)
 
 
 def _misses(s: Surrogate, answer: Answer, ax: Axes) -> None:

@@ -65,7 +65,7 @@ def plain(value: float, digits: int = 2) -> str:
     if not np.isfinite(value):
         return "unknown"
     if value and not 1e-5 <= abs(value) < 1e12:
-        return np.format_float_scientific(value, digits - 1, trim="-")
+        return f"{value:.{digits}g}"
     return np.format_float_positional(value, digits, fractional=False, trim="-")
 
 

@@ -37,7 +37,7 @@ class Chart {
     const bounded = pieces((each) => each.low <= each.high), beyond = pieces((each) => each.outside);
     // An extrapolated stretch reaches to the samples on each side, so that the curve has no gap.
     const joined = (some) => (this.separate ? some : known.slice(Math.max(some[0].j - 1, 0), some.at(-1).j + 2));
-    const midway = (each, side) => 50 * (each.t + (known[each.j + side]?.t ?? (this.separate ? each.t + side / known.length : each.t)));
+    const midway = (each, side) => (known[each.j + side] ? 50 * (each.t + known[each.j + side].t) : 50 + 50 * side);
     const levels = ticks(scale, 4);
     const shapes = [
       beyond.map((some) => `M${midway(some[0], -1)} 0V100H${midway(some.at(-1), 1)}V0Z`),

@@ -7,6 +7,7 @@ const [explorer, chooser] = ["explorer", "output"].map((id) => document.getEleme
 
 const SLICE_MS = 12; // of work between chances for the browser to paint
 const PROMPT_MS = 150; // if the charts take longer, their curves are drawn ahead of their bands
+const MOST_LETTERS = 16; // in the ticks under one chart
 const MOST_SEPARATE = 24; // whole numbers that are drawn as dots
 let pending = null; // the timer of the work that is still to do
 let isPrepared = false; // to give intervals
@@ -36,7 +37,9 @@ class Control {
       const count = data.ranking.length === 1 ? 300 : data.ranking.length > 12 ? 24 : 60;
       this.scale = input;
       this.stops = [...new Set(indices(count + 1).map((j) => this.valueAt(j / count)))];
-      this.chart = new Chart(this.card, ticks(input, 4), input.whole && high - low < MOST_SEPARATE);
+      const marks = [4, 3, 2].map((most) => ticks(input, most));
+      const roomy = marks.find((each) => each.map(([, text]) => text).join("").length <= MOST_LETTERS) ?? marks[2];
+      this.chart = new Chart(this.card, roomy, input.whole && high - low < MOST_SEPARATE);
       this.addSlider();
     }
   }
