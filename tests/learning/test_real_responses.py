@@ -13,8 +13,9 @@ import noiseless as nl
 from noiseless.data.runs import Runs
 from noiseless.data.settings import Settings
 from noiseless.expansions.ensemble import Ensemble, Member
+from noiseless.expansions.network import Network
 from noiseless.expansions.transform import Transform
-from noiseless.kernels import Gaussian
+from noiseless.kernels import Gaussian, Warp
 from noiseless.learning.fitting import fit_runs
 from noiseless.learning.network.training import Shape, Training
 
@@ -103,18 +104,21 @@ def test_an_input_that_acts_through_its_logarithm_is_found():
     assert "in the logarithm of rate" in text(s)
 
 
-def test_the_jacobian_of_a_network_against_differences():
-    rng = np.random.default_rng(0)
-    training, t = (
-        Training(Shape((4, 3), ("ramp", "step")), 2, rng),
-        np.r_[rng.normal(size=(2, 9)), np.ones((1, 9))],
-    )
-    weights = training.weights = rng.normal(size=len(training.weights))
+def test_training_sees_the_network_that_the_formula_gives():
+    rng, shape = np.random.default_rng(0), Shape((4, 3), ("ramp", "step"))
+    training, t = Training(shape, 2, rng), rng.normal(size=(2, 19))
+    training.weights = rng.normal(size=len(training.weights))
+
+    def formula(weights):
+        form = training.bends(weights), tuple(training.layers(weights)), shape.activations
+        return Network((Warp(-1.5, 1.5),) * 2, *form, np.ones(1)).values(t.T)[:, 0]
+
+    assert np.allclose(training(t), formula(training.weights), 0, 1e-13)
     slopes = [
-        (training._forward(weights + h, t)[0] - training._forward(weights - h, t)[0]) / 2e-6
-        for h in 1e-6 * np.eye(len(weights))
+        (formula(training.weights + h) - formula(training.weights - h)) / 2e-6
+        for h in 1e-6 * np.eye(len(training.weights))
     ]
-    assert np.allclose(training.jacobian(t, *training._forward(weights, t)[1:]), slopes, 0, 1e-8)
+    assert np.allclose(training.jacobian(t), slopes, 0, 1e-8)
 
 
 def front(x):

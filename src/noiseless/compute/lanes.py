@@ -58,6 +58,9 @@ class Lanes:
     def __rsub__(self, other: float) -> "Lanes":
         return _lanewise(ir.IRBuilder.fsub, other, self)
 
+    def __rtruediv__(self, other: float) -> "Lanes":
+        return _lanewise(ir.IRBuilder.fdiv, other, self)
+
     def __neg__(self) -> "Lanes":
         return _lanewise(ir.IRBuilder.fneg, self)
 

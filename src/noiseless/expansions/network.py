@@ -6,7 +6,6 @@ product of its derivatives with respect to the weights, and the weight decay is 
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,27 +16,10 @@ from .lowered import Step
 from .lowered_errors import constants
 from .spectrum import LearnedSpectrum
 
-
-class Activation(NamedTuple):
-    formula: Callable[[Expression], Expression]
-    with_slope: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # the same, for training
-
-
-def _ramp(a: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    root = np.sqrt(1 + a * a)
-    ramp = (a + root) / 2
-    return ramp - 0.5, ramp / root
-
-
-def _step(a: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    step = np.tanh(a)
-    return step, 1 - step * step
-
-
-# A hyperbola rounds off a crease, and tanh a jump.
-ACTIVATIONS = {
-    "ramp": Activation(lambda a: (a + (1 + a * a).sqrt()) * 0.5 - 0.5, _ramp),
-    "step": Activation(lambda a: 1 - 2 / (1 + minimum(2 * a, 80).exp()), _step),
+# A hyperbola rounds off a crease, and tanh a jump. Training has them in `compute/layers.py`.
+ACTIVATIONS: dict[str, Callable[[Expression], Expression]] = {
+    "ramp": lambda a: (a + (1 + a * a).sqrt()) * 0.5 - 0.5,
+    "step": lambda a: 1 - 2 / (1 + minimum(2 * a, 80).exp()),
 }
 
 
@@ -57,7 +39,7 @@ class Network(ClosedForm):
                 sum((unit * weight for unit, weight in zip(units, row, strict=False)), row[-1])
                 for row in layer.tolist()
             ]
-            units = list(map(ACTIVATIONS[name].formula, units)) if name else units
+            units = list(map(ACTIVATIONS[name], units)) if name else units
         return units[0]
 
     def variance(self, x: np.ndarray) -> np.ndarray:

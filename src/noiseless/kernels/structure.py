@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from math import prod
 from typing import Any
 
@@ -143,8 +144,13 @@ class Warp:
 
 def warped(points: np.ndarray, warps: Sequence[Warp]) -> np.ndarray:
     """The points with each input put through its warp."""
+    return _warping(tuple(warps)).at(points).T
+
+
+@lru_cache(maxsize=64)
+def _warping(warps: tuple[Warp, ...]) -> Pairwise:
     formulas = [warp(y) for warp, y in zip(warps, symbols(Op.Y, len(warps)), strict=True)]
-    return Pairwise(formulas, len(warps)).at(points).T
+    return Pairwise(formulas, len(warps))
 
 
 def warp_rates(points: np.ndarray, warps: Sequence[Warp]) -> np.ndarray:

@@ -52,7 +52,7 @@ class Trainee:
 
 
 def _seen(x: np.ndarray, warps: tuple[Warp, ...]) -> np.ndarray:
-    return np.vstack([_rounded(3 * warped(x, warps).T - 1.5), np.ones(len(x))])
+    return _rounded(3 * warped(x, warps).T - 1.5)
 
 
 def _rounded(values: np.ndarray) -> np.ndarray:

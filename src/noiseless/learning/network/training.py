@@ -6,12 +6,14 @@ from itertools import pairwise
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from ...expansions.network import ACTIVATIONS
+from ...compute.doubledouble import plain
+from ...compute.layers import propagate
 
 _LEAST_DECAY = 1e-12
 _BEND = 0.15  # for a unit weight
 _REVIEW = 10  # steps between updates of the decay
 _SETTLED = 0.2  # nats of evidence, which three reviews in a row must gain for training to go on
+_NO_ROWS = np.empty((0, 0))
 
 
 @dataclass(frozen=True)
@@ -21,10 +23,11 @@ class Shape:
 
 
 class Training:
-    """Minimises |f(t) - z|^2 + decay |weights|^2. Points are columns of t, above a row of ones."""
+    """Minimises |f(t) - z|^2 + decay |weights|^2. Points are columns of t."""
 
     def __init__(self, shape: Shape, dim: int, rng: np.random.Generator) -> None:
-        self.shape, self.activations = shape, [ACTIVATIONS[name] for name in shape.activations]
+        self.shape, self.widths = shape, np.array([dim, *shape.widths, 1])
+        self.steps = np.equal(shape.activations, "step")
         self.sizes = [(out, into + 1) for into, out in pairwise((dim, *shape.widths, 1))]
         self.ends = np.cumsum([0, *map(np.prod, self.sizes)]).tolist()
         start = [rng.normal(size=size).ravel() / np.sqrt(size[1]) for size in self.sizes]
@@ -40,40 +43,32 @@ class Training:
         """The first layer sees t + bend t^2 for each input, which can straighten a front."""
         return _BEND * weights[self.ends[-1] :]
 
-    def _forward(self, weights: np.ndarray, t: np.ndarray) -> tuple[np.ndarray, list, list]:
-        """The output, what each layer was fed, and the slopes of the activations."""
-        layers, fed, slopes = self.layers(weights), [t.copy()], []
-        fed[0][:-1] += self.bends(weights)[:, None] * t[:-1] ** 2
-        for layer, activation in zip(layers, self.activations, strict=False):
-            units, slope = activation.with_slope(layer @ fed[-1])
-            fed.append(np.concatenate([units, t[-1:]]))
-            slopes.append(slope)
-        return layers[-1][0] @ fed[-1], fed, slopes
+    def _values(
+        self, weights: np.ndarray, t: np.ndarray, rows: np.ndarray = _NO_ROWS
+    ) -> np.ndarray:
+        if len(t) != self.widths[0]:  # the loop does not check bounds
+            raise ValueError(f"expected points with {self.widths[0]} coordinates")
+        values = np.empty(t.shape[1])
+        propagate(self.widths, self.steps, _BEND, weights, plain(t), values, rows)
+        return values
 
     def __call__(self, t: np.ndarray) -> np.ndarray:
-        return self._forward(self.weights, t)[0]
+        return self._values(self.weights, t)
 
-    def jacobian(
-        self, t: np.ndarray, fed: list[np.ndarray], slopes: list[np.ndarray]
-    ) -> np.ndarray:
+    def jacobian(self, t: np.ndarray) -> np.ndarray:
         """The output's derivatives, with a row for each weight."""
-        layers, n = self.layers(self.weights), fed[0].shape[1]
-        rows, pull = np.empty((len(self.weights), n)), np.ones((1, n))
-        for k in reversed(range(len(layers))):
-            block = rows[self.ends[k] : self.ends[k + 1]].reshape(len(pull), -1, n)
-            np.multiply(pull[:, None], fed[k], out=block)
-            pull = (layers[k].T[:-1] @ pull) * (slopes[k - 1] if k else _BEND * t[:-1] ** 2)
-        rows[self.ends[-1] :] = pull
+        self._values(self.weights, t, rows := np.empty((len(self.weights), t.shape[1])))
         return rows
 
     def run(self, t: np.ndarray, z: np.ndarray, steps: int) -> None:
         """Steps bend along the valley, by geodesic acceleration (Transtrum and Sethna 2012)."""
-        state, jacobian, scores = self._forward(self.weights, t), None, [np.inf] * 3
+        t = plain(t)
+        values, jacobian, scores = self(t), None, [np.inf] * 3
         for step in range(1, steps + 1):
-            weights, residual = self.weights, state[0] - z
+            weights, residual = self.weights, values - z
             if jacobian is None:
-                jacobian = self.jacobian(t, *state[1:])
-                curvature = blas.dsyrk(1.0, jacobian.T, trans=1)
+                jacobian = self.jacobian(t)
+                curvature = blas.dsyrk(1.0, jacobian.T, trans=1, lower=True)
             if step % _REVIEW == 0:
                 scores.append(self._review(curvature, residual))
                 if abs(scores[-4] - scores[-1]) < _SETTLED:
@@ -81,15 +76,15 @@ class Training:
             if (factor := _factored(curvature, self.decay + self.damping)) is None:
                 self.damping *= 10
                 continue
-            velocity = -lapack.dpotrs(factor, jacobian @ residual + self.decay * weights)[0]
-            ahead = self._forward(weights + velocity / 10, t)[0]
-            bend = 200 * (ahead - state[0] - velocity @ jacobian / 10)
-            acceleration = -lapack.dpotrs(factor, jacobian @ bend)[0]
+            velocity = -_solved(factor, jacobian @ residual + self.decay * weights)
+            ahead = self._values(weights + velocity / 10, t)
+            bend = 200 * (ahead - values - velocity @ jacobian / 10)
+            acceleration = -_solved(factor, jacobian @ bend)
             moved = weights + velocity + acceleration / 2
             if acceleration @ acceleration < velocity @ velocity:
-                trial = self._forward(moved, t)
-                if self._loss(trial[0] - z, moved) < self._loss(residual, weights):
-                    self.weights, state, jacobian = moved, trial, None
+                trial = self._values(moved, t)
+                if self._loss(trial - z, moved) < self._loss(residual, weights):
+                    self.weights, values, jacobian = moved, trial, None
                     self.damping = max(self.damping / 3, 1e-14)
                     continue
             self.damping = min(self.damping * 2.5, 1e8)
@@ -105,7 +100,7 @@ class Training:
         n, weights = len(residual), self.weights
         occam = np.log(factor.diagonal() / np.sqrt(self.decay)).sum()
         self.score = n / 2 * np.log(self._loss(residual, weights)) + occam
-        inverse = lapack.dtrtri(factor, overwrite_c=True)[0]
+        inverse = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
         determined = min(len(weights) - self.decay * np.einsum("ij,ij", inverse, inverse), n - 1)
         wanted = determined / (n - determined) * (residual @ residual) / (weights @ weights)
         self.decay = min(max(wanted, self.decay / 4, _LEAST_DECAY), 4 * self.decay)
@@ -113,13 +108,18 @@ class Training:
 
     def eigenvalues(self, t: np.ndarray) -> np.ndarray:
         """Of the tangent kernel at these points, over the decay."""
-        jacobian = self.jacobian(t, *self._forward(self.weights, t)[1:])
+        jacobian = self.jacobian(t)
         values = np.linalg.eigvalsh(jacobian @ jacobian.T)[::-1]
         return values[values > 1e-14 * values[0]] / self.decay
 
 
 def _factored(curvature: np.ndarray, shift: float) -> np.ndarray | None:
+    """The curvature is a lower triangle, with zeros above, and so is its factor."""
     matrix = curvature.copy("F")
-    matrix.flat[:: len(matrix) + 1] += shift
-    factor, failed = lapack.dpotrf(matrix, overwrite_a=True)
+    matrix.ravel("F")[:: len(matrix) + 1] += shift
+    factor, failed = lapack.dpotrf(matrix, lower=True, clean=False, overwrite_a=True)
     return None if failed else factor
+
+
+def _solved(factor: np.ndarray, side: np.ndarray) -> np.ndarray:
+    return blas.dtrsv(factor, blas.dtrsv(factor, side, lower=True), lower=True, trans=1)
