@@ -9,6 +9,7 @@ import numpy as np
 from propcache.api import cached_property
 
 from ..compute.expression import Expression, hypot, if_positive, maximum, minimum
+from ..compute.neighbours import nearest
 from ..compute.threads import slices
 from ..data.scaling import Scaling, tree_of
 from ..expansions.lowered import Linear, Step, applied, joined, of_point
@@ -31,10 +32,10 @@ def _weight(distance: Any, last: Any) -> Any:
     return ((last + 1e-50) / (distance + 1e-50) - 1) ** 2 + 1e-9
 
 
-def neighbours(tree: Any, t: np.ndarray, first: int = 1) -> tuple[np.ndarray, np.ndarray]:
+def neighbours(points: np.ndarray, t: np.ndarray, first: int = 1) -> tuple[np.ndarray, np.ndarray]:
     """Each point's neighbours from the `first` nearest on, and the weights of a continuous mean."""
-    distance, nearest = tree.query(t, range(first, 1 + min(first + _NEIGHBOURS, tree.n)))
-    return nearest, _weight(distance, distance[:, -1:])
+    distance, index = nearest(t, points, min(first + _NEIGHBOURS, len(points)))
+    return index[:, first - 1 :], _weight(distance[:, first - 1 :], distance[:, -1:])
 
 
 def local_mean(t: Step, points: np.ndarray, table: np.ndarray) -> Step:
@@ -58,8 +59,8 @@ class LocalScale:
     squares: np.ndarray  # (n,): of the factor there
 
     @cached_property
-    def _tree(self) -> Any:
-        return tree_of(self._spatial(self.points))
+    def _places(self) -> np.ndarray:
+        return self._spatial(self.points)
 
     def _spatial(self, t: np.ndarray) -> np.ndarray:
         return self.scaling.spatial(t / self.metric, self.metric) if self.scaling.charts else t
@@ -72,13 +73,13 @@ class LocalScale:
         out = np.empty(len(t))
         for rows in slices(len(t), 2**14):
             places = self._spatial(t[rows].clip(-1e50, 1e50))
-            nearest, weights = neighbours(self._tree, places, first)
-            out[rows] = np.sum(weights * self.squares[nearest], axis=1) / weights.sum(axis=1)
+            index, weights = neighbours(self._places, places, first)
+            out[rows] = np.sum(weights * self.squares[index], axis=1) / weights.sum(axis=1)
         return np.sqrt(out)
 
     def lowered(self, x: Step) -> Step:
         t = of_point(lambda x: self.scaling.spatial_formulas(x, self.metric, range(len(x))), x)
-        return applied(np.sqrt, local_mean(t, self._spatial(self.points), self.squares[:, None]))
+        return applied(np.sqrt, local_mean(t, self._places, self.squares[:, None]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,8 +102,8 @@ class BetweenLevels:
     def offsets(self, x: np.ndarray) -> np.ndarray:
         """From the run that leaves the least error, (k, a)."""
         (metric, tree), t = self._search, np.clip(self.scaling.unit(x)[:, self.inputs], -1e50, 1e50)
-        nearest = tree.query(self.scaling.spatial(t, metric, self.inputs))[1]
-        return self.scaling.gaps(t, self.points[nearest], self.inputs)
+        index = tree.query(self.scaling.spatial(t, metric, self.inputs))[1]
+        return self.scaling.gaps(t, self.points[index], self.inputs)
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         return self.ceiling * np.sqrt(np.tanh(np.sqrt(self.offsets(x) ** 2 @ self.rates**2)))

@@ -10,7 +10,7 @@ import numpy as np
 from ..analysis.measure import Measure
 from ..compute.expression import Untraceable
 from ..compute.threads import slices
-from ..data.scaling import Scaling, tree_of
+from ..data.scaling import Scaling
 from ..errors import AccuracyWarning
 from ..expansions.base import rms
 from ..expansions.lowered import Inputs, Step, applied, of_point
@@ -132,9 +132,8 @@ class _Reaches:
     def misfit(self, s: Surrogate, points: np.ndarray, columns: np.ndarray) -> float:
         """The factor within which nine in ten widths are right, for the worst output."""
         low, high = _interval(s, points, columns)
-        tree = tree_of(self.scaling.spatial(self.points))
         t = self.scaling.spatial(self.scaling.unit(points))
-        nearest, weights = neighbours(tree, t)
+        nearest, weights = neighbours(self.scaling.spatial(self.points), t)
         logs = (
             np.einsum("kj,skjm->skm", weights, self.sides[:, nearest])
             / weights.sum(axis=1)[:, None]
