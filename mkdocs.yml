@@ -14,32 +14,32 @@ plugins:
             docstring_options: { warn_missing_types: false }
 nav:
   - index.md
-  - Tasks:
-      - command-line.md
+  - tutorial.md
+  - Fit a model:
+      - fitting.md
       - tables.md
       - inputs.md
-      - fitting.md
       - curves.md
-      - kernels.md
+      - gradients.md
+  - Make runs:
       - designs.md
-      - next-runs.md
       - campaigns.md
-      - scale.md
-      - report.md
-      - sensitivity.md
+  - Ask a question:
       - optimise.md
       - calibrate.md
+      - uncertainty.md
       - probability.md
+  - Hand it over:
+      - report.md
       - export.md
-      - scikit-learn.md
   - Background:
-      - mathematics.md
-      - theory.md
+      - coming-from.md
+      - kernels.md
       - paper.md
+      - mathematics.md
       - limits.md
       - benchmarks.md
-      - coming-from.md
   - Reference:
       - api.md
-      - model-file.md
+      - formats.md
       - architecture.md

@@ -38,8 +38,8 @@ class SurrogateComponent(ExplicitComponent):
 
     Args:
         surrogate: From `noiseless.fit` or `noiseless.load`.
-        vec_size: The number of points in each variable.
-        units: OpenMDAO's units, or None, by variable, to overrule those in the columns' names.
+        **options: `vec_size` is the number of points in each variable. `units` holds OpenMDAO's
+            units, or None, by variable, to overrule those in the columns' names.
     """
 
     def __init__(self, surrogate: Surrogate, **options: Any) -> None:
