@@ -78,7 +78,7 @@ class Weighted(Kernel):
             object.__setattr__(self, "weight", weight)
 
     def formula(self, x: np.ndarray, y: np.ndarray) -> Term:
-        return self.weight * self.kernel.formula(x, y) + (1 - as_expression(self.weight))
+        return 1 + self.weight * (self.kernel.formula(x, y) - 1)
 
     def tabulate(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         return 1 + self.weight * (self.kernel(x, y) - 1)
