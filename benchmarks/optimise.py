@@ -162,9 +162,9 @@ def compare(problems, seeds):
 
 def overhead():
     """On a problem that is too rugged to end early, with a constraint."""
-    problem = Problem(lambda *x: (ackley(*x), sum(x) + 1), [(-3, 5)] * 6, 200, 0)
+    problem = Problem(lambda *x: (ackley(*x), sum(x) + 1), [(-3, 5)] * 10, 200, 0)
     history, _, seconds = campaign(problem, 0)
-    print(f"{len(history)} runs of 6 inputs and 2 outputs: {seconds:.2f} s a run (target 1)")
+    print(f"{len(history)} runs of 10 inputs and 2 outputs: {seconds:.2f} s a run (target 1)")
 
 
 def foil(seeds):

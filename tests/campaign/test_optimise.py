@@ -166,3 +166,11 @@ def test_the_example_drives_ngspice_to_a_design_within_its_limits(tmp_path):
 def test_the_example_has_a_sound_goal():
     study = read_study(EXAMPLE / "study.toml")
     assert len(study.goal.of(study).keywords["posing"](list(study.recipe.readers)).limits) == 3
+
+
+def test_a_dask_cluster_makes_the_runs():
+    distributed = pytest.importorskip("distributed")
+    options = {"processes": False, "threads_per_worker": 2, "dashboard_address": None}
+    with distributed.Client(n_workers=1, set_as_default=False, **options) as client:
+        best = minimize(lambda x: np.cosh(x[0] - 0.3), [(-1, 1)], 14, executor=client)
+    assert best.value == pytest.approx(1, abs=1e-6)

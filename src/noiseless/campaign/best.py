@@ -85,8 +85,8 @@ class Best(Goal[Optimum]):
             )
         prospect = self._prospect()[0]
         cost = float(prospect.problem.cost(prospect.y)[prospect.best])
-        figures = {"best": cost if prospect.is_feasible else None, "gain": prospect.descent.gain}
-        figures["step"] = self._step(figures["best"])
+        best = cost if prospect.is_feasible else None
+        figures = {"step": self._step(best), "best": best, "gain": prospect.descent.gain}
         return Round(len(rounds) + 1, Purpose.REFINE, usable, 1, figures=figures)
 
     def propose(
@@ -275,4 +275,5 @@ class Best(Goal[Optimum]):
         points = working_part(history.domain, succeeded, failed, 1, rng).without(taken).points
         if in_sequence or not len(points):
             return points[:1]
-        return points[farthest(*unit_coordinates(history.domain, points, taken), 1)]
+        unit, runs = unit_coordinates(history.domain, points, taken)
+        return points[farthest(unit, runs, 1)]

@@ -62,7 +62,7 @@ class Prospect:
         if (u := search.best(self._pool, _DESCENTS)) is None:
             return Step(None)
         x = self.space.points(search.with_margin(u, _MARGIN)[None])
-        if gaps(*self._unit(x, np.vstack([self.x, self.failed])))[0] < _SAME:
+        if self._is_among(x, np.vstack([self.x, self.failed]))[0]:
             return Step(None)
         if not self.is_feasible:
             return Step(x[0], float(np.exp(self._log_gain(x)[0])))
@@ -121,7 +121,7 @@ class Prospect:
         def merit(u: np.ndarray) -> np.ndarray:
             x = self.space.points(u)
             barred = ~self.space.allows(x) | (self._success(x) < 0.5)
-            barred |= gaps(*self._unit(x, taken)) < _SAME
+            barred |= self._is_among(x, taken)
             return np.column_stack([barred, -self._log_gain(x) - self._log_novelty(x, pending)])
 
         u = evolved(self._pool, merit, _GENERATIONS, self.rng)[None]
@@ -190,6 +190,10 @@ class Prospect:
         radii = 10 ** self.rng.uniform(-3, -0.5, (_NEARBY, 1))
         nearby = np.clip(centres + radii * self.rng.standard_normal(centres.shape), 0, 1)
         return np.vstack([wide, runs, nearby])
+
+    def _is_among(self, x: np.ndarray, runs: np.ndarray) -> np.ndarray:
+        unit, others = self._unit(x, runs)
+        return gaps(unit, others) < _SAME
 
     def _unit(self, *groups: np.ndarray) -> list[np.ndarray]:
         return unit_coordinates(self.space.domain, *groups)

@@ -67,7 +67,7 @@ def run_study(
             study.recipe, study.path.parent, study.folder, study.timeout, journal.id, held
         )
         resumed = campaign.resume(journal, program, study.identity, study.start, retry_failed)
-        result = campaign.run(resumed, Dispatcher(program, pool, journal))
+        result: Any = campaign.run(resumed, Dispatcher(program, pool, journal))
         (result.surrogate if study.goal else result).save(study.model)
     return result
 

@@ -53,5 +53,6 @@ def front(designs: Front, ax: Axes | None = None) -> Axes:
         return say_empty(ax, "No design meets the limits.")
     value, (low, high) = designs.value, designs.interval
     across, up = np.stack([value - low, high - value]).T.transpose(0, 2, 1)
-    ax.errorbar(*value.T, yerr=up, xerr=across, fmt="o", color=BLUE, ecolor=PALE_BLUE, markersize=4)
+    x, y = value.T
+    ax.errorbar(x, y, yerr=up, xerr=across, fmt="o", color=BLUE, ecolor=PALE_BLUE, markersize=4)
     return ax

@@ -136,9 +136,10 @@ class _Question:
     def _undominated(
         self, found: list[np.ndarray], problems: tuple[Problem, ...]
     ) -> list[np.ndarray]:
-        """In order of the first objective. Differences of a few ties count for nothing."""
+        """In order of the first objective. A gain that is barely more than a tie does not count."""
         scale = self.search.fitted.deviations[[each.column for each in problems]]
-        costs, kept = self._costs(found, problems) / (1e3 * _TIE * scale), []
+        costs = self._costs(found, problems) / (1e3 * _TIE * scale)
+        kept: list[int] = []
         for k in np.lexsort(costs.T[::-1]):
             if not kept or costs[k, 1] < costs[kept[-1], 1] - 1:
                 kept.append(k)
@@ -212,7 +213,8 @@ def _with(inputs: list[Input], pinned: dict[int, float]) -> tuple[Input, ...]:
 def _within(fitted: Fitted, given: Any, pinned: dict[int, float]) -> Space:
     domain = fitted.runs.matched(as_domain(given))
     if not domain.inputs:
-        return Space(domain, (lambda x: (x[:, [*pinned]] == [*pinned.values()]).all(axis=1),))
+        columns, values = list(pinned), list(pinned.values())
+        return Space(domain, (lambda x: (x[:, columns] == values).all(axis=1),))
     free = Independent(_with(list(domain.inputs), pinned), domain.names)
     return Space(free, (domain.contains,) if domain.constraint else ())
 
