@@ -238,7 +238,7 @@ class Best(Goal[Optimum]):
         if best is None:
             return "test" if self._settled() else "descend" if is_due else "explore"
         is_due = is_due or last["best"] is None or last["best"] - best > _KEPT * last["gain"]
-        if is_due and gain > self._negligible / _POLISH:
+        if is_due and gain > self._negligible / _POLISH and self._settled() is not SCATTERED:
             return "descend"
         in_doubt = gain < _STALLED * self._deviation and not self._has_gradients
         if in_doubt and prospect.probe.point is not None:
