@@ -33,6 +33,7 @@ _TOL = 0.05
 _GROWTH = 1 / 6  # of the runs, from one fit to the next
 _FEWEST_FRESH = 4
 _SAMPLING = 0.2  # of the tolerance, which the sampling's error may take
+_ROUGH = 0.1  # the error that it may take before that matters
 _PRIOR_RUNS = 2  # fresh runs that the model's own error bars are worth, in rescaling them
 _NOTICEABLE = 0.1  # of the runs' standard deviation: an error that can spoil a check
 
@@ -170,10 +171,9 @@ class Reliability(Goal[FailureProbability]):
         return Figures(value, low, high, sampling, upper, bool(surprised))
 
     def outlook(self) -> str:
-        rounds = self.history.rounds
-        if not (figures := latest_figures([each for each in rounds if each.until is not None])):
+        if not self._past:
             return "Spreading runs over the domain."
-        value, low, high = figures[-1].of_side(self.above)
+        value, low, high = self._past[-1].of_side(self.above)
         return f"Probability {value:.3g}, between {low:.3g} and {high:.3g}."
 
     def result(self, model: Surrogate, verdict: Verdict) -> FailureProbability:
@@ -203,6 +203,10 @@ class Reliability(Goal[FailureProbability]):
         return FailureProbability(**vars(risk), **ending, surrogate=surrogate)
 
     @property
+    def _past(self) -> list[Figures]:
+        return latest_figures([each for each in self.history.rounds if each.until is not None])
+
+    @property
     def _column(self) -> int:
         return output_index(tuple(self.history.outputs), self.output)
 
@@ -214,7 +218,9 @@ class Reliability(Goal[FailureProbability]):
         model = self.history.model(seen)
         if self._latest is None or self._latest[0] is not model:
             fitted, seed = model.fitted, self.history.settings.seed
-            accuracy = _SAMPLING * self.tol
+            # While the model is lost, a finer sample would only cost time.
+            is_lost = bool(self._past) and self._past[-1].reach > 1
+            accuracy = _ROUGH if is_lost else _SAMPLING * self.tol
             tail = rarer_tail(
                 fitted, self._column, self.threshold, Measure.of(fitted), accuracy, seed
             )
