@@ -150,7 +150,7 @@ class LegendreSeries(ClosedForm):
         norms = np.diag(np.sqrt(np.prod(2.0 * self.degrees + 1, axis=1)))
         # Both sums of squares are one, that of the triangular factor of their two matrices.
         both = [norms / np.sqrt(len(norms)), solve_triangular(self.triangle, norms, "T")]
-        factor = np.linalg.qr(np.vstack(both), mode="r")
+        factor = np.asarray(np.linalg.qr(np.vstack(both), mode="r"))
         return sum_of_squares(Linear(products, factor.T, np.zeros(len(norms))))
 
     def covariance(self, x: np.ndarray) -> Covariance:

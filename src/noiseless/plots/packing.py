@@ -100,8 +100,8 @@ class Package:
                     "trend": None if step.trend is None else self.array(step.trend),
                 }
             case Nearest():
-                tables = {"points": self.array(step.points), "table": self.array(step.table)}
-                return tables | {"count": step.count}
+                points, table = self.array(step.points), self.array(step.table)
+                return {"points": points, "table": table, "count": step.count}
         return {}
 
     def region(self, region: LoweredRegion) -> dict[str, Any]:
