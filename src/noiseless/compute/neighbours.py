@@ -39,8 +39,9 @@ def _nearer(a: Limbs, b: Limbs) -> Limbs:
 
 
 @in_loops
-def _farther(a: Limbs, b: Limbs) -> Limbs:
-    return where_above(a[0], b[0], a, b)
+def _inserted(before: Limbs, held: Limbs, new: Limbs) -> Limbs:
+    """What a place holds next. All that is farther than the new point moves down, ties too."""
+    return where_above(before[0], new[0], before, _nearer(held, new))
 
 
 @compiled
@@ -64,7 +65,7 @@ def _search(x: np.ndarray, points: np.ndarray, found: np.ndarray) -> None:
             new, held = square + like(here, float(j)), load(lists, (count - 1) * WIDTH)
             for rank in range(count - 1, 0, -1):
                 before = load(lists, (rank - 1) * WIDTH)
-                store(lists, rank * WIDTH, _nearer(held, _farther(before, new)))
+                store(lists, rank * WIDTH, _inserted(before, held, new))
                 held = before
             store(lists, 0, _nearer(held, new))
         for lane in range(min(WIDTH, len(x) - first)):
