@@ -28,7 +28,6 @@ nav:
       - optimise.md
       - calibrate.md
       - uncertainty.md
-      - probability.md
   - Hand it over:
       - report.md
       - export.md
