@@ -13,7 +13,7 @@ import noiseless as nl
 from noiseless.data.columns import abscissa_of, fields_among
 from noiseless.data.long_form import LongForm
 from noiseless.expansions.spline import Coordinate, Spline
-from noiseless.learning import fitting
+from noiseless.learning import parts
 
 TIMES = np.linspace(0, 3, 25)
 RUNS, NEW = halton(20, 3), fresh(200, 3)
@@ -51,8 +51,8 @@ def as_curves(x, y):
         return [SimpleNamespace(task=task, loss=np.inf) for task in tasks]
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(fitting, "choose", flat)
-        patch.setattr(fitting, "spoiler", lambda assessed, numbers: (assessed, []))
+        patch.setattr(parts, "choose", flat)
+        patch.setattr(parts, "spoiler", lambda assessed, numbers: (assessed, []))
         return nl.fit(x, y, effort="low")
 
 

@@ -119,5 +119,5 @@ def _substitutions(
         f"on the diagonal. It leaves a residual at the runs of {residual:.1e} standard deviations."
     )
     if residual > _VISIBLE_RESIDUAL and solution.jitter * size > 1e-6 * ridge.min():
-        warnings.warn(f"{note} A shorter length scale may help.", AccuracyWarning, stacklevel=5)
+        warnings.warn(f"{note} A shorter length scale may help.", AccuracyWarning, stacklevel=6)
     return [note]
