@@ -16,7 +16,7 @@ from propcache.api import cached_property
 
 from .arguments import as_points, by_name, cell_array, number, real_array
 from .compute.threads import import_whole, slices
-from .data.coding import decode, encode
+from .data.coding import decode, encode, levels_of
 from .data.columns import Abscissa
 from .data.inputs import REAL
 from .data.region import Region
@@ -189,8 +189,7 @@ class Surrogate:
     @property
     def levels(self) -> dict[str, tuple[Any, ...]]:
         """The levels of each input that is a category. An export's codes are their positions."""
-        kinds = zip(self.inputs, self._fitted.runs.kinds, strict=True)
-        return {name: kind.levels for name, kind in kinds if kind.levels}
+        return levels_of(self._fitted.runs.kinds, self.inputs)
 
     @property
     def y(self) -> np.ndarray:

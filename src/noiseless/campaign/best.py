@@ -68,7 +68,7 @@ class Best(Goal[Optimum]):
     def verdict(self, rounds: list[Round]) -> Verdict | None:
         if self._needs_spreading:
             return FLAT if len(self.history.succeeded) >= _SEARCHED else None
-        patience = self._varying + 2
+        patience = self.history.domain.free_dim + 2
         tested = [each.figures.get("step") == "test" for each in rounds[-patience:]]
         if tested == [True] * patience:
             return self._settled()
@@ -173,18 +173,13 @@ class Best(Goal[Optimum]):
     @property
     def _fewest(self) -> int:
         """The runs before the first model. One with gradients is worth several without."""
-        return 3 + (0 if self._has_gradients else self._varying)
+        return 3 + (0 if self._has_gradients else self.history.domain.free_dim)
 
     @property
     def _has_gradients(self) -> bool:
         history = self.history
         named = derivatives_among(history.outputs, history.outputs, history.domain.names)
         return bool(named) or gradients_of(history.succeeded, len(history.outputs)) is not None
-
-    @property
-    def _varying(self) -> int:
-        domain = self.history.domain
-        return domain.dim - sum(each.ends[0] == each.ends[1] for each in domain.inputs)
 
     @property
     def _is_flat(self) -> bool:
@@ -223,7 +218,7 @@ class Best(Goal[Optimum]):
 
     def _is_unbeaten(self, rounds: list[Round]) -> bool:
         """A rough model goes on expecting gains far away, however often it finds none."""
-        span = _SEARCH * max(self._varying, 3)
+        span = _SEARCH * max(self.history.domain.free_dim, 3)
         if len(rounds) < span or (earlier := rounds[-span].figures.get("best")) is None:
             return False
         prospect = self._prospect()[0]

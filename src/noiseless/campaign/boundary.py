@@ -8,7 +8,7 @@ from scipy import special
 from ..compute.threads import serial_blas
 from ..domains import Normal
 from ..questions.tail import Tail, at_scores, evened
-from ..sampling.distances import chance_of_success, farthest
+from ..sampling.distances import farthest
 from ..sampling.pool import Pool, unit_coordinates
 from .history import History
 from .settling import NEGLIGIBLE
@@ -35,7 +35,10 @@ class Batch:
         doubt, domain = tail.doubt, self.history.domain
         if count <= 0 or not len(doubt.x):
             return
-        success, taken = self._success(doubt.x), set(map(tuple, self._taken.tolist()))
+        success, taken = (
+            self.history.chance_of_success(doubt.x),
+            set(map(tuple, self._taken.tolist())),
+        )
         appeal = success**4 * [tuple(x) not in taken for x in doubt.x.tolist()]
         mass = evened(doubt.weights * doubt.chance, doubt.z <= tail.threshold, NEGLIGIBLE / 1000)
         chosen: list[int] = []
@@ -56,7 +59,7 @@ class Batch:
         """
         if count > 0 and tail.output.values_at_runs.min() > tail.threshold:
             pool = tail.approach(rng)
-            self._add_farthest(pool[self._success(pool) >= 0.5], count)
+            self._add_farthest(pool[self.history.chance_of_success(pool) >= 0.5], count)
 
     def in_gaps(self, tail: Tail, count: int, tol: float) -> None:
         """Far from every run, out to the depth at which an unseen region would no longer matter."""
@@ -92,10 +95,5 @@ class Batch:
         else:
             pool = Pool.of(domain, _POOL, rng, self._taken)
         points = pool.without(self._taken).points
-        success = self._success(points)
+        success = self.history.chance_of_success(points)
         return points[success >= min(0.5, success.max(initial=0))]
-
-    def _success(self, x: np.ndarray) -> np.ndarray:
-        history = self.history
-        runs = history.points(history.succeeded), history.points(history.failed)
-        return chance_of_success(*unit_coordinates(history.domain, x, *runs))

@@ -20,7 +20,7 @@ from ..questions.calibration.prior import check_prior
 from ..questions.calibration.problem import Problem
 from ..questions.calibration.prospects import Prospects, disturbance
 from ..questions.calibration.result import Calibration
-from ..sampling.distances import chance_of_success, farthest
+from ..sampling.distances import farthest
 from ..sampling.pool import Pool, unit_coordinates
 from ..surrogate import Surrogate
 from ..tables.formats import read_table
@@ -30,7 +30,7 @@ from .campaign import Options, pursue
 from .goal import Goal, Verdict, concluded
 from .history import History
 from .records import Purpose, Round, values_of
-from .study_file import GoalKeys, Text, _saying
+from .study_file import GoalKeys, Text, saying
 
 if TYPE_CHECKING:
     from .study import Study
@@ -115,7 +115,7 @@ class Matching(Goal[Calibration]):
     @property
     def _free(self) -> int:
         domain = self.history.domain
-        return sum(each.ends[0] < each.ends[1] for each in domain.inputs) or domain.dim
+        return domain.free_dim or domain.dim
 
     def next_round(self, left: int, workers: int) -> Round:
         history = self.history
@@ -150,8 +150,7 @@ class Matching(Goal[Calibration]):
         history = self.history
         if not len(x := Pool.even(x).without(history.points(history.runs)).points):
             return x
-        runs = history.points(history.succeeded), history.points(history.failed)
-        success = chance_of_success(*unit_coordinates(history.domain, x, *runs))
+        success = history.chance_of_success(x)
         return x[success >= min(0.5, success.max())]
 
     def _spread(self, x: np.ndarray, count: int, taken: np.ndarray) -> np.ndarray:
@@ -213,11 +212,11 @@ class Matching(Goal[Calibration]):
 class CalibrationKeys(GoalKeys):
     calibrate: Annotated[
         dict[str, float] | Text,
-        _saying("must be a file's name, or the outputs' values, as in { drag = 0.31 }"),
+        saying("must be a file's name, or the outputs' values, as in { drag = 0.31 }"),
     ]
     sigma: Annotated[
         float | dict[str, float] | None,
-        _saying("must be a number, or one for each output, as in { drag = 0.01 }"),
+        saying("must be a number, or one for each output, as in { drag = 0.01 }"),
     ] = None
 
     def of(self, study: "Study") -> Callable[[History], Matching]:

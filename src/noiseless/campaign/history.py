@@ -17,6 +17,8 @@ from ..learning.fitting import fit_runs
 from ..learning.refit import Refit
 from ..model.fitted import Fitted
 from ..model.relative import keeps_sign
+from ..sampling import distances
+from ..sampling.pool import unit_coordinates
 from ..surrogate import Surrogate
 from .failures import judged
 from .journal import Journal
@@ -55,6 +57,11 @@ class History:
 
     def points(self, runs: list[Run]) -> np.ndarray:
         return points_of(runs, self.domain.dim)
+
+    def chance_of_success(self, x: np.ndarray) -> np.ndarray:
+        """Of a run at each point, judged by those around it."""
+        runs = self.points(self.succeeded), self.points(self.failed)
+        return distances.chance_of_success(*unit_coordinates(self.domain, x, *runs))
 
     @property
     def outputs(self) -> Sequence[str]:

@@ -88,11 +88,8 @@ class Prospect:
         u = Search(self.fitted, self.problem, self.space, self.rng).best(self._pool, _DESCENTS)
         if u is None or self._working.allows(x := self.space.points(u[None]))[0]:
             return 0.0
-        return float(
-            -np.diff(
-                self.problem.cost(self.fitted.response.values(np.vstack([self.x[self.best], x])))
-            )[0]
-        )
+        costs = self.problem.cost(self.fitted.response.values(np.vstack([self.x[self.best], x])))
+        return float(costs[0] - costs[1])
 
     @cached_property
     def probe(self) -> Step:
@@ -163,8 +160,7 @@ class Prospect:
 
     @cached_property
     def _transform(self) -> Transform:
-        ends = np.cumsum([len(account.outputs) for account in self.fitted.report.accounts])
-        return self.fitted.response.parts[int(np.sum(ends <= self.problem.column))].transform
+        return self.fitted.place_of(self.problem.column)[0].transform
 
     def _success(self, x: np.ndarray) -> np.ndarray:
         if not len(self.failed):

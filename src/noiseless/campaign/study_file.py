@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 _MOST_POINTS = 10_000  # of a curve, each of which is an output in the journal
 
 
-def _saying(rule: str) -> WrapValidator:
+def saying(rule: str) -> WrapValidator:
     """Puts one sentence in the place of whatever pydantic finds wrong with a value."""
 
     def check(value: Any, handler: Any) -> Any:
@@ -59,17 +59,17 @@ def _with_one_group(pattern: str) -> str:
     return pattern
 
 
-Text = Annotated[str, Field(pattern=r"^[^\x00]+$"), _saying("must be text in quotes")]
+Text = Annotated[str, Field(pattern=r"^[^\x00]+$"), saying("must be text in quotes")]
 Word = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 File = Annotated[Text, AfterValidator(_inside_run_folder)]
-Flag = Annotated[bool, _saying("must be true or false")]
-Count = Annotated[int, Field(ge=1), _saying("must be a whole number of at least 1")]
+Flag = Annotated[bool, saying("must be true or false")]
+Count = Annotated[int, Field(ge=1), saying("must be a whole number of at least 1")]
 Points = Annotated[
-    int, Field(ge=2, le=_MOST_POINTS), _saying(f"must be a whole number from 2 to {_MOST_POINTS:,}")
+    int, Field(ge=2, le=_MOST_POINTS), saying(f"must be a whole number from 2 to {_MOST_POINTS:,}")
 ]
-Finite = Annotated[float, Field(allow_inf_nan=False), _saying("must be a finite number")]
+Finite = Annotated[float, Field(allow_inf_nan=False), saying("must be a finite number")]
 Positive = Annotated[
-    float, Field(gt=0, allow_inf_nan=False), _saying("must be a finite number greater than 0")
+    float, Field(gt=0, allow_inf_nan=False), saying("must be a finite number greater than 0")
 ]
 
 
@@ -89,7 +89,7 @@ class Keys(BaseModel):
 
 
 Pair = Annotated[
-    list[float], Field(min_length=2, max_length=2), _saying("must be two numbers, [low, high]")
+    list[float], Field(min_length=2, max_length=2), saying("must be two numbers, [low, high]")
 ]
 Level = bool | int | float | Word
 
@@ -99,10 +99,10 @@ class InputKeys(Keys):
     log: Flag = False
     integer: Pair | None = None
     angle: Pair | None = None
-    category: Annotated[list[Level], _saying('must be a list, such as ["CH4", "H2"]')] | None = None
-    weights: Annotated[list[float], _saying("must be a list of numbers")] | None = None
+    category: Annotated[list[Level], saying('must be a list, such as ["CH4", "H2"]')] | None = None
+    weights: Annotated[list[float], saying("must be a list of numbers")] | None = None
     distribution: Text | None = None
-    value: Annotated[Level, _saying("must be a number, text, true or false")] | None = None
+    value: Annotated[Level, saying("must be a number, text, true or false")] | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -201,7 +201,7 @@ class GoalKeys(Keys):
 class StudyFile(Keys):
     command: Annotated[
         Annotated[list[Word], Field(min_length=1)] | Word,
-        _saying('must hold only text in quotes, as in ["./solver", "{length}"]'),
+        saying('must hold only text in quotes, as in ["./solver", "{length}"]'),
     ]
     inputs: dict[str, InputKeys]
     outputs: dict[str, OutputKeys]
@@ -213,13 +213,13 @@ class StudyFile(Keys):
     timeout: Positive | None = None
     workers: Count | None = None
     scheduler: Text | None = None
-    failed: Annotated[float | list[float], _saying("must be a number or a list of numbers")] = []
+    failed: Annotated[float | list[float], saying("must be a number or a list of numbers")] = []
     transform: Any = "auto"  # these two are checked as the arguments of a fit are
     bounds: Any = None
     effort: Annotated[
-        Literal["low", "normal", "high"], _saying("must be one of 'low', 'normal', 'high'")
+        Literal["low", "normal", "high"], saying("must be one of 'low', 'normal', 'high'")
     ] = "normal"
-    seed: Annotated[int, Field(ge=0), _saying("must be a whole number of at least 0")] = 0
+    seed: Annotated[int, Field(ge=0), saying("must be a whole number of at least 0")] = 0
     journal: Text | None = None
     folder: Text | None = None
     model: Text | None = None

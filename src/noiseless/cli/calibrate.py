@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from noiseless.cli.by_output import Given, for_each_output, parsed
-from noiseless.cli.design import seed_option
 from noiseless.cli.options import (
     EXISTING_FILE,
     NEW_FILE,
     check_destination,
     check_picture,
+    seed_option,
     table_options,
 )
 from noiseless.cli.ranges import HELP, among, parse_domain

@@ -6,7 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from noiseless.cli.options import EXISTING_FILE, NEW_FILE, check_destination, table_options
+from noiseless.cli.options import (
+    EXISTING_FILE,
+    NEW_FILE,
+    check_destination,
+    seed_option,
+    table_options,
+)
 from noiseless.cli.ranges import HELP, not_a_range, parse_domain
 from noiseless.cli.terminal import progress_display, tell, warn
 from noiseless.errors import InputError
@@ -24,13 +30,6 @@ table_output = click.option(
     "--output",
     type=NEW_FILE,
     help="The table to write: .csv, .tsv, .xlsx or .parquet.  [default: CSV on standard output]",
-)
-seed_option = click.option(
-    "--seed",
-    type=click.IntRange(min=0),
-    default=0,
-    show_default=True,
-    help="Governs every random choice.",
 )
 
 
@@ -119,7 +118,7 @@ def _domain(
         return read_study(study).domain
     if candidates is None:
         domain = parse_domain(ranges)
-        if all(each.ends[0] == each.ends[1] for each in domain.inputs):  # nothing would vary
+        if not domain.free_dim:
             raise not_a_range(ranges[0])
         return domain
     table = read_table(candidates, **reading)

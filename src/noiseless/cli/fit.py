@@ -15,6 +15,7 @@ from noiseless.cli.options import (
     NEW_FILE,
     check_destination,
     check_kind,
+    seed_option,
     table_options,
 )
 from noiseless.cli.ranges import HELP, categories_among, parse_domain
@@ -85,13 +86,7 @@ if TYPE_CHECKING:
     show_default=True,
     help="How widely to search for the best model.",
 )
-@click.option(
-    "--seed",
-    type=click.IntRange(min=0),
-    default=0,
-    show_default=True,
-    help="Governs every random choice.",
-)
+@seed_option
 @click.option(
     "--cross-table",
     is_flag=True,

@@ -8,8 +8,7 @@ from typing import Any
 import click
 
 from noiseless.cli import ranges as written
-from noiseless.cli.design import seed_option
-from noiseless.cli.options import EXISTING_FILE
+from noiseless.cli.options import EXISTING_FILE, seed_option
 from noiseless.cli.terminal import show
 from noiseless.errors import InputError
 
@@ -62,7 +61,7 @@ def optimize(
     if not aims and len(outputs) > 1:
         raise InputError(f"Give --minimize or --maximize with one of {', '.join(outputs[:20])}.")
     fixed, domain = None, written.parse_domain(ranges, inputs) if ranges else None
-    if domain and all(each.ends[0] == each.ends[1] for each in domain.inputs):
+    if domain and not domain.free_dim:
         values = (each.decoded(each.quadrature(1)[0])[0] for each in domain.inputs)
         fixed, domain = dict(zip(domain.names, values, strict=True)), None
     limits = _limits(subject_to, outputs)
@@ -89,7 +88,8 @@ def _limits(texts: tuple[str, ...], outputs: tuple[str, ...]) -> dict[str, list[
         if not match or (level := parse_number(match[3])) is None:
             raise InputError(f'--subject-to: {text!r} is not a limit such as "lift>=1", in quotes.')
         ends = limits.setdefault(_output(match[1], outputs), [-float("inf"), float("inf")])
-        ends[:] = (
-            (max(ends[0], level), ends[1]) if ">" in match[2] else (ends[0], min(ends[1], level))
-        )
+        if ">" in match[2]:
+            ends[0] = max(ends[0], level)
+        else:
+            ends[1] = min(ends[1], level)
     return limits

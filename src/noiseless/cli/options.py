@@ -25,6 +25,14 @@ _KINDS = {
     "ONNX file": ((".onnx",), b"\x08"),
 }
 
+seed_option = click.option(
+    "--seed",
+    type=click.IntRange(min=0),
+    default=0,
+    show_default=True,
+    help="Governs every random choice.",
+)
+
 
 def table_options(command: Command) -> Command:
     """Add the options that `read_table` and `read_blocks` take."""

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from noiseless.cli.design import seed_option
-from noiseless.cli.options import EXISTING_FILE, NEW_FILE, check_picture
+from noiseless.cli.options import EXISTING_FILE, NEW_FILE, check_picture, seed_option
 from noiseless.cli.ranges import HELP, among, parse_domain
 from noiseless.cli.terminal import progress_display, show, tell
 from noiseless.errors import InputError

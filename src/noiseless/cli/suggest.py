@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from noiseless.cli.design import seed_option, table_output, write_points
-from noiseless.cli.options import EXISTING_FILE, check_destination, table_options
+from noiseless.cli.design import table_output, write_points
+from noiseless.cli.options import EXISTING_FILE, check_destination, seed_option, table_options
 from noiseless.cli.ranges import HELP, parse_domain
 from noiseless.cli.terminal import progress_display, tell
 from noiseless.errors import InputError

@@ -57,6 +57,10 @@ class Input:
     def is_bounded(self) -> bool:
         return bool(np.isfinite(self.ends).all())
 
+    @property
+    def is_pinned(self) -> bool:
+        return self.ends[0] == self.ends[1]
+
     def contains(self, x: np.ndarray) -> np.ndarray:
         return (self.ends[0] <= x) & (x <= self.ends[1])
 

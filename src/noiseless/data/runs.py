@@ -128,19 +128,13 @@ class Runs:
         """With more runs, in the same columns and codes."""
         rows = self.rows.max() + 1 + np.arange(len(x))
         both = self, replace(self, x=x, y=y).with_gradients(gradients)
-        known = [
-            np.full((*each.y.shape, x.shape[1]), np.nan)
-            if each.gradients is None
-            else each.gradients
-            for each in both
-            if any(each.gradients is not None for each in both)
-        ]
+        has_gradients = any(each.gradients is not None for each in both)
         return replace(
             self,
             x=np.vstack([self.x, x]),
             y=np.vstack([self.y, y]),
             rows=np.append(self.rows, rows),
-            gradients=np.vstack(known) if known else None,
+            gradients=np.vstack(list(map(_gradients_or_nan, both))) if has_gradients else None,
         )
 
     def matched(self, domain: Domain, rest: Sequence[Input] = ()) -> Domain:
@@ -170,6 +164,12 @@ class Runs:
         ]
 
 
+def _gradients_or_nan(runs: Runs) -> np.ndarray:
+    if runs.gradients is None:
+        return np.full((*runs.y.shape, len(runs.inputs)), np.nan)
+    return runs.gradients
+
+
 def _places(domain: Domain, names: tuple[str, ...], named: bool) -> list[int | None]:
     """Where the domain has each of these inputs: by name, if both have names.
 
@@ -184,7 +184,7 @@ def _places(domain: Domain, names: tuple[str, ...], named: bool) -> list[int | N
         if theirs == ours:
             return positions
         odd = [k for k, name in enumerate(theirs) if name not in ours]
-        pinned = is_partial and all(not np.ptp(domain.inputs[k].ends) for k in odd)
+        pinned = is_partial and all(domain.inputs[k].is_pinned for k in odd)
         # A name that is missing from each is a slip of the pen.
         fits = (pinned and not (odd and set(ours) - set(theirs))) or set(theirs) == set(ours)
         if fits and len(set(ours)) == len(ours):

@@ -44,6 +44,11 @@ class Domain:
         return len(self.names)
 
     @property
+    def free_dim(self) -> int:
+        """How many inputs take more than one value."""
+        return self.dim - sum(each.is_pinned for each in self.inputs)
+
+    @property
     def intrinsic_dim(self) -> int:
         """In how many directions a point can move without leaving the domain."""
         return sum(each.is_continuous for each in self.inputs)

@@ -12,7 +12,7 @@ from ..data.region import Region
 from ..data.runs import Runs
 from ..data.settings import Settings
 from .report import Report
-from .response import Stacked
+from .response import Posterior, Stacked
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +30,12 @@ class Fitted:
     def region(self) -> Region:
         """That of the runs which were used. It is found anew at each call."""
         return Region(self.runs.x[self.used], self.runs.kinds)
+
+    def place_of(self, output: int) -> tuple[Posterior, int, int]:
+        """The part that holds an output, its column there, and how many columns that part has."""
+        widths = [len(account.outputs) for account in self.report.accounts]
+        k = int(np.searchsorted(np.cumsum(widths), output, "right"))
+        return self.response.parts[k], output - sum(widths[:k]), widths[k]
 
     @cached_property
     def abscissa(self) -> Abscissa | None:

@@ -30,10 +30,7 @@ class Output:
 
     @cached_property
     def _place(self) -> tuple[Posterior, int, int]:
-        """The part that holds it, its column there, and how many that part has."""
-        widths = [len(account.outputs) for account in self.fitted.report.accounts]
-        k = int(np.searchsorted(np.cumsum(widths), self.column, "right"))
-        return self.fitted.response.parts[k], self.column - sum(widths[:k]), widths[k]
+        return self.fitted.place_of(self.column)
 
     @property
     def part(self) -> Posterior:

@@ -45,7 +45,7 @@ class Prior:
 
     @cached_property
     def free(self) -> list[int]:
-        return [k for k, each in enumerate(self.axes) if each.ends[0] < each.ends[1]]
+        return [k for k, each in enumerate(self.axes) if not each.is_pinned]
 
     @property
     def dim(self) -> int:
