@@ -35,10 +35,8 @@ class Batch:
         doubt, domain = tail.doubt, self.history.domain
         if count <= 0 or not len(doubt.x):
             return
-        success, taken = (
-            self.history.chance_of_success(doubt.x),
-            set(map(tuple, self._taken.tolist())),
-        )
+        success = self.history.chance_of_success(doubt.x)
+        taken = set(map(tuple, self._taken.tolist()))
         appeal = success**4 * [tuple(x) not in taken for x in doubt.x.tolist()]
         mass = evened(doubt.weights * doubt.chance, doubt.z <= tail.threshold, NEGLIGIBLE / 1000)
         chosen: list[int] = []

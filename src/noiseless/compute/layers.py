@@ -58,11 +58,9 @@ def propagate(
     (dim, n), w, rows, units = t.shape, (weights,), (jacobian,), 0
     for width in widths:
         units += width
-    fed, slopes, pulls = (
-        scratch(w, units * WIDTH),
-        scratch(w, units * WIDTH),
-        scratch(w, units * WIDTH),
-    )
+    fed = scratch(w, units * WIDTH)
+    slopes = scratch(w, units * WIDTH)
+    pulls = scratch(w, units * WIDTH)
     bends = len(weights) - dim
     for i in range(0, n, WIDTH):
         for k in range(dim):

@@ -35,10 +35,8 @@ def derivatives_among(
     output_named, input_named, found = _finder(outputs), _finder(inputs), {}
     for k, name in likely.items():
         for divider in _DIVIDER.finditer(name):
-            top, bottom = (
-                output_named(name[1 : divider.start()]),
-                input_named(name[divider.end() :]),
-            )
+            top = output_named(name[1 : divider.start()])
+            bottom = input_named(name[divider.end() :])
             if top is not None and bottom is not None:
                 found[k] = top, bottom
     return found

@@ -34,9 +34,8 @@ class Slopes:
         place = np.full(among, -1)
         place[runs] = np.arange(len(runs))
         kept = np.flatnonzero(place[self.run] >= 0)
-        return replace(self, run=place[self.run])[
-            kept[np.argsort(place[self.run[kept]], stable=True)]
-        ]
+        order = np.argsort(place[self.run[kept]], stable=True)
+        return replace(self, run=place[self.run])[kept[order]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,9 +77,8 @@ class Observations:
     @cached_property
     def run(self) -> np.ndarray:
         """The run of each row."""
-        return np.append(
-            np.arange(len(self.points)), self.slopes.run if self.slopes else []
-        ).astype(int)
+        of_values = np.arange(len(self.points))
+        return np.append(of_values, self.slopes.run) if self.slopes else of_values
 
     @cached_property
     def by_run(self) -> np.ndarray:

@@ -112,10 +112,8 @@ class Ensemble(Expansion):
         ]
         if any(member.transform != Transform() for member in self.members):
             return Structure(regularity)
-        weights, forms = (
-            [m.weight for m in self.members],
-            [p.separated for p in parts if p.separated],
-        )
+        weights = [m.weight for m in self.members]
+        forms = [p.separated for p in parts if p.separated]
         separated = Separated.of_sum(weights, forms) if len(forms) == len(parts) else None
         return Structure(
             regularity, separated, sum(w * p.rounding for w, p in zip(weights, parts, strict=True))

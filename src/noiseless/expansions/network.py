@@ -55,8 +55,6 @@ class Network(ClosedForm):
         return float(sum(layer.size + 10 * len(layer) for layer in self.layers))
 
     def spectrum(self) -> LearnedSpectrum:
-        largest, words = (
-            self.eigenvalues[0],
-            "eigenvalues of a network's tangent kernel at the runs",
-        )
+        largest = self.eigenvalues[0]
+        words = "eigenvalues of a network's tangent kernel at the runs"
         return LearnedSpectrum(self.eigenvalues / largest, 1 / largest, words)

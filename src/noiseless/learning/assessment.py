@@ -261,11 +261,9 @@ class Assessment:
 
         For a category it is the mean change on taking another run's level, scaled to match.
         """
-        sites, transform, expansion = (
-            self.task.sites,
-            self.model.transform,
-            self.model.solution.expansion,
-        )
+        sites = self.task.sites
+        transform = self.model.transform
+        expansion = self.model.solution.expansion
         points = sites.x[sites.order[: self._affordable(256, sites.x.shape[1])]]
         stretch = transform.slope(expansion.values(points))[:, :, None]
         try:

@@ -50,11 +50,9 @@ class Snapshot:
 
     def evidence(self, count: int) -> tuple[np.ndarray, np.ndarray, float]:
         """Held-out errors and variances, zero at the runs that it did not see, and its ridge."""
-        assessed, model, (errors, variances) = (
-            self.assessed,
-            self.assessed.model,
-            np.zeros((2, count)),
-        )
+        assessed = self.assessed
+        model = self.assessed.model
+        errors, variances = np.zeros((2, count))
         seen, z = self.runs[model.rows], [assessed.z[:, 0]]
         errors[seen] = (assessed.task.y[model.rows] - assessed.held_out)[:, 0]
         variances[seen] = self.expansion().mixed(z, [model.solution.held_out_variance])

@@ -85,10 +85,8 @@ class SharedKernel:
         varying = np.flatnonzero(np.fmax.reduce(task.y) > np.fmin.reduce(task.y))
         complete, columns = _complete_block(known, rng.permutation(varying))
         y, judged = task.y[np.ix_(complete, columns)], np.isin(complete, rows)
-        attempts, transforms = (
-            [],
-            transforms * int(np.clip(_DRAWN_RUNS // len(complete), 1, _DRAWS)),
-        )
+        attempts = []
+        transforms = transforms * int(np.clip(_DRAWN_RUNS // len(complete), 1, _DRAWS))
         for k, transform in enumerate(transforms):
             z, mixture = transform.forward(y), np.zeros((len(task.y), 1))
             mixture[complete] = (basis := ReducedBasis.of(z)).mixture(rng)

@@ -26,10 +26,8 @@ def between_levels(task: Task, model: Model) -> BetweenLevels | None:
     sites, rates = task.sites, np.zeros((task.x.shape[1], task.y.shape[1]))
     spread = deviation(model.transform.forward(task.y))
     for inputs in dict.fromkeys(fold.inputs for fold in sites.folds):
-        folds, ranks = (
-            [fold for fold in sites.folds if fold.inputs == inputs],
-            sites.levels[inputs[0]],
-        )
+        folds = [fold for fold in sites.folds if fold.inputs == inputs]
+        ranks = sites.levels[inputs[0]]
         tests = [_test(task, model, fold) for fold in folds]
         missed, alone, distance = (rms(np.concatenate(part)) for part in zip(*tests, strict=True))
         error = np.fmin(excess(missed, alone) / spread, 1e3)  # single runs account for the rest

@@ -101,10 +101,8 @@ def fit_to_data(post: Calibration, figure: Figure | None = None) -> list[Axes]:
     curve, count = post.abscissa, len(post.outputs)
     figure = _figure_or_new(figure, 6.4, 5.2 if curve else 3.6)
     grid = figure.subplots(2 if curve else 1, sharex=True, squeeze=False)
-    axes, places = (
-        [axes_or_new(ax) for ax in grid.flat],
-        curve.values if curve else np.arange(count),
-    )
+    axes = [axes_or_new(ax) for ax in grid.flat]
+    places = curve.values if curve else np.arange(count)
     ax, order = axes[-1], np.argsort(places)
     reach = 1.96 * np.hypot(1, post.model_error / post.sigma)
     if curve:

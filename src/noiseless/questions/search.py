@@ -34,10 +34,8 @@ def evolved(u: np.ndarray, merit: Merit, generations: int, rng: np.random.Genera
     for _ in range(generations):
         kept = ranked(merits)[:_POPULATION]
         u, merits, count = u[kept], merits[kept], len(kept)
-        leaders, (a, b) = (
-            rng.integers(1 + count // 5, size=count),
-            rng.integers(count, size=(2, count)),
-        )
+        leaders = rng.integers(1 + count // 5, size=count)
+        a, b = rng.integers(count, size=(2, count))
         steps = rng.uniform(0.4, 1, (count, 1)) * (u[leaders] - u + u[a] - u[b])
         trials = np.clip(u + steps * (rng.random(u.shape) < 0.9), 0, 1)
         u, merits = np.vstack([u, trials]), np.vstack([merits, merit(trials)])

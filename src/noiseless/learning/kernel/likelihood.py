@@ -131,9 +131,8 @@ class Likelihood:
 
 def _inputs(data: Observations) -> np.ndarray:
     """The input along which each row is a slope, or -1 for a value."""
-    return np.append(
-        np.full(len(data.points), -1), data.slopes.input if data.slopes else []
-    ).astype(int)
+    of_values = np.full(len(data.points), -1)
+    return np.append(of_values, data.slopes.input) if data.slopes else of_values
 
 
 def slope_ridges(family: Family, theta: np.ndarray, data: Observations) -> np.ndarray:

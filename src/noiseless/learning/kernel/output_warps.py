@@ -32,10 +32,8 @@ def warped_outputs(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
     if not (free and model and model.trial and _FEWEST_RUNS <= len(model.rows) == len(task.y)):
         return
     trial, y = model.trial, task.y[:, 0]
-    lows, highs = (
-        _poles(y.min(), -np.ptp(y), task.settings.bounds[0]),
-        _poles(y.max(), np.ptp(y), task.settings.bounds[1]),
-    )
+    lows = _poles(y.min(), -np.ptp(y), task.settings.bounds[0])
+    highs = _poles(y.max(), np.ptp(y), task.settings.bounds[1])
     middle = float(np.quantile(y, 0.5, method="lower"))
     kinds = [product(lows, [np.inf]), product(highs, [np.inf]), product(lows, highs)]
     if task.spans_decades:  # one pole is then zero, so that the sign is kept
