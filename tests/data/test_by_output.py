@@ -8,7 +8,7 @@ import pytest
 import noiseless as nl
 from noiseless.data.columns import MOST_SEPARATE, fields_among
 from noiseless.data.settings import Settings
-from noiseless.learning import parts
+from noiseless.learning import fitting, parts
 
 X = np.linspace(0, 1, 14)
 Y = {"rise": np.exp(3 * X), "wave": np.sin(3 * X), "share": X**2}
@@ -83,7 +83,7 @@ def test_groups_are_few_outputs_or_alike_ones_that_failed_together(seed):
     settings = Settings(transform=transform).for_outputs(range(len(transform)))
     runs = y * np.arange(1, 5)[:, None]
     fields = list(fields_among([f"y{k}" for k in range(y.size)], runs, settings.options))
-    groups = list(parts._groups(runs, None, fields))
+    groups = list(fitting._groups(runs, None, fields))
     assert [k for group in groups for k in range(group.start, group.stop)] == [*range(y.size)]
     for group in groups:
         assert len(set(np.isnan(y[0, group]))) == 1

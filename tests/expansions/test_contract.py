@@ -19,7 +19,7 @@ from noiseless.expansions.legendre import LegendreSeries
 from noiseless.expansions.patches import Patchwork
 from noiseless.expansions.reduced import Compressed, Reduced
 from noiseless.expansions.transform import Transform
-from noiseless.learning import choosing, effort
+from noiseless.learning import choosing, effort, parts
 from noiseless.learning.assessment import Assessment
 from noiseless.learning.kernel.candidates import searched_kernels
 from noiseless.learning.patches import Patches
@@ -167,8 +167,11 @@ def with_a_cluster():
 
 
 @pytest.mark.parametrize("design", [stretched_grid, with_a_cluster])
-def test_patches_are_sound_on_uneven_designs(design):
+def test_patches_are_sound_on_uneven_designs(design, monkeypatch):
     x, new = design(), fresh(4000)
+    s = nl.fit(x, hills(x), effort="low")
+    assert relative_error(s(new), hills(new)) < min(1e-8, 3 * s.report.error)
+    monkeypatch.setattr(parts, "as_curves", lambda task: None)  # a grid is also a family of curves
     s = nl.fit(x, cone(x), effort="low")
     assert relative_error(s(new), cone(new)) < min(2e-3, 3 * s.report.error)
     s = nl.fit(x, hills(x), effort="low")
@@ -237,7 +240,9 @@ def test_a_field_with_a_failed_value_and_a_constant_edge():
     y = np.c_[np.zeros(40), curve(x)]
     y[3, 9] = np.nan
     s = nl.fit(x, y, effort="low")
-    assert s.report.left_out == (4,)
+    assert s.report.left_out == ()
+    assert np.isnan(s.held_out[3, 9])
+    assert abs(s(x[3])[9] - curve(x)[3, 8]) < 3 * s.std(x[3])[9] + 1e-9 < 0.01 * np.nanstd(y[:, 9])
     assert not s(fresh(5))[:, 0].any()
     assert np.isfinite(s.report.error).all()
 

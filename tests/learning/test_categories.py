@@ -145,7 +145,7 @@ def test_a_given_kernel_must_suit_its_inputs():
     with pytest.raises(ValueError, match="would take metal for a plain number"):
         nl.fit(x, y, Brownian())
     x, y = wind(halton(20))
-    with pytest.raises(ValueError, match="would take x1 for a plain number"):
+    with pytest.raises(ValueError, match="would take heading for a plain number"):
         nl.fit(x, y, Brownian(), domain=WIND)
     turns = {"heading": nl.Angle(0, 1), "speed": (0, 1)}
     s = nl.fit(x / [360, 1], y, Tensor([VonMises(1), Gaussian(2.0)]), domain=turns)

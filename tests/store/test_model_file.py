@@ -17,6 +17,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import noiseless as nl
+from noiseless.data.origin import Origin
 from noiseless.store.migrations import VERSION
 from noiseless.store.records import Record, Schema
 from noiseless.store.schema import SCHEMA
@@ -88,7 +89,15 @@ def test_every_record_is_in_some_stored_file():
 
 @pytest.mark.parametrize("record", SCHEMA.by_name.values(), ids=lambda record: record.name)
 def test_no_argument_of_a_class_is_left_out_of_its_record(record):
-    assert set(record.attributes.values()) == set(inspect.signature(record.kind).parameters)
+    beside = {"answer", "origin"} if record.name == "model" else set()  # as tested next
+    assert {*record.attributes.values(), *beside} == set(inspect.signature(record.kind).parameters)
+
+
+def test_an_answer_and_an_origin_are_kept_beside_the_model(tmp_path):
+    beside = {"answer": {"x": [1.5, "steel"]}, "origin": Origin("a.csv", "line", "run", "7\n8")}
+    nl.Surrogate(replace(nl.fit([0, 1], [0, 1]).fitted, **beside)).save(tmp_path / "m.npz")
+    loaded = nl.load(tmp_path / "m.npz").fitted
+    assert {"answer": loaded.answer, "origin": loaded.origin} == beside
 
 
 def test_a_class_and_its_attributes_can_be_renamed_under_a_record():

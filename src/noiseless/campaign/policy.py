@@ -148,15 +148,18 @@ def _floors(rounds: list[Round]) -> np.ndarray:
 
 
 def _suspects_floor(rounds: list[Round]) -> bool:
-    """Whether the error falls slowly, and no twins have yet ruled out scatter of its size."""
+    """Whether twins have all but shown scatter, or the error falls slowly and none ruled it out."""
     runs, errors = curve(rounds)
-    if _gain(rounds, growth=1.4) > 1.7 or errors[-1] > 0.2:
+    if not len(runs) or errors[-1] > 0.2:
         return False
+    slow = _gain(rounds, growth=1.4) <= 1.7
     twins = next((each for each in rounds[::-1] if each.purpose is Purpose.TWIN), None)
     if twins is None or runs[-1] > 3 * twins.seen:
-        return True
-    possible = twins.scatter is not None and twins.scatter.max() > _SCATTERED / 3 * errors[-1]
-    return bool(possible and runs[-1] > 1.2 * twins.seen)
+        return slow
+    if twins.scatter is None or twins.error is None:
+        return False
+    error = errors[-1] if slow else twins.error.max()
+    return bool(twins.scatter.max() > _SCATTERED / 3 * error and runs[-1] > 1.2 * twins.seen)
 
 
 def _gain(rounds: list[Round], growth: float) -> float:

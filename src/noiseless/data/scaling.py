@@ -39,7 +39,7 @@ class Scaling:
                 (low[k], high[k]), charts[k] = kinds[k].ends, Circle()
         straight = np.array([chart.is_straight for chart in charts])
         log = straight & (low > 0) & (high > 3 * low)
-        for k in np.flatnonzero(log):
+        for k in np.flatnonzero(log).tolist():
             levels = np.unique(x[:: 1 + len(x) // _MOST_EXAMINED, k])
             log[k] = len(levels) > 2 and 2 * _unevenness(np.log(levels)) < _unevenness(levels)
         return cls(low, high, log, () if straight.all() else tuple(charts))

@@ -138,7 +138,7 @@ class Assessment:
     @cached_property
     def error_bars(self) -> ErrorBars:
         floor = np.hypot(self.calibration.floor, self._missed_in_other_runs())
-        levels, rare = (part(self.task, self.model) for part in (between_levels, at_rare_levels))
+        levels, rare = between_levels(self.task, self.model), at_rare_levels(self.task, self.model)
         return replace(self.calibration, floor=floor, levels=levels, rare=rare)
 
     @cached_property
@@ -312,9 +312,7 @@ class Assessment:
     def _free_at_probes(self) -> np.ndarray:
         return self.model.solution.expansion.values(self.probes)
 
-    @np.errstate(
-        over="ignore", invalid="ignore"
-    )  # a model of the logarithm may stray without bound
+    @np.errstate(over="ignore", invalid="ignore")  # a logarithm's model may stray without bound
     def _in_output_units(self, std: np.ndarray) -> np.ndarray:
         std = std * np.abs(self.model.transform.slope(self._z_at_probes))
         return np.minimum(np.nan_to_num(std, nan=np.inf), 1e100 * np.minimum(self.deviation, 1e200))

@@ -130,7 +130,7 @@ def _groups(y: np.ndarray, gradients: np.ndarray | None, fields: list[slice]) ->
 
 def _degeneracies(region: Region, inputs: tuple[str, ...]) -> list[str]:
     notes = []
-    if (fixed := np.flatnonzero(region.high == region.low)).size:
+    if fixed := np.flatnonzero(region.high == region.low).tolist():
         values = listed(f"{inputs[k]} = {region.kinds[k].spelled(region.low[k])}" for k in fixed)
         notes.append(f"Dropped constant inputs: {values}. Points that differ there are flagged.")
     if region.relations:

@@ -251,7 +251,7 @@ def _properties(region: Region, pinned: dict[int, float]) -> list[tuple[int, int
     found = []
     for j in np.flatnonzero(region.stepped & ~region.switches & (region.high > region.low)):
         for k in region.categories:
-            pairs = np.unique(region.x[:, [k, j]], axis=0)
+            pairs = np.unique(region.x[:, [k, int(j)]], axis=0)
             if j not in pinned and np.all(np.diff(pairs[:, 0]) > 0):
                 found.append((int(j), k, pairs))
     return found

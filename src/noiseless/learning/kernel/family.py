@@ -174,8 +174,8 @@ class Family:
             kernel = PROFILES[term.profiles[0]](lengths + [1.0] * term.directions)
         if term.directions:
             rows = p["direction", k].reshape(-1, self.dim).tolist()
-            rows = [tuple(map(_only_if, self.straight, row)) for row in rows]
-            kernel = Projected(kernel, tuple(rows))
+            directions = tuple(tuple(map(_only_if, self.straight, row)) for row in rows)
+            kernel = Projected(kernel, directions)
         if self.charts:
             kernel = Charted(kernel, self.charts_of(p, k))
         kernel = kernel * line if self.affine else kernel
