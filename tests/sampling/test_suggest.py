@@ -12,6 +12,7 @@ from noiseless.compute.doubledouble import Precision
 from noiseless.data.observations import Observations
 from noiseless.expansions import dense
 from noiseless.model.response import Response
+from noiseless.sampling.distances import chance_of_success
 from noiseless.sampling.factor import Factor
 from noiseless.sampling.uncertainty import Uncertainty
 
@@ -77,6 +78,15 @@ def test_a_batch_keeps_out_of_a_region_where_runs_failed():
     assert told.suggest(10)[:, 0].max() > 0.9
     assert told.suggest(10, failed=x[failed])[:, 0].max() < 0.65
     assert knows.suggest(10)[:, 0].max() < 0.65
+
+
+def test_a_cluster_of_good_runs_does_not_speak_for_what_lies_past_a_failure():
+    good = [0.5, 0.5] + 0.01 * np.random.default_rng(0).standard_normal((10, 2))
+    past, before = chance_of_success(
+        np.array([[0.9, 0.5], [0.1, 0.5]]), good, np.array([[0.56, 0.5]])
+    )
+    assert past < 0.1
+    assert before > 0.9
 
 
 def test_points_gather_at_a_kink():
