@@ -167,3 +167,24 @@ def test_results_repeat_and_travel(linear):
 def test_mistakes_are_named(linear, call, message):
     with pytest.raises(nl.InputError, match=message):
         call(linear)
+
+
+def test_a_domain_beyond_the_runs_is_named():
+    s = fitted(lambda x: x[:, 0] + np.sin(x[:, 1]), {"tilt": (0, 1), "b": (0, 1)})
+    assert s.probability(below=1, domain={"tilt": (0.2, 0.8)}).notes == ()
+    far = {"tilt": (4, 5)}
+    for result in (s.probability(below=1, domain=far), s.quantile(0.5, domain=far)):
+        assert "100% of the given domain lies well beyond the runs, in tilt" in result.notes[-1]
+
+
+def test_a_range_of_an_integer_stands_for_its_whole_numbers():
+    s = fitted(lambda x: x[:, 0] + x[:, 1] / 10, {"n": nl.Integer(1, 9), "b": (0, 1)})
+    some = {"n": (2.5, 6)}
+    assert s.probability(below=3.5, domain=some).value == pytest.approx(1 / 4, rel=0.02)
+    assert s.minimize(domain=some).x[0] == 3
+    assert set(s.suggest(6, domain=some)[:, 0]) <= {3, 4, 5, 6}
+    for law in (2.5, (2.2, 2.8), N):
+        with pytest.raises(nl.InputError, match="n is an integer"):
+            s.suggest(domain={"n": law})
+    with pytest.raises(nl.InputError, match="n is an input"):
+        s.minimize(subject_to={"n": (None, 4)})

@@ -20,7 +20,8 @@ def output_index(outputs: tuple[str, ...], output: str | int | None, name: str =
         return outputs.index(output)
     if isinstance(output, int | np.integer) and -len(outputs) <= output < len(outputs):
         return int(output) % len(outputs)
-    raise InputError(f"{name} must name one of {listed(outputs)}, not {output!r}")
+    instead = "" if output is None else f", not {output!r}"
+    raise InputError(f"{name} must name one of {listed(outputs)}{instead}")
 
 
 @dataclass(frozen=True, eq=False)

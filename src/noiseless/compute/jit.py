@@ -52,11 +52,10 @@ class _Announcement(event.Listener):
         loop = started.data["dispatcher"]
         if not self.made and loop.__qualname__.endswith(_DIGEST):
             self.made = True
-            uncached = "at every start, unless NUMBA_CACHE_DIR names a folder that can be written,"
+            uncached = "at every start, unless NUMBA_CACHE_DIR names a folder that can be written"
             logging.getLogger("noiseless").warning(
-                "Compiling the numerical loops for this machine. "
-                "This happens %s and takes some seconds.",
-                "once" if loop.stats.cache_path else uncached,
+                "Compiling numerical loops for this machine. This takes some seconds, %s.",
+                "once for each loop" if loop.stats.cache_path else uncached,
             )
 
     def on_end(self, ended: Any) -> None:

@@ -94,6 +94,15 @@ class Integer(Input):
     def spanning(self, x: np.ndarray) -> Input:
         return Integer(np.floor(x.min()), np.ceil(x.max()))
 
+    def measured_by(self, law: Input, name: str) -> Input:
+        """A range stands for the whole numbers in it."""
+        if law.is_whole:
+            return law
+        low, high = np.ceil(law.ends[0]), np.floor(law.ends[1])
+        if not isinstance(law, Uniform | Fixed) or low > high:
+            raise InputError(f"{name} is an integer; give a whole number, or an even range of them")
+        return law if law.is_pinned else Integer(low, high)
+
 
 @dataclass(frozen=True)
 class Angle(Uniform):

@@ -107,8 +107,8 @@ def _where(assessed: Assessment) -> str:
     )
     return (
         f"{_FEW_PLACES:.0%} of the region holds {share:.0%} of the squared error, most of all near "
-        f"{_worst_place(assessed)}; elsewhere the error is about "
-        f"{elsewhere:.1e}"
+        f"{_worst_place(assessed)}; elsewhere the error is about {elsewhere:.1e} standard "
+        f"deviations"
     )
 
 

@@ -19,7 +19,7 @@ from ..errors import InputError
 from ..model.fitted import Fitted
 from ..wording import listed
 from .optimum import Front, Optimum
-from .problem import Limit, Problem
+from .problem import Limit, Problem, ranges_of
 from .search import Search
 from .space import Space
 
@@ -42,6 +42,12 @@ def optimise(
     seed: int,
 ) -> Optimum | Front:
     """See `Surrogate.minimize`. Each aim is an output, and the sign with which it is made least."""
+    for name in [*(name for name, _ in aims), *ranges_of(subject_to)]:
+        if name in fitted.runs.inputs and name not in fitted.runs.outputs:
+            raise InputError(
+                f"{name} is an input, and objectives and limits are outputs. To limit it, give it "
+                f"a range. To make it least or greatest, fit a renamed copy of it as an output"
+            )
     problems = [Problem.of(fitted.runs.outputs, *aim, subject_to) for aim in aims]
     if len(problems) not in (1, 2) or len({each.column for each in problems}) < len(problems):
         named = listed(name for name, _ in aims) or "none"

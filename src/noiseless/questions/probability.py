@@ -38,7 +38,8 @@ def probability(
     column, (threshold, is_above) = output_index(fitted.runs.outputs, output), limit(above, below)
     measure = Measure.of(fitted, domain).within_the_runs()
     tail = rarer_tail(fitted, column, threshold, measure, ACCURACY, whole(seed, "seed", 0))
-    return probability_of(tail, threshold, is_above, measure)
+    risk = probability_of(tail, threshold, is_above, measure)
+    return replace(risk, notes=(*risk.notes, *measure.notes()))
 
 
 def limit(above: float | None, below: float | None) -> tuple[float, bool]:
@@ -109,7 +110,7 @@ def quantile(
         output=own.name,
         domain=measure.words,
         distribution=_distribution(tail, measure),
-        notes=_notes(tail, value),
+        notes=(*_notes(tail, value), *measure.notes()),
         level=level,
     )
 
