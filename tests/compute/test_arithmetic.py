@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from noiseless.compute import pairwise
 from noiseless.compute.derivative import gradient
 from noiseless.compute.doubledouble import DoubleDouble, Precision, elementwise, widened
 from noiseless.compute.expression import Op, minimum, symbols
@@ -102,3 +103,22 @@ def test_fused_loops_agree_with_numpy_at_any_size(precision, rows, columns):
     assert np.allclose(widened(loops.tabulate(x, y, precision)).hi, true, 1e-13, 1e-14)
     sums = widened(loops.contract(x, y, precision.cast(weights))).hi
     assert np.allclose(sums, np.einsum("qij,mj->imq", true, weights), 0, 1e-11)
+
+
+@pytest.mark.parametrize("count", [1, 9, 70, 555])
+def test_a_loop_that_is_compiled_for_its_formulas_agrees_to_the_bit(count, monkeypatch):
+    rng = np.random.default_rng(count)
+    x, y, weights = rng.random((count, 2)), rng.random((count + 4, 2)), rng.random((2, count + 4))
+    a, b = symbols(Op.X, 2), symbols(Op.Y, 2)
+    loops = Pairwise([tangled(a, b, [0.5, 2.0], np), minimum(a[0], b[1]), a[1] + 1, b[0]], 2)
+
+    def results():
+        probed = loops.probe(x, np.empty(0), x @ x.T, x[:, :1].T)
+        return loops.tabulate(x, y), loops.tabulate(x), loops.contract(x, y, weights), *probed
+
+    interpreted = results()
+    assert loops not in pairwise._natives
+    monkeypatch.setattr(pairwise, "_WORTH_COMPILING", 0)
+    for before, after in zip(interpreted, results(), strict=True):
+        np.testing.assert_array_equal(before, after)
+    assert loops in pairwise._natives

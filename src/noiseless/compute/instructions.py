@@ -1,6 +1,7 @@
 """What each instruction of the vector machine computes, and the interpreter that runs them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from inspect import signature
 from typing import Any, NamedTuple
@@ -55,23 +56,30 @@ INSTRUCTIONS = {
 }
 
 
+@contextmanager
+def sweeping(builder: Any, vectors: Any, abreast: int) -> Iterator[list[Any]]:
+    """A loop over a register's vectors, so many at a time. Past the end, the last is done again."""
+    whole = vectors.type
+    last = builder.sub(vectors, whole(1))
+    with for_range_slice(builder, whole(0), vectors, whole(abreast)) as (first, _):
+        rest = [builder.add(first, whole(k)) for k in range(1, abreast)]
+        yield [first, *(builder.select(builder.icmp_signed("<", v, last), v, last) for v in rest)]
+
+
+def places(builder: Any, indices: list[Any], address: Any, stride: Any) -> list[Any]:
+    return [builder.add(builder.mul(index, stride), address) for index in indices]
+
+
 def _sweep(
     instruction: Instruction, memory: Limbs, target: Any, words: list[Any], vectors: Any
 ) -> None:
-    builder, whole = memory[0].builder, vectors.type
-    last = builder.sub(vectors, whole(1))
-    with for_range_slice(builder, whole(0), vectors, whole(instruction.abreast)) as (first, _):
-        rest = [builder.add(first, whole(k)) for k in range(1, instruction.abreast)]
-        # Past the end, the last vector is done again.
-        rest = [builder.select(builder.icmp_signed("<", v, last), v, last) for v in rest]
-
-        def places(address: Any, stride: Any) -> list[Any]:
-            return [builder.add(builder.mul(v, stride), address) for v in (first, *rest)]
-
-        operands = [places(*words[2 * k : 2 * k + 2]) for k in range(instruction.arity)]
+    builder = memory[0].builder
+    with sweeping(builder, vectors, instruction.abreast) as indices:
+        pairs = (words[2 * k : 2 * k + 2] for k in range(instruction.arity))
+        operands = [places(builder, indices, *pair) for pair in pairs]
         result = instruction.formula(*(tuple(m.load(*at) for m in memory) for at in operands))
         for limb, value in zip(memory, result, strict=True):
-            limb.store(value, *places(target, whole(WIDTH)))
+            limb.store(value, *places(builder, indices, target, vectors.type(WIDTH)))
 
 
 @in_loops

@@ -86,16 +86,23 @@ def inverse(lower: Array) -> Array:
 
 
 def _by_panels(lower: np.ndarray) -> np.ndarray:
-    """Each trailing block of the inverse is the inverse of L L' for that block of L alone."""
+    """As LAPACK does it, from L'^-1 times its transpose, but in the pool's threads.
+
+    That factor is kept above the diagonal, since fresh memory costs as much as the product.
+    """
     out = np.zeros(lower.shape)
 
-    def find(columns: slice) -> None:
-        trailing = lower[columns.start :, columns.start :]
-        units = np.eye(columns.stop - columns.start, len(trailing))
-        out[columns.start :, columns] = unwhiten(trailing, whiten(trailing, units)).T
+    def invert(rows: slice) -> None:
+        trailing = lower[rows.start :, rows.start :]
+        out[rows, rows.start :] = whiten(trailing, np.eye(rows.stop - rows.start, len(trailing)))
+
+    def multiply(rows: slice) -> None:
+        factor = out[: rows.stop, rows.start :]
+        out[rows, : rows.stop] = factor[rows] @ factor.T
 
     with serial_blas():
-        spread(find, slices(len(lower), _PANEL))
+        for stage in (invert, multiply):
+            spread(stage, slices(len(lower), _PANEL))
     return out
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numba import typeof
@@ -11,12 +12,16 @@ from .arithmetic import Limbs
 from .doubledouble import Array, DoubleDouble, Precision, limbs, plain, rounded
 from .expression import Expression, as_expression
 from .instructions import interpreter
+from .native import Native
 from .program import Program, assemble
 from .threads import slices, spread
 
 _WORK_PER_TASK = 3_000_000  # instructions times pairs, in float64: some tenths of a millisecond
 _FEWEST_ROWS = 64  # in a task
 _NO_PARAMETERS = np.empty(0)
+_WORTH_COMPILING = 30_000_000  # pairs; both the cost and the saving grow with a program's length
+
+_natives: "WeakKeyDictionary[Pairwise, Native]" = WeakKeyDictionary()  # addresses cannot be copied
 
 
 class Pairwise:
@@ -28,8 +33,15 @@ class Pairwise:
     def __init__(self, formulas: Sequence[Expression], dim: int, parameters: int = 0) -> None:
         self.count, self.dim = len(formulas), dim
         self.program = assemble(formulas, dim, parameters)
+        self._pairs = 0  # that it has been asked for in float64
 
-    def loaded(self, precision: Precision) -> Program:
+    def loaded(self, precision: Precision, pairs: int = 0) -> Program:
+        """To run on so many pairs. It is compiled once it has been run enough to repay that."""
+        if precision is Precision.FLOAT64:
+            self._pairs += pairs
+            if self._pairs > _WORTH_COMPILING:
+                native = _natives.get(self) or _natives.setdefault(self, Native(self.program))
+                return self.program._replace(interpreter=native.address)
         return self.program._replace(interpreter=interpreter(precision.limbs))
 
     def tasks(self, x: np.ndarray, y: np.ndarray, precision: Precision, most: int) -> list[slice]:
@@ -47,7 +59,8 @@ class Pairwise:
     ) -> Array:
         """f_q(x_i, y_j) at [q, i, j]. Without y, the lower triangle of x against itself."""
         rows, columns = plain(x), plain(x if y is None else y)
-        out, program = precision.zeros(self.count, len(rows), len(columns)), self.loaded(precision)
+        out = precision.zeros(self.count, len(rows), len(columns))
+        program = self.loaded(precision, len(rows) * len(columns) // (2 if y is None else 1))
         spread(
             lambda task: machine.tabulate(
                 program,
@@ -83,7 +96,8 @@ class Pairwise:
         precision = Precision.of(weights)
         out = precision.zeros(len(x), 1, self.count)
         points = plain(x), plain(groups), plain(y), plain(members)
-        machine.contract_groups(self.loaded(precision), *points, limbs(weights), limbs(out))
+        program = self.loaded(precision, len(x) * members.shape[1])
+        machine.contract_groups(program, *points, limbs(weights), limbs(out))
         return out[:, 0]
 
     def probe(
@@ -94,7 +108,7 @@ class Pairwise:
         Only the lower triangle of the symmetric `matrix` is read.
         """
         precision, x, operands = Precision.of(matrix), plain(x), (limbs(matrix), limbs(vector))
-        program = self.loaded(precision)
+        program = self.loaded(precision, len(x) ** 2 // 2)
 
         def share(task: slice) -> Array:
             out = precision.zeros(self.count, len(x) + 1)
@@ -142,11 +156,12 @@ class Contraction:
     def __call__(self, x: np.ndarray) -> Array:
         out = tuple([limb.repeat(len(x), 0) for limb in self.start])
         if len(x) <= _FEWEST_ROWS and x.shape[1:] == self.y.shape[1:]:
-            self._add(x, out)
+            self._add(self.program, x, out)
         else:
+            program = self.formulas.loaded(self.precision, len(x) * len(self.y))
             tasks = self.formulas.tasks(x, self.y, self.precision, most=32)
-            spread(lambda rows: self._add(x[rows], tuple(limb[rows] for limb in out)), tasks)
+            spread(lambda rows: self._add(program, x[rows], tuple(a[rows] for a in out)), tasks)
         return out[0] if len(out) == 1 else DoubleDouble(*out)
 
-    def _add(self, x: np.ndarray, out: Limbs) -> None:
-        self.loop(self.program, plain(np.asarray(x, float)), self.y, self.weights, out)
+    def _add(self, program: Program, x: np.ndarray, out: Limbs) -> None:
+        self.loop(program, plain(np.asarray(x, float)), self.y, self.weights, out)

@@ -1,0 +1,61 @@
+"""One float64 program's pair stage as a native loop, whose values stay in the processor's registers.
+
+It has the interpreter's signature and does the same arithmetic, so the results agree to the bit.
+Double-double gains nothing from it: there the time goes to arithmetic, and not to loads and stores.
+"""
+
+import llvmlite.binding as llvm
+from llvmlite import ir
+from numba.core.compiler_lock import global_compiler_lock
+
+from .expression import Op
+from .instructions import INSTRUCTIONS, interpreter, places, sweeping
+from .lanes import WIDTH, Lanes, Memory
+from .program import Program
+
+_ABREAST = 4
+
+
+class Native:
+    """The code at `address` lasts as long as this object does."""
+
+    @global_compiler_lock
+    def __init__(self, program: Program) -> None:
+        target = llvm.Target.from_triple(llvm.get_process_triple())
+        host = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+        processor = target.create_target_machine(*host, opt=1, jit=True)
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(_source(program)), processor)
+        self._engine.finalize_object()
+        self.address: int = self._engine.get_function_address("execute")
+
+
+def _source(program: Program) -> str:
+    whole, reals = ir.IntType(64), ir.DoubleType().as_pointer()
+    kind = ir.FunctionType(ir.VoidType(), [whole.as_pointer(), *[whole] * 4, reals])
+    function = ir.Function(ir.Module(), kind, "execute")
+    builder = ir.IRBuilder(function.append_basic_block())
+    _, _, stop, vectors, row, data = function.args
+    with builder.if_then(builder.icmp_signed("<", stop, whole(len(program.code)))):  # another stage
+        builder.call(builder.inttoptr(whole(interpreter(1)), kind.as_pointer()), function.args)
+        builder.ret_void()
+
+    memory, held = Memory(builder, data), dict[int, Lanes]()
+    with sweeping(builder, vectors, _ABREAST) as indices:
+
+        def value(address: int, stride: int) -> Lanes:
+            if address not in held:
+                return memory.load(*places(builder, indices, whole(address), whole(stride)))
+            return held[address]
+
+        for op, target, *words in program.code[program.stages[-2] :].tolist():
+            if op == Op.PICK:
+                picked = memory.load_one(builder.add(whole(words[0]), row))
+                held[target] = Lanes(builder, [*picked.vectors] * _ABREAST)
+            else:
+                instruction = INSTRUCTIONS[op]
+                operands = ((value(*words[2 * k : 2 * k + 2]),) for k in range(instruction.arity))
+                (held[target],) = instruction.formula(*operands)
+        for output in program.outputs.tolist():
+            memory.store(held[output], *places(builder, indices, whole(output), whole(WIDTH)))
+    builder.ret_void()
+    return str(function.module)
