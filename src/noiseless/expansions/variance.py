@@ -40,6 +40,10 @@ class Conditioned:
     def at(self, x: np.ndarray) -> Found:
         if len(x) < _MANY_POINTS or self.system.precision is Precision.FLOAT64:
             return self._in_blocks(self._in_full, x)
+        with serial_blas():
+            return self._thriftily(x)
+
+    def _thriftily(self, x: np.ndarray) -> Found:
         lower = rounded(self.system.lower)
         # Rounding is magnified by the squared length of the weights that predict at a point.
         directions = np.random.default_rng(0).normal(size=(_SKETCH, len(lower)))
