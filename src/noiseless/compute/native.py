@@ -1,4 +1,4 @@
-"""One float64 program's pair stage as a native loop, whose values stay in the processor's registers.
+"""A float64 program's pair stage as one native loop, which keeps its values in registers.
 
 It has the interpreter's signature and does the same arithmetic, so the results agree to the bit.
 Double-double gains nothing from it: there the time goes to arithmetic, and not to loads and stores.
