@@ -1,12 +1,11 @@
 """What `moments` and `sobol` return."""
 
-import textwrap
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
-from ..wording import counted
+from ..wording import counted, wrapped
 
 _MOST_PRINTED = 6
 
@@ -51,7 +50,7 @@ class Moments:
         blocks = ["\n".join(self._describe(k)) for k in shown]
         if rest := len(self.outputs) - len(shown):
             blocks.append(f"And {counted(rest, 'more output')}.")
-        blocks += [textwrap.fill(f"Note: {note}", 100) for note in self.notes]
+        blocks += [wrapped("Note: ", note) for note in self.notes]
         return "\n\n".join(blocks)
 
     def __repr__(self) -> str:
@@ -71,7 +70,7 @@ class Moments:
         return [
             f"{self.outputs[k]} over {self.domain}: mean {_with_error(mean, mean_error)}, "
             f"variance {_with_error(variance, variance_error)}",
-            textwrap.fill(f"by {method}", 100, initial_indent="  ", subsequent_indent="  "),
+            wrapped("  ", f"by {method}"),
         ]
 
 

@@ -30,9 +30,8 @@ def last_number(text: str, name: str = "") -> float:
     value = None if _WITH_COMMAS.fullmatch(word) else parse_number(word.rpartition(",")[2])
     if value is None:
         raise ValueError(f"has the last line {quoted(line)}, which does not end in a plain number")
-    count = re.search(
-        r"(?:^|\s)([^\W\d]\S*?)(?<!=)\s+[-+]?\d+$", rest
-    )  # as in "stopped at step 200"
+    # As in "stopped at step 200".
+    count = re.search(r"(?:^|\s)([^\W\d]\S*?)(?<!=)\s+[-+]?\d+$", rest)
     if count and count[1].rstrip(":").casefold() != name.casefold():
         raise ValueError(f"has the last line {quoted(line)}, which may end in a count or a code")
     return value

@@ -17,7 +17,7 @@ from ..frames import named_columns
 from ..tables.formats import read_table, table_writer
 from ..tables.points import select_points
 from ..tables.runs import select_runs
-from ..wording import counted, listed
+from ..wording import counted, distinct, listed
 from .journal import Journal
 from .records import Outcome, Run, gradients_of
 
@@ -42,7 +42,7 @@ def read_journal(path: Path) -> "pandas.DataFrame":
         elif kind.is_whole:
             frame.isetitem(k, numbers[:, k].astype(int))
     for field in ("failure", "seconds", "log"):
-        frame[_unused(field, names)] = [getattr(run.outcome, field) for run in runs]
+        frame[distinct([field], names)[0]] = [getattr(run.outcome, field) for run in runs]
     return frame
 
 
@@ -59,7 +59,7 @@ def export_journal(path: Path, table: Path | None) -> int:
     if table and os.path.exists(table) and os.path.samefile(path, table):
         raise InputError(f"table: writing {table} would overwrite the journal")
     levels = levels_of(kinds, names[: len(kinds)])
-    with table_writer(table, [_unused("run", names), *names], levels) as write:
+    with table_writer(table, [*distinct(["run"], names), *names], levels) as write:
         write(np.column_stack([[run.number for run in runs], numbers]))
     return len(runs)
 
@@ -150,7 +150,3 @@ def _ended(path: Path) -> tuple[list[Run], list[str], np.ndarray, Kinds]:
         names += compress((f"d{top}/d{bottom}" for top in outputs for bottom in inputs), known)
         numbers = np.hstack([numbers, slopes[:, known]])
     return runs, names, numbers, kinds
-
-
-def _unused(name: str, taken: Sequence[str]) -> str:
-    return _unused(f"{name}_", taken) if name in taken else name

@@ -16,7 +16,7 @@ from noiseless.cli.options import (
 from noiseless.cli.ranges import HELP, not_a_range, parse_domain
 from noiseless.cli.terminal import progress_display, tell, warn
 from noiseless.errors import InputError
-from noiseless.wording import counted
+from noiseless.wording import counted, distinct
 
 if TYPE_CHECKING:
     import numpy as np
@@ -89,8 +89,8 @@ def design(
     if result.density is None:
         write_points(output, domain.names, result.codes, levels)
     else:
-        name = "density" + "_" * max(map(len, domain.names)) * ("density" in domain.names)
-        write_points(output, [*domain.names, name], np.c_[result.codes, result.density], levels)
+        names = distinct([*domain.names, "density"])
+        write_points(output, names, np.c_[result.codes, result.density], levels)
 
 
 def write_points(

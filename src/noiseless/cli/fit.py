@@ -1,7 +1,6 @@
 """`noiseless fit`: from a table of runs to a model file."""
 
 import json
-import textwrap
 from dataclasses import replace
 from itertools import repeat
 from pathlib import Path
@@ -20,7 +19,7 @@ from noiseless.cli.options import (
 )
 from noiseless.cli.ranges import HELP, categories_among, parse_domain
 from noiseless.cli.terminal import progress_display, show, warn
-from noiseless.wording import counted, listed
+from noiseless.wording import counted, listed, wrapped
 
 if TYPE_CHECKING:
     from noiseless.tables.runs import Selection
@@ -207,8 +206,5 @@ def _describe(table: Path, runs: "Selection") -> str:
     entries += [("gradients", ", ".join(runs.gradients))] if runs.gradients else []
     entries += [("category", f"{name}: {listed(each)}") for name, each in runs.levels.items()]
     entries += [("not used", f"{', '.join(names)}: {why}") for why, names in by_reason.items()]
-    lines = [
-        textwrap.fill(text, 100, initial_indent=f"  {label:<10}", subsequent_indent=" " * 12)
-        for label, text in entries
-    ]
+    lines = [wrapped(f"  {label:<10}", text) for label, text in entries]
     return "\n".join([f"Read {counted(len(runs.rows), 'row')} from {table}", *lines])

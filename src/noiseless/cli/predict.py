@@ -10,7 +10,7 @@ import click
 from noiseless.cli.options import EXISTING_FILE, NEW_FILE, check_destination, table_options
 from noiseless.cli.terminal import progress_display, tell, warn
 from noiseless.errors import InputError
-from noiseless.wording import counted
+from noiseless.wording import counted, distinct
 
 if TYPE_CHECKING:
     import numpy as np
@@ -106,15 +106,10 @@ def predict(model: Path, points: Path, output: Path | None, level: float, **read
 
 
 def _column_names(surrogate: "Surrogate") -> list[str]:
-    taken = {*surrogate.inputs, *surrogate.outputs}
-
-    def unique(name: str) -> str:
-        while name in taken:
-            name += "_"
-        return name
-
-    results = [(name, unique(f"{name}_low"), unique(f"{name}_high")) for name in surrogate.outputs]
-    return [*surrogate.inputs, *chain(*results), unique("outside")]
+    outputs = surrogate.outputs
+    wanted = [f"{name}_{end}" for name in outputs for end in ("low", "high")]
+    *ends, flag = distinct([*wanted, "outside"], [*surrogate.inputs, *outputs])
+    return [*surrogate.inputs, *chain(*zip(outputs, ends[::2], ends[1::2], strict=True)), flag]
 
 
 def _evaluate(

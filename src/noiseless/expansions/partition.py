@@ -59,10 +59,8 @@ class Partition:
         """For each node, how far up its left child's weights extend, and down its right child's."""
         tree = self.tree
         supports = tree.cells + self.margins[:, None, None] * [[-1], [1]]
-        hulls, reach = (
-            np.empty((len(tree.axes), *supports.shape[1:])),
-            np.empty((2, len(tree.axes))),
-        )
+        hulls = np.empty((len(tree.axes), *supports.shape[1:]))
+        reach = np.empty((2, len(tree.axes)))
         for node in reversed(range(len(tree.axes))):  # children come after their parent
             left, right = (supports[~k] if k < 0 else hulls[k] for k in tree.children[node])
             hulls[node] = np.minimum(left[0], right[0]), np.maximum(left[1], right[1])

@@ -15,10 +15,10 @@ from ..compute.doubledouble import DoubleDouble
 from ..errors import InputError
 from ..surrogate import Surrogate
 from ..tables.header import name_and_unit
+from ..wording import distinct
 from .c_steps import Wiring, region_sections, sections
 from .c_syntax import identifier, literal, quoted, table
 from .lowering import SHRINK, lowered
-from .variables import distinct
 
 MOST_NUMBERS = 2_000_000  # some 45 MB of source; compilers need gigabytes not far beyond that
 

@@ -9,7 +9,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 import numpy as np
 
 from ..surrogate import Surrogate
-from .variables import Variable, Variables, distinct
+from ..wording import distinct
+from .variables import Variable, Variables
 
 _CAPABILITIES = dict.fromkeys(
     ["canGetAndSetFMUstate", "canSerializeFMUstate", "providesDirectionalDerivative"], "true"

@@ -9,6 +9,7 @@ import numpy as np
 from ..data.inputs import REAL, Input
 from ..surrogate import Surrogate
 from ..tables.header import name_and_unit
+from ..wording import distinct
 
 
 @dataclass(frozen=True)
@@ -57,14 +58,3 @@ def variables_of(
     kinds = [*fitted.runs.kinds, *[REAL] * y.shape[1]]
     every = [Variable(*each) for each in zip(columns, names, units, *numbers, kinds, strict=True)]
     return Variables(every[: x.shape[1]], every[x.shape[1] :], flag)
-
-
-def distinct(names: Iterable[str], reserved: Iterable[str] = ()) -> list[str]:
-    """The names, with underscores after any that is empty, reserved or met before."""
-    taken, result = {"", *reserved}, []
-    for name in names:
-        while name in taken:
-            name += "_"
-        taken.add(name)
-        result.append(name)
-    return result

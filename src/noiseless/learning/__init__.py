@@ -1,1 +1,1 @@
-"""From runs to a model: screening the table, choosing what to fit, and estimating its error."""
+"""From runs to a model: choosing what to fit, and estimating its error."""

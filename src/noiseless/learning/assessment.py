@@ -7,6 +7,7 @@ it cannot disagree with the intervals.
 """
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from propcache.api import cached_property
@@ -22,6 +23,9 @@ from ..model.response import Posterior
 from .levels import RARE, at_rare_levels, between_levels
 from .models import Model
 from .task import Task, deviation
+
+if TYPE_CHECKING:
+    from .kernel.trial import Trial
 
 ROUNDING_LEVEL = 2e-14  # relative errors below this are as good as each other
 _UNSURE = 0.1  # of the runs' standard deviation
@@ -329,3 +333,8 @@ class Assessment:
     @cached_property
     def deviation(self) -> np.ndarray:
         return deviation(self.task.y)
+
+
+def best_kernel(ranking: list[Assessment]) -> "Trial | None":
+    """That of the best model which is one tuned kernel."""
+    return next((each.model.trial for each in ranking if each.model.trial), None)

@@ -43,15 +43,11 @@ def explained_by(
         yield _chained(extended, kernel_model(extended, trial, rows), source)
 
 
-def _in_order(source: Assessment, values: np.ndarray) -> np.ndarray:
-    return values[np.argsort(source.model.rows)]
-
-
 def _extended(task: Task, source: Assessment) -> Task:
     """With the source's true values as the last input, so that its error does not blur the fit."""
     unprobed = replace(task, sites=replace(task.sites, probes=task.x[:0]))
     name, expansion = source.task.outputs[0], source.model.solution.expansion
-    return unprobed.followed_by(name, expansion, _in_order(source, source.z))
+    return unprobed.followed_by(name, expansion, source.model.in_order(source.z))
 
 
 def _chained(extended: Task, outer: Model, source: Assessment) -> Model:
@@ -62,11 +58,9 @@ def _chained(extended: Task, outer: Model, source: Assessment) -> Model:
     chained = Chained(
         function, theirs.expansion, float(source.amplitude[0] * source.model.widening / own)
     )
-    guessed = np.hstack([x[:, :-1], x[:, -1:] - _in_order(source, theirs.held_out)])
+    guessed = np.hstack([x[:, :-1], x[:, -1:] - source.model.in_order(theirs.held_out)])
     passed_on = chained.gain * function.gradient(x)[:, 0, -1]
-    variance = solution.held_out_variance + passed_on**2 * _in_order(
-        source, theirs.held_out_variance
-    )
+    inherited = passed_on**2 * source.model.in_order(theirs.held_out_variance)
 
     def relearn(fold: Fold) -> Expansion | None:
         first, second = source.model.without(fold), outer.without(fold)
@@ -77,7 +71,7 @@ def _chained(extended: Task, outer: Model, source: Assessment) -> Model:
         expansion=chained,
         residuals=z - chained.values(x[:, :-1]),
         held_out=solution.held_out + function.values(x) - function.values(guessed),
-        held_out_variance=variance,
+        held_out_variance=solution.held_out_variance + inherited,
         amplitude=np.array([own]),
         freedom=min(solution.freedom, theirs.freedom),
     )

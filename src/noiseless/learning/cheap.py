@@ -62,10 +62,10 @@ def corrected(
         task=replace(rest.task, y=rest.task.y + share, settings=task.settings, is_guided=True),
         model=replace(model, words=f"{factor:.3g} times {_NAME}, plus {model.words}"),
     )
-    errors = (rms(each.error * each.deviation) for each in (whole, alone))
-    return (
-        whole if model.transform == Transform() and _CLEARLY * next(errors) < next(errors) else None
-    )
+    if model.transform != Transform():
+        return None
+    after, before = (rms(each.error * each.deviation) for each in (whole, alone))
+    return whole if _CLEARLY * after < before else None
 
 
 def _factor(task: Task, values: np.ndarray) -> float:

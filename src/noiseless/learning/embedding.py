@@ -12,7 +12,7 @@ from ..data.sites import Fold, Sites
 from ..expansions.base import Expansion
 from ..expansions.embedded import Embedded, Embedding
 from ..kernels.charts import Chart, Levels
-from .assessment import Assessment
+from .assessment import Assessment, best_kernel
 from .kernel.candidates import searched_kernels
 from .models import Model
 from .task import Task
@@ -30,7 +30,7 @@ _MOST_SEARCHED = 16  # coordinates
 def by_indicators(task: Task, ranking: list[Assessment], k: int) -> tuple[np.ndarray, int]:
     """A coordinate for each level or, for many levels, the places that a kernel has learned."""
     seen, count = task.sites.region.levels_of(k), len(task.sites.kinds[k].levels)
-    trial = next((each.model.trial for each in ranking if each.model.trial), None)
+    trial = best_kernel(ranking)
     for latent in trial.family.latents if trial and len(seen) > _FEW_LEVELS else ():
         if trial and latent.input == k and sum(latent.placed) == len(seen):
             learned = np.array(trial.family.charts_of(trial.parameters, 0)[k].places)

@@ -37,6 +37,10 @@ class Model:
             self._relearned[fold] = self.relearn(fold)
         return self._relearned[fold]
 
+    def in_order(self, values: np.ndarray) -> np.ndarray:
+        """An array with an entry for each of its rows, put in the order of the task's runs."""
+        return values[np.argsort(self.rows)]
+
 
 def in_logarithms(inputs: Sequence[str] | np.ndarray) -> str:
     return f", in the logarithm{'s' * (len(inputs) > 1)} of {listed(inputs, 6)}" * bool(len(inputs))

@@ -19,7 +19,7 @@ from ..expansions.system import least_ridge
 from ..expansions.transform import Transform
 from ..kernels import InverseQuadratic, Kernel, Matern
 from ..wording import counted
-from .assessment import ROUNDING_LEVEL, Assessment
+from .assessment import ROUNDING_LEVEL, Assessment, best_kernel
 from .kernel.candidates import search_kernels
 from .kernel.trial import Trial
 from .models import Model
@@ -276,7 +276,7 @@ def smooth_patches(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
 
 
 def tuned_patches(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
-    trial = next((each.model.trial for each in ranking if each.model.trial), None)
+    trial = best_kernel(ranking)
     if task.has_many_runs and trial:
         if trial.family.charts:  # it is a kernel of angles and levels, not of their coordinates
             rows = task.subset(task.effort.searched // 2)

@@ -15,9 +15,7 @@ from ..expansions.transform import Transform
 from ..model.relative import keeps_sign
 from .effort import Effort
 
-_STEP = (
-    0.25  # of an input's range: slopes over this are about as large as values, and share a ridge
-)
+_STEP = 0.25  # of an input's range: slopes over this are as large as values, and share a ridge
 _FEWEST_SEARCHED = 8
 
 Progress = Callable[[str, float], None]  # what is being done, and the fraction that is finished

@@ -75,9 +75,6 @@ def _mean_of(assessments: list[Assessment], weights: np.ndarray) -> Model:
     )
     ensemble = Ensemble(members, float(deviation(z)[0]))
 
-    def in_order(model: Model, values: np.ndarray) -> np.ndarray:
-        return values[np.argsort(model.rows)]
-
     def mean(values: list[np.ndarray]) -> np.ndarray:
         terms = zip(members, values, strict=True)
         return np.sum([m.weight * m.transform.back(part) for m, part in terms], axis=0)[:, None]
@@ -88,9 +85,9 @@ def _mean_of(assessments: list[Assessment], weights: np.ndarray) -> Model:
         kept = tuple(replace(member, expansion=new) for member, new in pairs if new)
         return replace(ensemble, members=kept) if len(kept) == len(members) else None
 
-    held_out = [in_order(a.model, a.z - a.model.solution.held_out)[:, 0] for a in assessments]
-    fitted = [in_order(a.model, a.z - a.model.solution.residuals)[:, 0] for a in assessments]
-    variances = [in_order(model, model.solution.held_out_variance) for model in models]
+    held_out = [a.model.in_order(a.z - a.model.solution.held_out)[:, 0] for a in assessments]
+    fitted = [a.model.in_order(a.z - a.model.solution.residuals)[:, 0] for a in assessments]
+    variances = [model.in_order(model.solution.held_out_variance) for model in models]
     solutions = [model.solution for model in models]
     # The members' ridges, as variances of the ensemble.
     noise = ensemble.mixed(fitted, [np.full(len(z), model.noise) for model in models]).mean()

@@ -117,9 +117,8 @@ class BetweenLevels:
         squares = Linear(applied(lambda a: a * a, offsets), self.rates**2, 0 * self.ceiling)
 
         def deviation(square: Expression, ceiling: Expression) -> Expression:
-            a = minimum(
-                square.sqrt(), 40
-            )  # tanh(a) is a below 1e-5, where the formula would cancel
+            # tanh(a) is a below 1e-5, where the formula would cancel.
+            a = minimum(square.sqrt(), 40)
             return ceiling * if_positive(a - 1e-5, 1 - 2 / (1 + (2 * a).exp()), a).sqrt()
 
         return applied(deviation, squares, constants(self.ceiling, x))

@@ -1,14 +1,12 @@
 """What was fitted, why, how good it is, and what was left out."""
 
-import textwrap
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from ..wording import counted, listed
+from ..wording import counted, listed, wrapped
 
-_WIDTH = 100
 _UNEQUAL = 2.0  # the factor from which errors are shown level by level
 _MOST_LEVELS = 8
 _COMMON_FIELDS = ("runs", "model", "solver", "precision", "ridge", "transform", "limit", "where")
@@ -48,9 +46,7 @@ class Account:
     runs: int
     error: np.ndarray  # an estimate, at new points
     absolute_error: np.ndarray  # the same, in the output's units
-    relative_error: (
-        np.ndarray
-    )  # the same, of ln(prediction / truth); NaN if the output changes sign
+    relative_error: np.ndarray  # the same, of ln(prediction / truth); NaN if the sign changes
     held_out_error: np.ndarray  # measured on runs that were left out in turn
     residual: np.ndarray  # measured at the runs
     model: str
@@ -160,21 +156,20 @@ class Report:
         }
 
     def __str__(self) -> str:
-        lines = _wrapped(f"Surrogate from {counted(self.runs, 'run')} of ", listed(self.inputs, 12))
+        runs = counted(self.runs, "run")
+        lines = [wrapped(f"Surrogate from {runs} of ", listed(self.inputs, 12))]
         for account in self.accounts:
             lines += ["", *self._describe(account)]
         if self.notes:
             lines.append("")
-        for note in self.notes:
-            lines += _wrapped("Note: ", note)
-        return "\n".join(lines)
+        return "\n".join(lines + [wrapped("Note: ", note) for note in self.notes])
 
     __repr__ = __str__
 
     def _describe(self, account: Account) -> list[str]:
         names, alone = listed(account.outputs, 4), len(account.outputs) == 1
         whose = "its standard deviation" if alone else "their standard deviations"
-        lines = _wrapped(
+        heading = wrapped(
             f"{names}: ",
             f"estimated error {_figures(account.error)} of {whose}; "
             f"{_figures(account.held_out_error)} on held-out runs",
@@ -193,7 +188,7 @@ class Report:
             ("limit", account.limit),
             *(("note", note) for note in account.notes),
         ]
-        return lines + [line for key, text in rows for line in _wrapped(f"  {key:8}", text)]
+        return [heading, *(wrapped(f"  {key:8}", text) for key, text in rows if text)]
 
     def _ranking(self, importance: np.ndarray | None) -> str:
         if importance is None or len(importance) < 2:
@@ -210,10 +205,3 @@ def _figures(errors: np.ndarray) -> str:
     if len(errors) > 4:
         return f"{np.median(errors):.1e} (median; at most {errors.max():.1e})"
     return ", ".join(f"{error:.1e}" for error in errors)
-
-
-def _wrapped(label: str, text: str) -> list[str]:
-    indent = " " * min(len(label), 10)
-    return textwrap.wrap(
-        text, _WIDTH, initial_indent=label, subsequent_indent=indent, break_on_hyphens=False
-    )

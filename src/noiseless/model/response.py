@@ -155,9 +155,7 @@ class Posterior(Response):
     def structure(self, x: np.ndarray) -> Structure:
         inner = self.expansion.structure()
         is_plain = self.transform == Transform() and not self.damping
-        if is_plain and np.array_equal(
-            self.values(x), self.expansion.values(x)
-        ):  # nothing is clipped
+        if is_plain and np.array_equal(self.values(x), self.expansion.values(x)):  # and unclipped
             return inner
         # A curved function of a sum of products is not one.
         return Structure(inner.regularity, rounding=self._stretch(x).mean(axis=0) * inner.rounding)

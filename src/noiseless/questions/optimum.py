@@ -1,6 +1,5 @@
 """What `minimize` and `maximize` return."""
 
-import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -9,13 +8,12 @@ import numpy as np
 
 from ..data.coding import decode
 from ..data.runs import Runs
-from ..wording import counted, listed
+from ..wording import counted, listed, wrapped
 from .problem import Problem
 
 if TYPE_CHECKING:
     from ..surrogate import Surrogate
 
-_WIDTH = 100
 _MOST_ROWS = 12  # of a front that is printed
 
 
@@ -158,8 +156,8 @@ class Optimum:
             where = "this design" if same else _place(self._table, self._next)
             inside = "" if same else ", which is a little further inside the limits"
             rows.append(("confirm", f"by a run at {where}{inside}"))
-        lines += [_wrapped(f"  {key:9}", text) for key, text in rows]
-        return "\n".join(lines + [_wrapped("Note: ", note) for note in self.notes])
+        lines += [wrapped(f"  {key:9}", text) for key, text in rows]
+        return "\n".join(lines + [wrapped("Note: ", note) for note in self.notes])
 
     __repr__ = __str__
 
@@ -243,7 +241,7 @@ class Front:
                 for k in shown
             ]
             lines += _aligned(rows)
-        return "\n".join(lines + [_wrapped("Note: ", note) for note in self.notes])
+        return "\n".join(lines + [wrapped("Note: ", note) for note in self.notes])
 
     __repr__ = __str__
 
@@ -298,9 +296,3 @@ def _odds(chance: float) -> str:
 def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  " + "  ".join(map(str.rjust, row, widths)) for row in rows]
-
-
-def _wrapped(label: str, text: str) -> str:
-    text = text.replace(" = ", "\0=\0")  # a name stays on one line with its value
-    filled = textwrap.fill(text, _WIDTH, initial_indent=label, subsequent_indent=" " * len(label))
-    return filled.replace("\0", " ")

@@ -1,12 +1,11 @@
 """What `probability` and `quantile` return."""
 
-import textwrap
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..wording import counted
+from ..wording import counted, wrapped
 
 if TYPE_CHECKING:
     from ..surrogate import Surrogate
@@ -46,8 +45,8 @@ class Bounded:
 
     def __str__(self) -> str:
         first, *rest = self._lines()
-        lines = [textwrap.indent(textwrap.fill(each, 98), "  ") for each in rest]
-        notes = [textwrap.fill(f"Note: {note}", 100) for note in self.notes]
+        lines = [wrapped("  ", each) for each in rest]
+        notes = [wrapped("Note: ", note) for note in self.notes]
         return "\n".join([first, *lines, *notes])
 
     def __repr__(self) -> str:

@@ -20,9 +20,7 @@ class Pool:
 
     points: np.ndarray
     weights: np.ndarray  # of the quadrature; they sum to one
-    density: (
-        np.ndarray
-    )  # of rho at each point, relative to its peak; it falls only in endless tails
+    density: np.ndarray  # of rho at each point, over its peak; it falls only in endless tails
 
     @classmethod
     def of(cls, domain: Domain, size: int, seed: Seed, taken: np.ndarray | None = None) -> Self:

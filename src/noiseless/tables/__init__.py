@@ -1,1 +1,1 @@
-"""Tables of runs in, tables of predictions out, and the model file."""
+"""Tables of runs in, and tables of predictions out."""

@@ -60,10 +60,8 @@ class SquaredCoefficients:
         fine, coarse = (coefficients(modes, f, count, size) for size in (2**15, 2**14))
         noise = 3 * np.abs(fine - coarse).max() + 1e-13 * np.linalg.norm(fine)
         leak = 0 if modes.exact else 3 * np.abs(_resynthesised(modes, fine) - fine)
-        squares, logs = (
-            np.where(np.abs(fine) > noise + leak, fine**2, 0),
-            rounded(modes.log_values(count)),
-        )
+        squares = np.where(np.abs(fine) > noise + leak, fine**2, 0)
+        logs = rounded(modes.log_values(count))
         end = np.flatnonzero(squares).max(initial=0) + 1
         return cls(logs[:end], squares[:end], float(noise**2), logs[end - 1] - logs[-1])
 

@@ -13,7 +13,7 @@ from ...expansions.base import Expansion, Solution, rms
 from ...expansions.transform import Transform
 from ...kernels.structure import Warp, warped
 from ...wording import counted
-from ..assessment import ROUNDING_LEVEL, Assessment
+from ..assessment import ROUNDING_LEVEL, Assessment, best_kernel
 from ..kernel.trial import Trial
 from ..models import Model, in_logarithms
 from ..target import Target, transforms_for
@@ -91,7 +91,7 @@ def exact_polynomial(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
 
 
 def sparse_series(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
-    trial = next((each.model.trial for each in ranking if each.model.trial), None)
+    trial = best_kernel(ranking)
     rival = max(ranking[0].error[0], ranking[0].held_out_error[0])
     options = _coordinates(task, transforms_for(task), trial)
     if any(each.held_out_error < ROUNDING_LEVEL and not each.model.trial for each in ranking):

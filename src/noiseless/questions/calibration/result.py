@@ -1,6 +1,5 @@
 """What `calibrate` returns."""
 
-import textwrap
 from dataclasses import asdict, dataclass
 from math import isnan
 from typing import TYPE_CHECKING, Any
@@ -12,7 +11,7 @@ from ...data.coding import as_given, decode
 from ...data.columns import Abscissa
 from ...data.inputs import Input
 from ...expansions.base import rms
-from ...wording import counted
+from ...wording import counted, wrapped
 from .chains import Convergence
 from .findings import Answer
 from .prior import Prior
@@ -158,10 +157,10 @@ class Calibration:
             lines += ["", f"There are {len(self.answers)} separate answers:"]
             lines += _table(self._answer_rows())
         ending = f"Stopped after {counted(self.runs or 0, 'run')} because {self.reason}."
-        remarks = [ending] if self.reason else []
-        remarks += [f"Warning: {each}" for each in self.warnings]
-        remarks += [f"Note: {each}" for each in self.notes]
-        return "\n\n".join(["\n".join(lines), *(textwrap.fill(each, 100) for each in remarks)])
+        remarks = [wrapped("", ending)] if self.reason else []
+        remarks += [wrapped("Warning: ", each) for each in self.warnings]
+        remarks += [wrapped("Note: ", each) for each in self.notes]
+        return "\n\n".join(["\n".join(lines), *remarks])
 
     def __repr__(self) -> str:
         return str(self)
