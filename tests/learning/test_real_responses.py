@@ -204,3 +204,11 @@ def test_outputs_at_the_bottom_of_float64_do_not_hang_the_fit():
     with np.errstate(all="ignore"):
         s = nl.fit(x, 1e-310 * (x[:, 0] + x[:, 1] ** 2), effort="low")
     assert np.allclose(s(x) / 1e-310, x[:, 0] + x[:, 1] ** 2, 0, 1e-3)
+
+
+def test_a_model_of_the_plain_output_is_not_mixed_into_one_that_spans_decades():
+    """A small share of its error would swamp the least values, seven decades down."""
+    tables = Path(__file__).parents[2] / "benchmarks" / "simulators"
+    runs, new = (pd.read_csv(tables / f"inverter_{part}.csv") for part in ("train", "test"))
+    s = nl.fit(runs.drop(columns=["Vout", "current"]), runs["Vout"])
+    assert np.std(np.log(s(new) / new["Vout"])) < 0.2

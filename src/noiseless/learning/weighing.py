@@ -34,7 +34,7 @@ def weighed(ranking: list[Assessment]) -> Assessment:
         if each.held_out_error < ROUNDING_LEVEL and each.loss < _CLEARLY * best.loss:
             return each
 
-    rivals = [each for each in ranking[1:] if each.error < WITHIN_REACH * best.error]
+    rivals = [each for each in ranking[1:] if each.loss < WITHIN_REACH * best.loss]
     weights = {each: (best.loss / each.loss) ** _SHARPNESS for each in (best, *rivals)}
     kept = [each for each in weights if weights[each] > _LEAST_WEIGHT][:_MOST_MEMBERS]
     if len(kept) == 1:  # a second opinion shows where the best is surer than it should be
