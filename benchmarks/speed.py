@@ -98,7 +98,7 @@ def default_models():
 def tables():
     for name, problem in json.loads((TABLES / "problems.json").read_text()).items():
         train, test = (pd.read_csv(TABLES / f"{name}_{part}.csv") for part in ("train", "test"))
-        x, new = (columns(table, problem["inputs"])[0].to_numpy() for table in (train, test))
+        x, new = (columns(table, problem["inputs"], True)[0].to_numpy() for table in (train, test))
         yield name, x, train[problem["outputs"]].to_numpy(), new
     train, test = (pd.read_csv(TABLES / f"battery_curve_{p}.csv").values for p in ("train", "test"))
     yield "battery_curve", train[:, :4], train[:, 4:], test[:, :4], True

@@ -1,5 +1,6 @@
 """Fronts, plateaus, decades and outputs that explain each other, as real simulators have them."""
 
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from noiseless.expansions.ensemble import Ensemble, Member
 from noiseless.expansions.network import Network
 from noiseless.expansions.transform import Transform
 from noiseless.kernels import Gaussian, Warp
+from noiseless.learning import effort
 from noiseless.learning.fitting import fit_runs
 from noiseless.learning.network.training import Shape, Training
 
@@ -208,7 +210,19 @@ def test_outputs_at_the_bottom_of_float64_do_not_hang_the_fit():
 
 def test_a_model_of_the_plain_output_is_not_mixed_into_one_that_spans_decades():
     """A small share of its error would swamp the least values, seven decades down."""
-    tables = Path(__file__).parents[2] / "benchmarks" / "simulators"
-    runs, new = (pd.read_csv(tables / f"inverter_{part}.csv") for part in ("train", "test"))
+    runs, new = (pd.read_csv(SIMULATORS / f"inverter_{part}.csv") for part in ("train", "test"))
     s = nl.fit(runs.drop(columns=["Vout", "current"]), runs["Vout"])
     assert np.std(np.log(s(new) / new["Vout"])) < 0.2
+
+
+def test_networks_are_still_tried_past_the_size_of_one_solve(monkeypatch):
+    def crease(x):
+        return np.abs(x[:, 0] + x[:, 1] ** 2 - x[:, 2] - 0.3)
+
+    small = replace(effort._EFFORTS["normal"], searched=100, solved=150, terms=50, rounds=2)
+    monkeypatch.setitem(effort._EFFORTS, "normal", small)
+    x, new = halton(170, 3), fresh(2000, 3)
+    s = nl.fit(x, crease(x))
+    assert "neural networks" in text(s)
+    assert "of the runs, spread evenly" in text(s)
+    assert relative_error(s(new), crease(new)) < min(0.02, 3 * s.report.error)

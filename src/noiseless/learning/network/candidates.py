@@ -5,7 +5,7 @@ on them all. Their own linearised leave-one-out error is far too hopeful to choo
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -152,10 +152,26 @@ class Committee:
 
 def networks(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
     """For fronts, creases and regimes, which one stationary kernel follows badly."""
-    best, (n, dim) = ranking[0], task.x.shape
-    suits = _FEWEST_RUNS <= n <= task.effort.solved and dim <= _MOST_INPUTS and task.effort.rounds
-    if not suits or best.loss < _OUT_OF_REACH:
+    suits = len(task.y) >= _FEWEST_RUNS and len(task.inputs) <= _MOST_INPUTS and task.effort.rounds
+    if not suits or ranking[0].loss < _OUT_OF_REACH:
         return
+    if not task.has_many_runs:
+        yield from _on_every_run(task, ranking)
+        return
+    rows = task.subset(task.effort.solved)
+    for model in _on_every_run(replace(task.only(rows), progress=task.progress), ranking):
+        yield _among(model, rows)
+
+
+def _among(model: Model, rows: np.ndarray) -> Model:
+    """A model of some runs, as one of the task that they were taken from."""
+    return replace(
+        model, rows=rows, relearn=lambda fold: model.without(Fold(fold.inputs, fold.held[rows]))
+    )
+
+
+def _on_every_run(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
+    best, n = ranking[0], len(task.y)
     likeliest = next((each.model for each in ranking if each.model.trial), best.model)
     committee = Committee(task, task.scale_of(likeliest.transform))
     stretch = np.abs(committee.transform.slope(committee.outputs) * committee.unit) / best.deviation

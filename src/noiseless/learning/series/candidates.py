@@ -26,6 +26,7 @@ _MOST_CONSIDERED = 200_000
 _FEWEST_RUNS = 10  # among fewer, which terms fit is chance
 _FOLDS = 10
 _ENOUGH_HELD_OUT = 200
+_MOST_RELEARNED = 6000  # values and slopes, over all the folds
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,7 +183,7 @@ def _optimism(
         errors = (held.values - series.values(held.points))[:, 0]
         scores = errors / np.sqrt(series.variance(held.points))
         ratios.append(rms(scores * np.sqrt(weights[fold] / weights[fold].mean())) / flattered)
-        if fold.stop >= _ENOUGH_HELD_OUT:
+        if fold.stop >= _ENOUGH_HELD_OUT or len(ratios) * view.task.size(order) >= _MOST_RELEARNED:
             break
     spare = max(1 - share, 0.1)
     return float(np.clip(np.quantile(ratios, 0.75), 1, spare**-3.5))
