@@ -79,7 +79,7 @@ PROBLEMS = {
     "oscillation": Problem(oscillation, 3, 20, np.linspace(0, 3, 25)),
     "rise": Problem(rise, 3, 20, np.linspace(0, 3, 25)),
 }
-UNSEEN = {
+OTHERS = {
     "low-pass filter": Problem(low_pass, 3, 24, np.geomspace(10, 1e5, 36)),
     "quenched wall": Problem(quenched_wall, 3, 20, np.linspace(0, 2, 41)),
     "epidemic, own steps": Problem(
@@ -156,7 +156,7 @@ def ending_early(seed):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=[*PROBLEMS, *UNSEEN])
+    parser.add_argument("--only", nargs="+", choices=[*PROBLEMS, *OTHERS])
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--tables", nargs=2, metavar=("TRAIN", "TEST"), help="wide CSV files")
     parser.add_argument("--inputs", type=int, default=4, help="how many columns of those are")
@@ -167,8 +167,8 @@ if __name__ == "__main__":
     if arguments.tables:
         run_tables(arguments.tables, arguments.inputs)
     else:
-        for name in arguments.only or PROBLEMS | UNSEEN:
-            run(name, (PROBLEMS | UNSEEN)[name], arguments.seed)
+        for name in arguments.only or PROBLEMS | OTHERS:
+            run(name, (PROBLEMS | OTHERS)[name], arguments.seed)
     print(TARGETS)
     if not arguments.tables and not arguments.only:
         ending_early(arguments.seed)

@@ -35,9 +35,8 @@ class Chained(Expansion):
 
     def variance(self, x: np.ndarray) -> np.ndarray:
         extended = self._extended(x)
-        return self.outer.variance(extended) + self._passed_on(
-            extended
-        ) ** 2 * self.source.variance(x)
+        inherited = self._passed_on(extended) ** 2 * self.source.variance(x)
+        return self.outer.variance(extended) + inherited
 
     def covariance(self, x: np.ndarray) -> Covariance:
         extended = self._extended(x)
