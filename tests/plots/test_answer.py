@@ -66,3 +66,10 @@ def test_a_posterior_is_shown_with_its_interval(reader, posterior):
     assert name == "rate" and "inputs fit the 2 measurements" in reader.texts("#answer .lead")[0]
     expected = np.ravel([found.x, *found.interval()])
     np.testing.assert_allclose(np.array(numbers, float), expected, rtol=1e-6)
+
+
+def test_a_posterior_from_repeated_tests_has_a_page(reader, tmp_path):
+    measured = [[0.41, 0.16], [0.39, 0.17]]
+    found = nl.calibrate(lambda x: (x[0], x[0] ** 2), {"rate": (0, 1)}, measured, 0.01, max_runs=10)
+    page = page_of(found, tmp_path)[1]
+    assert "inputs fit the 4 measurements" in reader.open(page).texts("#answer .lead")[0]

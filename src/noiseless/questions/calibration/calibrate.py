@@ -72,6 +72,7 @@ def calibrate(problem: Problem, count: int = DRAWS) -> Calibration:
             fitted.runs.outputs[k] + f" in row {row + 1}" * (data.tests > 1)
             for row, k in zip(data.rows, data.columns, strict=True)
         ),
+        columns=data.columns,
         abscissa=_abscissa(problem),
         measured=data.values,
         sigma=data.sigma,

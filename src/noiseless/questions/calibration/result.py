@@ -34,7 +34,8 @@ class Calibration:
     answers: tuple[Answer, ...]  # the one with the greatest share first
     unfixed: tuple[str, ...]  # inputs that keep over half the spread of their prior
     conditions: tuple[str, ...]  # fixed inputs that differ between tests; x has the first test's
-    outputs: tuple[str, ...]  # what each measurement is of. The next five have an entry for each
+    outputs: tuple[str, ...]  # what each measurement is of. The next six have an entry for each
+    columns: np.ndarray  # the position of that output in the model
     abscissa: Abscissa | None  # if they lie along a curve
     measured: np.ndarray
     sigma: np.ndarray
@@ -117,7 +118,7 @@ class Calibration:
             for each in self.answers
         ]
         ending = {"runs": self.runs, "converged": self.converged, "reason": self.reason}
-        columns = ("measured", "sigma", "predicted", "model_error")
+        arrays = ("columns", "measured", "sigma", "predicted", "model_error")
         return {
             "question": "calibration",
             "x": answers[0]["x"],
@@ -135,7 +136,7 @@ class Calibration:
             "unfixed": list(self.unfixed),
             "answers": answers,
             "outputs": list(self.outputs),
-            **{name: getattr(self, name).tolist() for name in columns},
+            **{name: getattr(self, name).tolist() for name in arrays},
             "convergence": asdict(self.convergence),
             "warnings": list(self.warnings),
             "notes": list(self.notes),
