@@ -31,10 +31,15 @@ class Fitted:
         """That of the runs which were used. It is found anew at each call."""
         return Region(self.runs.x[self.used], self.runs.kinds)
 
+    def part_holding(self, output: int) -> int:
+        """Its position among the response's parts, and so among the report's accounts."""
+        ends = np.cumsum([len(account.outputs) for account in self.report.accounts])
+        return int(np.searchsorted(ends, output, "right"))
+
     def place_of(self, output: int) -> tuple[Posterior, int, int]:
         """The part that holds an output, its column there, and how many columns that part has."""
         widths = [len(account.outputs) for account in self.report.accounts]
-        k = int(np.searchsorted(np.cumsum(widths), output, "right"))
+        k = self.part_holding(output)
         return self.response.parts[k], output - sum(widths[:k]), widths[k]
 
     @cached_property

@@ -9,8 +9,6 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from ..analysis.objective import output_index
 from ..data.columns import Abscissa
-from ..model.report import Account
-from ..model.response import Response
 from ..sampling.forecast import Forecast
 from ..surrogate import Surrogate
 from .arguments import require
@@ -44,13 +42,6 @@ class Misses(NamedTuple):
         errors = np.abs(predicted - runs.y[:, column])
         order = np.argsort(-errors, kind="stable")[: np.isfinite(errors).sum()]
         return cls(order, runs.y[order, column], predicted[order])
-
-
-def part_of(s: Surrogate, column: int) -> tuple[Response, Account]:
-    """The response that holds this output, and the account of its fit."""
-    accounts = s.report.accounts
-    k = np.searchsorted(np.cumsum([len(each.outputs) for each in accounts]), column, "right")
-    return s.fitted.response.parts[k], accounts[k]
 
 
 def thinned(count: int, most: int = MOST_DRAWN) -> np.ndarray:
@@ -111,7 +102,7 @@ def convergence(forecast: Forecast, ax: Axes | None = None) -> Axes:
 def spectrum(s: Surrogate, output: str | int | None = None, ax: Axes | None = None) -> Axes:
     """The learned spectrum. The faster it falls, the more each further run is worth."""
     require(s, Surrogate)
-    found = part_of(s, output_index(s.outputs, output))[0].spectrum()
+    found = s.fitted.place_of(output_index(s.outputs, output))[0].spectrum()
     ax = axes_or_new(ax)
     label(ax, "rank", "size relative to the largest")
     if not len(found.values):

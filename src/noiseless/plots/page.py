@@ -187,7 +187,7 @@ def _worst_runs(s: Surrogate, origin: Origin, column: int) -> list[dict[str, Any
 
 def _section(s: Surrogate, sweeps: Sweeps, indices: Sobol, column: int) -> dict[str, Any]:
     total, first = (_own(s, each, column) for each in (indices.total, indices.first))
-    name, account = s.outputs[column], accuracy.part_of(s, column)[1]
+    name, account = s.outputs[column], s.report.accounts[s.fitted.part_holding(column)]
     held_out = int(np.isfinite(s.fitted.held_out[:, column]).sum())
     ranking = np.argsort(-total, kind="stable")
     swept = ranking[np.isin(ranking, sweeps.varying)]
