@@ -169,8 +169,9 @@ def with_a_cluster():
 @pytest.mark.parametrize("design", [stretched_grid, with_a_cluster])
 def test_patches_are_sound_on_uneven_designs(design, monkeypatch):
     x, new = design(), fresh(4000)
-    s = nl.fit(x, hills(x), effort="low")
-    assert relative_error(s(new), hills(new)) < min(1e-8, 3 * s.report.error)
+    for f, most in ((cone, 2e-3), (hills, 1e-8)):
+        s = nl.fit(x, f(x), effort="low")
+        assert relative_error(s(new), f(new)) < min(most, 3 * s.report.error)
     monkeypatch.setattr(parts, "as_curves", lambda task: None)  # a grid is also a family of curves
     s = nl.fit(x, cone(x), effort="low")
     assert relative_error(s(new), cone(new)) < min(2e-3, 3 * s.report.error)
