@@ -124,6 +124,46 @@ def by_name(
     return _points(chosen, argument, read)
 
 
+def position_of(key: Any, names: Sequence[str], name: str) -> int:
+    """Of the entry with this name, in any letter case, or position. None finds the only one."""
+    if key is None and len(names) == 1:
+        return 0
+    if isinstance(key, str):
+        if key in names:
+            return names.index(key)
+        if len(alike := [k for k, each in enumerate(names) if folded(each) == folded(key)]) == 1:
+            return alike[0]
+    elif isinstance(key, Integral) and -len(names) <= int(key) < len(names):
+        return int(key) % len(names)
+    instead = "" if key is None else f", not {key!r:.80}"
+    raise InputError(f"{name} must name one of {listed(names, 12)}{instead}")
+
+
+def one_key(key: Any, name: str) -> str | int | None:
+    """What `position_of` may take, for checking before the names are known."""
+    if not isinstance(key, str | Integral | None):
+        raise InputError(f"{name} must be the name or the position of one output, not {key!r:.80}")
+    return int(key) if isinstance(key, Integral) else key
+
+
+def by_position(
+    record: Mapping[Any, Any], names: Sequence[str], argument: str, noun: str
+) -> dict[int, Any]:
+    """The entries under the positions of their names, which `position_of` finds."""
+    exact, entries = {name: k for k, name in enumerate(names)}, {}
+    for key, entry in record.items():
+        try:
+            k = exact[key] if key in exact else position_of(key, names, argument)
+        except InputError:
+            raise InputError(
+                f"{argument}: there is no {noun} named {key!r}; use one of {listed(names, 12)}"
+            ) from None
+        if k in entries:
+            raise InputError(f"{argument} names {names[k]} twice")
+        entries[k] = entry
+    return entries
+
+
 def _points(columns: Mapping[str, Any], argument: str, read: Reader) -> np.ndarray:
     array = _side_by_side(columns, argument, read)
     return array.reshape(()) if array.shape == (1,) else array  # one point of one input

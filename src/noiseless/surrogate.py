@@ -14,10 +14,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from propcache.api import cached_property
 
-from .arguments import as_points, by_name, cell_array, number, real_array
+from .arguments import as_points, by_name, cell_array, number, position_of, real_array
 from .compute.threads import import_whole, slices
 from .data.coding import decode, encode, levels_of
 from .data.columns import Abscissa
+from .data.failures import FailureRegion
 from .data.inputs import REAL
 from .data.region import Region
 from .data.runs import Runs, check_pairing
@@ -258,6 +259,13 @@ class Surrogate:
         """Whether each point lies outside the region of the runs, where errors can be larger."""
         return self._over(x, self._region.outside, per_output=False)
 
+    def failure_chance(self, x: Any) -> np.ndarray:
+        """An estimate of the chance that the simulator gives no result at each point.
+
+        It is learned from the runs that failed, and is 0 everywhere if none did.
+        """
+        return self._over(x, self._failures.chance, per_output=False)
+
     def add(self, x: Any, y: Any, density: Any = None, *, gradients: Any = None) -> Surrogate:
         """A new surrogate, fitted in the same way to these runs as well as the old ones.
 
@@ -364,7 +372,8 @@ class Surrogate:
     ) -> Any:
         """The design at which an output is least, as an `Optimum`; for two outputs, their `Front`.
 
-        The search is global, and keeps to the region of the runs.
+        The search is global. It keeps to the fit's domain, to the region of the runs, and to where
+        they succeed. It chooses no random input, so those must be fixed.
 
         Args:
             objective: A name or a position, or a list of two. It may be left out if there is only
@@ -372,7 +381,7 @@ class Surrogate:
             subject_to: A dict from outputs to (low, high), with None for an open end.
             fixed: A dict from inputs to the values that they keep.
             maximize: A second objective, which is to be greatest.
-            domain: Where to search instead, even beyond the runs.
+            domain: Other ranges for some inputs or all, which may pass the runs.
             points: How many designs a front has at most.
             seed: Governs the sampling.
         """
@@ -430,9 +439,9 @@ class Surrogate:
 
     def objective(self, output: str | int | None = None) -> Objective:
         """One output as a function f of one point, for `minimize(f, x0, jac=f.gradient)`."""
-        from .analysis.objective import Objective, output_index
+        from .analysis.objective import Objective
 
-        return Objective(self._fitted, output_index(self.outputs, output), self._columns)
+        return Objective(self._fitted, position_of(output, self.outputs, "output"), self._columns)
 
     def calibrate(
         self,
@@ -485,6 +494,10 @@ class Surrogate:
         return self._fitted.region()
 
     @cached_property
+    def _failures(self) -> FailureRegion:
+        return self._fitted.failures()
+
+    @cached_property
     def _sizes(self) -> tuple[int, int]:
         """The number of inputs, and of points in a block."""
         return len(self.inputs), max(
@@ -494,8 +507,7 @@ class Surrogate:
     @cached_property
     def _matching(self) -> tuple[tuple[str, ...], dict[str, Any]]:
         """The names by which points are matched, and the values of those that may be omitted."""
-        domain = self._fitted.settings.domain
-        names = self.inputs if self._fitted.runs.named or domain is None else domain.names
+        names = self._fitted.input_names
         renamed = dict(zip(self.inputs, names, strict=True))
         return names, {renamed[name]: value for name, value in self.constants.items()}
 

@@ -10,10 +10,10 @@ from mpmath import MPContext
 
 import noiseless as nl
 from noiseless.analysis import separated
-from noiseless.analysis.measure import Measure
 from noiseless.compute.doubledouble import widened
 from noiseless.kernels import Brownian, Gaussian, Matern, Tensor, Warp, Warped, Weighted
 from noiseless.kernels.factors import factorised
+from noiseless.model.measure import Measure
 
 pytestmark = pytest.mark.filterwarnings("ignore::noiseless.AccuracyWarning")
 

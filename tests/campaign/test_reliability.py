@@ -99,7 +99,7 @@ def test_runs_that_crash_are_avoided_and_pointed_out():
 
 
 def test_a_list_of_cases_is_counted_without_running_them_all():
-    cases = nl.Cloud(PLANE.sample(500))
+    cases = nl.Cloud(PLANE.sample(500), exact=True)
     risk = nl.failure_probability(lambda x: 2 - x[0] - x[1] / 2, cases, effort="low")
     assert risk.value == pytest.approx(np.mean(cases.points @ [1, 0.5] >= 2))
     assert risk.converged and risk.runs < 30

@@ -98,7 +98,7 @@ def test_groups_are_few_outputs_or_alike_ones_that_failed_together(seed):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"transform": {"Rise": "log"}}, "transform: .* named 'Rise'; use one of rise, wave"),
+        ({"transform": {"rice": "log"}}, "transform: .* named 'rice'; use one of rise, wave"),
         ({"transform": {"rise": "sqrt"}}, "transform of rise must be one of .* not 'sqrt'"),
         ({"transform": ["log"]}, "transform has a sequence of 1 for 3 outputs"),
         ({"transform": []}, "transform has a sequence of 0 for 3 outputs"),

@@ -11,7 +11,6 @@ from scipy import stats
 
 import noiseless as nl
 from noiseless.data.inputs import Fixed, Input, LogUniform, NormalInput, Uniform, Widened
-from noiseless.domains import Independent
 from noiseless.plots.sweeps import Sweeps
 from noiseless.sampling.pool import Pool
 
@@ -74,7 +73,7 @@ class Die(Input):
         return np.arange(1.0, 7), np.full(6, 1 / 6)
 
 
-MIXED = Independent((Uniform(0, 1), Logistic(), Die(), Fixed(9.81)))
+MIXED = nl.Box((Uniform(0, 1), Logistic(), Die(), Fixed(9.81)))
 
 
 @pytest.mark.filterwarnings("ignore::noiseless.AccuracyWarning")

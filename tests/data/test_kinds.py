@@ -130,7 +130,7 @@ def test_every_container_gives_the_same_runs_and_predictions(s, x):
 def test_runs_without_names_take_those_of_the_domain():
     runs = Runs.of(DESIGN.points, np.zeros(36), domain=as_domain(DOMAIN))
     assert runs.inputs == tuple(DOMAIN)
-    assert runs.matched(as_domain({"fuel": "CH4"})).inputs[2].ends == (1, 1)
+    assert runs.arranged(as_domain({"fuel": "CH4"})).inputs[2].ends == (1, 1)
 
 
 def test_truth_values_labels_and_missing_levels_in_a_frame():
@@ -191,7 +191,7 @@ def test_a_full_grid_of_whole_numbers_is_refined():
 
 
 def test_a_constraint_and_a_cloud_keep_their_levels_in_a_file(tmp_path):
-    cut = nl.Box(DOMAIN, constraint=lambda point: point[2] != "CH4")
+    cut = nl.Box(DOMAIN, constraint=lambda point: not point[2].startswith("C"))  # has no formula
     s = nl.fit(DESIGN, thrust(DESIGN.points), domain=cut, effort="low")
     with pytest.warns(nl.AccuracyWarning, match="constraint"):
         s.save(tmp_path / "model.npz")
@@ -222,7 +222,10 @@ def test_the_estimator_takes_text(s):
         (lambda s: s.mean({"fool": "H2"}), "domain names fool, but the inputs are T"),
         (lambda s: s.add([1, 2.5, "H2", 9.81], 1), "blades is declared an integer.*row 37"),
         (lambda s: nl.fit(FRAME, s.y, domain={"fuel": (0, 1)}), "row 1, column 3 is 'CH4'"),
-        (lambda s: nl.fit(FRAME, s.y, categories=["fool"]), "categories: 'fool' is none of"),
+        (
+            lambda s: nl.fit(FRAME, s.y, categories=["fool"]),
+            "categories must name one of .* not 'fool'",
+        ),
         (lambda s: nl.fit(FRAME, s.y, nl.kernels.Brownian()), "take fuel for a plain number"),
         (lambda s: nl.fit([[1, "a"], [2, "b"]], [1, 2]), r"pass categories=\['x2'\]"),
         (lambda s: nl.Integer(2, 6.5), "must be whole numbers"),

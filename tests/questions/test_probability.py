@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import noiseless as nl
+from noiseless.data.coding import decode
 
 N = stats.norm()
 PLANE = nl.Normal({"a": (0, 1), "b": (0, 1)})
@@ -20,15 +22,29 @@ def fitted(f, domain, n=20, **options):
     return nl.fit(x, f(np.asarray(x)), domain=domain, effort="low", **options)
 
 
+def far_out(f, domain, n=20, **options):
+    """With runs far out in each input's tails too, as narrow bounds on a rare event need."""
+    domain = nl.Box(domain)
+    x = np.vstack(
+        [domain.sobol(n), domain.from_scores(6.5 * np.kron(np.eye(domain.dim), [[1], [-1]]))]
+    )
+    x = decode(np.unique(x, axis=0), domain.kinds)
+    return nl.fit(x, f(x), domain=domain, effort="low", **options)
+
+
 def assert_holds(result, truth, within):
     assert result.low <= truth <= result.high
     assert result.high - result.low <= 2 * within * abs(truth)
 
 
+def extrapolated(result):
+    return replace(result, low=result.extrapolated[0], high=result.extrapolated[1])
+
+
 @pytest.fixture(scope="module")
 def linear():
     """Of a standard normal output."""
-    return fitted(lambda x: x @ [0.6, 0.8], PLANE)
+    return far_out(lambda x: x @ [0.6, 0.8], PLANE)
 
 
 @settings(max_examples=4, derandomize=True, database=None, deadline=None)
@@ -48,9 +64,10 @@ def test_quantiles_reach_far_into_both_tails(linear, level):
 
 
 def test_every_failure_region_counts():
-    s = fitted(lambda x: x[:, 0] ** 2, PLANE)
-    risk = s.probability(above=32)
-    assert_holds(risk, 2 * N.sf(32**0.5), 0.02)
+    truth = 2 * N.sf(32**0.5)
+    assert_holds(far_out(lambda x: x[:, 0] ** 2, PLANE).probability(above=32), truth, 0.02)
+    risk = fitted(lambda x: x[:, 0] ** 2, PLANE).probability(above=32)
+    assert_holds(extrapolated(risk), truth, 0.02)
     assert "rests on extrapolation" in risk.notes[0]
 
 
@@ -59,17 +76,17 @@ def test_the_bounds_allow_for_the_model_and_close_as_it_improves():
         return np.arctan(x @ [0.3, 0.4])
 
     rough, fine = (fitted(f, PLANE, n, transform="none") for n in (10, 50))
-    first, second = (s.probability(above=np.arctan(1.1)) for s in (rough, fine))
+    first, second = (extrapolated(s.probability(above=np.arctan(1.1))) for s in (rough, fine))
     assert first.high - first.low > 20 * first.sampling_error
     assert first.low <= N.sf(2.2) <= first.high
     assert_holds(second, N.sf(2.2), 0.05)
-    first, second = (s.quantile(N.cdf(2.2)) for s in (rough, fine))
+    first, second = (extrapolated(s.quantile(N.cdf(2.2))) for s in (rough, fine))
     assert first.low < second.low <= np.arctan(1.1) <= second.high < first.high
 
 
 @pytest.mark.parametrize("sign", [1, -1])
 def test_an_output_on_a_logarithmic_scale(sign):
-    s = fitted(lambda x: sign * np.exp(3 * x[:, 0]), PLANE, transform="log")
+    s = far_out(lambda x: sign * np.exp(3 * x[:, 0]), PLANE, transform="log")
     side, other = ("above", "below")[::sign]
     assert_holds(s.probability(**{side: sign * np.exp(12)}), N.sf(4), 0.02)
     assert_holds(s.quantile(N.cdf(4 * sign)), sign * np.exp(12), 0.02)
@@ -97,7 +114,7 @@ def test_every_kind_of_input():
         "heading": nl.Angle(0, 360),
         "g": 9.81,
     }
-    s = fitted(lambda x: np.array(x[:, 0] - x[:, 1] - 2 * (x[:, 2] == "hard"), float), domain, 40)
+    s = far_out(lambda x: np.array(x[:, 0] - x[:, 1] - 2 * (x[:, 2] == "hard"), float), domain, 40)
     truth = np.mean([load.sf(11 + bolts + gain) for bolts in (1, 2, 3, 4) for gain in (0, 2)])
     assert_holds(s.probability(above=11), truth, 0.05)
 
@@ -108,7 +125,7 @@ def test_a_constraint_a_sphere_and_a_cloud(linear):
     assert_holds(linear.quantile(0.01, domain=half), 0.06, 0.03)
     on_sphere = fitted(lambda x: x[:, 2], nl.Sphere(), 30)
     assert_holds(on_sphere.probability(above=0.9), 0.05, 0.03)
-    cloud = nl.Cloud(points := PLANE.sample(1000), PLANE.names)
+    cloud = nl.Cloud(points := PLANE.sample(1000), PLANE.names, exact=True)
     risk = linear.probability(above=2, domain=cloud)
     assert risk.low == risk.high == pytest.approx(np.mean(points @ [0.6, 0.8] > 2))
     tenth = np.sort(points @ [0.6, 0.8])[99]
@@ -124,7 +141,7 @@ def test_one_output_of_a_field_over_the_region_of_the_runs():
 
 
 def test_what_never_or_always_occurs_is_said_plainly():
-    s = fitted(lambda x: np.sum(x**2, axis=1), PLANE)
+    s = far_out(lambda x: np.sum(x**2, axis=1), PLANE)
     never, always = s.probability(below=-1), s.probability(above=-1)
     assert (never.value, never.low, always.value, always.high) == (0, 0, 1, 1)
     assert 0 < never.high < 1e-8
@@ -142,7 +159,7 @@ def test_a_constant_is_only_as_sure_as_its_runs_are_many():
 
 def test_runs_without_a_result_are_pointed_out():
     s = fitted(lambda x: np.where(x[:, 0] > 1, np.nan, x[:, 1]), PLANE, 32)
-    assert "no result in 5 of 32 runs" in s.probability(above=1).notes[0]
+    assert "no result in 5 of 32 runs" in s.probability(above=1).notes[1]
 
 
 def test_results_repeat_and_travel(linear):

@@ -9,10 +9,10 @@ from scipy.spatial.distance import cdist, pdist
 
 import noiseless as nl
 from noiseless.compute.doubledouble import Precision
+from noiseless.data.failures import FailureRegion
 from noiseless.data.observations import Observations
 from noiseless.expansions import dense
 from noiseless.model.response import Response
-from noiseless.sampling.distances import chance_of_success
 from noiseless.sampling.factor import Factor
 from noiseless.sampling.uncertainty import Uncertainty
 
@@ -82,9 +82,8 @@ def test_a_batch_keeps_out_of_a_region_where_runs_failed():
 
 def test_a_cluster_of_good_runs_does_not_speak_for_what_lies_past_a_failure():
     good = [0.5, 0.5] + 0.01 * np.random.default_rng(0).standard_normal((10, 2))
-    past, before = chance_of_success(
-        np.array([[0.9, 0.5], [0.1, 0.5]]), good, np.array([[0.56, 0.5]])
-    )
+    failures = FailureRegion(good, np.array([[0.56, 0.5]]), SQUARE.kinds, SQUARE)
+    past, before = 1 - failures.chance(np.array([[0.9, 0.5], [0.1, 0.5]]))
     assert past < 0.1
     assert before > 0.9
 

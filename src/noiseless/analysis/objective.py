@@ -9,19 +9,6 @@ import numpy as np
 from ..arguments import as_points
 from ..errors import InputError
 from ..model.fitted import Fitted
-from ..wording import listed
-
-
-def output_index(outputs: tuple[str, ...], output: str | int | None, name: str = "output") -> int:
-    """The position of the output with this name or position. None stands for the only one."""
-    if output is None and len(outputs) == 1:
-        return 0
-    if isinstance(output, str) and output in outputs:
-        return outputs.index(output)
-    if isinstance(output, int | np.integer) and -len(outputs) <= output < len(outputs):
-        return int(output) % len(outputs)
-    instead = "" if output is None else f", not {output!r}"
-    raise InputError(f"{name} must name one of {listed(outputs)}{instead}")
 
 
 @dataclass(frozen=True, eq=False)

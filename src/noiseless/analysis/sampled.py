@@ -17,9 +17,9 @@ from scipy import special
 
 from ..compute.threads import slices
 from ..domains import Box
+from ..model.measure import Measure
 from .control import POINTS_PER_INPUT, ControlVariate
 from .estimate import Estimate, Function
-from .measure import Measure
 from .standardised import Standardised
 
 _SCRAMBLINGS = 12

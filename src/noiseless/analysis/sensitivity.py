@@ -3,15 +3,16 @@
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from ..arguments import choice
 from ..data.inputs import Fixed
 from ..errors import InputError
 from ..kernels.factors import Regularity
 from ..model.fitted import Fitted
+from ..model.measure import Measure
 from . import grid, sampled, separated
 from .estimate import Estimate, best_of
-from .measure import Measure
 from .results import Moments, Sobol
 from .standardised import Standardised
 
@@ -36,7 +37,7 @@ def sobol(fitted: Fitted, domain: Any = None, effort: str = "normal") -> Sobol:
     if measure.axes is None:
         raise InputError(
             "domain: Sobol indices need independent inputs, as in a dict, a Normal or a Box "
-            "without a constraint; pass one of those"
+            "without a constraint; pass one of those that names every input"
         )
     analysed = _analysed(fitted, measure, True, effort)
     values = np.hstack([estimate.values for _, estimate in analysed])
@@ -81,7 +82,7 @@ def _moments(fitted: Fitted, measure: Measure, analysed: Analysed) -> dict[str, 
     return {key: each if fitted.runs.several else each.item() for key, each in joined.items()} | {
         "outputs": fitted.runs.outputs,
         "model_error": fitted.report.error,
-        "domain": measure.words,
+        "domain": measure.law,
         "notes": measure.notes(),
     }
 
@@ -104,7 +105,11 @@ def _estimate(f: Standardised, measure: Measure, indices: bool, budget: float) -
     if (points := measure.domain.all_points) is not None:
         values = f(points)
         sums = np.array([values.mean(axis=0), values.var(axis=0)])
-        return Estimate(sums, np.spacing(np.abs(sums)), "a sum over the points of the cloud")
+        errors = np.spacing(np.abs(sums))
+        if draws := measure.domain.draws:
+            spreads = np.array([values.std(axis=0), ((values - sums[0]) ** 2).std(axis=0)])
+            errors += special.stdtrit(max(draws - 1, 1), 0.975) * spreads / max(draws - 1, 1) ** 0.5
+        return Estimate(sums, errors, "a sum over the points of the cloud")
 
     dim = len(measure.inputs)
     evaluations = budget / (f.part.cost() + _OVERHEAD * (dim + len(f.unit)))

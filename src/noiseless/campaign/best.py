@@ -9,7 +9,7 @@ import numpy as np
 
 from ..compute.threads import serial_blas
 from ..data.gradients import derivatives_among
-from ..errors import AccuracyWarning
+from ..errors import AccuracyWarning, InputError
 from ..questions.optimum import Optimum
 from ..questions.problem import Problem
 from ..questions.space import Space
@@ -54,6 +54,7 @@ class Best(Goal[Optimum]):
     def __init__(self, history: History, posing: Posing, asked: Any, tol: float) -> None:
         super().__init__(history)
         self.posing, self.asked, self.tol = posing, asked, tol
+        self._inside: dict[int, bool] = {}
         self._latest: tuple[tuple[int, int], Prospect, Step] | None = None
 
     @property
@@ -67,7 +68,7 @@ class Best(Goal[Optimum]):
 
     def verdict(self, rounds: list[Round]) -> Verdict | None:
         if self._needs_spreading:
-            return FLAT if len(self.history.succeeded) >= _SEARCHED else None
+            return FLAT if self._eligible.sum() >= _SEARCHED else None
         patience = self.history.domain.free_dim + 2
         tested = [each.figures.get("step") == "test" for each in rounds[-patience:]]
         if tested == [True] * patience:
@@ -114,19 +115,24 @@ class Best(Goal[Optimum]):
         if not self.history.succeeded:
             return ""
         problem, y = self.problem, self.history.values
-        if not (met := (problem.excess(y) <= 0).all(axis=1)).any():
+        if not (met := self._feasible).any():
             return "No run has met the limits yet."
         best = problem.sign * problem.cost(y[met]).min()
         return f"The best {self.history.outputs[problem.column]} so far is {best:.10g}."
 
     def result(self, model: Surrogate, verdict: Verdict) -> Optimum:
         history, problem, y = self.history, self.problem, self.history.values
-        best = int(problem.ranked(y, model.fitted.deviations)[0])
-        met = problem.excess(y) <= 0
+        if not self._eligible.any():
+            raise InputError(
+                f"no run inside the domain has succeeded, and {verdict.reason}. The runs of "
+                f"start= lie outside it, so none of them can be the answer"
+            )
+        best = int(problem.ranked(y, model.fitted.deviations, self._eligible)[0])
+        met, feasible = problem.excess(y) <= 0, self._feasible
         if verdict is EXHAUSTED and met[best].all():
             verdict = replace(verdict, reached=True)
         figures = [
-            (run.number, y[k, problem.column], met[k].all())
+            (run.number, y[k, problem.column], feasible[k])
             for k, run in enumerate(history.succeeded)
         ] + [(run.number, np.nan, False) for run in history.failed]
         notes = [f"Stopped because {verdict.reason}.", *self._notes(verdict, best)]
@@ -161,6 +167,10 @@ class Best(Goal[Optimum]):
         if not verdict.reached and prospect.is_feasible:
             gain = max(prospect.descent.gain, exploration.gain)
             notes.append(f"The model expects that one more run would gain {gain:.1e} in {name}.")
+        if outside := int(np.sum(~self._eligible)):
+            notes.append(
+                f"{counted(outside, 'earlier run')} outside the domain only informed the model."
+            )
         if history.failed:
             notes.append(f"{counted(len(history.failed), 'run')} failed.")
             if prospect.is_feasible and (lost := prospect.lost_to_failures()) > self._negligible:
@@ -186,12 +196,26 @@ class Best(Goal[Optimum]):
         """Whether the objective has never varied, though some run is within the limits."""
         problem, y = self.problem, self.history.values
         cost = problem.cost(y)
-        feasible = (problem.excess(y) <= 0).all(axis=1).any()
+        feasible = self._feasible.any()
         return bool(len(y) > 1 and feasible and np.ptp(cost) <= _ROUNDING * np.abs(cost[0]))
 
     @property
     def _needs_spreading(self) -> bool:
-        return len(self.history.succeeded) < self._fewest or self._is_flat
+        too_few = len(self.history.succeeded) < self._fewest or not self._eligible.any()
+        return too_few or self._is_flat
+
+    @property
+    def _eligible(self) -> np.ndarray:
+        """Which runs lie in the domain. Those that the user brought may not, and are no answer."""
+        history = self.history
+        new = [run for run in history.succeeded if run.number not in self._inside]
+        inside = history.domain.contains(history.points(new))
+        self._inside |= {run.number: each for run, each in zip(new, inside, strict=True)}
+        return np.array([self._inside[run.number] for run in history.succeeded], bool)
+
+    @property
+    def _feasible(self) -> np.ndarray:
+        return self._eligible & (self.problem.excess(self.history.values) <= 0).all(axis=1)
 
     @property
     def _negligible(self) -> float:
@@ -253,7 +277,8 @@ class Best(Goal[Optimum]):
                 Space(history.domain),
                 history.points(history.succeeded),
                 history.values[:, needed],
-                history.points(history.failed),
+                self._eligible,
+                history.failures,
                 np.random.default_rng([history.settings.seed, *key]),
             )
             with serial_blas():

@@ -7,7 +7,8 @@ from scipy import special
 
 from ..compute.threads import serial_blas
 from ..domains import Normal
-from ..questions.tail import Tail, at_scores, evened
+from ..questions.tail import Tail, evened
+from ..questions.unreached import Unreached
 from ..sampling.distances import farthest
 from ..sampling.pool import Pool, unit_coordinates
 from .history import History
@@ -35,15 +36,15 @@ class Batch:
         doubt, domain = tail.doubt, self.history.domain
         if count <= 0 or not len(doubt.x):
             return
-        success = self.history.chance_of_success(doubt.x)
+        failures = self.history.failures
         taken = set(map(tuple, self._taken.tolist()))
-        appeal = success**4 * [tuple(x) not in taken for x in doubt.x.tolist()]
+        appeal = failures.discount(doubt.x) * [tuple(x) not in taken for x in doubt.x.tolist()]
         mass = evened(doubt.weights * doubt.chance, doubt.z <= tail.threshold, NEGLIGIBLE / 1000)
         chosen: list[int] = []
         with serial_blas():
             pending = np.vstack([pending, self.points])
             uncertainty = tail.output.uncertainty(doubt.x, pending, domain, rng)
-            uncertainty.weights = mass * success
+            uncertainty.weights = mass * (1 - failures.chance(doubt.x))
             while len(chosen) < count and (merit := uncertainty.gains() * appeal).max() > 0:
                 chosen.append(int(merit.argmax()))
                 uncertainty.observe(chosen[-1])
@@ -57,7 +58,18 @@ class Batch:
         """
         if count > 0 and tail.output.values_at_runs.min() > tail.threshold:
             pool = tail.approach(rng)
-            self._add_farthest(pool[self.history.chance_of_success(pool) >= 0.5], count)
+            self._add_farthest(pool[~self.history.failures.holds(pool)], count)
+
+    def at_extremes(self, count: int, mass: float) -> None:
+        """At each level and far out in each input, until no more than this mass is past the runs.
+
+        Where runs fail, one more failure there settles that nothing can be learned.
+        """
+        for _ in range(count):
+            choices = Unreached.of(self.history.domain, self._taken).extremes(mass)
+            if (points := next(filter(len, choices), None)) is None:
+                return
+            self._add(points[:1])
 
     def in_gaps(self, tail: Tail, count: int, tol: float) -> None:
         """Far from every run, out to the depth at which an unseen region would no longer matter."""
@@ -88,10 +100,9 @@ class Batch:
             is_endless = np.array([not each.is_bounded for each in domain.inputs])
             widths = np.where(is_endless, max(radius / (np.sqrt(domain.dim) + 0.7), 1), 1)
             u = Normal(np.zeros(domain.dim), widths).sobol(_POOL, rng)
-            x = at_scores(domain, u[np.linalg.norm(u * is_endless, axis=1) < radius])
+            x = domain.from_scores(u[np.linalg.norm(u * is_endless, axis=1) < radius])
             pool = Pool.even(np.vstack([x[domain.contains(x)], domain.sobol(_POOL // 8, rng)]))
         else:
             pool = Pool.of(domain, _POOL, rng, self._taken)
         points = pool.without(self._taken).points
-        success = self.history.chance_of_success(points)
-        return points[success >= min(0.5, success.max(initial=0))]
+        return points[self.history.failures.worth_running(points)]

@@ -150,8 +150,7 @@ class Matching(Goal[Calibration]):
         history = self.history
         if not len(x := Pool.even(x).without(history.points(history.runs)).points):
             return x
-        success = history.chance_of_success(x)
-        return x[success >= min(0.5, success.max())]
+        return x[history.failures.worth_running(x)]
 
     def _spread(self, x: np.ndarray, count: int, taken: np.ndarray) -> np.ndarray:
         """Up to `count` of the points, each the farthest from all runs."""

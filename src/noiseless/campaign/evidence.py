@@ -7,10 +7,11 @@ from propcache.api import cached_property
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
+from ..data.failures import FailureRegion
 from ..domains import Domain
 from ..expansions.base import rms
 from ..model.relative import log_ratio, relative_std
-from ..sampling.distances import chance_of_success, gaps, local_mean
+from ..sampling.distances import gaps, local_mean
 from ..sampling.pool import Pool, unit_coordinates
 from ..surrogate import Surrogate
 
@@ -31,8 +32,8 @@ def working_part(
     pool = Pool.of(domain, min(_POOL, max(_MOST_VALUES // outputs, 128)), seed)
     if not len(succeeded):
         return pool
-    chance = chance_of_success(*unit_coordinates(domain, pool.points, succeeded, failed))
-    return pool.where(chance >= min(0.5, chance.max()))
+    failures = FailureRegion(succeeded, failed, domain.kinds, domain)
+    return pool.where(failures.worth_running(pool.points))
 
 
 def largest_gap(domain: Domain, runs: np.ndarray) -> float:
@@ -74,10 +75,8 @@ class Evidence:
         )
         density = np.mean([g / (pool.weights @ g) for g in guesses if pool.weights @ g], axis=0)
         # The variance is largest beside failed runs, where a draw may well be wasted.
-        density *= (
-            chance_of_success(*unit_coordinates(self.domain, pool.points, self.model.x, failed))
-            ** 4
-        )
+        failures = FailureRegion(self.model.x, failed, self.domain.kinds, self.domain)
+        density *= failures.discount(pool.points)
         density /= pool.weights @ density
         mass = density * pool.weights
         rows = rng.choice(len(pool), min(count, len(pool)), replace=False, p=mass / mass.sum())

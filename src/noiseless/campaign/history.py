@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..data.columns import MOST_SEPARATE
+from ..data.failures import FailureRegion
 from ..data.runs import Runs
 from ..data.screening import within_bounds
 from ..data.settings import Settings
@@ -17,8 +18,6 @@ from ..learning.fitting import fit_runs
 from ..learning.refit import Refit
 from ..model.fitted import Fitted
 from ..model.relative import keeps_sign
-from ..sampling import distances
-from ..sampling.pool import unit_coordinates
 from ..surrogate import Surrogate
 from .failures import judged
 from .journal import Journal
@@ -58,10 +57,10 @@ class History:
     def points(self, runs: list[Run]) -> np.ndarray:
         return points_of(runs, self.domain.dim)
 
-    def chance_of_success(self, x: np.ndarray) -> np.ndarray:
-        """Of a run at each point, judged by those around it."""
+    @property
+    def failures(self) -> FailureRegion:
         runs = self.points(self.succeeded), self.points(self.failed)
-        return distances.chance_of_success(*unit_coordinates(self.domain, x, *runs))
+        return FailureRegion(*runs, self.domain.kinds, self.domain)
 
     @property
     def outputs(self) -> Sequence[str]:

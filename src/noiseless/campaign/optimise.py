@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 from pydantic import Field
 
-from ..arguments import number, whole
+from ..arguments import number, one_key, whole
+from ..domains import Domain, as_domain
 from ..errors import InputError
 from ..questions.optimum import Optimum
 from ..questions.problem import Problem, ranges_of
@@ -38,7 +39,7 @@ def minimize(
 
     Args:
         f: As for `approximate`. It gives the objective, and then any constraints.
-        domain: As for `approximate`.
+        domain: As for `approximate`, with no random input.
         max_runs: The most calls of f, counting failed ones and those already in the journal.
         constraints: How many values follow the objective. Each must be at most zero.
         objective: In place of that order, the name or position of the output to make least.
@@ -48,7 +49,8 @@ def minimize(
             objective's standard deviation if that is less.
         options: `journal`, `workers`, `executor`, `start` and the rest, as for `approximate`.
     """
-    goal = _goal(1, constraints, objective, subject_to, tol, options.get("outputs"))
+    domain = as_domain(domain)
+    goal = _goal(1, domain, constraints, objective, subject_to, tol, options.get("outputs"))
     return pursue(goal, f, domain, max_runs, **options)
 
 
@@ -64,15 +66,23 @@ def maximize(
     **options: Unpack[Options],
 ) -> Optimum:
     """As `minimize`, for the greatest value. Constraints must still be at most zero."""
-    goal = _goal(-1, constraints, objective, subject_to, tol, options.get("outputs"))
+    domain = as_domain(domain)
+    goal = _goal(-1, domain, constraints, objective, subject_to, tol, options.get("outputs"))
     return pursue(goal, f, domain, max_runs, **options)
 
 
 def _goal(
-    sign: int, constraints: Any, objective: Any, subject_to: Any, tol: Any, outputs: Any
+    sign: int,
+    domain: Domain,
+    constraints: Any,
+    objective: Any,
+    subject_to: Any,
+    tol: Any,
+    outputs: Any,
 ) -> Callable[[History], Best]:
     """What can be checked before the first run is checked here."""
-    constraints = whole(constraints, "constraints", 0)
+    domain.check_choosable()
+    constraints, objective = whole(constraints, "constraints", 0), one_key(objective, "objective")
     if objective is None and subject_to is not None:
         raise InputError("subject_to needs objective= too, to name the output that is optimised")
     if objective is not None and constraints:
@@ -107,4 +117,6 @@ class OptimumKeys(GoalKeys):
             raise InputError("goal takes only one of minimize and maximize")
         sign, objective = (1, self.minimize) if self.minimize else (-1, self.maximize)
         tol = _TOL if study.tol is None else study.tol
-        return _goal(sign, 0, objective, self.subject_to, tol, list(study.recipe.readers))
+        return _goal(
+            sign, study.domain, 0, objective, self.subject_to, tol, list(study.recipe.readers)
+        )

@@ -7,14 +7,14 @@ from propcache.api import cached_property
 from scipy.spatial.distance import cdist
 from scipy.special import erfcx, ndtr
 
+from ..data.failures import FailureRegion
 from ..expansions.base import rms
-from ..expansions.transform import Transform
 from ..model.fitted import Fitted
+from ..questions.output import Output
 from ..questions.problem import Problem
 from ..questions.search import Search, evolved
 from ..questions.space import Space
-from ..sampling.boundary import side_of_success
-from ..sampling.distances import chance_of_success, gaps
+from ..sampling.distances import gaps
 from ..sampling.pool import unit_coordinates
 
 # These constants are empirical; benchmarks/optimise.py measures what they deliver.
@@ -23,6 +23,7 @@ _NEARBY = 512
 _GENERATIONS = 12
 _DESCENTS = 3
 _MARGIN = 1.0  # in the model's deviations, by which a step keeps clear of a limit
+_CLEARANCE = 0.5  # from failures: a quarter of the way from the runs that succeeded to them
 _CROWD = 0.03  # of each input's range
 _PROBE = 0.1  # the length of a step that tests a slope, in the unit cube
 _POISED = 0.3  # of such a step: what the runs nearby must amount to, in every direction
@@ -44,12 +45,21 @@ class Prospect:
     space: Space
     x: np.ndarray  # the runs that succeeded
     y: np.ndarray
-    failed: np.ndarray
+    eligible: np.ndarray  # which of them lie in the domain; the rest only inform the model
+    failures: FailureRegion
     rng: np.random.Generator
+
+    @property
+    def failed(self) -> np.ndarray:
+        return self.failures.failed
 
     @cached_property
     def best(self) -> int:
-        return int(self.problem.ranked(self.y, self.fitted.deviations)[0])
+        return int(self._ranked[0])
+
+    @cached_property
+    def _ranked(self) -> np.ndarray:
+        return self.problem.ranked(self.y, self.fitted.deviations, self.eligible)
 
     @cached_property
     def is_feasible(self) -> bool:
@@ -117,7 +127,7 @@ class Prospect:
 
         def merit(u: np.ndarray) -> np.ndarray:
             x = self.space.points(u)
-            barred = ~self.space.allows(x) | (self._success(x) < 0.5)
+            barred = ~self.space.allows(x) | self.failures.holds(x)
             barred |= self._is_among(x, taken)
             return np.column_stack([barred, -self._log_gain(x) - self._log_novelty(x, pending)])
 
@@ -141,39 +151,26 @@ class Prospect:
 
         It is taken on the scale on which the objective was fitted, where errors are normal.
         """
-        problem, response = self.problem, self.fitted.response
-        y, std = response.values(x), response.std(x)
-        log_chance = problem.log_chances(y, std).sum(axis=1) + 4 * np.log(self._success(x) + 1e-300)
+        log_chance = self.problem.log_chances(self.fitted, x).sum(axis=1)
+        log_chance += np.log(self.failures.discount(x) + 1e-300)
         if not self.is_feasible:
             return log_chance
-        transform = self._transform
+        output, best = self._objective, self.y[self.best, self.problem.column]
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            z, record = (
-                transform.forward(v)
-                for v in (y[:, problem.column], self.y[self.best, problem.column])
-            )
-            slope = transform.slope(np.array(record))
-            mean = problem.sign * (record - z) * slope
-            spread = std[:, problem.column] * slope / transform.slope(z) + 1e-300
-            log_gain = np.log(spread) + _log_improvement(mean / spread)
+            record = output.part.transform.forward(np.array(best))
+            stretch = np.abs(output.part.transform.slope(record))
+            mean, spread = output.sign * record - output.values(x), output.spread(x)
+            log_gain = np.log(spread * stretch) + _log_improvement(mean / spread)
         return np.nan_to_num(log_gain + log_chance, nan=-1e300)
 
     @cached_property
-    def _transform(self) -> Transform:
-        return self.fitted.place_of(self.problem.column)[0].transform
-
-    def _success(self, x: np.ndarray) -> np.ndarray:
-        if not len(self.failed):
-            return np.ones(len(x))
-        return chance_of_success(*self._unit(x, self.x, self.failed))
+    def _objective(self) -> Output:
+        return Output(self.fitted, self.problem.column, upper=self.problem.sign < 0)
 
     @cached_property
     def _working(self) -> Space:
         """Where a descent may go."""
-        if not len(self.failed):
-            return self.space
-        side = side_of_success(*self._unit(self.x, self.failed))
-        return self.space.where(lambda x: side(self._unit(x, self.x, self.failed)[0]) > 0)
+        return self.space.clear_of(self.failures, _CLEARANCE)
 
     @cached_property
     def _pool(self) -> np.ndarray:
@@ -181,8 +178,8 @@ class Prospect:
         wide, runs = self.space.spread(_POOL, self.rng), self.space.unit(self.x)
         if not len(runs):
             return wide
-        order = self.problem.ranked(self.y, self.fitted.deviations)
-        centres = runs[order[(len(runs) * self.rng.random(_NEARBY) ** 4).astype(int)]]
+        order = self._ranked
+        centres = runs[order[(len(order) * self.rng.random(_NEARBY) ** 4).astype(int)]]
         radii = 10 ** self.rng.uniform(-3, -0.5, (_NEARBY, 1))
         nearby = np.clip(centres + radii * self.rng.standard_normal(centres.shape), 0, 1)
         return np.vstack([wide, runs, nearby])

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 import numpy as np
 from pydantic import model_validator
 
-from ..analysis.measure import Measure
-from ..analysis.objective import output_index
-from ..arguments import number
+from ..arguments import number, one_key, position_of
 from ..compute.threads import serial_blas
 from ..errors import AccuracyWarning
+from ..model.measure import Measure
 from ..questions.probability import limit, probability_of, rarer_tail
 from ..questions.risk import FailureProbability
-from ..questions.tail import Tail
+from ..questions.tail import Estimate, Tail
+from ..questions.unreached import Unreached
 from ..surrogate import Surrogate
 from .boundary import Batch
 from .campaign import Options, pursue
@@ -66,6 +66,7 @@ def failure_probability(
         below: Makes failure g <= below.
         options: As for `approximate`: `journal`, `start`, `workers`, `executor`, `seed` and more.
     """
+    output = one_key(output, "output")
     threshold, is_above = limit(above, 0.0 if above is None and below is None else below)
     goal = partial(
         Reliability, tol=number(tol, "tol", 0, 1), output=output, limit=(threshold, is_above)
@@ -75,8 +76,8 @@ def failure_probability(
 
 class Reliability(Goal[FailureProbability]):
     """Rounds refine the model until the bounds are tight. A check then looks for what the model
-    is wrongly sure of, in the largest gaps as well as on the boundary, and the campaign ends if the
-    answer survives it.
+    is wrongly sure of, at the extremes and in the largest gaps as well as on the boundary, and the
+    campaign ends if the answer survives it.
     """
 
     def __init__(
@@ -88,13 +89,12 @@ class Reliability(Goal[FailureProbability]):
 
     @property
     def identity(self) -> dict[str, Any]:
-        output = self.output if isinstance(self.output, str | None) else int(self.output)
-        return {"goal": "probability", "output": output, "threshold": self.threshold}
+        return {"goal": "probability", "output": self.output, "threshold": self.threshold}
 
     def verdict(self, rounds: list[Round]) -> Verdict | None:
         if not rounds or rounds[-1].until != len(self.history.succeeded):
             return None
-        return Settling(self.tol).verdict(rounds)
+        return Settling(self.tol).verdict(rounds, self._unreached.mass)
 
     def next_round(self, left: int, workers: int) -> Round:
         history = self.history
@@ -104,14 +104,22 @@ class Reliability(Goal[FailureProbability]):
         size = max(int(_GROWTH * usable), _FEWEST_FRESH, (workers + 1) // 2)
         if not np.ptp(self._values):
             return Round(number, Purpose.START, usable, size)
-        if Settling(self.tol).check_is_due(history.rounds):
-            return Round(number, Purpose.CHECK, usable, max(size, self._gaps + _FEWEST_FRESH // 2))
+        if (rule := Settling(self.tol)).check_is_due(history.rounds):
+            extremes = sum(1 for _ in self._unreached.extremes(rule.negligible(history.rounds)))
+            search = max(self._gaps, extremes + 1)
+            return Round(number, Purpose.CHECK, usable, max(size, search + _FEWEST_FRESH // 2))
         return Round(number, Purpose.REFINE, usable, size)
 
     @property
     def _gaps(self) -> int:
-        """The runs of a check that go to gaps: one more than it takes to surround the middle."""
+        """The fewest runs of a check that search: one more than it takes to surround the middle."""
         return self.history.domain.intrinsic_dim + 2
+
+    @property
+    def _unreached(self) -> Unreached:
+        """A run that failed has reached as far as can be known."""
+        history = self.history
+        return Unreached.of(history.domain, history.points(history.succeeded + history.failed))
 
     def propose(
         self, round: Round, count: int, rng: np.random.Generator
@@ -123,7 +131,9 @@ class Reliability(Goal[FailureProbability]):
         tail = self._tail(round.seen)
         if round.purpose is Purpose.CHECK:
             made = sum(run.round == round.number for run in history.runs)
-            batch.in_gaps(tail, min(self._gaps - made, count), self.tol)
+            batch.at_extremes(count, Settling(self.tol).negligible(history.rounds[:-1]))
+            search = max(self._gaps, len(batch.points) + 1) - made
+            batch.in_gaps(tail, min(search, count) - len(batch.points), self.tol)
         pending = history.points(history.succeeded[round.seen :] + history.unfinished)
         batch.beyond(tail, (count - len(batch.points) + 1) // 2, rng)
         batch.in_doubt(tail, count - len(batch.points), pending, rng)
@@ -132,7 +142,7 @@ class Reliability(Goal[FailureProbability]):
 
     def fresh(self, round: Round) -> list[Run]:
         if self.history.succeeded:  # a mistaken name need not wait for a fit
-            output_index(tuple(self.history.outputs), self.output)
+            position_of(self.output, self.history.outputs, "output")
         return super().fresh(round)
 
     def measured(self, round: Round) -> Round:
@@ -178,15 +188,15 @@ class Reliability(Goal[FailureProbability]):
 
     def result(self, model: Surrogate, verdict: Verdict) -> FailureProbability:
         history, tail = self.history, self._tail(None)
-        tail = replace(tail, output=replace(tail.output, fitted=model.fitted))  # with failed runs
-        risk = probability_of(tail, self.threshold, self.above, Measure.of(model.fitted))
-        figures = latest_figures(history.rounds)
+        with serial_blas():
+            estimate, figures = tail.estimate(), latest_figures(history.rounds)
         if figures and history.rounds[-1].until == len(history.succeeded):
             # The verdict was given on these, and a fit after resuming may differ a little.
-            value, low, high = figures[-1].of_side(self.above)
-            risk = replace(
-                risk, value=value, low=low, high=high, sampling_error=figures[-1].sampling_error
-            )
+            last = figures[-1]
+            estimate = Estimate(*last.of_side(tail.output.upper), last.sampling_error)
+        measure = Measure.of(model.fitted)  # which has the failed runs
+        risk = probability_of(tail, estimate, self._unreached, self.threshold, self.above, measure)
+        risk = replace(risk, notes=(*risk.notes, *measure.where_runs_failed([self._column])))
         ending: dict[str, Any] = {
             "runs": len(history.runs),
             "converged": verdict.reached,
@@ -208,7 +218,7 @@ class Reliability(Goal[FailureProbability]):
 
     @property
     def _column(self) -> int:
-        return output_index(tuple(self.history.outputs), self.output)
+        return position_of(self.output, self.history.outputs, "output")
 
     @property
     def _values(self) -> np.ndarray:
@@ -240,7 +250,7 @@ class ProbabilityKeys(GoalKeys):
         return self
 
     def of(self, study: "Study") -> Callable[[History], Reliability]:
-        output_index(tuple(study.recipe.readers), self.probability, "goal.probability")
+        position_of(self.probability, [*study.recipe.readers], "goal.probability")
         tol = _TOL if study.tol is None else number(study.tol, "tol", 0, 1)
         event = limit(self.above, self.below)
         return partial(Reliability, tol=tol, output=self.probability, limit=event)

@@ -17,11 +17,15 @@ SAMPLING = Verdict("the sampling's error is the larger part, and more runs would
 
 NEGLIGIBLE = 10 * RESOLUTION
 
+_UNREACHED = 0.1  # of the tolerance
 _LOOSE = 0.3  # how far the bounds may reach, for agreement between fits to be believed; empirical
 
 
 class Figures(NamedTuple):
-    """Of the rarer side of the threshold, from the fit that includes a round's runs."""
+    """Of the rarer side of the threshold, from the fit that includes a round's runs.
+
+    The bounds leave out what lies past the runs, which only a check goes to look at.
+    """
 
     value: float
     low: float
@@ -62,11 +66,19 @@ class Settling:
         last = figures[-1]
         return last.high <= NEGLIGIBLE or self._is_tight(last) or self._is_steady(figures, 2)
 
-    def verdict(self, rounds: list[Round]) -> Verdict | None:
+    def negligible(self, rounds: list[Round]) -> float:
+        """The probability that a check may leave past the runs."""
+        return max(_UNREACHED * self.tol * latest_figures(rounds)[-1].value, RESOLUTION)
+
+    def verdict(self, rounds: list[Round], unreached: float) -> Verdict | None:
+        """`unreached` is the probability that lies past the runs."""
         figures = latest_figures(rounds)
         if len(figures) < 2 or rounds[-1].purpose is not Purpose.CHECK or figures[-1].surprised:
             return None
+        if unreached > 3 * self.negligible(rounds):  # the check aimed at an earlier figure
+            return None
         last = figures[-1]
+        last = figures[-1] = last._replace(low=last.low - unreached, high=last.high + unreached)
         if len(figures) >= 3 and all(each.high <= NEGLIGIBLE for each in figures[-3:]):
             return CERTAIN
         if self._is_tight(last) and _scatter(figures[-2:]) <= max(self.tol, last.reach):
@@ -75,8 +87,8 @@ class Settling:
 
     def _is_tight(self, figures: Figures) -> bool:
         """Within the tolerance, or as near to it as the sampling allows."""
-        if not figures.value:
-            return False
+        if not figures.value:  # a list of draws says no more, once none of them is in doubt
+            return figures.high <= 1.5 * figures.sampling_error
         sampling = figures.sampling_error / figures.value
         return figures.reach <= (1.5 * sampling if sampling > 0.9 * self.tol else self.tol)
 

@@ -65,9 +65,8 @@ def read_study(path: str | os.PathLike[str]) -> Study:
 def _study(path: Path, keys: StudyFile) -> Study:
     home = path.parent
     logged = [name for name, entry in keys.inputs.items() if entry.log]
-    domain = Box(
-        {name: entry.entry(f"inputs.{name}") for name, entry in keys.inputs.items()}, logged
-    )
+    inputs = {name: entry.entry(f"inputs.{name}") for name, entry in keys.inputs.items()}
+    domain = Box(inputs, logged, keys.constraint)
     entries = [_readers(name, entry) for name, entry in keys.outputs.items()]
     readers = dict(chain(*entries))
     if len(readers) < sum(map(len, entries)):
@@ -83,7 +82,9 @@ def _study(path: Path, keys: StudyFile) -> Study:
     paths = {key: path.with_suffix(suffix) for key, suffix in defaults.items()} | given
     if len({each.resolve() for each in (path, *paths.values())}) <= len(paths):
         raise InputError(f"{', '.join(paths)} and the study file must be different paths")
-    plain = keys.model_dump(exclude={"command", "inputs", "outputs", "templates", *_PATHS})
+    plain = keys.model_dump(
+        exclude={"command", "inputs", "constraint", "outputs", "templates", *_PATHS}
+    )
     plain["goal"] = None if keys.goal is None else read_goal(keys.goal)
     settings = Settings(transform=keys.transform, bounds=keys.bounds).for_outputs([*keys.outputs])
     options = (settings.options(k) for k, entry in enumerate(entries) for _ in entry)

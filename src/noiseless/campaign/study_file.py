@@ -204,6 +204,10 @@ class StudyFile(Keys):
         saying('must hold only text in quotes, as in ["./solver", "{length}"]'),
     ]
     inputs: dict[str, InputKeys]
+    constraint: Annotated[
+        Text | list[Text] | None,
+        saying('must be a formula such as "a + 2*b <= 1", or a list of them'),
+    ] = None
     outputs: dict[str, OutputKeys]
     goal: dict[str, Any] | None = None
     tol: Positive | None = None
@@ -230,6 +234,11 @@ class StudyFile(Keys):
         for noun, entries in (("input", self.inputs), ("output", self.outputs)):
             if not entries:
                 raise ValueError(f"{noun}s must name at least one {noun}")
+        misplaced = self.inputs.get("constraint")
+        if misplaced and re.search("[<>=]", str(misplaced.value or misplaced.category)):
+            raise ValueError(
+                "constraint is under [inputs]; plain keys go above the first [section]"
+            )
         return self
 
     @model_validator(mode="after")

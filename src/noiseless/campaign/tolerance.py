@@ -11,6 +11,7 @@ import numpy as np
 from ..arguments import number
 from ..data.columns import MOST_SEPARATE
 from ..errors import AccuracyWarning, InputError
+from ..model.measure import Measure
 from ..model.relative import keeps_sign
 from ..model.report import Report
 from ..sampling.forecast import Forecast, rounding_floor
@@ -81,7 +82,7 @@ class Tolerance(Goal[Surrogate]):
         else:
             pending = history.points(history.succeeded[round.seen :] + history.unfinished)
             fitted, failed = self.model(round.seen).fitted, history.points(history.failed)
-            points = batch(fitted, count, pending, failed, history.domain, rng, self.relative)
+            points = batch(Measure.of(fitted), count, pending, failed, rng, self.relative)
         return points, np.ones(len(points))
 
     def fresh(self, round: Round) -> list[Run]:

@@ -17,7 +17,7 @@ from noiseless.cli.options import (
     seed_option,
     table_options,
 )
-from noiseless.cli.ranges import HELP, among, parse_domain
+from noiseless.cli.ranges import HELP, among, constraint_option, stated_domain
 from noiseless.cli.terminal import progress_display, show, tell, warn
 from noiseless.errors import AccuracyWarning, InputError
 from noiseless.wording import counted
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 @click.argument("model", type=EXISTING_FILE)
 @click.argument("measurements", type=EXISTING_FILE)
 @click.argument("ranges", nargs=-1)
+@constraint_option
 @click.option(
     "--sigma",
     multiple=True,
@@ -56,6 +57,7 @@ def calibrate(
     model: Path,
     measurements: Path,
     ranges: tuple[str, ...],
+    constraints: tuple[str, ...],
     sigma: Given,
     fix: Given,
     samples: int,
@@ -104,7 +106,7 @@ def calibrate(
             measured,
             dict(zip(outputs, noise, strict=True)),
             fixed={**conditions, **_fixed(fix, surrogate.inputs)},
-            domain=parse_domain(ranges, surrogate.inputs) if ranges else None,
+            domain=stated_domain(ranges, constraints, surrogate.inputs),
             samples=samples,
             seed=seed,
         )

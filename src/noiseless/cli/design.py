@@ -13,7 +13,7 @@ from noiseless.cli.options import (
     seed_option,
     table_options,
 )
-from noiseless.cli.ranges import HELP, not_a_range, parse_domain
+from noiseless.cli.ranges import HELP, constraint_option, not_a_range, stated_domain
 from noiseless.cli.terminal import progress_display, tell, warn
 from noiseless.errors import InputError
 from noiseless.wording import counted, distinct
@@ -35,6 +35,7 @@ table_output = click.option(
 
 @click.command(epilog=HELP)
 @click.argument("ranges", nargs=-1)
+@constraint_option
 @click.option("-n", "--runs", "n", type=click.IntRange(min=1), required=True, help="How many.")
 @click.option("--study", type=EXISTING_FILE, help="Take the inputs from this study file.")
 @click.option("--candidates", type=EXISTING_FILE, help="Choose among the rows of this table.")
@@ -61,6 +62,7 @@ table_output = click.option(
 @table_options
 def design(
     ranges: tuple[str, ...],
+    constraints: tuple[str, ...],
     n: int,
     study: Path | None,
     candidates: Path | None,
@@ -82,7 +84,9 @@ def design(
 
     if output is not None:
         check_destination(output, *filter(None, (study, candidates)))
-    domain = _domain(ranges, study, candidates, reading)
+    if constraints and not ranges:
+        raise InputError("--constraint goes with ranges. A study file has its own `constraint`.")
+    domain = _domain(ranges, constraints, study, candidates, reading)
     with progress_display("Choosing points"):
         result = noiseless.design(domain, n, _kernel(kernel, lengthscale), seed, method=method)
     levels = levels_of(domain.kinds, domain.names)
@@ -105,7 +109,11 @@ def write_points(
 
 
 def _domain(
-    ranges: Sequence[str], study: Path | None, candidates: Path | None, reading: dict[str, Any]
+    ranges: Sequence[str],
+    constraints: Sequence[str],
+    study: Path | None,
+    candidates: Path | None,
+    reading: dict[str, Any],
 ) -> "Domain":
     from noiseless.campaign.study import read_study
     from noiseless.domains import Cloud
@@ -117,8 +125,8 @@ def _domain(
     if study:
         return read_study(study).domain
     if candidates is None:
-        domain = parse_domain(ranges)
-        if not domain.free_dim:
+        domain = stated_domain(ranges, constraints)
+        if not (domain and domain.free_dim):
             raise not_a_range(ranges[0])
         return domain
     table = read_table(candidates, **reading)

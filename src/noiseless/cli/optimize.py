@@ -18,6 +18,7 @@ _LIMIT = re.compile(r"(.+?)\s*(<=?|>=?)\s*([^<>=]+)")
 @click.command(epilog=written.HELP)
 @click.argument("model", type=EXISTING_FILE)
 @click.argument("ranges", nargs=-1)
+@written.constraint_option
 @click.option("--minimize", metavar="OUTPUT", multiple=True, help="An output to make least.")
 @click.option("--maximize", metavar="OUTPUT", multiple=True, help="An output to make greatest.")
 @click.option(
@@ -38,6 +39,7 @@ _LIMIT = re.compile(r"(.+?)\s*(<=?|>=?)\s*([^<>=]+)")
 def optimize(
     model: Path,
     ranges: tuple[str, ...],
+    constraints: tuple[str, ...],
     minimize: tuple[str, ...],
     maximize: tuple[str, ...],
     subject_to: tuple[str, ...],
@@ -47,9 +49,9 @@ def optimize(
 ) -> None:
     """Find the best design by a MODEL or, with two objectives, the front between them.
 
-    The search keeps to the region of the runs. In RANGES, NAME=VALUE fixes an input; a range makes
-    it search a box, in which an input without one keeps the range of the runs. The exit status is 1
-    if no design meets the limits.
+    The search keeps to the model's domain and the region of its runs. In RANGES, NAME=VALUE fixes
+    an input, and a range says where to search in it. The exit status is 1 if no design meets the
+    limits.
     """
     import noiseless
     from noiseless.questions.optimise import optimise
@@ -60,12 +62,9 @@ def optimize(
     aims: list[tuple[Any, int]] = [(_output(name, outputs), sign) for name, sign in signed]
     if not aims and len(outputs) > 1:
         raise InputError(f"Give --minimize or --maximize with one of {', '.join(outputs[:20])}.")
-    fixed, domain = None, written.parse_domain(ranges, inputs) if ranges else None
-    if domain and not domain.free_dim:
-        values = (each.decoded(each.quadrature(1)[0])[0] for each in domain.inputs)
-        fixed, domain = dict(zip(domain.names, values, strict=True)), None
+    domain = written.stated_domain(ranges, constraints, inputs)
     limits = _limits(subject_to, outputs)
-    best = optimise(surrogate.fitted, aims or [(None, 1)], limits, fixed, domain, points, seed)
+    best = optimise(surrogate.fitted, aims or [(None, 1)], limits, None, domain, points, seed)
     show(json.dumps(best.to_dict(), indent=2) if as_json else str(best))
     if not best.feasible:
         raise SystemExit(1)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from noiseless.cli.options import EXISTING_FILE, NEW_FILE, check_picture, seed_option
-from noiseless.cli.ranges import HELP, among, parse_domain
+from noiseless.cli.ranges import HELP, among, constraint_option, stated_domain
 from noiseless.cli.terminal import progress_display, show, tell
 from noiseless.errors import InputError
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @click.command(epilog=HELP)
 @click.argument("model", type=EXISTING_FILE)
 @click.argument("ranges", nargs=-1)
+@constraint_option
 @click.option("--of", "output", metavar="OUTPUT", help="Which output, if there are several.")
 @click.option("--above", type=float, help="Find the chance that it is more than this.")
 @click.option("--below", type=float, help="Find the chance that it is at most this.")
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 def probability(
     model: Path,
     ranges: tuple[str, ...],
+    constraints: tuple[str, ...],
     output: str | None,
     above: float | None,
     below: float | None,
@@ -42,8 +44,7 @@ def probability(
     as below, give them other distributions; an input without one keeps its own.
     """
     import noiseless
-    from noiseless.analysis.objective import output_index
-    from noiseless.arguments import number
+    from noiseless.arguments import number, position_of
 
     if [above, below, quantile].count(None) != 2:
         raise InputError("Give one of --above, --below and --quantile.")
@@ -51,8 +52,8 @@ def probability(
         check_picture(plot, model)
     surrogate = noiseless.load(model)
     output = output and among(output, surrogate.outputs, "outputs")
-    column = output_index(surrogate.outputs, output, "--of")
-    domain = parse_domain(ranges, surrogate.inputs) if ranges else None
+    column = position_of(output, surrogate.outputs, "--of")
+    domain = stated_domain(ranges, constraints, surrogate.inputs)
     result: Bounded
     with progress_display("Sampling"):
         if quantile is None:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import click
+
 from noiseless.errors import InputError
 
 if TYPE_CHECKING:
@@ -31,6 +33,34 @@ def not_a_range(text: str) -> InputError:
         f"{text!r} is not a range such as speed=2:8, mass=0.1:1e3:log, blades=2:6:int or "
         f"heading=0:360:angle, nor levels such as fuel=CH4,H2."
     )
+
+
+constraint_option = click.option(
+    "--constraint",
+    "constraints",
+    metavar="FORMULA",
+    multiple=True,
+    help='What the inputs must satisfy, such as "a + 2*b <= 1".',
+)
+
+
+def stated_domain(
+    ranges: Sequence[str], constraints: Sequence[str], known: Sequence[str] = ()
+) -> "Domain | None":
+    """If names are `known`, a constraint may read inputs that have no range here."""
+    from noiseless.data.inputs import REAL
+    from noiseless.domains import Box
+    from noiseless.domains.formulas import Condition
+
+    domain = parse_domain(ranges, known) if ranges else None
+    if not constraints:
+        return domain
+    laws = dict(zip(domain.names, domain.inputs, strict=True)) if domain else {}
+    names = list(known or laws)
+    formulas = [
+        Condition.parse(text, lambda n: names.index(among(n, names))) for text in constraints
+    ]
+    return Box({name: laws.get(name, REAL) for name in names}, constraint=formulas)
 
 
 def parse_domain(ranges: Sequence[str], known: Sequence[str] = ()) -> "Domain":

@@ -7,7 +7,7 @@ import click
 
 from noiseless.cli.design import table_output, write_points
 from noiseless.cli.options import EXISTING_FILE, check_destination, seed_option, table_options
-from noiseless.cli.ranges import HELP, parse_domain
+from noiseless.cli.ranges import HELP, constraint_option, stated_domain
 from noiseless.cli.terminal import progress_display, tell
 from noiseless.errors import InputError
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @click.command(epilog=HELP)
 @click.argument("model", type=EXISTING_FILE)
 @click.argument("ranges", nargs=-1)
+@constraint_option
 @click.option(
     "-n",
     "-k",
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 def suggest(
     model: Path,
     ranges: tuple[str, ...],
+    constraints: tuple[str, ...],
     k: int,
     pending: Path | None,
     failed: Path | None,
@@ -59,8 +61,8 @@ def suggest(
 
     if output is not None:
         check_destination(output, model, *filter(None, (pending, failed, candidates)))
-    if ranges and candidates:
-        raise InputError("Give ranges or --candidates, not both.")
+    if (ranges or constraints) and candidates:
+        raise InputError("Give ranges or --candidates, not both. A --constraint goes with ranges.")
     tol = None if tol is None else number(tol, "--tol")
     surrogate = noiseless.load(model)
     kinds = surrogate.fitted.runs.kinds
@@ -71,7 +73,7 @@ def suggest(
         table = read_table(path, **reading)
         return select_points(table, surrogate.inputs, surrogate.constants, kinds)
 
-    domain = parse_domain(ranges, surrogate.inputs) if ranges else None
+    domain = stated_domain(ranges, constraints, surrogate.inputs)
     if candidates:
         domain = noiseless.Cloud.of_codes(points(candidates), (), kinds)
     with progress_display("Choosing points") as progress:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arguments import choice
+from ..arguments import by_position, choice
 from ..errors import InputError
-from ..wording import counted, listed
+from ..wording import counted
 
 TRANSFORMS = ("auto", "log", "none")
 UNBOUNDED = (-inf, inf)
@@ -26,12 +26,8 @@ def as_bounds(value: Any, argument: str = "bounds") -> Any:
 def in_order(option: Any, outputs: Sequence[str], argument: str, default: Any) -> Any:
     """A checked option as one entry for all outputs if they agree, or else a tuple of theirs."""
     if isinstance(option, Mapping):
-        if unknown := sorted(option.keys() - set(outputs)):
-            raise InputError(
-                f"{argument}: there is no output named {listed(map(repr, unknown))}; "
-                f"use one of {listed(outputs, 12)}"
-            )
-        option = tuple(option.get(name, default) for name in outputs)
+        entries = by_position(option, outputs, argument, "output")
+        option = tuple(entries.get(k, default) for k in range(len(outputs)))
     elif not _differs(option, default):
         return option
     if len(option) != len(outputs):

@@ -58,6 +58,11 @@ class Input:
         return bool(np.isfinite(self.ends).all())
 
     @property
+    def is_random(self) -> bool:
+        """Whether it favours some values, and so describes chance and not a range of choice."""
+        return False
+
+    @property
     def is_pinned(self) -> bool:
         return self.ends[0] == self.ends[1]
 
@@ -115,7 +120,9 @@ class Input:
 
 @dataclass(frozen=True)
 class Real(Input):
-    """The kind of an input that is a plain number. It has no measure."""
+    """The kind of an input that is a plain number. It has no measure, so in a domain it stands for
+    an input that was not named.
+    """
 
     ends = (-np.inf, np.inf)
 
@@ -167,6 +174,8 @@ class LogUniform(_Interval):
 
 class ByScore(Input):
     """A rising function of a standard normal variable. It writes `from_score` and `to_score`."""
+
+    is_random = True
 
     def from_unit(self, u: np.ndarray) -> np.ndarray:
         return self.from_score(normal_score(u))

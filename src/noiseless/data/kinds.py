@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 from propcache.api import cached_property
-from scipy import linalg
+from scipy import linalg, special
 
 from ..arguments import is_missing, real_array
 from ..errors import InputError
 from ..wording import listed
-from .inputs import NO_BREAKS, Fixed, Input, Level, Uniform
+from .inputs import NO_BREAKS, Fixed, Input, Level, Uniform, normal_score
 from .quadrature import Line
 
 MOST_LEVELS = 256
@@ -195,6 +195,26 @@ class Category(Input):
     def to_unit(self, x: np.ndarray) -> np.ndarray:
         codes, chances = self._rule
         return np.interp(x, codes, np.cumsum(chances) - chances / 2)
+
+    @property
+    def is_random(self) -> bool:
+        return bool(np.ptp(self._rule[1]) > 1e-12)
+
+    @cached_property
+    def _rarest_first(self) -> Line:
+        """In scores the rare levels lie out in a tail, where a search for rare events looks."""
+        codes, chances = self._rule
+        order = np.argsort(chances, kind="stable")
+        return codes[order], chances[order]
+
+    def from_score(self, z: np.ndarray) -> np.ndarray:
+        codes, chances = self._rarest_first
+        return codes[np.searchsorted(np.cumsum(chances)[:-1], special.ndtr(z), side="right")]
+
+    def to_score(self, x: np.ndarray) -> np.ndarray:
+        codes, chances = self._rarest_first
+        middles, order = np.cumsum(chances) - chances / 2, np.argsort(codes)
+        return normal_score(np.interp(x, codes[order], middles[order]))
 
     def contains(self, x: np.ndarray) -> np.ndarray:
         return np.isin(x, self._rule[0])

@@ -8,17 +8,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arguments import cell_array, with_names
+from ..arguments import cell_array, position_of, with_names
 from ..compute import memory
-from ..domains import Domain, Independent, default_names
+from ..domains import Box, Domain, default_names
 from ..errors import AccuracyWarning, InputError
-from ..frames import categorical_columns, check_same_order, named_columns
+from ..frames import categorical_columns, check_same_order, folded, named_columns
 from ..wording import listed
 from .coding import Kinds, category_of, encode, is_text, repeats
 from .gradients import as_gradients, gradients_in
-from .inputs import REAL, Input, LogUniform
+from .inputs import REAL, Input
 from .kinds import near_twins
-from .scaling import Scaling
 
 MOST_RUNS = 20_000_000
 MOST_INPUTS = 200
@@ -82,8 +81,7 @@ class Runs:
         names, cells = _names(inputs, "x", points[:1].size, "inputs"), points.reshape(n, -1)
         declared = _declared(domain, names, inputs is not None)
         categories = [categories] if isinstance(categories, str) else categories
-        if unknown := [name for name in categories if name not in names]:
-            raise InputError(f"categories: {unknown[0]!r} is none of the inputs, {listed(names)}")
+        categories = [names[position_of(name, names, "categories")] for name in categories]
         categories = [*categories, *categorical_columns(x, "x")]
         kinds = {
             name: _kind(cells[:, k], name, declared.get(name), name in categories)
@@ -137,31 +135,19 @@ class Runs:
             gradients=np.vstack(list(map(_gradients_or_nan, both))) if has_gradients else None,
         )
 
-    def matched(self, domain: Domain, rest: Sequence[Input] = ()) -> Domain:
+    def arranged(self, domain: Domain) -> Domain:
         """The domain with its inputs in the runs' order, and its categories in their codes.
 
-        Inputs that it does not name are as in `rest`, or else range over what the runs cover.
+        Inputs that it does not name are `REAL`, which is no law, until it is completed.
         """
         places = _places(domain, self.inputs, self.named)
         if None in places or len(places) < domain.dim:
-            pairs = zip(places, rest or self.covered, strict=True)
-            inputs = tuple(own if k is None else domain.inputs[k] for k, own in pairs)
-            domain = Independent(inputs, self.inputs)
+            inputs = [REAL if k is None else domain.inputs[k] for k in places]
+            back = [places.index(k) for k in range(domain.dim) if k in places]
+            domain = Box(inputs, (), [each.moved(back) for each in domain.constraint], self.inputs)
         elif places != list(range(domain.dim)):
             domain = domain.reordered([place for place in places if place is not None])
         return domain.recoded(self.kinds, self.inputs)
-
-    @property
-    def covered(self) -> list[Input]:
-        """For each input, an even measure over the runs that gave any output."""
-        x = self.x[np.isfinite(self.x).all(axis=1) & np.isfinite(self.y).any(axis=1)]
-        if not len(x):
-            raise InputError("x and y: no run has all its inputs and an output")
-        logarithmic = Scaling.of(x).log & [kind == REAL for kind in self.kinds]
-        return [
-            LogUniform(float(column.min()), float(column.max())) if log else kind.spanning(column)
-            for kind, column, log in zip(self.kinds, x.T, logarithmic, strict=True)
-        ]
 
 
 def _gradients_or_nan(runs: Runs) -> np.ndarray:
@@ -178,13 +164,14 @@ def _places(domain: Domain, names: tuple[str, ...], named: bool) -> list[int | N
     positions: list[int | None] = list(range(domain.dim))
     if domain.dim == len(names) and domain.names == default_names("x", domain.dim):
         return positions
-    is_partial = domain.is_product and domain.names != default_names("x", domain.dim)
-    for spelling in (str, str.casefold):
+    is_partial = bool(domain.inputs) and domain.names != default_names("x", domain.dim)
+    for spelling in (str, folded):
         theirs, ours = (list(map(spelling, each)) for each in (domain.names, names))
         if theirs == ours:
             return positions
         odd = [k for k, name in enumerate(theirs) if name not in ours]
         pinned = is_partial and all(domain.inputs[k].is_pinned for k in odd)
+        pinned &= not (odd and domain.constraint)  # which may read them
         # A name that is missing from each is a slip of the pen.
         fits = (pinned and not (odd and set(ours) - set(theirs))) or set(theirs) == set(ours)
         if fits and len(set(ours)) == len(ours):
@@ -200,7 +187,8 @@ def _declared(domain: Domain | None, names: tuple[str, ...], named: bool) -> dic
     if domain is None:
         return {}
     places = zip(names, _places(domain, names, named), strict=True)
-    return {name: domain.kinds[place] for name, place in places if place is not None}
+    stated = [each != REAL for each in domain.inputs] or [True] * domain.dim
+    return {name: domain.kinds[k] for name, k in places if k is not None and stated[k]}
 
 
 def _kind(column: np.ndarray, name: str, declared: Input | None, is_category: bool) -> Input | None:

@@ -35,6 +35,7 @@ class Settings:
     seed: int = 0
     bounds: Any = UNBOUNDED
     cheap: Any = None  # the `Fitted` of a cheaper model
+    inferred: tuple[int, ...] = ()  # the inputs that the domain left out, and took from the runs
 
     def __post_init__(self) -> None:
         choice(self.effort, "effort", ("low", "normal", "high"))

@@ -1,17 +1,8 @@
-"""Where the inputs live. A domain carries its probability measure rho."""
+"""Where the inputs may lie, and how likely each place is."""
 
-from .base import Domain, Independent, default_names
+from .base import Domain, default_names
 from .box import Box, as_domain
 from .normal import Normal
-from .sets import Cloud, Sphere
+from .sets import Cloud, Sphere, StandIn
 
-__all__ = [
-    "Box",
-    "Cloud",
-    "Domain",
-    "Independent",
-    "Normal",
-    "Sphere",
-    "as_domain",
-    "default_names",
-]
+__all__ = ["Box", "Cloud", "Domain", "Normal", "Sphere", "StandIn", "as_domain", "default_names"]

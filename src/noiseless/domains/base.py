@@ -1,39 +1,39 @@
-"""A set with a probability measure, and the commonest one: a product of independent inputs."""
+"""A set with a probability measure."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from ..arguments import whole
-from ..data.coding import Kinds, as_given
+from ..data.coding import Kinds
 from ..data.inputs import REAL, Input
 from ..data.quadrature import Rule, equally_weighted, product
 from ..errors import InputError
+from ..wording import listed
+from .formulas import Condition
+from .tracing import Predicate
 
 _MOST_REJECTED = 2**22
 _FEWEST_PER_AXIS = 4  # a product rule coarser than this loses to a Sobol sequence
 
-Constraint = Callable[[np.ndarray], bool]
+Constraint = Condition | Predicate
 
 
 class Domain:
-    """A set with a probability measure, given as the image of the uniform one on a cube.
+    """Where the inputs may lie, which `contains` tells, and how likely each place is: a law rho,
+    given as the image of the uniform one on a cube, or of standard normal scores.
 
     Its points hold each level of a category as its code; `design` gives points for users.
 
-    Most are a tuple of independent inputs, perhaps cut by a constraint. One that is not has no
-    `inputs`, and writes `from_unit`, `contains` and `reordered` for itself.
+    Most are a tuple of independent `inputs`, cut by any constraints. One that has no inputs writes
+    `from_unit`, `contains` and `reordered` for itself.
     """
 
     names: tuple[str, ...]
-    constraint: Constraint | None = None
-
-    @property
-    def inputs(self) -> tuple[Input, ...]:
-        return ()
+    inputs: tuple[Input, ...] = ()
+    constraint: tuple[Constraint, ...] = ()  # all of them hold
 
     @property
     def kinds(self) -> Kinds:
@@ -55,8 +55,8 @@ class Domain:
 
     @property
     def is_product(self) -> bool:
-        """Whether the inputs are independent, so that `axis` and `quadrature` apply."""
-        return bool(self.inputs) and self.constraint is None
+        """Whether the inputs are independent."""
+        return bool(self.inputs) and not self.constraint
 
     @property
     def is_bounded(self) -> bool:
@@ -67,6 +67,11 @@ class Domain:
         """Its points, if it is a list of equally likely ones."""
         return None
 
+    @property
+    def draws(self) -> int:
+        """How many there are, if its law is known only by a sample; or else 0."""
+        return 0
+
     def from_unit(self, u: np.ndarray) -> np.ndarray:
         """Carries uniform points of the unit cube to points of rho, before any constraint."""
         return np.column_stack([each.from_unit(u[:, k]) for k, each in enumerate(self.inputs)])
@@ -75,40 +80,78 @@ class Domain:
         """The inverse of `from_unit`, for a domain that has `inputs`."""
         return np.column_stack([each.to_unit(points[:, k]) for k, each in enumerate(self.inputs)])
 
+    def from_scores(self, z: np.ndarray) -> np.ndarray:
+        """As `from_unit`, of standard normal points, which keep their digits far into the tails."""
+        if not self.inputs:
+            return self.from_unit(special.ndtr(z))
+        return np.column_stack([each.from_score(z[:, k]) for k, each in enumerate(self.inputs)])
+
+    def to_scores(self, points: np.ndarray) -> np.ndarray:
+        """The inverse of `from_scores`, for a domain that has `inputs`."""
+        return np.column_stack([each.to_score(points[:, k]) for k, each in enumerate(self.inputs)])
+
+    def designs(self, u: np.ndarray) -> np.ndarray:
+        """As `from_unit`, for a search, which needs a point for every u and cares for no law."""
+        return self.from_unit(u)
+
+    def coordinates(self, points: np.ndarray) -> np.ndarray:
+        """For measuring distances in a domain that has `inputs`, which is about a unit wide."""
+        return np.hstack([each.coordinates(points[:, k]) for k, each in enumerate(self.inputs)])
+
     def contains(self, points: np.ndarray) -> np.ndarray:
         inside = np.ones(len(points), bool)
         for k, each in enumerate(self.inputs):
             inside &= each.contains(points[:, k])
-        if self.constraint is not None:
-            inside[inside] = [
-                bool(self.constraint(point)) for point in as_given(points[inside], self.kinds)
-            ]
+        for rule in self.constraint:
+            inside[inside] = rule.holds(points[inside], self.kinds)
         return inside
+
+    def slacks(self, points: np.ndarray) -> np.ndarray:
+        """(k, c): functions that are not negative in the domain, for a descent to follow."""
+        found = [slack for each in self.constraint for slack in each.slacks(points, self.kinds)]
+        return np.reshape(found, (len(found), len(points))).T
+
+    def check_choosable(self) -> None:
+        """Refuses a domain whose points are not the designer's to choose."""
+        if names := [n for n, law in zip(self.names, self.inputs, strict=False) if law.is_random]:
+            raise InputError(
+                f"domain: {listed(names)} {'is' if len(names) == 1 else 'are'} random, and an "
+                f"optimum cannot choose the value of a random input. Fix {names[0]} at one value, "
+                f"such as a cautious quantile. Or, if it is yours to choose, give it a range, or "
+                f"levels without weights"
+            )
 
     def axis(self, k: int) -> "Domain":
         """One input, as a domain of its own."""
-        return self._of_inputs((self.inputs[k],), default_names("x", 1), None)
+        raise NotImplementedError
 
     def reordered(self, order: Sequence[int]) -> "Domain":
         """The same domain, with its inputs taken in this order."""
-        constraint = self.constraint and partial(_permuted, self.constraint, np.argsort(order))
-        return self._of_inputs(taken(self.inputs, order), taken(self.names, order), constraint)
+        raise NotImplementedError
 
     def recoded(self, kinds: Kinds, names: Sequence[str]) -> "Domain":
         """The same domain for a model whose inputs are of these kinds, and so in its codes."""
-        inputs = tuple(
-            kind.measured_by(law, f"domain: {name}")
-            for kind, law, name in zip(kinds, self.inputs, names, strict=False)
+        return self
+
+    def restated(self, laws: Mapping[int, Input], constraint: Sequence[Constraint]) -> "Domain":
+        """With other laws for some inputs, and further constraints. All else stays."""
+        raise InputError(
+            f"domain: the inputs of a {type(self).__name__} cannot be changed one at a time; give "
+            f"a domain that names all of {listed(self.names)}"
         )
-        return self if inputs == self.inputs else Independent(inputs, self.names, self.constraint)
 
-    def _of_inputs(self, inputs: Any, names: tuple[str, ...], constraint: Any) -> "Domain":
-        """A domain of the same class, made of some of this one's inputs."""
-        return Independent(inputs, names, constraint)
+    def share_kept(self, rng: np.random.Generator) -> float:
+        """An estimate of the probability that the constraints leave of the inputs' own laws."""
+        from scipy.stats import qmc  # slow to import
 
-    def quadrature(self, axis: int, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """About `count` nodes of one input, and weights that sum to one. Up to 128 are Gauss's."""
-        return self.inputs[axis].quadrature(count)
+        if self.is_product or not self.inputs:
+            return 1.0
+        sequence, kept = qmc.Sobol(self.dim, rng=rng), 0
+        while kept < 128 and sequence.num_generated < 2**17:
+            kept += self.contains(
+                self.from_unit(sequence.random(sequence.num_generated or 2048))
+            ).sum()
+        return max(kept, 1) / sequence.num_generated
 
     def rule(self, size: int) -> Rule:
         """About `size` nodes over the whole domain, and weights that sum to one.
@@ -151,22 +194,6 @@ def taken(items: Sequence[Any], order: Sequence[int]) -> tuple[Any, ...]:
     return tuple(items[k] for k in order)
 
 
-def _permuted(constraint: Constraint, order: np.ndarray, x: np.ndarray) -> bool:
-    return constraint(x[order])
-
-
 def set_fields(domain: Domain, **fields: Any) -> None:
     for name, value in fields.items():
         object.__setattr__(domain, name, value)
-
-
-@dataclass(frozen=True)
-class Independent(Domain):
-    """Inputs of any kinds, which are independent until the constraint is applied."""
-
-    inputs: tuple[Input, ...] = ()
-    names: tuple[str, ...] = ()
-    constraint: Constraint | None = None
-
-    def __post_init__(self) -> None:
-        set_fields(self, names=self.names or default_names("x", len(self.inputs)))

@@ -1,83 +1,138 @@
-"""A box, and the dict or list of inputs that users write for it."""
+"""Independent inputs cut by constraints, and the dict or list that users write for them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
-from propcache.api import cached_property
 
-from ..arguments import cell_array, real_array
-from ..data.coding import is_text
+from ..arguments import cell_array, position_of, real_array
+from ..data.coding import Kinds, is_text
 from ..data.distributions import as_distribution, is_distribution
-from ..data.inputs import Fixed, Input, LogUniform, Uniform
+from ..data.inputs import REAL, Fixed, Input, LogUniform, Uniform
 from ..data.kinds import Category
 from ..errors import InputError
 from ..frames import as_frame, as_record, is_series
-from .base import Constraint, Domain, Independent, default_names, set_fields
+from .base import Constraint, Domain, default_names, set_fields, taken
+from .formulas import Condition
+from .tracing import Predicate
+
+_TRIALS = 256  # points at which a function must agree with its traced formula
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False, repr=False)
 class Box(Domain):
-    """A box with the uniform measure.
+    """Inputs that are independent, until any constraint is applied.
 
-    `bounds` is a list of (low, high), or a dict from each input's name to its pair. The inputs
-    in `log`, given by name or position, are uniform in their logarithm. `constraint` takes one
-    point and says whether it is allowed.
+    `bounds` is a list with an entry for each input, or a dict from its name to its entry. That is
+    a pair (low, high), an `Integer`, a `Category`, an `Angle`, a continuous distribution of
+    SciPy's, or one value. Pairs are uniform or, if `log` gives their name or position, uniform in
+    their logarithm.
 
-    In place of a pair, an input may be an `Integer`, a `Category`, an `Angle`, a continuous
-    distribution of SciPy's, or one value. The result is then a domain of those inputs.
+    `constraint` is a formula such as "a + 2*b**2 <= 1", a function that takes one point and says
+    whether it is allowed, or a list of those.
     """
 
-    bounds: Any
-    log: Sequence[Any] = ()
-    constraint: Constraint | None = None
-    names: tuple[str, ...] = ()
+    inputs: tuple[Input, ...]
+    names: tuple[str, ...]
+    constraint: tuple[Constraint, ...]
 
-    def __new__(
-        cls, bounds: Any = None, log: Any = (), constraint: Any = None, names: Any = ()
-    ) -> Any:
-        if not (entries := _entries(bounds)):
-            return super().__new__(cls)
-        names = tuple(map(str, bounds if isinstance(bounds, Mapping) else names))
-        names = names or default_names("x", len(entries))
+    def __init__(self, bounds: Any, log: Any = (), constraint: Any = None, names: Any = ()) -> None:
+        own: tuple[Constraint, ...] = ()
+        if isinstance(bounds, Box):
+            bounds, own = dict(zip(bounds.names, bounds.inputs, strict=True)), bounds.constraint
+        named = _named_bounds(bounds)
+        entries = list(named.values()) or _entries(bounds)
+        names = tuple(map(str, named or names)) or default_names("x", len(entries))
         if len(names) != len(entries):
             raise InputError(f"names has {len(names)} entries, but bounds has {len(entries)}")
-        inputs = list(map(as_input, entries.values(), [f"bounds of {name}" for name in names]))
-        for k in _logged(log, names, [type(one) is Uniform and one.low > 0 for one in inputs]):
-            inputs[k] = LogUniform(*inputs[k].ends)
-        return Independent(tuple(inputs), names, constraint)
+        inputs = list(map(as_input, entries, [f"bounds of {name}" for name in names]))
+        for key in [log] if isinstance(log, str | int) else log:
+            each = inputs[k := position_of(key, names, "log")]
+            if type(each) not in (Uniform, LogUniform) or each.ends[0] <= 0:
+                raise InputError(f"log: {key!r} is not an input with positive bounds")
+            inputs[k] = LogUniform(*each.ends)
+        set_fields(self, inputs=tuple(inputs), names=names, constraint=own)
+        if constraint is not None:
+            given = constraint if isinstance(constraint, list | tuple) else [constraint]
+            set_fields(self, constraint=(*own, *map(self._as_constraint, given)))
 
-    def __post_init__(self) -> None:
-        named = _named_bounds(self.bounds)
-        pairs = np.atleast_2d(real_array([*named.values()] if named else self.bounds, "bounds"))
-        if pairs.ndim != 2 or pairs.shape[1] != 2:
-            raise InputError(f"bounds must be a (low, high) pair for each input, not {self.bounds}")
-        names = tuple(map(str, named or self.names))
-        names = names or default_names("x", len(pairs))
-        for name, (low, high) in zip(names, pairs, strict=True):
-            if not -np.inf < low < high < np.inf:
-                raise InputError(f"bounds of {name} must be finite and rising, not {low}, {high}")
-        logged = _logged(self.log, names, pairs[:, 0] > 0)
-        set_fields(self, bounds=tuple(map(tuple, pairs.tolist())), log=logged, names=names)
+    def _as_constraint(self, given: Any) -> Constraint:
+        if isinstance(given, str):
+            given = Condition.parse(
+                given, partial(position_of, names=self.names, name="constraint")
+            )
+        if isinstance(given, Condition) and REAL not in self.inputs:
+            self._check(given)
+        if isinstance(given, Condition | Predicate):
+            return given
+        if not callable(given):
+            raise InputError(
+                f'constraint must be a formula such as "a + 2*b <= 1", or a function of one point, '
+                f"not {given!r:.80}"
+            )
+        trials = self.from_unit(np.random.default_rng(0).random((_TRIALS, self.dim)))
+        return Predicate(given, tuple(range(self.dim))).traced(self.kinds, trials)
+
+    def _check(self, formula: Condition) -> None:
+        try:
+            formula.holds(np.empty((0, self.dim)), self.kinds)
+            if formula.is_equation and any(self.inputs[k].is_continuous for k in formula.columns):
+                raise InputError(
+                    "an equation leaves no room among continuous inputs. Solve it for one of "
+                    "them, leave that one out, and keep it within its range by inequalities"
+                )
+        except InputError as error:
+            raise InputError(f"constraint {formula.words(self.names)!r:.200}: {error}") from None
+
+    @property
+    def bounds(self) -> tuple[Any, ...]:
+        """Each input's entry: a pair for a range."""
+        return tuple(e.ends if type(e) in (Uniform, LogUniform) else e for e in self.inputs)
+
+    @property
+    def log(self) -> tuple[int, ...]:
+        return tuple(k for k, each in enumerate(self.inputs) if each.is_logarithmic)
 
     @property
     def low(self) -> np.ndarray:
-        return np.array(self.bounds)[:, 0]
+        """Each input's least value, which may be infinite. That of a category is a code."""
+        return np.array([each.ends[0] for each in self.inputs])
 
     @property
     def high(self) -> np.ndarray:
-        return np.array(self.bounds)[:, 1]
+        return np.array([each.ends[1] for each in self.inputs])
 
-    @cached_property
-    def inputs(self) -> tuple[Input, ...]:
-        kinds = (LogUniform if k in self.log else Uniform for k in range(self.dim))
-        return tuple(kind(*pair) for kind, pair in zip(kinds, self.bounds, strict=True))
+    def __repr__(self) -> str:
+        arguments = [repr(dict(zip(self.names, self.bounds, strict=True)))]
+        if self.log:
+            arguments.append(f"log={[self.names[k] for k in self.log]}")
+        if self.constraint:
+            arguments.append(f"constraint={[each.words(self.names) for each in self.constraint]}")
+        return f"Box({', '.join(arguments)})"
 
-    def _of_inputs(self, inputs: Any, names: tuple[str, ...], constraint: Any) -> Domain:
-        log = [k for k, each in enumerate(inputs) if each.is_logarithmic]
-        return Box([each.ends for each in inputs], log, constraint, names)
+    def axis(self, k: int) -> Domain:
+        return Box([self.inputs[k]])
+
+    def reordered(self, order: Sequence[int]) -> Domain:
+        constraint = [each.moved(np.argsort(order).tolist()) for each in self.constraint]
+        return Box(taken(self.inputs, order), (), constraint, taken(self.names, order))
+
+    def recoded(self, kinds: Kinds, names: Sequence[str]) -> Domain:
+        laws = {
+            k: kind.measured_by(law, f"domain: {name}")
+            for k, (kind, law, name) in enumerate(zip(kinds, self.inputs, names, strict=True))
+            if law != REAL
+        }
+        return self.restated(laws, ())
+
+    def restated(self, laws: Mapping[int, Input], constraint: Sequence[Constraint]) -> Domain:
+        inputs = tuple(laws.get(k, own) for k, own in enumerate(self.inputs))
+        if inputs == self.inputs and not constraint:
+            return self
+        return Box(inputs, (), [*dict.fromkeys([*self.constraint, *constraint])], self.names)
 
 
 def as_domain(domain: Any) -> Domain:
@@ -107,37 +162,16 @@ def as_input(entry: Any, name: str) -> Input:
     return Uniform(low, high)
 
 
-def _entries(bounds: Any) -> Mapping[Any, Any]:
-    """Each input's entry, by name or position, if they are not all pairs of numbers."""
+def _entries(bounds: Any) -> list[Any]:
+    """Of inputs without names. Two numbers alone are one range."""
     if isinstance(bounds, Input) or is_distribution(bounds):
-        return {0: bounds}
-    if isinstance(bounds, Mapping):
-        entries = bounds
-    elif type(bounds) in (list, tuple):
-        entries = dict(enumerate(bounds))
-        if all(isinstance(entry, Real) for entry in bounds):  # one pair
-            return {}
-    else:
-        return {}
-    return {} if all(map(_is_pair, entries.values())) else entries
-
-
-def _is_pair(entry: Any) -> bool:
-    is_sequence = hasattr(entry, "__len__") and np.iterable(entry) and not isinstance(entry, set)
-    return is_sequence and len(entry) == 2 and all(_is_number(end) for end in entry)
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
-
-
-def _logged(log: Any, names: tuple[str, ...], allowed: Any) -> tuple[int, ...]:
-    positions: dict[Any, int] = {key: k for k, name in enumerate(names) for key in (k, name)}
-    keys = [log] if isinstance(log, str | int) else log
-    for key in keys:
-        if key not in positions or not allowed[positions[key]]:
-            raise InputError(f"log: {key!r} is not an input with positive bounds")
-    return tuple(sorted({positions[key] for key in keys}))
+        return [bounds]
+    if type(bounds) in (list, tuple) and not all(isinstance(entry, Real) for entry in bounds):
+        return list(bounds)
+    pairs = np.atleast_2d(real_array([] if isinstance(bounds, Mapping) else bounds, "bounds"))
+    if pairs.ndim != 2 or pairs.shape[1] != 2 or not len(pairs):
+        raise InputError(f"bounds must be a (low, high) pair for each input, not {bounds}")
+    return list(pairs)
 
 
 def _named_bounds(bounds: Any) -> Mapping[Any, Any]:

@@ -1,54 +1,51 @@
 """Independent normal inputs."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from propcache.api import cached_property
 
 from ..arguments import number
-from ..data.inputs import Input, NormalInput
+from ..data.inputs import NormalInput
 from ..errors import InputError
 from ..frames import as_frame, as_record, is_series
 from ..wording import listed
-from .base import Domain, default_names, set_fields
+from .base import default_names, set_fields, taken
+from .box import Box
 
 
-@dataclass(frozen=True)
-class Normal(Domain):
+class Normal(Box):
     """Independent normal inputs.
 
     `mean` and `std` are each one number, a list with one for each input, or a dict by name. `std`
     is 1 by default. As with `Box`, the first argument may be a dict of pairs, here (mean, std).
     """
 
-    mean: Any = 0.0
-    std: Any = None
-    names: tuple[str, ...] = ()
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
 
-    def __post_init__(self) -> None:
-        mean, std = _by_name(self.mean, "mean"), _by_name(self.std, "std")
+    def __init__(self, mean: Any = 0.0, std: Any = None, names: Any = ()) -> None:
+        mean, std = _by_name(mean, "mean"), _by_name(std, "std")
         if isinstance(mean, dict) and any(map(np.ndim, mean.values())):
             if std is not None or any(np.shape(pair) != (2,) for pair in mean.values()):
                 raise InputError("mean: give each name a number, or a pair (mean, std) and no std")
             mean, std = ({name: [*pair][k] for name, pair in mean.items()} for k in (0, 1))
         std = 1.0 if std is None else std
-        given = (self.names,) if isinstance(self.names, str) else tuple(map(str, self.names))
+        given = (names,) if isinstance(names, str) else tuple(map(str, names))
         names = given or next((tuple(each) for each in (mean, std) if isinstance(each, dict)), ())
         if names and not given and any(np.size(each) > 1 for each in (mean, std)):
             raise InputError("mean and std: if one has names, the other needs them too")
         names = names or default_names("x", max(np.size(mean), np.size(std)))
         mean = tuple(number(value, "mean", -np.inf) for value in _for_each(names, mean, "mean"))
         std = tuple(number(value, "std") for value in _for_each(names, std, "std"))
-        set_fields(self, mean=mean, std=std, names=names)
+        super().__init__(list(map(NormalInput, mean, std)), names=names)
+        set_fields(self, mean=mean, std=std)
 
-    @cached_property
-    def inputs(self) -> tuple[Input, ...]:
-        return tuple(map(NormalInput, self.mean, self.std))
+    def reordered(self, order: Sequence[int]) -> "Normal":
+        return Normal(*(taken(each, order) for each in (self.mean, self.std, self.names)))
 
-    def _of_inputs(self, inputs: Any, names: tuple[str, ...], constraint: Any) -> Domain:
-        return Normal([each.mean for each in inputs], [each.std for each in inputs], names)
+    def __repr__(self) -> str:
+        return f"Normal(mean={self.mean}, std={self.std}, names={self.names})"
 
 
 def _by_name(value: Any, argument: str) -> Any:

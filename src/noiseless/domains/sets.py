@@ -1,17 +1,19 @@
 """Domains that are not products: the sphere, and a list of points."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
 from ..arguments import as_points, cell_array, with_names
 from ..data.coding import Kinds, category_of, decode, encode, is_text
-from ..data.inputs import REAL
+from ..data.inputs import REAL, Input
 from ..data.quadrature import Rule, equally_weighted, gauss, product
 from ..errors import InputError
-from .base import Domain, default_names, set_fields, taken
+from ..wording import listed
+from .base import Constraint, Domain, default_names, set_fields, taken
 
 
 @dataclass(frozen=True)
@@ -42,10 +44,16 @@ class Sphere(Domain):
 
 @dataclass(frozen=True, eq=False)
 class Cloud(Domain):
-    """A finite list of points, each with the same weight. Columns of text are categories."""
+    """A finite list of points, each with the same weight. Columns of text are categories.
+
+    A design or a search takes them for candidates. An average or a probability takes them for
+    draws from a law, and allows for their being only a sample, unless `exact` says that they are
+    all the cases that there are.
+    """
 
     points: Any
     names: tuple[str, ...] = ()
+    exact: bool = False
     kinds: Kinds = field(default=(), init=False)
 
     def __post_init__(self) -> None:
@@ -60,32 +68,70 @@ class Cloud(Domain):
         cells = encode(cells, kinds, names, "points")
         if not len(points := np.array(as_points(cells))):
             raise InputError("points: a cloud needs at least one")
-        set_fields(self, points=points, names=names, kinds=kinds)
+        set_fields(self, points=points, names=names, kinds=kinds, exact=bool(self.exact))
 
     @classmethod
-    def of_codes(cls, points: Any, names: tuple[str, ...], kinds: Kinds) -> "Cloud":
+    def of_codes(
+        cls, points: Any, names: tuple[str, ...], kinds: Kinds, exact: bool = False
+    ) -> Self:
         """From points that are encoded already."""
-        set_fields(cloud := cls(points, names), kinds=kinds)
-        return cloud
+        return cls(points, names, exact)._with(kinds=kinds)
+
+    def _with(self, **fields: Any) -> Self:
+        set_fields(other := copy(self), **fields)
+        return other
 
     @property
     def all_points(self) -> np.ndarray:
         return self.points
+
+    @property
+    def draws(self) -> int:
+        return 0 if self.exact else len(self.points)
 
     def rule(self, size: int) -> Rule:
         chosen = np.random.default_rng(size).permutation(len(self.points))[:size]
         return equally_weighted(self.points[np.sort(chosen)])
 
     def from_unit(self, u: np.ndarray) -> np.ndarray:
-        return self.points[(u[:, 0] * len(self.points)).astype(int)]
+        return self.points[np.minimum(u[:, 0] * len(self.points), len(self.points) - 1).astype(int)]
 
-    def reordered(self, order: Sequence[int]) -> "Domain":
-        return Cloud.of_codes(
-            self.points[:, order], taken(self.names, order), taken(self.kinds, order)
-        )
+    def contains(self, points: np.ndarray) -> np.ndarray:
+        near = self.points[np.isin(self.points[:, 0], points[:, 0])]
+        members = set(map(tuple, near.tolist()))
+        return np.array([tuple(point) in members for point in points.tolist()], bool)
 
-    def recoded(self, kinds: Kinds, names: Sequence[str]) -> "Domain":
+    def reordered(self, order: Sequence[int]) -> Domain:
+        names, kinds = taken(self.names, order), taken(self.kinds, order)
+        return self._with(points=self.points[:, order], names=names, kinds=kinds)
+
+    def recoded(self, kinds: Kinds, names: Sequence[str]) -> Domain:
         if kinds == self.kinds:
             return self
         points = encode(decode(self.points, self.kinds), kinds, names, "domain")
-        return Cloud.of_codes(points, self.names, kinds)
+        return self._with(points=points, kinds=kinds)
+
+    def restated(self, laws: Mapping[int, Input], constraint: Sequence[Constraint]) -> Domain:
+        """Those of its points that lie in these ranges."""
+        if any(law.is_random for law in laws.values()):
+            return super().restated(laws, constraint)
+        tests = [law.contains(self.points[:, k]) for k, law in laws.items()]
+        tests += [each.holds(self.points, self.kinds) for each in constraint]
+        if not (kept := np.all(tests, axis=0)).any():
+            raise InputError(
+                f"domain: none of the {len(self.points):,} points that it lists has those values. "
+                f"To leave the list, give a domain that names all of {listed(self.names)}"
+            )
+        return self._with(points=self.points[kept])
+
+
+class StandIn(Cloud):
+    """Draws from a domain whose constraint was Python code, which a model file cannot hold."""
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise InputError(
+            "domain: the fit's constraint was a Python function that its file could not hold, and "
+            "this question needs it. Give the whole domain again, with its constraint"
+        )
+
+    check_choosable = restated = _refuse

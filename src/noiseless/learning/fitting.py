@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..data.columns import fields_among, stretches
+from ..data.completion import Completion
+from ..data.inputs import REAL
 from ..data.region import Region
 from ..data.runs import Runs
 from ..data.screening import screen
@@ -39,11 +41,15 @@ def fit_runs(
     With a `refit`, which they share in the same way, each is quick and plain.
     """
     progress = progress or quietly
-    if settings.domain is not None:
-        settings = replace(settings, domain=runs.matched(settings.domain))
+    given = settings.domain and runs.arranged(settings.domain)
     settings = settings.for_outputs(runs.outputs)
     table = screen(runs, settings)
     region, notes = Region(table.x, runs.kinds), list(table.notes)
+    if given:
+        whole = Completion(given, settings.inferred).with_runs(region)
+        if REAL in given.inputs:
+            whole = Completion.of_runs(region, runs.inputs).stating(given)
+        settings = replace(settings, domain=whole.domain, inferred=whole.inferred)
     # The rarest corners can set the RMSE, so there are as many probes as cost little.
     count = PROBES if refit else int(np.clip(2**20 // len(table.x), 1024, 6000))
     probes = region.probes(settings.domain, count)

@@ -1,5 +1,6 @@
 """Everything that a fit produces, and that a model file holds."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,10 +8,13 @@ import numpy as np
 from propcache.api import cached_property
 
 from ..data.columns import Abscissa, abscissa_of
+from ..data.failures import FailureRegion
 from ..data.origin import Origin
 from ..data.region import Region
 from ..data.runs import Runs
+from ..data.screening import sentinels
 from ..data.settings import Settings
+from ..domains import Cloud
 from .report import Report
 from .response import Posterior, Stacked
 
@@ -30,6 +34,26 @@ class Fitted:
     def region(self) -> Region:
         """That of the runs which were used. It is found anew at each call."""
         return Region(self.runs.x[self.used], self.runs.kinds)
+
+    def failures(self, outputs: Iterable[int] = ()) -> FailureRegion:
+        """Where the simulator gives no result at all, or none for one of these outputs."""
+        x, y = self.runs.x, self.runs.y[:, list(outputs)]
+        lacking = ~self.used
+        if y.size:
+            lacking |= (~np.isfinite(y) | np.isin(y, self.settings.failed) | sentinels(y)).any(
+                axis=1
+            )
+        lost = self.left_out & lacking & np.isfinite(x).all(axis=1)
+        succeeded, failed = x[self.used & ~lost], x[lost]
+        if len(failed):  # a run that was made again, and then succeeded, says nothing of its place
+            failed = failed[~Cloud(succeeded).contains(failed)] if len(succeeded) else failed
+        return FailureRegion(succeeded, failed, self.runs.kinds, self.settings.domain)
+
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        """Those by which users know the inputs: the domain's, if the runs have none."""
+        domain = self.settings.domain
+        return self.runs.inputs if self.runs.named or domain is None else domain.names
 
     def part_holding(self, output: int) -> int:
         """Its position among the response's parts, and so among the report's accounts."""

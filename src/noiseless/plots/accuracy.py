@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from ..analysis.objective import output_index
+from ..arguments import position_of
 from ..data.columns import Abscissa
 from ..sampling.forecast import Forecast
 from ..surrogate import Surrogate
@@ -58,7 +58,7 @@ def held_out(
     Of very many runs, an even sample in order of error is drawn.
     """
     require(s, Surrogate)
-    column, ax = output_index(s.outputs, output), axes_or_new(ax)
+    column, ax = position_of(output, s.outputs, "output"), axes_or_new(ax)
     misses = Misses.of(s, column)
     label(ax, f"actual {shortened(s.outputs[column])}", "held out" + " minus actual" * errors)
     if not len(misses.runs):
@@ -102,7 +102,7 @@ def convergence(forecast: Forecast, ax: Axes | None = None) -> Axes:
 def spectrum(s: Surrogate, output: str | int | None = None, ax: Axes | None = None) -> Axes:
     """The learned spectrum. The faster it falls, the more each further run is worth."""
     require(s, Surrogate)
-    found = s.fitted.place_of(output_index(s.outputs, output))[0].spectrum()
+    found = s.fitted.place_of(position_of(output, s.outputs, "output"))[0].spectrum()
     ax = axes_or_new(ax)
     label(ax, "rank", "size relative to the largest")
     if not len(found.values):

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from ..data.coding import encode
+from ..questions.risk import one_sided
 from ..surrogate import Surrogate
 from .accuracy import output_axis
 from .inline import spelled, svg
@@ -27,8 +28,8 @@ def answer_of(s: Surrogate, sweeps: Sweeps) -> Answer | None:
         case {"question": "calibration"}:
             point = _point(s, sweeps, answer["x"])
             return answer | point | {"plot": svg(partial(_misses, s, answer))}
-        case {"question": "probability"}:
-            return answer
+        case {"question": "probability", "low": low, "high": high}:
+            return answer | {"bound": "" if low > 0 and high < 1 else one_sided(low, high)}
     return None
 
 

@@ -8,7 +8,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-from ..analysis.objective import output_index
+from ..arguments import position_of
 from ..data.inputs import Input
 from ..errors import InputError
 from ..questions.calibration.result import Calibration
@@ -32,7 +32,7 @@ def posterior(
     require(post, Calibration)
     chosen = post.prior.free[:_MOST_INPUTS]
     if inputs is not None:
-        chosen = [output_index(post.inputs, each, "inputs") for each in inputs]
+        chosen = [position_of(each, post.inputs, "inputs") for each in inputs]
     if not chosen:
         raise InputError("inputs: there is none to show")
     figure = _figure_or_new(figure, *2 * [1.5 + 1.6 * len(chosen)])

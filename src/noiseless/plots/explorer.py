@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..analysis.measure import Measure
 from ..compute.expression import Untraceable
 from ..compute.threads import slices
 from ..data.scaling import Scaling
@@ -15,6 +14,7 @@ from ..errors import AccuracyWarning
 from ..expansions.base import rms
 from ..expansions.lowered import Inputs, Step, applied, of_point
 from ..model.error_bars import local_mean, neighbours
+from ..model.measure import Measure
 from ..surrogate import Surrogate, fit
 from ..wording import counted
 from .accuracy import output_axis

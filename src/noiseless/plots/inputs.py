@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from scipy.ndimage import binary_dilation
 
-from ..analysis.objective import output_index
 from ..analysis.results import Sobol
+from ..arguments import position_of
 from ..data.columns import Abscissa
 from ..data.inputs import Input
 from ..errors import InputError
@@ -39,7 +39,7 @@ def effect(
     is orange.
     """
     require(s, Surrogate)
-    k, column = output_index(s.inputs, input, "input"), output_index(s.outputs, output)
+    k, column = position_of(input, s.inputs, "input"), position_of(output, s.outputs, "output")
     ax = axes_or_new(ax)
     draw_effect(s, Sweeps.of(s), k, column, ax)
     ax.set_ylabel(shortened(s.outputs[column]), **PLAIN)
@@ -55,9 +55,9 @@ def effects(
 ) -> list[Axes]:
     """A grid of `effect` plots on one scale, for these inputs or all that vary."""
     require(s, Surrogate)
-    column, sweeps = output_index(s.outputs, output), Sweeps.of(s)
+    column, sweeps = position_of(output, s.outputs, "output"), Sweeps.of(s)
     chosen = (
-        sweeps.varying if inputs is None else [output_index(s.inputs, k, "inputs") for k in inputs]
+        sweeps.varying if inputs is None else [position_of(k, s.inputs, "inputs") for k in inputs]
     )
     if not len(chosen):
         raise InputError("inputs: there is none to sweep")
@@ -140,7 +140,7 @@ def sensitivity(
 ) -> Axes:
     """The Sobol indices from `s.sobol()`, the largest first, with their estimated errors."""
     require(indices, Sobol)
-    column, ax = output_index(indices.outputs, output), axes_or_new(ax)
+    column, ax = position_of(output, indices.outputs, "output"), axes_or_new(ax)
     order = np.argsort(-np.atleast_2d(indices.total)[column], kind="stable")[:most]
     bars = [
         (indices.first, indices.first_error, -0.2, BLUE, "alone (first order)"),

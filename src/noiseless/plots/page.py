@@ -12,17 +12,16 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from ..analysis.measure import Measure
-from ..analysis.objective import output_index
 from ..analysis.results import Sobol
 from ..analysis.sensitivity import sobol
 from ..analysis.verdict import verdict
-from ..arguments import number
+from ..arguments import number, position_of
 from ..atomic import replacing
 from ..data.columns import MOST_UNRELATED
 from ..data.origin import Origin
 from ..errors import AccuracyWarning
 from ..learning.task import Progress
+from ..model.measure import Measure
 from ..surrogate import Surrogate
 from ..wording import counted
 from . import accuracy, inputs
@@ -122,7 +121,7 @@ def _detailed(s: Surrogate, outputs: Sequence[str | int] | None) -> dict[int, st
     """The outputs that get a section, each with the reason if the page chose it."""
     if outputs:
         names = [outputs] if isinstance(outputs, str) else outputs
-        return {output_index(s.outputs, name, "outputs"): "" for name in names}
+        return {position_of(name, s.outputs, "outputs"): "" for name in names}
     if len(s.outputs) <= _MOST_DETAILED:
         return dict.fromkeys(range(len(s.outputs)), "")
     order = np.argsort(s.report.error, kind="stable").tolist()
@@ -136,10 +135,11 @@ def _indices(s: Surrogate, effort: str) -> tuple[Sobol, str]:
     """The Sobol indices, and the domain in words. One with dependent inputs has none."""
     if Measure.of(s.fitted).axes is not None:
         indices = sobol(s.fitted, effort=effort)
-        return indices, "the fit's domain" if s.fitted.settings.domain else indices.domain
-    unbounded = replace(s.fitted, settings=replace(s.fitted.settings, domain=None))
+        return indices, indices.domain.replace("the given domain", "the fit's domain")
+    unbounded = replace(s.fitted, settings=replace(s.fitted.settings, domain=None, inferred=()))
     why = "since the inputs of the fit's domain are not independent"
-    return sobol(unbounded, effort=effort), f"the box around the runs, {why}"
+    indices = sobol(unbounded, effort=effort)
+    return indices, f"{indices.domain}, {why}"
 
 
 def _outlook(s: Surrogate, tol: float | None) -> dict[str, Any]:

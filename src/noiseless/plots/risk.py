@@ -31,7 +31,9 @@ def exceedance(result: Bounded, ax: Axes | None = None) -> Axes:
     ax.axvline(thresholds[1], color=ORANGE, linestyle="--", linewidth=1)
     # A bound of zero has no place on this axis, and runs off its foot.
     foot = min(chances[0], beyond[2]) / 3
-    ax.plot(thresholds, np.maximum(beyond, foot), color=ORANGE, linewidth=3, label="95% bounds")
+    # And one that is infinite runs to the end of the curve.
+    shown = np.nan_to_num(thresholds, neginf=values.min(), posinf=values.max())
+    ax.plot(shown, np.maximum(beyond, foot), color=ORANGE, linewidth=3, label="95% bounds")
     if beyond[1]:
         ax.plot(thresholds[1], beyond[1], "o", color=ORANGE)
     ax.set_ylim(foot or None, 1)

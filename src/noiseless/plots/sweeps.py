@@ -6,11 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from ..analysis.measure import Measure, box_around
 from ..compute.threads import slices
+from ..data.completion import laws_of
 from ..data.inputs import Input
 from ..data.region import Region
-from ..data.scaling import Scaling
+from ..model.measure import Measure
 from ..surrogate import Surrogate
 
 _REACH = 3.0  # into an endless tail: as far as this many standard deviations of a normal law
@@ -31,13 +31,10 @@ class Sweeps:
         """Over the fit's domain, or else the box around the runs, and through the middle of it."""
         measure, kinds = Measure.of(s.fitted), s.fitted.runs.kinds
         region = measure.region
-        axes = measure.axes or box_around(region, s.inputs).inputs
+        axes = measure.axes or laws_of(region)
         low, high = np.transpose([_ends(axis) for axis in axes])
         log = np.array([axis.is_logarithmic for axis in axes])
         middle = np.array([axis.from_unit(np.array([0.5])).item() for axis in axes])
-        if not measure.given:  # as the runs are spread
-            log = Scaling.of(region.x, kinds).log & [kind.is_continuous for kind in kinds]
-            middle[log] = np.sqrt(low[log]) * np.sqrt(high[log])
         middle = _round(middle, np.where(log, np.minimum(middle, high - low), high - low))
         if measure.axes and not region.outside(middle[None])[0]:
             return cls(kinds, low, high, log, middle, "the middle of their ranges", region)

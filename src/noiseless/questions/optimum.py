@@ -28,7 +28,8 @@ class Optimum:
         value: The objective there.
         interval: An estimate of the range that holds the simulation's objective there, at 95%.
         y: All the outputs there, (m,).
-        chance: An estimate of the probability that the simulation meets every limit there.
+        chance: An estimate of the probability that a run there succeeds and meets every limit.
+        failure_chance: For a model, an estimate of the chance that a run there gives no result.
         next_run: For a model, the run that would confirm it: `x`, moved as far inside the limits as
             gives each a chance of 97.5%. None if that run has been made.
         closest: If no design meets the limits, the one that comes nearest.
@@ -46,6 +47,7 @@ class Optimum:
     _values: np.ndarray  # (3, m): the outputs there, and the ends of their intervals
     _chances: np.ndarray  # of each limit
     _next: np.ndarray | None = None
+    failure_chance: float = 0.0
     notes: tuple[str, ...] = ()
     runs: int | None = None
     converged: bool | None = None
@@ -84,7 +86,8 @@ class Optimum:
     @property
     def chance(self) -> float:
         """The errors of different outputs are taken to be independent."""
-        return float(np.prod([limit["chance"] for limit in self._limits()]))
+        meets = np.prod([limit["chance"] for limit in self._limits()])
+        return float(meets * (1 - self.failure_chance))
 
     @property
     def next_run(self) -> np.ndarray | None:
@@ -111,6 +114,7 @@ class Optimum:
             "interval": list(self.interval) if feasible else None,
             "limits": self._limits(),
             "chance": self.chance,
+            "failure_chance": self.failure_chance,
             "closest": None if feasible else _named(table, self._point),
             "next_run": None if self._next is None else _named(table, self._next),
             "notes": list(self.notes),

@@ -50,19 +50,19 @@ class Output:
         return self.in_units(self.values_at_runs)
 
     @property
-    def _sign(self) -> float:
+    def sign(self) -> float:
         return -1.0 if self.upper != (self.part.transform.unit < 0) else 1.0
 
     def values(self, x: np.ndarray) -> np.ndarray:
-        return self._sign * self._column(self.part.transformed, x)
+        return self.sign * self._column(self.part.transformed, x)
 
     def spread(self, x: np.ndarray) -> np.ndarray:
-        return self._tamed(self._column(self.part.spread, x))
-
-    def _tamed(self, spread: np.ndarray) -> np.ndarray:
         """Neither zero nor infinite, so that it can divide and multiply."""
         size = float(np.abs(self.values_at_runs).max()) or 1.0
-        return np.clip(spread, 1e-50 * size, 1e50 * size)
+        return np.clip(self._spread(x), 1e-50 * size, 1e50 * size)
+
+    def _spread(self, x: np.ndarray) -> np.ndarray:
+        return self._column(self.part.spread, x)
 
     def _column(self, function: Callable[[np.ndarray], np.ndarray], x: np.ndarray) -> np.ndarray:
         (_, column, width), x = self._place, np.ascontiguousarray(self.fitted.response.seen(x))
@@ -70,7 +70,7 @@ class Output:
         return np.concatenate([np.empty(0), *(function(x[rows])[:, column] for rows in blocks)])
 
     def in_units(self, z: np.ndarray | float) -> np.ndarray:
-        y = self.part.transform.back(self._sign * np.asarray(z))
+        y = self.part.transform.back(self.sign * np.asarray(z))
         return np.clip(y, *self.part.bounds or (-np.inf, np.inf))
 
     def threshold(self, y: float) -> float:
@@ -80,10 +80,18 @@ class Output:
         """
         low, high = self.part.bounds or (-np.inf, np.inf)
         with np.errstate(all="ignore"):
-            z = self._sign * float(self.part.transform.forward(np.array(y)))
+            z = self.sign * float(self.part.transform.forward(np.array(y)))
         if not (np.isfinite(z) and low <= y < high):
             return np.inf if (y < self.in_units(0.0)) == self.upper else -np.inf
         return float(np.nextafter(z, -np.inf)) if self.upper else z
+
+    def score_of(self, y: float, x: np.ndarray) -> np.ndarray:
+        """The normal score of the chance that it lies at or below the threshold of y."""
+        room, spread = self.threshold(y) - self.values(x), self._spread(x)
+        with np.errstate(all="ignore"):  # a tie with no error at all is 0 / 0, and at the threshold
+            return np.clip(
+                np.nan_to_num(room / np.minimum(spread, 1e300), nan=np.inf), -1e100, 1e100
+            )
 
     def uncertainty(
         self, x: np.ndarray, pending: np.ndarray, domain: Domain, rng: np.random.Generator
@@ -109,17 +117,17 @@ class InUnits(Output):
     """In its own units, where its error can take it past what the model's form allows."""
 
     @property
-    def _sign(self) -> float:
+    def sign(self) -> float:
         return -1.0 if self.upper else 1.0
 
     def values(self, x: np.ndarray) -> np.ndarray:
-        return self._sign * self._column(self.part.values, x)
+        return self.sign * self._column(self.part.values, x)
 
-    def spread(self, x: np.ndarray) -> np.ndarray:
-        return self._tamed(self._column(self.part.std, x))
+    def _spread(self, x: np.ndarray) -> np.ndarray:
+        return self._column(self.part.std, x)
 
     def in_units(self, z: np.ndarray | float) -> np.ndarray:
-        return self._sign * np.asarray(z)
+        return self.sign * np.asarray(z)
 
     def threshold(self, y: float) -> float:
         return float(np.nextafter(-y, -np.inf)) if self.upper else y
@@ -127,10 +135,14 @@ class InUnits(Output):
 
 def compared_with(y: float, fitted: Fitted, column: int) -> Output:
     """The output's lower tail. What the user declared of its range can rule out a threshold, but a
-    logarithm or a floor that the fit only guessed at cannot.
+    logarithm or a floor that the fit only guessed at cannot, unless runs lie on it.
     """
     transform, (low, high) = fitted.settings.options(column)
     output, is_declared = Output(fitted, column, False), transform == "log" or not low <= y < high
-    if is_declared or np.isfinite(output.threshold(y)):
+    ends = np.array(output.part.bounds or (np.nan,))
+    is_plateau = np.isin(
+        ends[np.abs(ends - y) <= np.spacing(abs(y))], fitted.runs.y[:, column]
+    ).any()
+    if is_declared or is_plateau or np.isfinite(output.threshold(y)):
         return output
     return InUnits(fitted, column, False)

@@ -6,23 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from ..analysis.measure import Measure
-from ..analysis.objective import output_index
-from ..arguments import number, whole
+from ..arguments import number, position_of, whole
 from ..compute.threads import serial_blas
 from ..errors import InputError
 from ..model.fitted import Fitted
-from ..sampling.distances import chance_of_success
-from ..sampling.pool import unit_coordinates
+from ..model.measure import Measure
+from ..wording import listed
 from .output import Output, compared_with
 from .risk import Distribution, Probability, Quantile
-from .tail import LEVEL, RESOLUTION, Tail
+from .tail import LEVEL, RESOLUTION, Estimate, Tail
+from .unreached import Unreached
 
 ACCURACY = 0.01  # of the sampling, relative to the probability
 
 _PROBES = 1024
 _POINTS = 2**14  # under the histogram, and for the notes
 _BINS = 60
+_NOTICEABLE = 0.25  # of the probability: what may lie past the runs without a note
 _ROUGH = 0.2  # a relative error of the sampling that calls for a note
 
 
@@ -35,11 +35,20 @@ def probability(
     seed: int = 0,
 ) -> Probability:
     """See `Surrogate.probability`."""
-    column, (threshold, is_above) = output_index(fitted.runs.outputs, output), limit(above, below)
+    column, (threshold, is_above) = (
+        position_of(output, fitted.runs.outputs, "output"),
+        limit(above, below),
+    )
     measure = Measure.of(fitted, domain).within_the_runs()
     tail = rarer_tail(fitted, column, threshold, measure, ACCURACY, whole(seed, "seed", 0))
-    risk = probability_of(tail, threshold, is_above, measure)
-    return replace(risk, notes=(*risk.notes, *measure.notes()))
+    unreached = _unreached(measure, column)
+    with serial_blas():
+        risk = probability_of(tail, tail.estimate(), unreached, threshold, is_above, measure)
+    return replace(risk, notes=(*risk.notes, *measure.notes([column])))
+
+
+def _unreached(measure: Measure, column: int) -> Unreached:
+    return Unreached.of(measure.domain, measure.fitted.failures([column]).succeeded)
 
 
 def limit(above: float | None, below: float | None) -> tuple[float, bool]:
@@ -66,22 +75,32 @@ def rarer_tail(
         return Tail.beyond(output, measure.domain, output.threshold(threshold), accuracy, seed)
 
 
-def probability_of(tail: Tail, threshold: float, above: bool, measure: Measure) -> Probability:
-    with serial_blas():
-        value, low, high, sampling = tail.estimate()
+def probability_of(
+    tail: Tail,
+    estimate: Estimate,
+    unreached: Unreached,
+    threshold: float,
+    above: bool,
+    measure: Measure,
+) -> Probability:
+    """From an estimate that believes the model everywhere."""
+    (value, low, high, sampling), (lost, gained) = estimate, tail.unknown(unreached)
+    bounds = np.clip([[low - lost, high + gained], [low, high]], 0, 1)
     if not np.ptp(runs := tail.output.of_runs):
         # A constant fits without error, and only the number of runs speaks for it.
-        high = 1 - (1 - LEVEL) ** (1 / len(runs))
+        bounds[:, 1] = np.maximum(bounds[:, 1], 1 - (1 - LEVEL) ** (1 / len(runs)))
     if above != tail.output.upper:
-        value, low, high = 1 - value, 1 - high, 1 - low
+        value, bounds = 1 - value, 1 - bounds[:, ::-1]
+    (low, high), extrapolated = bounds.tolist()
     return Probability(
         value=value,
         low=low,
         high=high,
+        extrapolated=(*extrapolated,),
         output=tail.output.name,
-        domain=measure.words,
+        domain=measure.law,
         distribution=_distribution(tail, measure),
-        notes=_notes(tail, threshold),
+        notes=_notes(tail, unreached, threshold),
         threshold=threshold,
         above=above,
         sampling_error=sampling,
@@ -92,27 +111,49 @@ def quantile(
     fitted: Fitted, level: float, output: str | int | None = None, domain: Any = None, seed: int = 0
 ) -> Quantile:
     """See `Surrogate.quantile`."""
-    level, column = number(level, "level", 0, 1), output_index(fitted.runs.outputs, output)
+    level, column = number(level, "level", 0, 1), position_of(output, fitted.runs.outputs, "output")
     if (chance := min(level, 1 - level)) < 9.9 * RESOLUTION:
         raise InputError(f"level must be at least {10 * RESOLUTION:g} from 0 and 1, not {level!r}")
     measure, own = Measure.of(fitted, domain).within_the_runs(), Output(fitted, column, level > 0.5)
     with serial_blas():
         tail = Tail.holding(own, measure.domain, chance, ACCURACY, whole(seed, "seed", 0))
-        ends = (
-            _farthest(lambda z: tail.estimate(z).high >= chance, tail, -1),
-            _farthest(lambda z: tail.estimate(z).low < chance, tail, 1),
-        )
-    value, (low, high) = float(own.in_units(tail.threshold)), np.sort(own.in_units(np.array(ends)))
+        unreached = _unreached(measure, column)
+        believed = _plausible(tail, chance, Unreached(measure.domain, ()))
+        ends = _plausible(tail, chance, unreached) if unreached.mass else believed
+    value = float(own.in_units(tail.threshold))
+    (low, high), extrapolated = np.sort(_in_units(own, np.array([ends, believed]))).tolist()
     return Quantile(
         value=value,
-        low=float(low),
-        high=float(high),
+        low=low,
+        high=high,
+        extrapolated=(*extrapolated,),
         output=own.name,
-        domain=measure.words,
+        domain=measure.law,
         distribution=_distribution(tail, measure),
-        notes=(*_notes(tail, value), *measure.notes()),
+        notes=(*_notes(tail, unreached, value), *measure.notes([column])),
         level=level,
     )
+
+
+def _in_units(output: Output, z: np.ndarray) -> np.ndarray:
+    """A bound that the runs do not set is infinite, unless the user declared one."""
+    transform, (low, high) = output.fitted.settings.options(output.column)
+    endless = np.clip(-z if output.upper else z, low, high)
+    if transform == "log":
+        endless = np.where(endless * output.of_runs[0] < 0, 0, endless)
+    return np.where(np.isfinite(z), output.in_units(np.where(np.isfinite(z), z, 0)), endless)
+
+
+def _plausible(tail: Tail, chance: float, unreached: Unreached) -> tuple[float, float]:
+    """The least and the greatest thresholds at which the probability may be this chance."""
+
+    def may_be_more(z: float) -> bool:
+        return tail.estimate(z).high + tail.unknown(unreached, z)[1] >= chance
+
+    def may_be_less(z: float) -> bool:
+        return tail.estimate(z).low - tail.unknown(unreached, z)[0] < chance
+
+    return _farthest(may_be_more, tail, -1), _farthest(may_be_less, tail, 1)
 
 
 def _farthest(is_plausible: Callable[[float], bool], tail: Tail, side: int) -> float:
@@ -123,6 +164,8 @@ def _farthest(is_plausible: Callable[[float], bool], tail: Tail, side: int) -> f
     near, far = tail.threshold, tail.extremes[side > 0]
     inner = max(np.spacing(abs(near)), 1e-12 * np.ptp(tail.output.values_at_runs))
     outer = max(abs(far - near), inner)
+    if is_plausible(near + 2 * side * outer):
+        return side * np.inf
     for _ in range(14):
         middle = np.sqrt(inner) * np.sqrt(outer)
         inner, outer = (middle, outer) if is_plausible(near + side * middle) else (inner, middle)
@@ -142,7 +185,7 @@ def _distribution(tail: Tail, measure: Measure) -> Distribution:
     return Distribution(edges, counts / len(y) / np.diff(edges), values, chances, output.upper)
 
 
-def _notes(tail: Tail, threshold: float) -> tuple[str, ...]:
+def _notes(tail: Tail, unreached: Unreached, threshold: float) -> tuple[str, ...]:
     """What the figure rests on, where that is not the runs."""
     output, notes = tail.output, []
     name, runs = output.name, output.of_runs
@@ -157,21 +200,11 @@ def _notes(tail: Tail, threshold: float) -> tuple[str, ...]:
         )
     if tail.chance and tail.estimate().sampling_error > _ROUGH * tail.chance:
         notes.append("The event is hard to sample, so even the bounds are rough.")
-    return (*notes, *_where_runs_failed(tail))
-
-
-def _where_runs_failed(tail: Tail) -> list[str]:
-    """A simulator that breaks down often does so where the design does too."""
-    fitted, x = tail.output.fitted, tail.output.fitted.runs.x
-    lost = fitted.left_out & np.isfinite(x).all(axis=1)
-    lost &= ~fitted.used | np.isnan(fitted.runs.y[:, tail.output.column])
-    if not lost.any():
-        return []
-    rows = np.flatnonzero(np.isfinite(tail.z))[:_POINTS]
-    unit = unit_coordinates(tail.domain, tail.x[rows], x[fitted.used & ~lost], x[lost])
-    weights = tail.weights.ravel()[rows]
-    share = weights @ (chance_of_success(*unit) < 0.5) / weights.sum()
-    return [
-        f"The simulator gave no result in {lost.sum()} of {len(x)} runs. Their surroundings hold a "
-        f"probability of about {share:.1g}, and there the model's predictions stand in for it."
-    ]
+    if unreached.mass > _NOTICEABLE * tail.chance:
+        names = listed(dict.fromkeys(output.fitted.runs.inputs[k] for k in unreached.columns), 6)
+        notes.append(
+            f"A probability of {unreached.mass:.2g} lies past the runs in {names}, where another "
+            f"regime could begin unseen, and the bounds allow for anything there. Runs further out "
+            f"would narrow them; `failure_probability` makes those."
+        )
+    return tuple(notes)

@@ -1,16 +1,17 @@
 """An output to be made least or greatest, while others keep within limits."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from propcache.api import cached_property
 from scipy.special import log_ndtr
 
-from ..analysis.objective import output_index
-from ..arguments import real_array
+from ..arguments import position_of, real_array
 from ..errors import InputError
+from ..model.fitted import Fitted
+from .output import compared_with
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,12 @@ class Problem:
     @classmethod
     def of(cls, outputs: Sequence[str], objective: Any, sign: int, subject_to: Any) -> Self:
         limits = [
-            Limit(output_index(tuple(outputs), name, "subject_to"), side, level)
+            Limit(position_of(name, outputs, "subject_to"), side, level)
             for name, ends in ranges_of(subject_to).items()
             for side, level in zip((-1, 1), ends, strict=True)
             if np.isfinite(level)
         ]
-        return cls(output_index(tuple(outputs), objective, "the objective"), sign, tuple(limits))
+        return cls(position_of(objective, outputs, "the objective"), sign, tuple(limits))
 
     def compact(self) -> tuple[list[int], Self]:
         """The outputs that it needs, and the same problem on those alone."""
@@ -69,15 +70,19 @@ class Problem:
         """The sum of those that are positive, each in units of its output's scale."""
         return np.sum(np.maximum(self.excess(y), 0) / scale[self.columns], axis=1)
 
-    def ranked(self, y: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    def ranked(self, y: np.ndarray, scale: np.ndarray, among: Any = True) -> np.ndarray:
         """The rows within the limits, the best first, and then the rest, the nearest first."""
-        return np.lexsort([self.cost(y), self.violation(y, scale)])
+        order = np.lexsort([self.cost(y), self.violation(y, scale)])
+        return order[np.broadcast_to(among, len(y))[order]]
 
-    @np.errstate(over="ignore")
-    def log_chances(self, y: np.ndarray, std: np.ndarray) -> np.ndarray:
-        """That each limit holds, if the errors of y are normal with these deviations."""
-        scores = -self.excess(y) / np.maximum(std[:, self.columns], 1e-300)
-        return log_ndtr(np.clip(scores, -1e100, 1e100))
+    def log_chances(self, fitted: Fitted, x: np.ndarray) -> np.ndarray:
+        """That each limit holds at these points, (k, limits), given the model's error."""
+        scores = np.empty((len(x), len(self.limits)))
+        for k, (column, sign, level) in enumerate(map(astuple, self.limits)):
+            # A limit is met at its level, so a lower one is broken only at or below the next float.
+            level = level if sign > 0 else float(np.nextafter(level, -np.inf))
+            scores[:, k] = sign * compared_with(level, fitted, column).score_of(level, x)
+        return log_ndtr(scores)
 
 
 def ranges_of(subject_to: Any) -> dict[Any, tuple[float, float]]:

@@ -28,6 +28,15 @@ class Mark(NamedTuple):
     chance: tuple[float, float, float]  # rising
 
 
+def one_sided(low: float, high: float) -> str:
+    """A probability that the runs cannot tell from 0 or from 1 is stated by its other bound."""
+    if high < 1:
+        return f"at most {high:.2g}"
+    if low > 0:
+        return f"at least {low:.2g}" if low < 0.9 else f"at least 1 - {1 - low:.2g}"
+    return "anything from 0 to 1"
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Bounded:
     """A figure of one output's distribution, with its bounds."""
@@ -35,6 +44,7 @@ class Bounded:
     value: float
     low: float
     high: float
+    extrapolated: tuple[float, float]  # what they would be, were the model right past the runs
     output: str
     domain: str  # in words
     distribution: Distribution
@@ -60,9 +70,28 @@ class Bounded:
         raise NotImplementedError
 
     def to_dict(self) -> dict[str, Any]:
-        """As plain data, for JSON."""
-        names = ("output", "value", "low", "high", "domain")
-        return {**{name: getattr(self, name) for name in names}, "notes": list(self.notes)}
+        """As plain data, for JSON. An infinite bound is None."""
+        low, high, *extrapolated = (
+            end if np.isfinite(end) else None for end in (self.low, self.high, *self.extrapolated)
+        )
+        return {
+            "output": self.output,
+            "value": self.value,
+            "low": low,
+            "high": high,
+            "extrapolated": extrapolated,
+            "domain": self.domain,
+            "notes": list(self.notes),
+        }
+
+    def _if_extrapolated(self, form: str) -> list[str]:
+        low, high = self.extrapolated
+        if self.high - self.low <= 2 * (high - low):
+            return []
+        return [
+            f"If the model's trend holds past the runs, which they cannot show, the bounds are "
+            f"{low:{form}} to {high:{form}}."
+        ]
 
     @property
     def _digits(self) -> int:
@@ -77,8 +106,9 @@ class Probability(Bounded):
     """The chance that an output is above a threshold, or at most that, over a domain.
 
     `value` is the surrogate's own. `low` and `high` are estimated to hold the simulation's with
-    95% confidence: they allow for the surrogate's error, and for the sampling's, which alone would
-    put them `sampling_error` to either side.
+    95% confidence. They allow for the surrogate's error; for the sampling's, which alone would put
+    them `sampling_error` to either side; and for anything at all past the runs. `extrapolated` is
+    the pair without that last, for those who know that no other regime begins there.
     """
 
     threshold: float
@@ -96,18 +126,22 @@ class Probability(Bounded):
         return Mark((self.threshold,) * 3, (1 - self.high, 1 - self.value, 1 - self.low))
 
     def _lines(self) -> list[str]:
-        if self.value in (0, 1):
-            verb, other = ("never", self.high) if self.value == 0 else ("always", 1 - self.low)
-            return [
-                f"{self.event} {verb} occurs in the model, over {self.domain}",
-                f"The chance that it {'does not' if self.value else 'does'} in the simulation is "
-                f"estimated to be at most {other:.2g}.",
-            ]
         form = f".{self._digits - 1}e" if self.value < 0.01 else f".{self._digits}g"
+        if self.low > 0 and self.high < 1:
+            return [
+                f"P({self.event}) = {self.value:{form}} over {self.domain}",
+                f"95% bounds {self.low:{form}} to {self.high:{form}}, with the model's error; "
+                f"sampling alone gives ± {self.sampling_error:.0e}.",
+                *self._if_extrapolated(form),
+            ]
+        if self.value in (0, 1):
+            own = f"{self.event} {'always' if self.value else 'never'} occurs in the model."
+        else:
+            own = f"The model's own figure is {self.value:{form}}."
         return [
-            f"P({self.event}) = {self.value:{form}} over {self.domain}",
-            f"95% bounds {self.low:{form}} to {self.high:{form}}, with the model's error; "
-            f"sampling alone gives ± {self.sampling_error:.0e}.",
+            f"P({self.event}) is {one_sided(self.low, self.high)} over {self.domain}",
+            f"That is an estimated 95% bound. {own}",
+            *self._if_extrapolated(form),
         ]
 
     def to_dict(self) -> dict[str, Any]:
@@ -146,7 +180,7 @@ class Quantile(Bounded):
     """The value that an output is at most, with probability `level` over a domain.
 
     `low` and `high` are estimated to hold the simulation's with 95% confidence, as for a
-    `Probability`.
+    `Probability`. One is infinite if more probability lies past the runs than beyond the quantile.
     """
 
     level: float
@@ -162,6 +196,7 @@ class Quantile(Bounded):
         return [
             f"The {self.level:.12g} quantile of {self.output} is {value} over {self.domain}",
             f"95% bounds {low} to {high}, with the model's error and the sampling's.",
+            *self._if_extrapolated(f".{self._digits + 1}g"),
         ]
 
     def to_dict(self) -> dict[str, Any]:

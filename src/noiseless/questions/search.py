@@ -19,6 +19,7 @@ _PENALTY = 3.0  # on a violation, in ranking starts; a descent can mend a slight
 _MOST_RANKED = 1024
 _MOST_STEPS = 150
 _ROUNDING = 1e-15
+_WALL_ROUNDING = 1e3  # times that, so that the user's own arithmetic agrees that a constraint holds
 
 
 def ranked(merits: np.ndarray) -> np.ndarray:
@@ -120,6 +121,10 @@ class Search:
         levels = np.array([0, *(each.level for each in problem.limits)], float)
         levels[0] = response.values(space.points(start[None]))[0, problem.column]
 
+        # Each wall is measured in its own slope, and so about as a distance in the cube.
+        steepness = np.linalg.norm(space.jacobian(space.slacks, start), axis=1)
+        walls = np.flatnonzero(np.isfinite(steepness) & (steepness > 0))
+
         def at(v: np.ndarray) -> np.ndarray:
             u = start.copy()
             u[free] = np.clip(v, 0, 1)
@@ -127,16 +132,25 @@ class Search:
 
         @_once_for_each_point
         def values(v: np.ndarray) -> np.ndarray:
-            """The cost, and then the slack in each limit."""
-            return weights * (response.values(space.points(at(v)[None]))[0, columns] - levels)
+            """The cost, and then the slack in each limit and at each wall."""
+            own = weights * (response.values(space.points(at(v)[None]))[0, columns] - levels)
+            if not walls.size:
+                return own
+            slacks = space.slacks(at(v)[None])[0, walls] / steepness[walls]
+            return np.append(own, np.nan_to_num(slacks, nan=-1))
 
         @_once_for_each_point
         def slopes(v: np.ndarray) -> np.ndarray:
             gradient = response.gradient(space.points(at(v)[None]))[0, columns]
-            return weights[:, None] * gradient @ space.jacobian(at(v))
+            own = weights[:, None] * gradient @ space.jacobian(space.points, at(v))
+            if not walls.size:
+                return own
+            rates = space.jacobian(space.slacks, at(v))[walls] / steepness[walls, None]
+            return np.vstack([own, np.nan_to_num(rates)])
 
         # A descent ends within rounding of a limit, on either side. So it aims a little inside.
-        v, margin = start[free], _ROUNDING * (1 + np.abs(weights * levels)[1:])
+        sizes = np.append(1 + np.abs(weights * levels)[1:], np.full(len(walls), _WALL_ROUNDING))
+        v, margin = start[free], _ROUNDING * sizes
         for _ in range(3):
             v = minimize(
                 lambda v: values(v)[0],

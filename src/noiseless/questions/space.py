@@ -7,24 +7,35 @@ from typing import Self
 import numpy as np
 from propcache.api import cached_property
 
+from ..data.failures import FailureRegion
 from ..domains import Box, Domain
 
 Test = Callable[[np.ndarray], np.ndarray]  # of points, (k, d), to whether each passes
+Wall = Callable[[np.ndarray], np.ndarray]  # to a smooth function that must not be negative
 
-_REACH = 4.0  # into the tail of an unbounded input, as a normal score
 _STEP = 2.0**-20
 
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """A domain, less the points that fail a test. `settle` carries points onto any surface."""
+    """A domain, less the points that fail a test or lie past a wall."""
 
     domain: Domain
     tests: tuple[Test, ...] = ()
-    settle: Callable[[np.ndarray], np.ndarray] | None = None
+    walls: tuple[Wall, ...] = ()
 
     def where(self, test: Test) -> Self:
         return replace(self, tests=(*self.tests, test))
+
+    def clear_of(self, failures: FailureRegion, clearance: float) -> Self:
+        if not len(failures.failed):
+            return self
+        return replace(self, walls=(*self.walls, lambda x: failures.clearance(x) - clearance))
+
+    def slacks(self, u: np.ndarray) -> np.ndarray:
+        """(k, c): the domain's and the walls'. A descent can follow these, and no test."""
+        x = self.points(u)
+        return np.column_stack([self.domain.slacks(x), *(wall(x) for wall in self.walls)])
 
     @cached_property
     def continuous(self) -> np.ndarray:
@@ -34,38 +45,28 @@ class Space:
         return np.array([each.is_continuous for each in self.domain.inputs])
 
     def points(self, u: np.ndarray) -> np.ndarray:
-        if (listed := self.domain.all_points) is not None:
-            return listed[np.minimum(u[:, 0] * len(listed), len(listed) - 1).astype(int)]
-        x = self.domain.from_unit(u)
-        for k, each in enumerate(self.domain.inputs):
-            if not each.is_bounded:
-                x[:, k] = each.from_score(_REACH * (2 * u[:, k] - 1))
-        return self.settle(x) if self.settle else x
+        return self.domain.designs(u)
 
     def unit(self, x: np.ndarray) -> np.ndarray:
         """Where these points lie in the cube, or would if moved in. Empty if that is not known."""
         if not self.domain.inputs:
             return x[:0]
-        columns = [
-            each.to_unit(np.clip(t, *each.ends))
-            if each.is_bounded
-            else (each.to_score(t) / _REACH + 1) / 2
-            for each, t in zip(self.domain.inputs, x.T, strict=True)
-        ]
-        return np.clip(np.column_stack(columns), 0, 1)
+        ends = np.transpose([each.ends for each in self.domain.inputs])
+        return np.clip(self.domain.to_unit(np.clip(x, *ends)), 0, 1)
 
-    def jacobian(self, u: np.ndarray) -> np.ndarray:
-        """Of one point, (d, c), in the continuous axes."""
+    def jacobian(self, function: Callable[[np.ndarray], np.ndarray], u: np.ndarray) -> np.ndarray:
+        """Of `points` or `slacks` at one point, with a column for each continuous axis."""
         steps = _STEP * np.eye(len(u))[self.continuous]
         ahead, behind = np.minimum(u + steps, 1), np.maximum(u - steps, 0)
-        a, b = np.split(self.points(np.vstack([ahead, behind])), 2)
+        a, b = np.split(function(np.vstack([ahead, behind])), 2)
         return (a - b).T / np.sum(ahead - behind, axis=1)
 
     def allows(self, x: np.ndarray) -> np.ndarray:
         allowed = self.domain.contains(x)
         for test in self.tests:
-            if allowed.any():
-                allowed[allowed] = test(x[allowed])
+            allowed[allowed] = test(x[allowed])
+        for wall in self.walls:
+            allowed[allowed] = wall(x[allowed]) >= 0
         return allowed
 
     def spread(self, count: int, rng: np.random.Generator) -> np.ndarray:

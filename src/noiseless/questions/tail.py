@@ -11,6 +11,7 @@ from scipy import special
 from ..domains import Domain
 from .importance import Margin, Mixture, proposal, subsets
 from .output import Output
+from .unreached import Unreached
 
 LEVEL = 0.95  # of the bounds
 # Each part is taken further out than that. A model's errors have heavier tails than the normal law
@@ -74,7 +75,8 @@ class Tail:
         for count in range(1, most + 1):
             u = law.draw(_BATCH, rng)
             x, z = _evaluated(output, domain, u)
-            weights = np.where(z < np.inf, law.weights(u), 0) / _BATCH / _share_kept(domain, rng)
+            # Each batch has its own share, so that the error of that shows too.
+            weights = np.where(z < np.inf, law.weights(u), 0) / _BATCH / domain.share_kept(rng)
             batches.append((x, z, weights))
             chances.append(float(weights @ (z <= threshold)))
             if count >= _BATCHES[0] and _half_width(chances) <= accuracy * np.mean(chances):
@@ -109,7 +111,7 @@ class Tail:
         margin = _margin(self.output, self.domain, self.threshold)
         *_, (u, values) = islice(subsets(margin, self.domain.dim, _SEARCHED_WIDER * 2, rng), 9)
         inside = np.sum(values < np.inf)
-        return at_scores(self.domain, u[np.argsort(values)[: inside // 4]])
+        return self.domain.from_scores(u[np.argsort(values)[: inside // 4]])
 
     def quantile(self, chance: float | np.ndarray) -> np.ndarray:
         order = np.argsort(self.z, axis=None)[: np.sum(self.z < np.inf)]
@@ -130,11 +132,25 @@ class Tail:
         crossed = doubt.z + scale * self._errors <= threshold
         moves = crossed @ doubt.weights - (doubt.z <= threshold) @ doubt.weights
         down, middle, up = np.quantile(moves, [(1 - _MODEL_LEVEL) / 2, 0.5, (1 + _MODEL_LEVEL) / 2])
-        # Wide doubt adds mass in nearly every simulation, which must not hide what may be lost.
+        # Wide error bars raise the probability in nearly every simulation, since far more mass lies
+        # just short of a rare event than in it. So the fall is measured from the median move.
         low = value - np.hypot(down - max(middle, 0), sampling)
         high = value + np.hypot(up - min(middle, 0), sampling)
         least = RESOLUTION if self.domain.all_points is None else 0
-        return Estimate(value, max(float(low), 0.0), float(np.clip(high, least, 1)), sampling)
+        low, high = max(float(low), 0.0), float(np.clip(high, least, 1))
+        if draws := self.domain.draws:
+            sampling = np.abs(np.subtract(_from_draws(value, value, draws), value)).max()
+            low, high = _from_draws(low, high, draws)
+        return Estimate(value, low, high, float(sampling))
+
+    def unknown(self, unreached: Unreached, threshold: float | None = None) -> tuple[float, float]:
+        """What the probability could lose and gain past the runs, whatever the model says there."""
+        threshold = self.threshold if threshold is None else threshold
+        if not np.isfinite(threshold) or not unreached.mass:
+            return 0.0, 0.0
+        rows = np.flatnonzero(self.z <= threshold)
+        counted = float(self.weights.ravel()[rows] @ unreached.holds(self.x[rows])) / len(self.z)
+        return min(counted, unreached.mass), max(unreached.mass - counted, 0.0)
 
     @cached_property
     def doubt(self) -> Doubt:
@@ -169,18 +185,11 @@ class Tail:
         return doubt.spread * np.vstack([errors, -errors])
 
 
-def at_scores(domain: Domain, u: np.ndarray) -> np.ndarray:
-    """The points of the domain that standard normal ones stand for, before any constraint."""
-    if domain.inputs:
-        return np.column_stack([each.from_score(u[:, k]) for k, each in enumerate(domain.inputs)])
-    return domain.from_unit(np.minimum(special.ndtr(u), 1 - 2.0**-53))
-
-
 def _evaluated(
     output: Output, domain: Domain, u: np.ndarray, deviations: float = 0.0
 ) -> tuple[np.ndarray, np.ndarray]:
     """The points, and the output less so many deviations, which is infinite outside the domain."""
-    x, z = at_scores(domain, u), np.full(len(u), np.inf)
+    x, z = domain.from_scores(u), np.full(len(u), np.inf)
     inside = np.isfinite(x).all(axis=1)
     if not domain.is_product:
         inside[inside] = domain.contains(x[inside])
@@ -198,7 +207,7 @@ def _law(output: Output, domain: Domain, threshold: float, rng: np.random.Genera
         runs = output.fitted.runs.x[output.fitted.used]
         runs = runs[domain.contains(runs)]
         runs = runs[output.values(runs) <= threshold]
-        known = np.column_stack([each.to_score(runs[:, k]) for k, each in enumerate(domain.inputs)])
+        known = domain.to_scores(runs)
     likely = proposal(_margin(output, domain, threshold), known, _SEARCHED, rng)
     possible = proposal(_margin(output, domain, threshold, _REACH), known, _SEARCHED_WIDER, rng)
     return Mixture.of([likely, possible], [0.7, 0.3])
@@ -208,17 +217,13 @@ def _margin(output: Output, domain: Domain, threshold: float, deviations: float 
     return lambda u: _evaluated(output, domain, u, deviations)[1] - threshold
 
 
-def _share_kept(domain: Domain, rng: np.random.Generator) -> float:
-    """Of the cube, by the domain's constraint. Each batch has its own, so that its error shows."""
-    from scipy.stats import qmc
-
-    if domain.is_product:
-        return 1.0
-    sequence, kept = qmc.Sobol(domain.dim, rng=rng), 0
-    while kept < _BATCH // 16 and sequence.num_generated < 64 * _BATCH:
-        x = domain.from_unit(sequence.random(sequence.num_generated or _BATCH))
-        kept += int(domain.contains(x[np.isfinite(x).all(axis=1)]).sum())
-    return max(kept, 1) / sequence.num_generated
+def _from_draws(low: float, high: float, draws: int) -> tuple[float, float]:
+    """Clopper and Pearson's bounds on a chance, of which the draws' share lies between these."""
+    fewest, most, tail = low * draws, high * draws, (1 - LEVEL) / 2
+    return (
+        float(special.betaincinv(fewest, draws - fewest + 1, tail)) if fewest > 0 else 0.0,
+        float(special.betaincinv(most + 1, draws - most, 1 - tail)) if most < draws else 1.0,
+    )
 
 
 def _half_width(estimates: list[float] | np.ndarray) -> float:

@@ -106,7 +106,7 @@ def unit_coordinates(
     """
     points = np.vstack(groups)
     if domain and domain.inputs:
-        unit = np.hstack([each.coordinates(points[:, k]) for k, each in enumerate(domain.inputs)])
+        unit = domain.coordinates(points)
     else:
         width = np.ptp(points, axis=0)
         unit = (points - points.min(axis=0)) / np.where(width > 0, width, 1)

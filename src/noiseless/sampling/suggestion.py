@@ -7,15 +7,14 @@ import numpy as np
 
 from ..arguments import as_points, whole
 from ..compute.threads import serial_blas, slices
-from ..data.kinds import Integer
 from ..data.region import Region
-from ..domains import Domain, as_domain
 from ..errors import InputError
 from ..expansions.base import rms
 from ..model.fitted import Fitted
+from ..model.measure import Measure
 from ..model.relative import relative_std
 from ..model.response import Response
-from .distances import chance_of_success, farthest
+from .distances import farthest
 from .pool import Pool, unit_coordinates
 from .uncertainty import Candidates, Uncertainty, uncertainty_of
 
@@ -35,23 +34,19 @@ def suggest(
 ) -> np.ndarray:
     """See `Surrogate.suggest`."""
     k, dim = whole(k, "k"), len(fitted.runs.inputs)
-    domain = fitted.settings.domain if domain is None else _completed(fitted, as_domain(domain))
-    rng = np.random.default_rng(whole(seed, "seed", 0))
-    points = batch(
-        fitted, k, _rows(pending, dim, "pending"), _rows(failed, dim, "failed"), domain, rng
-    )
+    measure, rng = Measure.of(fitted, domain), np.random.default_rng(whole(seed, "seed", 0))
+    points = batch(measure, k, _rows(pending, dim, "pending"), _rows(failed, dim, "failed"), rng)
     if len(points) < k:
-        advice = "" if domain else "; give a domain that is wider than the runs"
+        advice = "" if measure.given else "; give a domain that is wider than the runs"
         raise InputError(f"k is {k}, but only {len(points)} points are left to run{advice}")
     return points
 
 
 def batch(
-    fitted: Fitted,
+    measure: Measure,
     k: int,
     pending: np.ndarray,
     failed: np.ndarray,
-    domain: Domain | None,
     rng: np.random.Generator,
     relative: bool = False,
 ) -> np.ndarray:
@@ -59,28 +54,26 @@ def batch(
 
     If `relative`, the error that they are to lower is that of ln(prediction / truth).
     """
-    x, made = fitted.runs.x, fitted.runs.x[fitted.used]
-    lost = fitted.left_out & np.isfinite(x).all(axis=1)
-    failed = np.vstack([x[lost & ~fitted.used], failed])
+    fitted, known = measure.fitted, measure.fitted.failures()
+    made, failed = known.succeeded, np.vstack([known.failed, failed])
+    failures = replace(known, failed=failed)
     size, taken = max(_POOL, 1 << (4 * k - 1).bit_length()), np.vstack([made, failed, pending])
-    pool = (
-        Pool.of(domain, size, rng, taken) if domain else _around(fitted.region(), size, rng, taken)
-    )
-    if not len(pool):
+    if not len(pool := _pool(measure, size, rng, taken)):
         return pool.points
 
+    pool = pool.where(failures.worth_running(pool.points, k))
     unit, unit_pending, unit_made, unit_failed = unit_coordinates(
-        domain, pool.points, pending, made, failed, kinds=fitted.runs.kinds
+        None if measure.is_of_the_runs else measure.domain,
+        *(pool.points, pending, made, failed),
+        kinds=fitted.runs.kinds,
     )
-    chance = chance_of_success(unit, unit_made, unit_failed)
-    likely = chance >= min(0.5, np.sort(chance)[-min(k, len(pool))])
-    pool, unit, chance = pool.where(likely), unit[likely], chance[likely]
-
     seen, by_gain = fitted.response.seen, min(k, _MOST_BY_GAIN)
     candidates = Candidates(
         points=np.ascontiguousarray(seen(np.vstack([pool.points, pending]))),
         unit=np.vstack([unit, unit_pending]),
-        weights=np.append(pool.weights * chance, np.zeros(len(pending))),
+        weights=np.append(
+            pool.weights * (1 - failures.chance(pool.points)), np.zeros(len(pending))
+        ),
         pending=len(pending),
         unit_runs=unit_made,
         rank=2 * by_gain + 96,
@@ -92,7 +85,11 @@ def batch(
         chosen = (
             []
             if blind
-            else _by_gain(_uncertainties(fitted, candidates, relative), chance**4, by_gain)
+            else _by_gain(
+                _uncertainties(fitted, candidates, relative),
+                failures.discount(pool.points),
+                by_gain,
+            )
         )
     filled = np.vstack([unit_made, unit_failed, unit_pending, unit[chosen]])
     return pool.points[chosen + farthest(unit, filled, k - len(chosen))]
@@ -104,31 +101,33 @@ def _rows(points: Any, dim: int, name: str) -> np.ndarray:
     return as_points(points, dim, name)
 
 
-def _completed(fitted: Fitted, domain: Domain) -> Domain:
-    """Inputs that the domain leaves out keep the fit's measure, or else the range of the runs."""
-    if (own := fitted.settings.domain) and own.inputs:
-        return fitted.runs.matched(domain, own.inputs)
-    rest = [
-        Integer(*map(round, law.ends)) if is_count else law
-        for law, is_count in zip(fitted.runs.covered, fitted.region().counts, strict=True)
-    ]
-    return fitted.runs.matched(domain, rest)
+def _pool(measure: Measure, size: int, rng: np.random.Generator, taken: np.ndarray) -> Pool:
+    """Candidates. Where no law was given, none lies beyond the runs, where one may be invalid."""
+    region, inferred = measure.region, np.isin(range(measure.domain.dim), measure.inferred)
+    if not measure.inferred:
+        return Pool.of(measure.domain, size, rng, taken)
+    if measure.is_of_the_runs:
+        points = _like_the_runs(region, size, rng)
+    else:
+        points = Pool.of(measure.within_the_runs().domain, size, rng).points
+    if (counts := region.counts & inferred).any():
+        rounded = np.where(counts, np.round(points), points) + 0.0
+        kept = region.is_off_surface(rounded) <= region.is_off_surface(points)
+        rounded = rounded[kept & (measure.domain.contains(rounded) | measure.is_of_the_runs)]
+        # Runs that fill a whole lattice are a grid, and what is left to test lies between them.
+        if len(rounded) and len(pool := Pool.even(rounded).without(taken)):
+            return pool
+    return Pool.even(points).without(taken)
 
 
-def _around(region: Region, size: int, rng: np.random.Generator, taken: np.ndarray) -> Pool:
-    """Candidates in the region of the runs. None lies beyond them, where a run may be invalid."""
+def _like_the_runs(region: Region, size: int, rng: np.random.Generator) -> np.ndarray:
+    """The points over which the fit's error was estimated."""
     points = np.clip(region.typical_points(size), region.low, region.high)
     if len(points) < size // 16:  # the runs fill little of their box, but chords stay among them
         a, b = region.x[rng.integers(len(region.x), size=(2, size))]
         free = ~region.stepped & [kind.is_continuous for kind in region.kinds]
         points = np.vstack([points, a + rng.random((size, 1)) * (b - a) * free])
-    if (counts := region.counts).any():
-        rounded = np.where(counts, np.round(points), points) + 0.0
-        rounded = rounded[~region.is_off_surface(rounded)]
-        # Runs that fill a whole lattice are a grid, and what is left to test lies between them.
-        if len(rounded) and len(pool := Pool.even(rounded).without(taken)):
-            return pool
-    return Pool.even(points).without(taken)
+    return points
 
 
 def _uncertainties(fitted: Fitted, candidates: Candidates, relative: bool) -> list[Uncertainty]:

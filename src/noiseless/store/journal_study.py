@@ -16,7 +16,7 @@ from ..data.coding import Kinds
 from ..data.inputs import REAL, Fixed, Input, LogUniform, NormalInput, Uniform
 from ..data.kinds import Angle, Category, Integer
 from ..data.settings import Settings
-from ..domains import Box, Cloud, Domain, Independent, Normal, Sphere
+from ..domains import Box, Cloud, Domain, Normal, Sphere
 from ..wording import listed
 
 Record = dict[str, Any]
@@ -94,14 +94,14 @@ def _record(domain: Domain, outputs: Sequence[str] | None, **simulator: Any) -> 
 
 def _domain(domain: Domain) -> Record:
     """A constraint or a cloud is known by a digest of the points that it allows."""
-    if isinstance(domain, Box):
-        allowed = _allowed(domain)
-        return {"kind": "Box", "bounds": domain.bounds, "log": domain.log, "constraint": allowed}
-    if isinstance(domain, Independent):
-        inputs = list(map(_input, domain.inputs))
-        return {"kind": _PRODUCT, "inputs": inputs, "constraint": _allowed(domain)}
     if isinstance(domain, Normal):
         return {"kind": "Normal", "mean": domain.mean, "std": domain.std}
+    if isinstance(domain, Box):
+        if all(isinstance(entry, tuple) for entry in domain.bounds):
+            form = {"kind": "Box", "bounds": domain.bounds, "log": domain.log}
+        else:
+            form = {"kind": _PRODUCT, "inputs": list(map(_input, domain.inputs))}
+        return form | {"constraint": _allowed(domain)}
     if isinstance(domain, Cloud):
         kinds = [_input(kind) if kind.levels else {} for kind in domain.kinds]
         levels = {"inputs": kinds} if any(kinds) else {}
@@ -113,7 +113,7 @@ def _domain(domain: Domain) -> Record:
 
 def _allowed(domain: Domain) -> str | None:
     lattice = np.outer(np.arange(1, 257), np.sqrt(np.arange(domain.dim) + math.e)) % 1
-    return domain.constraint and _array_digest(domain.contains(domain.from_unit(lattice)))
+    return _array_digest(domain.contains(domain.from_unit(lattice))) if domain.constraint else None
 
 
 def _input(each: Input) -> Record:

@@ -80,7 +80,26 @@ def _spelled_out(kernel: Data, weight: float) -> Data:
     return _record("sum", parts=[one, _record("product", parts=[factor, excess])])
 
 
-_STEPS = (_from_version_1,)
+def _from_version_2(old: Data) -> Data:
+    match old.get("record"):
+        case "settings":
+            return old | {"inferred": []}
+        case "cloud":  # a stand-in for a constraint was stored as one too, and cannot be told apart
+            return old | {"exact": False}
+        case "box":
+            return old | {"constraint": []}
+        case "independent":
+            kinds = [each["record"] for each in old["inputs"]]
+            bounds = [
+                [each["low"], each["high"]] if kind in ("uniform", "log_uniform") else each
+                for kind, each in zip(kinds, old["inputs"], strict=True)
+            ]
+            log = [k for k, kind in enumerate(kinds) if kind == "log_uniform"]
+            return _record("box", bounds=bounds, log=log, constraint=[], names=old["names"])
+    return old
+
+
+_STEPS = (_from_version_1, _from_version_2)
 VERSION = len(_STEPS) + 1
 
 

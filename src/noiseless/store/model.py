@@ -11,7 +11,8 @@ import numpy as np
 from ..compute.expression import Untraceable
 from ..data.origin import Origin
 from ..data.settings import Settings
-from ..domains import Cloud
+from ..domains import Cloud, StandIn
+from ..domains.tracing import Predicate
 from ..errors import AccuracyWarning, InputError
 from ..model.fitted import Fitted
 from . import archive
@@ -48,15 +49,18 @@ def _without_callables(fitted: Fitted) -> Fitted:
         placed = np.isfinite(fitted.runs.x).all(axis=1)
         values[placed] = np.ravel(settings.density(fitted.runs.x[placed]))
         settings = dataclasses.replace(settings, density=values)
-    if (domain := settings.domain) and domain.constraint:
+    domain = settings.domain
+    if domain and any(isinstance(each, Predicate) for each in domain.constraint):
         warnings.warn(
-            f"a model file cannot hold the domain's constraint, so it holds "
-            f"{_POINTS_FOR_A_CONSTRAINT} points that satisfy it",
+            f"The domain's constraint is Python code that could not be traced, so the file holds "
+            f"{_POINTS_FOR_A_CONSTRAINT:,} points that satisfy it. After loading, averages and "
+            f"probabilities take those for draws, and other questions need the domain again. "
+            f'A formula, as in constraint="a + 2*b <= 1", is stored exactly.',
             AccuracyWarning,
             stacklevel=4,
         )
-        cloud = Cloud(domain.sobol(_POINTS_FOR_A_CONSTRAINT), domain.names)
-        settings = dataclasses.replace(settings, domain=cloud)
+        points = StandIn(domain.sobol(_POINTS_FOR_A_CONSTRAINT), domain.names)
+        settings = dataclasses.replace(settings, domain=points, inferred=())
     return dataclasses.replace(fitted, settings=settings)
 
 
@@ -93,7 +97,7 @@ def _with_kinds(fitted: Fitted) -> Settings:
     """A cloud is stored in the codes of the runs."""
     if not isinstance(cloud := fitted.settings.domain, Cloud):
         return fitted.settings
-    cloud = Cloud.of_codes(cloud.points, cloud.names, fitted.runs.kinds)
+    cloud = cloud.of_codes(cloud.points, cloud.names, fitted.runs.kinds, cloud.exact)
     return dataclasses.replace(fitted.settings, domain=cloud)
 
 

@@ -9,7 +9,7 @@ from ..data.distributions import Quantiles
 from ..data.inputs import REAL
 from ..data.runs import Runs
 from ..data.scaling import Scaling
-from ..domains import Independent
+from ..domains import Box
 from ..expansions.curves import Curves
 from ..expansions.dense import HermiteSum
 from ..expansions.embedded import Embedded
@@ -53,10 +53,15 @@ def codes_are_levels(runs: Runs, sizes: Sizes) -> bool:
     return all(np.isin(x, range(len(kind.levels))).all() for x, kind in columns if kind.levels)
 
 
-def inputs_have_measures(domain: Independent, sizes: Sizes) -> bool:
+def inputs_have_measures(domain: Box, sizes: Sizes) -> bool:
     """Each input of a domain has a measure, and a continuous one has a range that rises."""
     ranges = [each.ends for each in domain.inputs if each.is_continuous]
     return REAL not in domain.inputs and all(low < high for low, high in ranges)
+
+
+def constraints_apply(domain: Box, sizes: Sizes) -> bool:
+    """Each constraint is a formula in the domain's inputs."""
+    return all(k < domain.dim for each in domain.constraint for k in each.columns)
 
 
 def quantiles_rise(table: Quantiles, sizes: Sizes) -> bool:

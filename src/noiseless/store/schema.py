@@ -12,6 +12,7 @@ from ..data.distributions import Distribution, Quantiles
 from ..data.runs import Runs
 from ..data.scaling import Scaling
 from ..data.settings import Settings
+from ..domains.formulas import Condition
 from ..expansions.chained import Chained, Corrected
 from ..expansions.curves import Curves
 from ..expansions.dense import HermiteSum, KernelSum
@@ -53,7 +54,7 @@ RECORDS = (
            kernel="kernel(d) | None", ridge="finite", density="float[...] | None",
            precision="str | None", domain="domain(d) | None", transform="str | list[str, m]",
            bounds="list[float, 2] | list[list[float, 2], m]", effort="str", duplicates="str",
-           failed="list[float]", seed="int", cheap="model() | None"),
+           failed="list[float]", seed="int", cheap="model() | None", inferred="list[0 <= int < d]"),
     Record("report", Report, "report(d, counts)",
            runs="int > 0", inputs="list[str, d]", accounts="list[output_report(d, *counts)]",
            several="bool", notes="list[str]", left_out="list[int]", converged="bool | None"),
@@ -142,19 +143,19 @@ RECORDS = (
     Record("tree", Tree, "tree(d, cells)", rules.cells_tile_space,
            cells="float[cells, 2, d]", axes="0 <= int[nodes] < d", children="int[nodes, 2]"),
 
-    Record("box", domains.Box, "domain(d)",
-           bounds="list[list[finite, 2], d]", log="list[int]", constraint="None",
-           names="list[str, d]"),
+    Record("box", domains.Box, "domain(d)", rules.inputs_have_measures, rules.constraints_apply,
+           bounds="list[list[finite, 2] | input(), d]", log="list[int]",
+           constraint="list[condition()]", names="list[str, d]"),
+    Record("condition", Condition, "condition()", text="str"),
     Record("normal", domains.Normal, "domain(d)",
            mean="list[finite, d]", std="list[finite, d]", names="list[str, d]"),
     Record("sphere", domains.Sphere, "domain(3)", names="list[str, 3]"),
-    Record("cloud", domains.Cloud, "domain(d)", points="finite[n, d]", names="list[str, d]"),
-    Record("independent", domains.Independent, "domain(d)", rules.inputs_have_measures,
-           inputs="list[input(), d]", names="list[str, d]", constraint="None"),
+    Record("cloud", domains.Cloud, "domain(d)",
+           points="finite[n, d]", names="list[str, d]", exact="bool"),
+    Record("stand_in", domains.StandIn, "domain(d)",
+           points="finite[n, d]", names="list[str, d]", exact="bool"),
 
     Record("real", inputs.Real, "input()"),
-    Record("uniform", inputs.Uniform, "input()", low="finite", high="finite"),
-    Record("log_uniform", inputs.LogUniform, "input()", low="finite > 0", high="finite"),
     Record("normal_input", inputs.NormalInput, "input()", mean="finite", std="finite > 0"),
     Record("pinned", inputs.Fixed, "input()", value="finite"),
     Record("integer", kinds.Integer, "input()", low="int", high="int"),

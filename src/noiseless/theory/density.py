@@ -9,7 +9,7 @@ from propcache.api import cached_property
 
 from ..arguments import as_points, real_array, whole
 from ..data.inputs import Widened
-from ..domains import Domain, Independent
+from ..domains import Domain
 from ..errors import InputError
 from .leverage import Leverage
 
@@ -63,8 +63,8 @@ class OptimalDensity:
 def _widened(domain: Domain, factor: float) -> Domain:
     if domain.is_bounded:
         return domain
-    inputs = tuple(each if each.is_bounded else Widened(each, factor) for each in domain.inputs)
-    return Independent(inputs, domain.names, domain.constraint)
+    laws = {k: Widened(each, factor) for k, each in enumerate(domain.inputs) if not each.is_bounded}
+    return domain.restated(laws, ())
 
 
 def _relative(x: np.ndarray, domain: Domain, factor: float) -> np.ndarray | float:

@@ -27,7 +27,7 @@ def supremum(function: Function, domain: Domain) -> float:
     limit = 0.0
     if not domain.is_bounded:
         rays = np.vstack([2 * signs - 1, np.eye(dim), -np.eye(dim)])
-        near, limit = (float(function(_from_scores(domain, far * rays)).max()) for far in _FAR)
+        near, limit = (float(function(domain.from_scores(far * rays)).max()) for far in _FAR)
         if limit > 1.001 * near:
             return np.inf
 
@@ -35,7 +35,7 @@ def supremum(function: Function, domain: Domain) -> float:
         if domain.is_bounded:
             points = domain.from_unit(u)
         else:  # stretched, so as to reach deep into the tails
-            points = _from_scores(domain, 3 * np.sinh(6 * u - 3))
+            points = domain.from_scores(3 * np.sinh(6 * u - 3))
         return np.where(domain.contains(points), function(points), 0)
 
     values = at(unit)
@@ -49,7 +49,3 @@ def supremum(function: Function, domain: Domain) -> float:
         centres[better], best[better] = trials[better, chosen[better]], values.max(axis=1)[better]
         reach /= 2
     return max(float(best.max()), limit)
-
-
-def _from_scores(domain: Domain, z: np.ndarray) -> np.ndarray:
-    return np.column_stack([each.from_score(z[:, k]) for k, each in enumerate(domain.inputs)])

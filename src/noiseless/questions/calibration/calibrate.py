@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from ...analysis.measure import Measure
 from ...arguments import whole
 from ...compute import memory
 from ...data.coding import decode
@@ -14,12 +13,14 @@ from ...data.columns import Abscissa
 from ...errors import InputError
 from ...expansions.base import rms
 from ...model.fitted import Fitted
+from ...model.measure import Measure
 from ...wording import listed
+from ..fixed import fixed_values
 from .chains import MOST_R_HAT, Sample, sample
 from .descent import local_fits
 from .findings import Answer, best_fit, fixed_if_alone, pieces_of, unfixed
 from .measurements import Measurements
-from .prior import Prior, fixed_values
+from .prior import Prior
 from .problem import Problem
 from .result import Calibration
 
@@ -36,11 +37,11 @@ def problem_of(
 ) -> Problem:
     """From what `Surrogate.calibrate` was given."""
     data = Measurements.of(measured, sigma, fitted.runs.outputs)
-    measure = Measure.of(fitted, domain).within_the_runs()
     size = 8 * data.tests * len(fitted.runs.outputs) * 128 * (6 * len(fitted.runs.inputs) + 12)
     memory.require(size, "this calibration", "fit a model of fewer outputs")
-    known = fixed_values(fixed, fitted.runs, data.tests)
-    prior = Prior.of(measure, {k: float(values[0]) for k, values in known.items()})
+    known = fixed_values(fixed, fitted, data.tests)
+    measure = Measure.of(fitted, domain, {k: values[0] for k, values in known.items()})
+    prior = Prior.of(measure.within_the_runs(), np.unique(data.columns))
     conditions = {k: values for k, values in known.items() if np.ptp(values)}
     return Problem(fitted, data, prior, conditions, whole(seed, "seed", 0))
 

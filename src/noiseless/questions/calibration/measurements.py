@@ -1,14 +1,14 @@
 """What one test or several measured, matched to a model's outputs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from ...arguments import real_array
+from ...arguments import by_position, real_array
 from ...errors import InputError
-from ...frames import as_record, folded
+from ...frames import as_record
 from ...wording import counted, listed
 
 _MOST_IN_TESTS = 2000  # measurements from several tests, whose correlation is a dense matrix
@@ -77,18 +77,3 @@ def _table(value: Any, outputs: Sequence[str], argument: str, shared: bool) -> n
             )
         table[:, k] = column
     return table
-
-
-def by_position(
-    record: Mapping[str, Any], names: Sequence[str], argument: str, noun: str
-) -> dict[int, Any]:
-    """The entries under the positions of their names, in whatever case those are written."""
-    exact, entries = {name: k for k, name in enumerate(names)}, {}
-    alike = {folded(name): k for name, k in exact.items() if name not in record}
-    for name, entry in record.items():
-        if (k := exact[name] if name in exact else alike.pop(folded(name), None)) is None:
-            raise InputError(
-                f"{argument}: there is no {noun} named {name!r}; use one of {listed(names, 12)}"
-            )
-        entries[k] = entry
-    return entries

@@ -1,22 +1,19 @@
 """The domain as a prior: the image of a standard normal vector, with an entry per free input."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from propcache.api import cached_property
 from scipy.special import ndtr
 
-from ...analysis.measure import Measure, box_around
-from ...arguments import cell_array
-from ...data.inputs import Fixed, Input, normal_score
-from ...data.runs import Runs
-from ...domains import Box, Domain, Independent
+from ...data.completion import laws_of
+from ...data.failures import FailureRegion
+from ...data.inputs import Input, normal_score
+from ...domains import Box, Domain
 from ...errors import InputError
-from ...frames import as_record
-from ...wording import counted
-from .measurements import by_position
+from ...model.measure import Measure
 
 MOST_SCORE = 8.0  # beyond it, a probability rounds to one
 
@@ -29,17 +26,15 @@ _MOST_TRIED = 2**18
 class Prior:
     domain: Domain
     axes: tuple[Input, ...]  # each input by itself; the domain may tie them
+    failures: FailureRegion
     words: str
 
     @classmethod
-    def of(cls, measure: Measure, fixed: Mapping[int, float]) -> Self:
-        domain = check_prior(measure.domain)
-        axes = list(domain.inputs or box_around(measure.region, measure.inputs).inputs)
-        for k, value in fixed.items():
-            axes[k] = Fixed(value)
-        if domain.inputs:  # a fixed value may lie beyond its range
-            domain = Independent(tuple(axes), domain.names, domain.constraint)
-        if not (prior := cls(domain, tuple(axes), measure.words)).dim:
+    def of(cls, measure: Measure, outputs: Iterable[int]) -> Self:
+        """For measurements of these outputs."""
+        axes = check_prior(measure.domain).inputs or tuple(laws_of(measure.region))
+        prior = cls(measure.domain, axes, measure.fitted.failures(outputs), measure.law)
+        if not prior.dim:
             raise InputError("fixed: every input is fixed, so there is nothing to calibrate")
         return prior
 
@@ -67,10 +62,9 @@ class Prior:
     def points(self, z: np.ndarray) -> np.ndarray:
         scores = np.zeros((len(z), len(self.axes)))
         scores[:, self.free] = np.clip(z, -MOST_SCORE, MOST_SCORE)
-        x = np.column_stack([each.from_score(scores[:, k]) for k, each in enumerate(self.axes)])
-        if not self.domain.inputs:
-            tied = self.domain.from_unit(ndtr(scores))[:, self.free]
-            x[:, self.free] = np.where(np.isnan(tied), x[:, self.free], tied)
+        x = self.domain.from_scores(scores)
+        if (off := np.isnan(x).any(axis=1)).any():  # not allowed, but a model must have numbers
+            x[off] = Box(self.axes).from_scores(scores[off])
         return x
 
     def scores_at(self, x: np.ndarray) -> np.ndarray:
@@ -91,7 +85,9 @@ class Prior:
 
     def allows(self, z: np.ndarray) -> np.ndarray:
         inside = np.all(np.abs(z) <= MOST_SCORE, axis=1)
-        return inside if self.domain.is_product else inside & self.domain.contains(self.points(z))
+        if self.domain.is_product and not len(self.failures.failed):
+            return inside
+        return inside & self.domain.contains(x := self.points(z)) & ~self.failures.holds(x)
 
     def slopes(self, z: np.ndarray, discrete: bool) -> np.ndarray:
         """Of the points, (k, inputs, dim). With `discrete`, whole numbers have their mean slope."""
@@ -113,6 +109,7 @@ class Prior:
 
 def check_prior(domain: Domain) -> Domain:
     if domain.all_points is not None:
+        domain.check_choosable()
         raise InputError("domain: a list of points cannot be the prior; give each input a range")
     return domain
 
@@ -124,27 +121,3 @@ def _is_flat(law: Input) -> bool:
     x = law.from_unit(np.linspace(0, 1, 9))
     steps = [np.diff(x), np.diff(np.log(x))] if x[0] > 0 else [np.diff(x)]
     return any(np.ptp(each) < 1e-3 * each.mean() for each in steps)
-
-
-def fixed_values(fixed: Any, runs: Runs, tests: int) -> dict[int, np.ndarray]:
-    """By the position of each input that is known, its value in each test. Levels are codes."""
-    record = as_record(fixed, "fixed")
-    if not record and not (fixed is None or (isinstance(fixed, Mapping) and not fixed)):
-        raise InputError(f"fixed must be a dict from inputs' names to their values, not {fixed!r}")
-    values = {}
-    for k, entry in by_position(record, runs.inputs, "fixed", "input").items():
-        name, kind = f"fixed: {runs.inputs[k]}", runs.kinds[k]
-        codes = kind.encoded(
-            cell_array(entry, name).ravel() if np.ndim(entry) else np.array([entry], object), name
-        )
-        if len(codes) not in (1, tests):
-            raise InputError(
-                f"{name} has {len(codes)} values, but measured has {counted(tests, 'row')}; give "
-                f"one value, or one for each row. A range belongs in domain"
-            )
-        if not np.isfinite(codes).all() or (kind.is_whole and np.any(codes % 1)):
-            raise InputError(
-                f"{name} must be {'whole' if kind.is_whole else 'finite'} in every test"
-            )
-        values[k] = np.broadcast_to(codes, tests)
-    return values
