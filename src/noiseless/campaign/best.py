@@ -30,6 +30,7 @@ SCATTERED = Verdict("what is left to gain is lost in the simulator's own scatter
 UNBEATEN = Verdict(
     "the best run is a local optimum that a long search has not beaten", reached=True
 )
+AT_AN_EDGE = Verdict("the best run lies at the edge of the failures, and none along it did better")
 INFEASIBLE = Verdict("no design is likely to meet the limits")
 FLAT = Verdict("the objective has never varied")
 
@@ -131,6 +132,8 @@ class Best(Goal[Optimum]):
         met, feasible = problem.excess(y) <= 0, self._feasible
         if verdict is EXHAUSTED and met[best].all():
             verdict = replace(verdict, reached=True)
+        elif verdict.reached and self._lost_to_failures():
+            verdict = AT_AN_EDGE
         figures = [
             (run.number, y[k, problem.column], feasible[k])
             for k, run in enumerate(history.succeeded)
@@ -173,12 +176,18 @@ class Best(Goal[Optimum]):
             )
         if history.failed:
             notes.append(f"{counted(len(history.failed), 'run')} failed.")
-            if prospect.is_feasible and (lost := prospect.lost_to_failures()) > self._negligible:
+            if lost := self._lost_to_failures():
                 notes[-1] += (
                     f" The simulator fails beside the best run: the model expects {name} to be "
-                    f"better by {lost:.2g} where runs fail, so this is the best that could be run."
+                    f"better by {lost:.2g} where runs fail, and their edge is known only roughly."
                 )
         return [" ".join(notes)] if notes else []
+
+    def _lost_to_failures(self) -> float:
+        """No model says where they begin, so beside them no optimum is known to a tolerance."""
+        if not self.history.failed or not (prospect := self._prospect()[0]).is_feasible:
+            return 0.0
+        return prospect.lost_to_failures * (prospect.lost_to_failures > self._negligible)
 
     @property
     def _fewest(self) -> int:

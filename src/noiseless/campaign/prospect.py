@@ -93,6 +93,7 @@ class Prospect:
         misses = self.fitted.response.values(self.x[near]) - self.y[near]
         return float(rms(misses[:, self.problem.column]))
 
+    @cached_property
     def lost_to_failures(self) -> float:
         """What the model would gain on the best run if no run could fail."""
         u = Search(self.fitted, self.problem, self.space, self.rng).best(self._pool, _DESCENTS)
@@ -127,8 +128,7 @@ class Prospect:
 
         def merit(u: np.ndarray) -> np.ndarray:
             x = self.space.points(u)
-            barred = ~self.space.allows(x) | self.failures.holds(x)
-            barred |= self._is_among(x, taken)
+            barred = ~self.space.allows(x) | self.failures.holds(x) | self._is_among(x, taken)
             return np.column_stack([barred, -self._log_gain(x) - self._log_novelty(x, pending)])
 
         u = evolved(self._pool, merit, _GENERATIONS, self.rng)[None]

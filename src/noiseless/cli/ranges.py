@@ -50,7 +50,7 @@ def stated_domain(
     """If names are `known`, a constraint may read inputs that have no range here."""
     from noiseless.data.inputs import REAL
     from noiseless.domains import Box
-    from noiseless.domains.formulas import Condition
+    from noiseless.domains.formulas import ConstraintFormula
 
     domain = parse_domain(ranges, known) if ranges else None
     if not constraints:
@@ -58,7 +58,8 @@ def stated_domain(
     laws = dict(zip(domain.names, domain.inputs, strict=True)) if domain else {}
     names = list(known or laws)
     formulas = [
-        Condition.parse(text, lambda n: names.index(among(n, names))) for text in constraints
+        ConstraintFormula.parse(text, lambda n: names.index(among(n, names)))
+        for text in constraints
     ]
     return Box({name: laws.get(name, REAL) for name in names}, constraint=formulas)
 

@@ -12,13 +12,13 @@ from ..data.inputs import REAL, Input
 from ..data.quadrature import Rule, equally_weighted, product
 from ..errors import InputError
 from ..wording import listed
-from .formulas import Condition
+from .formulas import ConstraintFormula
 from .tracing import Predicate
 
 _MOST_REJECTED = 2**22
 _FEWEST_PER_AXIS = 4  # a product rule coarser than this loses to a Sobol sequence
 
-Constraint = Condition | Predicate
+Constraint = ConstraintFormula | Predicate
 
 
 class Domain:

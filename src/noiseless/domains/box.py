@@ -16,7 +16,7 @@ from ..data.kinds import Category
 from ..errors import InputError
 from ..frames import as_frame, as_record, is_series
 from .base import Constraint, Domain, default_names, set_fields, taken
-from .formulas import Condition
+from .formulas import ConstraintFormula
 from .tracing import Predicate
 
 _TRIALS = 256  # points at which a function must agree with its traced formula
@@ -61,12 +61,12 @@ class Box(Domain):
 
     def _as_constraint(self, given: Any) -> Constraint:
         if isinstance(given, str):
-            given = Condition.parse(
+            given = ConstraintFormula.parse(
                 given, partial(position_of, names=self.names, name="constraint")
             )
-        if isinstance(given, Condition) and REAL not in self.inputs:
+        if isinstance(given, ConstraintFormula) and REAL not in self.inputs:
             self._check(given)
-        if isinstance(given, Condition | Predicate):
+        if isinstance(given, ConstraintFormula | Predicate):
             return given
         if not callable(given):
             raise InputError(
@@ -76,7 +76,7 @@ class Box(Domain):
         trials = self.from_unit(np.random.default_rng(0).random((_TRIALS, self.dim)))
         return Predicate(given, tuple(range(self.dim))).traced(self.kinds, trials)
 
-    def _check(self, formula: Condition) -> None:
+    def _check(self, formula: ConstraintFormula) -> None:
         try:
             formula.holds(np.empty((0, self.dim)), self.kinds)
             if formula.is_equation and any(self.inputs[k].is_continuous for k in formula.columns):

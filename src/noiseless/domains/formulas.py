@@ -46,7 +46,7 @@ _TOKEN = re.compile(
 
 
 @dataclass(frozen=True)
-class Condition:
+class ConstraintFormula:
     """A formula that is true or false. In its `text` the inputs are x0, x1 and so on."""
 
     text: str
@@ -65,9 +65,9 @@ class Condition:
 
         if len(written) > LONGEST:
             raise InputError(f"constraint: a formula may have at most {LONGEST:,} characters")
-        condition = cls(_substituted(" ".join(written.splitlines()).strip(), variable))
+        formula = cls(_substituted(" ".join(written.splitlines()).strip(), variable))
         try:
-            is_test = _is_test(condition.tree)
+            is_test = _is_test(formula.tree)
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             is_test = False
         if not is_test:
@@ -75,7 +75,7 @@ class Condition:
                 f'constraint: {written!r:.200} is not a comparison such as "a + 2*b**2 <= 1". '
                 f"Write each product with *, and a name that has spaces or signs in `backticks`"
             )
-        return condition
+        return formula
 
     @cached_property
     def tree(self) -> ast.expr:

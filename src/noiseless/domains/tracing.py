@@ -14,7 +14,7 @@ from typing import Any, NoReturn, Self
 import numpy as np
 
 from ..data.coding import Kinds, as_given
-from .formulas import FUNCTIONS, LONGEST, Condition
+from .formulas import FUNCTIONS, LONGEST, ConstraintFormula
 
 _MOST_CALLS = 512
 
@@ -41,12 +41,14 @@ class Predicate:
     def slacks(self, points: np.ndarray, kinds: Kinds) -> list[np.ndarray]:
         return []
 
-    def traced(self, kinds: Kinds, trials: np.ndarray) -> "Condition | Self":
+    def traced(self, kinds: Kinds, trials: np.ndarray) -> "ConstraintFormula | Self":
         """Its formula, if it has one that agrees with it at the trial points."""
         try:
             text = _formula(self.function, kinds)
             if isinstance(text, str):
-                formula = Condition(ast.unparse(ast.parse(text)))  # without needless brackets
+                formula = ConstraintFormula(
+                    ast.unparse(ast.parse(text))
+                )  # without needless brackets
                 if np.array_equal(formula.holds(trials, kinds), self.holds(trials, kinds)):
                     return formula
         except (Exception, _NeedsNumbers):  # a true fault in it shows again when it is used
@@ -110,10 +112,20 @@ class _Symbol:
 
     def compared(self, sign: ast.cmpop, other: Any) -> Any:
         if self.levels and isinstance(sign, ast.Eq) and not isinstance(other, _Symbol):
-            return self._decided(sign, ast.Constant(other)) if other in self.levels else np.False_
+            return np.bool_(self._is_at(other))
         if not isinstance(other, _Symbol | Real):
             return NotImplemented
         return self._decided(sign, _node(other))
+
+    def _is_at(self, level: Any) -> bool:
+        """Nothing is asked that the outcomes so far have settled."""
+        tests = [ast.Compare(self.node, [ast.Eq()], [ast.Constant(each)]) for each in self.levels]
+        known = [self.outcomes.get(ast.unparse(test)) for test in tests]
+        possible = True if True in known else None
+        left = [each for each, met in zip(self.levels, known, strict=True) if met is possible]
+        if level not in left or len(left) == 1:
+            return level in left
+        return bool(self._decided(ast.Eq(), ast.Constant(left[left.index(level)])))
 
     def _decided(self, sign: ast.cmpop, other: ast.expr) -> np.bool_:
         if (test := ast.unparse(ast.Compare(self.node, [sign], [other]))) not in self.outcomes:
@@ -134,7 +146,7 @@ class _Symbol:
         """So that a dict can be asked for a level."""
         if not self.levels:
             raise _NeedsNumbers
-        return hash(next((level for level in self.levels if self == level), self.levels[-1]))
+        return hash(next(filter(self._is_at, self.levels)))
 
     def _refuse(self, *_: Any) -> NoReturn:
         raise _NeedsNumbers

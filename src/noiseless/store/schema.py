@@ -12,7 +12,7 @@ from ..data.distributions import Distribution, Quantiles
 from ..data.runs import Runs
 from ..data.scaling import Scaling
 from ..data.settings import Settings
-from ..domains.formulas import Condition
+from ..domains.formulas import ConstraintFormula
 from ..expansions.chained import Chained, Corrected
 from ..expansions.curves import Curves
 from ..expansions.dense import HermiteSum, KernelSum
@@ -145,8 +145,8 @@ RECORDS = (
 
     Record("box", domains.Box, "domain(d)", rules.inputs_have_measures, rules.constraints_apply,
            bounds="list[list[finite, 2] | input(), d]", log="list[int]",
-           constraint="list[condition()]", names="list[str, d]"),
-    Record("condition", Condition, "condition()", text="str"),
+           constraint="list[constraint()]", names="list[str, d]"),
+    Record("constraint", ConstraintFormula, "constraint()", text="str"),
     Record("normal", domains.Normal, "domain(d)",
            mean="list[finite, d]", std="list[finite, d]", names="list[str, d]"),
     Record("sphere", domains.Sphere, "domain(3)", names="list[str, 3]"),
