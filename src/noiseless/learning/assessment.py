@@ -130,7 +130,8 @@ class Assessment:
 
         One that has seen the edge of a cliff would otherwise fall for ever.
         """
-        if self.task.settings.kernel is not None or self.z.shape[1] > 1 or self.task.is_guided:
+        has_guide = self.task.is_guided or self.model.sees_cheap_model
+        if self.task.settings.kernel is not None or self.z.shape[1] > 1 or has_guide:
             return None
         z, span = self._free_at_probes[:, 0], float(np.ptp(self.z))
         unsure = z[~(self._calibrated_at_probes[:, 0] < _UNSURE * deviation(self.z))]

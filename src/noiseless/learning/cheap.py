@@ -40,7 +40,7 @@ def guided(alone: Assessment, cheap: Predicted) -> Assessment | None:
     gain = cheap.unit / (float(outer.calibration.amplitude[0]) + 1e-150 * cheap.unit)
     model = _around(outer.model, partial(Chained, source=cheap, gain=gain))
     words = f"{model.words}, with {_NAME} as a further input"
-    return Assessment(replace(task, is_guided=True), replace(model, words=words))
+    return Assessment(task, replace(model, words=words))
 
 
 def corrected(
@@ -59,7 +59,7 @@ def corrected(
     model = _around(rest.model, partial(Corrected, source=source, factor=factor))
     whole = replace(
         rest,
-        task=replace(rest.task, y=rest.task.y + share, settings=task.settings, is_guided=True),
+        task=replace(rest.task, y=rest.task.y + share, settings=task.settings),
         model=replace(model, words=f"{factor:.3g} times {_NAME}, plus {model.words}"),
     )
     if model.transform != Transform():
@@ -87,7 +87,7 @@ def _around(model: Model, whole: Callable[[Expansion], Expansion]) -> Model:
         return again and whole(again)
 
     solution = replace(model.solution, expansion=whole(model.solution.expansion))
-    return replace(model, solution=solution, relearn=relearn, trial=None)
+    return replace(model, solution=solution, relearn=relearn, trial=None, sees_cheap_model=True)
 
 
 def _typical_miss(assessed: Assessment) -> float:

@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from ..expansions.base import rms
+from ..model.predicted import Predicted
 from .accounts import place
 from .assessment import ROUNDING_LEVEL, Assessment
+from .cheap import guided
 from .choosing import choose
 
 _FEWEST_RUNS = 15
@@ -14,10 +16,13 @@ _SUSPECT_SHARE = 0.3  # of all that the model had to bend to fit the runs
 _CLEAR_GAIN = 10.0
 
 
-def spoiler(assessed: Assessment, numbers: np.ndarray) -> tuple[Assessment, list[str]]:
+def spoiler(
+    assessed: Assessment, numbers: np.ndarray, cheap: Predicted | None
+) -> tuple[Assessment, list[str]]:
     """The assessment, allowing for any run without which the error would be far less, and a note.
 
-    The run stays in the fit, since it may be the only witness of a real feature.
+    The run stays in the fit, since it may be the only witness of a real feature. If the assessed
+    model sees a `cheap` one, so does the model that it is compared with.
     """
     task, rows, solution = assessed.task, assessed.model.rows, assessed.model.solution
     if (
@@ -32,6 +37,7 @@ def spoiler(assessed: Assessment, numbers: np.ndarray) -> tuple[Assessment, list
     if scores[worst] ** 2 < _SUSPECT_SHARE * len(rows) or not np.ptp(rest.y):
         return assessed, []
     without = choose([replace(rest, settings=replace(task.settings, effort="low"))])[0]
+    without = (guided(without, cheap) if cheap else None) or without
     point, value = task.x[rows[worst]], task.y[rows[worst], 0]
     expected, error = (
         f(point[None])[0, 0] for f in (without.posterior.values, without.posterior.std)

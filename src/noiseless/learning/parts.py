@@ -99,7 +99,7 @@ def _finished(
 ) -> Part:
     """One output's model or, where they do better, one with the cheap model or one of curves."""
     helped = guided(alone, cheap) if cheap else None
-    assessed, odd = spoiler(helped or alone, numbers)
+    assessed, odd = spoiler(helped or alone, numbers, cheap if helped else None)
     curves = None if odd else as_curves(replace(task, gradients=None))
     if curves:
         mended = corrected(task, curves, cheap, as_curves) if cheap else None

@@ -36,7 +36,7 @@ class Task:
     executor: Executor | None = None
     gradients: np.ndarray | None = None  # (n, m, a): NaN where not known
     jacobian: np.ndarray | None = None  # (n, d, a): of the inputs in those a, unless they are those
-    is_guided: bool = False  # whether a further input tells where the output goes beyond its runs
+    is_guided: bool = False  # whether the last input is a prediction that the output may follow
 
     @property
     def x(self) -> np.ndarray:
