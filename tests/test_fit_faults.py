@@ -1,6 +1,7 @@
 """Tables that once gave a crash, a wrong model or a misleading word, and their near relations."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from designs import fresh, halton
 
@@ -32,3 +33,18 @@ def test_a_wrong_run_is_named_where_only_the_cheap_model_shows_it():
     y[13] += 0.05
     s = nl.fit(x, y, cheap=(many, np.sin(30 * many**2)), effort="low")
     assert "Row 14" in notes(s)
+
+
+def test_an_output_that_inherited_a_column_s_name_gets_the_right_cure():
+    frame = pd.DataFrame(halton(12), columns=["a", "b"])
+    y = np.sin(frame["a"])
+    with pytest.raises(nl.InputError, match=r"y\.rename") as refusal:
+        nl.fit(frame, y)
+    assert "drop it from x" not in str(refusal.value)
+    for s in (
+        nl.fit(frame, y.rename("z"), effort="low"),
+        nl.fit(frame, y, outputs=["z"], effort="low"),
+    ):
+        assert (s.inputs, s.outputs) == (("a", "b"), ("z",))
+    with pytest.raises(nl.InputError, match="drop it from x"):
+        nl.fit(frame, frame["a"], outputs=["z"])

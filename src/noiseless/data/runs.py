@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arguments import cell_array, with_names
+from ..arguments import cell_array, real_array, with_names
 from ..compute import memory
 from ..domains import Domain, Independent, default_names
 from ..errors import AccuracyWarning, InputError
@@ -60,8 +60,7 @@ class Runs:
         points, inputs = with_names(x, "x", inputs, cell_array)
         values, outputs = with_names(y, "y", outputs)
         check_pairing(x, y, gradients)
-        if both := sorted({*(named_columns(x, "x") or ())} & {*(named_columns(y, "y") or ())}):
-            raise InputError(f"{listed(both)} is a column of both x and y; drop it from x")
+        _check_apart(x, y, inputs, outputs)
         for name, array, most in (("x", points, MOST_INPUTS), ("y", values, MOST_OUTPUTS)):
             if array.ndim not in (1, 2) or not array.size:
                 raise InputError(f"{name} must have one row for each run, not shape {array.shape}")
@@ -215,6 +214,29 @@ def _kind(column: np.ndarray, name: str, declared: Input | None, is_category: bo
             warnings.warn(doubt, AccuracyWarning, stacklevel=5)
         return category
     return None if declared is None and is_text(cells) else REAL
+
+
+def _check_apart(x: Any, y: Any, inputs: Any, outputs: Any) -> None:
+    """Refuses an output that is also an input, and one that only bears an input's name."""
+    left, right = named_columns(x, "x") or {}, named_columns(y, "y") or {}
+    shared = sorted(left.keys() & right.keys())
+    copies = [name for name in shared if _are_equal(left[name], right[name])]
+    if copies:
+        raise InputError(f"{listed(copies)} is a column of both x and y; drop it from x")
+    if namesakes := [name for name in shared if name in inputs and name in outputs]:
+        raise InputError(
+            f"y has the name {namesakes[0]!r}, as an input does, but other values. A series keeps "
+            f"the name of the column that it was computed from, so give y its own, with "
+            f"y.rename(...) or outputs=[...]. If {namesakes[0]} is itself a result, also leave it "
+            f"out of x."
+        )
+
+
+def _are_equal(cells: Any, values: Any) -> bool:
+    try:
+        return np.array_equal(real_array(cells, "x"), real_array(values, "y"), equal_nan=True)
+    except InputError:  # text, which no output is
+        return False
 
 
 def check_pairing(x: Any, y: Any, gradients: Any = None) -> None:
