@@ -48,3 +48,64 @@ def test_an_output_that_inherited_a_column_s_name_gets_the_right_cure():
         assert (s.inputs, s.outputs) == (("a", "b"), ("z",))
     with pytest.raises(nl.InputError, match="drop it from x"):
         nl.fit(frame, frame["a"], outputs=["z"])
+
+
+def smooth_slopes(x):
+    return np.column_stack([3 * np.cos(3 * x[:, 0]) * np.exp(x[:, 1]), smooth(x)])
+
+
+def with_failed_adjoint(code, n=12):
+    x = halton(n)
+    slopes = smooth_slopes(x)
+    slopes[4] = code
+    return x, smooth(x), slopes
+
+
+def as_array(code):
+    x, y, slopes = with_failed_adjoint(code)
+    return nl.fit(x, y, gradients=slopes, failed=-999, effort="low")
+
+
+def as_named_columns(code):
+    x, y, slopes = with_failed_adjoint(code)
+    table = {"CL": y, "dCL/dalpha": slopes[:, 0], "dCL/dmach": slopes[:, 1]}
+    return nl.fit(x, table, inputs=["alpha", "mach"], failed=-999, effort="low")
+
+
+def as_added_runs(code):
+    x, y, slopes = with_failed_adjoint(code)
+    s = nl.fit(x[:4], y[:4], gradients=slopes[:4], failed=-999, effort="low")
+    return s.add(x[4:], y[4:], gradients=slopes[4:])
+
+
+def as_cheap_runs(code):
+    x = fresh(6)
+    return nl.fit(x, 2 * smooth(x), cheap=with_failed_adjoint(code), failed=-999, effort="low")
+
+
+def as_campaign(code):
+    def simulate(point):
+        x = point[None]
+        return smooth(x)[0], smooth_slopes(x)[0] if point[0] < 0.8 else np.full(2, code)
+
+    return nl.approximate(simulate, [(0, 1)] * 2, max_runs=10, gradients=True, failed=-999)
+
+
+@pytest.mark.filterwarnings("ignore::noiseless.AccuracyWarning")
+@pytest.mark.parametrize(
+    "fitted", [as_array, as_named_columns, as_added_runs, as_cheap_runs, as_campaign]
+)
+def test_a_failure_code_among_gradients_is_as_good_as_nan(fitted):
+    coded, blank = fitted(-999.0), fitted(np.nan)
+    assert np.array_equal(coded(fresh(50)), blank(fresh(50)))
+    assert "a declared failure code" in notes(coded)
+
+
+def test_a_failure_code_among_gradients_is_noticed_undeclared():
+    x, y, slopes = with_failed_adjoint(1e30)
+    with pytest.warns(nl.AccuracyWarning, match="2 derivatives in row 5: 1e\\+30"):
+        s = nl.fit(x, y, gradients=slopes, effort="low")
+    assert error(s(fresh()), smooth(fresh())) < 1e-3
+    with pytest.warns(nl.AccuracyWarning) as caught:
+        nl.fit(x, y, gradients=with_failed_adjoint(-999)[2], effort="low")
+    assert "dy/dx1 is -999 in row 5" in str(caught[0].message)

@@ -3,6 +3,7 @@
 import warnings
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import product
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from .columns import MOST_SEPARATE
 from .runs import Runs
 from .settings import Settings
 
-_USUAL_CODES = [-1.0, *(sign * (10.0**k - 1) for k in range(2, 10) for sign in (-1, 1))]
+_NINES = [sign * (10.0**k - 1) for k in range(2, 10) for sign in (-1, 1)]
+_USUAL_CODES = [-1.0, *_NINES]
 _ROUNDING = 1e-6  # of an output's range: what a solver in single precision may pass a bound by
 _SLIGHT = 0.01  # of an output's range; a last digit that is worth more is no mere rounding
 
@@ -24,6 +26,7 @@ class Screened:
 
     x: np.ndarray
     y: np.ndarray  # NaN where that output of the run failed
+    gradients: np.ndarray | None  # NaN where a derivative is not known, or failed
     source: np.ndarray  # each one's position among the runs as given
     notes: tuple[str, ...]
     left_out: tuple[int, ...]
@@ -47,15 +50,9 @@ def screen(runs: Runs, settings: Settings) -> Screened:
     leave_out(np.isin(y, settings.failed), "the output is a declared failure code")
     if settings.kernel is None:
         before, huge = len(notes), sentinels(y)
-        values = listed([f"{value:g}" for value in np.unique(y[huge])], 3)
-        leave_out(huge, f"{values} is so far from the rest that it must be a failure code")
+        leave_out(huge, _must_be_codes(y[huge]))
         for name, column in () if is_field else zip(runs.outputs, y.T, strict=True):
-            notes += [
-                f"{name} is {code:g} in {_rows(runs.rows[column == code])}, which looks like a "
-                f"failure code. It was fitted as a value; to leave it out, pass failed={code:g} "
-                f"(--failed={code:g} on the command line)."
-                for code in _suspects(column)
-            ]
+            notes += _on_suspects(name, column, runs.rows, _USUAL_CODES)
         for note in notes[before:]:
             warnings.warn(note, AccuracyWarning, stacklevel=4)
         if is_field:
@@ -67,6 +64,7 @@ def screen(runs: Runs, settings: Settings) -> Screened:
     missing = np.isnan(y)
     if (empty := missing.all(axis=0)).any():
         raise InputError(" ".join([f"No usable run of {runs.outputs[empty.argmax()]}.", *notes]))
+    gradients = _sound_gradients(runs, ~missing, settings, notes)
     source = np.flatnonzero(~missing.all(axis=1))
     source = source[np.lexsort(runs.x[source].T[::-1])]
     y = y[source]
@@ -76,7 +74,53 @@ def screen(runs: Runs, settings: Settings) -> Screened:
         order = _regardless_of_codes(runs.x[source], y, runs.kinds)
         source, y = source[order], y[order]
     left_out = tuple(runs.rows[missing.all(axis=1) if is_field else missing.any(axis=1)].tolist())
-    return Screened(runs.x[source], y, source, tuple(notes), left_out)
+    gradients = None if gradients is None else gradients[source]
+    return Screened(runs.x[source], y, gradients, source, tuple(notes), left_out)
+
+
+def _sound_gradients(
+    runs: Runs, succeeded: np.ndarray, settings: Settings, notes: list[str]
+) -> np.ndarray | None:
+    """Those of the outputs that succeeded, less the failure codes among them.
+
+    A run keeps its value, since an adjoint can fail where the simulation itself did not.
+    """
+    if runs.gradients is None:
+        return None
+    gradients = np.where(succeeded[:, :, None], runs.gradients, np.nan)
+
+    def leave_out(cells: np.ndarray, reason: str) -> None:
+        if cells.any():
+            rows = _rows(runs.rows[cells.any(axis=(1, 2))])
+            notes.append(f"Left out {counted(cells.sum(), 'derivative')} in {rows}: {reason}.")
+            gradients[cells] = np.nan
+
+    leave_out(np.isinf(gradients), "not finite")
+    leave_out(np.isin(gradients, settings.failed), "a declared failure code")
+    if settings.kernel is None:
+        before, huge = len(notes), np.stack(list(map(sentinels, gradients.transpose(2, 0, 1))), -1)
+        leave_out(huge, _must_be_codes(gradients[huge]))
+        if len(runs.outputs) <= MOST_SEPARATE:
+            for (j, top), (k, bottom) in product(enumerate(runs.outputs), enumerate(runs.inputs)):
+                # A slope of -1 recurs wherever a response is straight, so it is no sign of failure.
+                notes += _on_suspects(f"d{top}/d{bottom}", gradients[:, j, k], runs.rows, _NINES)
+        for note in notes[before:]:
+            warnings.warn(note, AccuracyWarning, stacklevel=5)
+    return gradients
+
+
+def _must_be_codes(huge: np.ndarray) -> str:
+    values = listed([f"{value:g}" for value in np.unique(huge)], 3)
+    return f"{values} is so far from the rest that it must be a failure code"
+
+
+def _on_suspects(name: str, column: np.ndarray, rows: np.ndarray, usual: list[float]) -> list[str]:
+    return [
+        f"{name} is {code:g} in {_rows(rows[column == code])}, which looks like a failure code. It "
+        f"was fitted as a value; to leave it out, pass failed={code:g} (--failed={code:g} on the "
+        f"command line)."
+        for code in _suspects(column, usual)
+    ]
 
 
 def _gaps(runs: Runs, y: np.ndarray) -> list[str]:
@@ -156,9 +200,9 @@ def _stands_clear(column: np.ndarray) -> np.ndarray:
     return np.abs(column) > (sizes[leaps[0]] if len(leaps) else np.inf)
 
 
-def _suspects(column: np.ndarray) -> list[float]:
+def _suspects(column: np.ndarray, usual: list[float]) -> list[float]:
     """Customary codes that stand apart from the other values, or recur where those do not."""
-    codes = np.isin(column, _USUAL_CODES)
+    codes = np.isin(column, usual)
     rest = column[np.isfinite(column) & ~codes]
     if not codes.any() or len(rest) < 8 or np.mean(rest % 1 == 0) > 0.5:
         return []

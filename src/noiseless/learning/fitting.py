@@ -55,18 +55,21 @@ def fit_runs(
         active = np.array(region.varying)
         notes += _degeneracies(region, runs.inputs)
 
+    if settings.cheap:
+        notes += [f"In the cheap runs: {note}" for note in settings.cheap.report.notes]
     cheap = counterparts(settings.cheap, runs, table.x, active) if settings.cheap else {}
     parts: list[Part] = []
     held_out, deviations = np.full(runs.y.shape, np.nan), np.empty(len(runs.outputs))
     inputs, kinds = tuple(runs.inputs[k] for k in active), tuple(runs.kinds[k] for k in active)
     fields = [] if settings.kernel else list(fields_among(runs.outputs, table.y, settings.options))
-    for columns in _groups(table.y, runs.gradients if settings.kernel else None, fields):
+    slopes = table.gradients
+    for columns in _groups(table.y, slopes if settings.kernel else None, fields):
         usable = np.isfinite(table.y[:, columns]).any(axis=1)
         x, source = np.ascontiguousarray(table.x[usable][:, active]), table.source[usable]
         sites = (ChosenSites if refit else Sites)(x, probes[:, active], settings.seed, kinds)
         y = table.y[usable, columns]
         first = settings.of_output(columns.start)
-        gradients = None if runs.gradients is None else runs.gradients[source, columns][..., active]
+        gradients = None if slopes is None else slopes[usable, columns][..., active]
         task = Task(sites, y, inputs, runs.outputs[columns], first, progress, executor, gradients)
         task = task.during(*np.divide([columns.start, columns.stop], len(runs.outputs)))
         if columns in fields:
