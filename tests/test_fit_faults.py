@@ -6,6 +6,9 @@ import pytest
 from designs import fresh, halton
 
 import noiseless as nl
+from noiseless.data.runs import Runs
+from noiseless.data.screening import screen
+from noiseless.data.settings import Settings
 
 
 def error(predicted, truth):
@@ -109,3 +112,29 @@ def test_a_failure_code_among_gradients_is_noticed_undeclared():
     with pytest.warns(nl.AccuracyWarning) as caught:
         nl.fit(x, y, gradients=with_failed_adjoint(-999)[2], effort="low")
     assert "dy/dx1 is -999 in row 5" in str(caught[0].message)
+
+
+def notes_of_screening(x, y):
+    return " ".join(screen(Runs.of(x, y), Settings()).notes)
+
+
+def test_a_near_twin_that_disagrees_is_named():
+    x = np.vstack([halton(30), halton(30)[7] + [1e-9, 0]])
+    y = smooth(x) + 1e-6 * (np.arange(31) == 30)
+    s = nl.fit(x, y, effort="low")
+    assert "Rows 8 and 31" in notes(s) and not s.report.left_out
+    scaled = notes_of_screening(x * [1e6, 1e-3], np.column_stack([x[:, 1], 1e9 * y]))
+    assert "Rows 8 and 31" in scaled and "y2 differs" in scaled
+
+
+@pytest.mark.parametrize("dim", [1, 2, 8])
+def test_close_runs_that_agree_are_not_named(dim):
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        x = rng.random((30 * dim, dim))
+        stencil = x[0] + 10 ** rng.uniform(-14, -4) * np.eye(dim)
+        converging = x[1] + 0.3 ** np.arange(1, 25)[:, None] * rng.normal(size=(24, dim))
+        x = np.vstack([x, stencil, converging])
+        s = x @ rng.normal(size=dim) / np.sqrt(dim)
+        y = np.column_stack([np.sin(25 * s), np.exp(12 * s), np.abs(s - s[1]), 1e6 + s])
+        assert not notes_of_screening(x, y)

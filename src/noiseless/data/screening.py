@@ -13,6 +13,7 @@ from .coding import Kinds, check_whole
 from .columns import MOST_SEPARATE
 from .runs import Runs
 from .settings import Settings
+from .twins import note_on_twins
 
 _NINES = [sign * (10.0**k - 1) for k in range(2, 10) for sign in (-1, 1)]
 _USUAL_CODES = [-1.0, *_NINES]
@@ -70,6 +71,7 @@ def screen(runs: Runs, settings: Settings) -> Screened:
     y = y[source]
     if not settings.ridge:  # under a ridge, the estimator gives a repeated run double weight
         source, y = _merged(runs, source, y, settings.duplicates == "average", notes)
+        notes += note_on_twins(runs, source, y)
     if any(kind.levels for kind in runs.kinds):
         order = _regardless_of_codes(runs.x[source], y, runs.kinds)
         source, y = source[order], y[order]
