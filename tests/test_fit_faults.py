@@ -6,6 +6,7 @@ import pytest
 from designs import fresh, halton
 
 import noiseless as nl
+from noiseless.data.region import Region
 from noiseless.data.runs import Runs
 from noiseless.data.screening import screen
 from noiseless.data.settings import Settings
@@ -138,3 +139,37 @@ def test_close_runs_that_agree_are_not_named(dim):
         s = x @ rng.normal(size=dim) / np.sqrt(dim)
         y = np.column_stack([np.sin(25 * s), np.exp(12 * s), np.abs(s - s[1]), 1e6 + s])
         assert not notes_of_screening(x, y)
+
+
+LAWS = {
+    "normal": lambda rng, n: rng.normal(size=(n, 8)),
+    "correlated": lambda rng, n: 0.6 * rng.normal(size=(n, 8)) + 0.8 * rng.normal(size=(n, 1)),
+    "exponential": lambda rng, n: rng.exponential(size=(n, 8)),
+}
+
+
+@pytest.mark.parametrize("law", LAWS)
+def test_new_draws_like_the_runs_are_seldom_outside(law):
+    rng = np.random.default_rng(0)
+    x, new = LAWS[law](rng, 600), LAWS[law](rng, 4000)
+    beyond = ((new < x.min(axis=0)) | (new > x.max(axis=0))).any(axis=1)
+    assert beyond.mean() <= Region(x).outside(new).mean() < beyond.mean() + 0.025
+
+
+def test_what_correlated_runs_never_reach_is_outside():
+    region = Region(LAWS["correlated"](np.random.default_rng(0), 600))
+    assert region.outside(np.array([[2, -2] + [0.0] * 6, [2.0] * 8])).tolist() == [True, False]
+
+
+@pytest.mark.parametrize("clustered", [0, 400])
+@pytest.mark.parametrize(
+    "is_avoided",
+    [lambda x: x[:, 0] + x[:, 1] > 1.2, lambda x: np.hypot(x[:, 0] - 0.5, x[:, 1] - 0.5) < 0.3],
+    ids=["corner", "hole"],
+)
+def test_real_corners_and_holes_are_outside(is_avoided, clustered):
+    rng = np.random.default_rng(1)
+    x, new = rng.random((600, 8)), fresh(2000, 8, 0.02)
+    x = np.vstack([x[~is_avoided(x)], 0.1 + 0.02 * rng.random((clustered, 8))])
+    flagged = Region(x).outside(new)
+    assert flagged[is_avoided(new)].mean() > 0.8 and flagged[~is_avoided(new)].mean() < 0.02

@@ -34,6 +34,11 @@ _MOST_EXAMINED = 20_000
 _MOST_COUNTS = 24  # distinct whole values, beyond which an input was only rounded
 _MOST_HOLLOW = 12  # inputs among which holes are looked for, two at a time
 _LEAST_HOLE = 0.02  # of the square of two inputs
+_OUTERMOST = 8  # gaps between runs, from which a tail is measured
+_RIM = 4  # runs that stand for the edge of a hole
+_BEHIND = 256  # runs that it is compared with
+_NEIGHBOURS = 16  # the distance that holds this many is the spacing at a run
+_THINNING = 1.6  # times their median spacing; at a sharp edge it is about the root of 2
 _WIDE_ARC = 3  # times the next widest between the runs
 _FREELY_COMBINED = 0.8  # of the combinations of levels that independent choices would give
 
@@ -176,8 +181,7 @@ class Region:
         return [exclusion for exclusion in every if len(exclusion.columns)]
 
     def _avoided(self, leniently: bool) -> list[Exclusion]:
-        slack = [0, 0, leniently * self._least_gap() / 4]  # new points reach further than runs
-        corners = replace(self._corners, parameters=self._corners.parameters + slack)
+        corners = self._far_corners if leniently else self._corners
         return [corners, self._holes, self._arcs, self._beyond_levels, *self._off_surfaces]
 
     @property
@@ -263,6 +267,17 @@ class Region:
                     pairs.append([i, j])
                     lines.append([a, b, (a * every[:, i] + b * every[:, j]).max()])
         return Exclusion("corners", beyond_lines, self._spread(pairs), np.reshape(lines, (-1, 3)))
+
+    @cached_property
+    def _far_corners(self) -> Exclusion:
+        """The same, less the band in which new points may reach further than the runs did."""
+        t, lines = self._scaling.unit(self._sample), self._corners.parameters.copy()
+        # Corners outnumber the box's faces d to 1, and should still flag fewer new points.
+        scales = 1 + np.log(len(self.low))
+        for line, pair in zip(lines, self._corners.columns - len(self.low), strict=True):
+            heights = _distinct_in_plane(t[:, pair]) @ line[:2]
+            line[2] += max(self._least_gap() / 4, scales * _tail_scale(heights))
+        return replace(self._corners, parameters=lines)
 
     @cached_property
     def _holes(self) -> Exclusion:
@@ -357,7 +372,7 @@ def _empty_discs(t: np.ndarray, unlikely: float) -> np.ndarray:
     taken = [column[np.abs(column - ticks[:, None]).argmin(axis=1)] for column in t.T]
     lattice = np.stack(np.meshgrid(*taken), axis=-1).reshape(-1, 2)
     # A cluster counts as one run, or it would make the rest of the square seem avoided.
-    count = len(np.unique(np.floor(t * 2 * np.sqrt(len(t))) @ [1, 1j]))
+    count = len(_distinct_in_plane(np.floor(t * 2 * np.sqrt(len(t)))))
     least = max(unlikely / count, _LEAST_HOLE)
     radii = tree_of(t).query(lattice)[0]
     large = np.pi * radii**2 > least
@@ -365,7 +380,33 @@ def _empty_discs(t: np.ndarray, unlikely: float) -> np.ndarray:
     inside = np.linalg.norm(centres[:, None] - lattice, axis=2) < radii[:, None]
     # The region reaches past its last runs by half their spacing.
     discs = np.column_stack([centres, radii - 0.5 / np.sqrt(count)])
-    return np.unique(discs[inside.mean(axis=1) > least], axis=0)
+    discs = np.unique(discs[inside.mean(axis=1) > least], axis=0)
+    return discs[_end_abruptly(_distinct_in_plane(t), discs[:, :2])] if len(discs) else discs
+
+
+def _end_abruptly(t: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Whether the runs nearest each centre are about as dense as those behind them.
+
+    If not, they only thin out there, as in the tails of a normal law, and new points still fall.
+    """
+    tree = tree_of(t)
+    spacings = tree.query(t, [min(1 + _NEIGHBOURS, len(t))])[0][:, 0]
+    around = spacings[tree.query(centres, min(len(t), _BEHIND))[1]]
+    return around[:, :_RIM].mean(axis=1) < _THINNING * np.median(around, axis=1)
+
+
+def _tail_scale(values: np.ndarray) -> float:
+    """The s for which the chance of passing the largest value by t falls as exp(-t / s).
+
+    In such a tail, k times the gap below the kth largest has mean s (Renyi's representation).
+    """
+    gaps = -np.diff(np.sort(values)[::-1][: 1 + _OUTERMOST])
+    return float(np.mean(gaps * np.arange(1, 1 + len(gaps))))
+
+
+def _distinct_in_plane(t: np.ndarray) -> np.ndarray:
+    """Complex numbers sort far faster than rows do."""
+    return np.unique(t @ [1, 1j]).view(float).reshape(-1, 2)
 
 
 def _gaps_met(levels: np.ndarray) -> np.ndarray:
