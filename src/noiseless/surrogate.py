@@ -18,6 +18,7 @@ from .arguments import as_points, by_name, cell_array, number, real_array
 from .compute.threads import import_whole, slices
 from .data.coding import decode, encode, levels_of
 from .data.columns import Abscissa
+from .data.conditions import filled
 from .data.inputs import REAL
 from .data.region import Region
 from .data.runs import Runs, check_pairing
@@ -507,14 +508,20 @@ class Surrogate:
         return decode(points, self._kinds)
 
     def _columns(self, x: Any, argument: str = "x") -> np.ndarray:
-        """The user's points as floats, with the inputs in order and each level as its code."""
-        if self._is_plain and type(x) is np.ndarray and x.dtype == float:
+        """The user's points as floats, with the inputs in order and each level as its code.
+
+        An input may be blank, or left out, at the levels to which it does not apply.
+        """
+        conditions = self._fitted.runs.conditions
+        if self._is_plain and not conditions and type(x) is np.ndarray and x.dtype == float:
             return x
         names, constants = self._matching
+        defaults = {names[each.input]: np.nan for each in conditions} | constants
         unnamed = not self._fitted.runs.named and names == self.inputs
         read = real_array if self._is_plain else cell_array
-        cells = by_name(x, names, argument, constants, unnamed, read)
-        return encode(cells, self._kinds, names, argument)
+        cells = by_name(x, names, argument, defaults, unnamed, read)
+        points = encode(cells, self._kinds, names, argument)
+        return filled(points, conditions) if points.shape[-1:] == (len(names),) else points
 
     def _shaped(self, results: np.ndarray) -> np.ndarray:
         return results if self._fitted.runs.several else results[:, 0]

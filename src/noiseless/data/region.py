@@ -11,6 +11,7 @@ from propcache.api import cached_property
 from ..compute.expression import Op, symbols
 from ..domains import Box, Domain
 from ..wording import listed
+from .conditions import Conditions, filled, filled_formulas, idle
 from .exclusions import (
     Exclusion,
     LoweredRegion,
@@ -46,13 +47,16 @@ _FREELY_COMBINED = 0.8  # of the combinations of levels that independent choices
 class Region:
     """The box around the runs, less the corners and holes that they plainly avoid, and within any
     surface that they keep to. Arcs of an angle and levels of a category that have no runs are not
-    part of it.
+    part of it. An input puts no point outside at levels to which it does not apply.
 
     What it leaves out is a list of `Exclusion`s, which exporters read too. Of their coordinates,
     the first d are the inputs, and the next d are those in which the runs are evenly spread.
     """
 
-    def __init__(self, x: np.ndarray, kinds: Sequence[Input] = ()) -> None:
+    def __init__(
+        self, x: np.ndarray, kinds: Sequence[Input] = (), conditions: Conditions = ()
+    ) -> None:
+        self.conditions = conditions
         self.kinds, self.categories = kinds, [k for k, kind in enumerate(kinds) if kind.levels]
         self.x, self.low, self.high = x, x.min(axis=0), x.max(axis=0)
         self.width = np.where(self.high > self.low, self.high - self.low, 1)
@@ -76,9 +80,14 @@ class Region:
 
     def _drawn(self, *inputs: int) -> np.ndarray:
         """The rows that are separate evidence on where these inputs lie: of a curve, only one."""
-        if (form := self._curves) is None or form.along in inputs:
-            return self._sample
-        return self.x[form.first[:: 1 + len(form.first) // _MOST_EXAMINED]]
+        rows = self._sample
+        if (form := self._curves) is not None and form.along not in inputs:
+            rows = self.x[form.first[:: 1 + len(form.first) // _MOST_EXAMINED]]
+        return rows[self._apply(rows, inputs)] if self.conditions else rows
+
+    def _apply(self, x: np.ndarray, inputs: Sequence[int]) -> np.ndarray:
+        """Whether all these inputs do, at each point."""
+        return ~idle(x, self.conditions)[:, list(inputs)].any(axis=1)
 
     @cached_property
     def _levels(self) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -131,15 +140,19 @@ class Region:
         moved = (self._sample != self.baseline).astype(float)
         swept = moved.any(axis=0) & ~self.stepped
         paired = swept[:, None] & (swept | self.switches & moved.any(axis=0))
-        return (moved.T @ moved == 0) & (paired | paired.T)
+        possible = ~idle(self._sample, self.conditions).T @ moved > 0
+        return (moved.T @ moved == 0) & (paired | paired.T) & possible & possible.T
 
     @cached_property
     def relations(self) -> list[Relation]:
         # A few levels, or the cross of two sweeps, lie on a quadric that nobody means to keep to.
+        conditional = {each.input for each in self.conditions}  # two of them can make a cross
         curved = [
             k
             for k in self._straight
-            if len(self._levels[k][0]) > 3 and not self.never_together[k].any()
+            if len(self._levels[k][0]) > 3
+            and not self.never_together[k].any()
+            and k not in conditional
         ]
         return relations_among(self.unit(self._sample), self._straight, curved)
 
@@ -155,7 +168,7 @@ class Region:
         return f"{listed(np.compress(self.tied, inputs))} are tied by a {kind} relation"
 
     def is_off_surface(self, x: np.ndarray) -> np.ndarray:
-        return excluded(x, self._off_surfaces)
+        return excluded(filled(x, self.conditions), self._off_surfaces)
 
     def avoids(self, x: np.ndarray, leniently: bool = False) -> np.ndarray:
         """Whether each point lies in a corner or hole without runs, or off their surface."""
@@ -165,7 +178,7 @@ class Region:
         return excluded(self._coordinates(x), self._exclusions)
 
     def lowered(self) -> LoweredRegion:
-        x = symbols(Op.X, len(self.low))
+        x = filled_formulas(symbols(Op.X, len(self.low)), self.conditions)
         return LoweredRegion([*x, *self._scaling.formulas(x)], self._exclusions)
 
     @cached_property
@@ -173,6 +186,7 @@ class Region:
         return Scaling.of(self.x, self.kinds)
 
     def _coordinates(self, x: np.ndarray) -> np.ndarray:
+        x = filled(x, self.conditions)
         return np.hstack([x, self._scaling.unit(x)])
 
     @cached_property
@@ -254,7 +268,7 @@ class Region:
 
     def _least_gap(self, *inputs: int) -> float:
         """Between the runs and a corner that they avoid, which then has area gap^2 / 2."""
-        return np.sqrt(2 * _UNLIKELY / len(self._drawn(*inputs)))
+        return np.sqrt(2 * _UNLIKELY / max(len(self._drawn(*inputs)), 1))
 
     @cached_property
     def _corners(self) -> Exclusion:
@@ -286,7 +300,8 @@ class Region:
         examined = [[i, j] for i, j in combinations(self._straight[:_MOST_HOLLOW], 2)]
         pairs, discs = [], []
         for pair in examined:
-            found = _empty_discs(t[:, pair], _UNLIKELY + np.log(len(examined)))
+            free = self._apply(self._sample, pair)
+            found = _empty_discs(t[:, pair], free, _UNLIKELY + np.log(len(examined)))
             pairs += [pair] * len(found)
             discs += list(found)
         return Exclusion("holes", within_discs, self._spread(pairs), np.reshape(discs, (-1, 3)))
@@ -307,7 +322,7 @@ class Region:
             u = Box([(0, 1)] * domain.dim).sobol(count)[:, k]
             law = Category(range(len(order)), weights[order.astype(int)])
             x[:, k] = order[law.from_unit(u).astype(int)]
-        return x
+        return filled(x, self.conditions)
 
     def typical_points(self, count: int) -> np.ndarray:
         """Up to `count` new points of the region, spread as the runs are.
@@ -339,7 +354,7 @@ class Region:
             t = projected(self.unit(x), self.relations, ~fixed)
             x = np.where(fixed, x, self.low + t * self.width)
             x = x[np.all((t[:, tied] >= 0) & (t[:, tied] <= 1), axis=1)]
-        return x[~self.avoids(x)]
+        return filled(x[~self.avoids(x)], self.conditions)
 
     def settings(self, u: np.ndarray) -> np.ndarray:
         """Of the `stepped` inputs, at points u of the unit cube: in any combination or, if the runs
@@ -362,9 +377,9 @@ def _picked(choices: np.ndarray, u: np.ndarray) -> np.ndarray:
     return choices[np.minimum(u * len(choices), len(choices) - 1).astype(int)]
 
 
-def _empty_discs(t: np.ndarray, unlikely: float) -> np.ndarray:
+def _empty_discs(t: np.ndarray, free: np.ndarray, unlikely: float) -> np.ndarray:
     """Discs of the unit square that would hold more than `unlikely` runs, were they spread evenly,
-    as rows of centre and radius.
+    as rows of centre and radius. Only the `free` runs could have been.
 
     Centres keep to values that each input took, so the space between a grid's lines is no hole.
     """
@@ -372,7 +387,7 @@ def _empty_discs(t: np.ndarray, unlikely: float) -> np.ndarray:
     taken = [column[np.abs(column - ticks[:, None]).argmin(axis=1)] for column in t.T]
     lattice = np.stack(np.meshgrid(*taken), axis=-1).reshape(-1, 2)
     # A cluster counts as one run, or it would make the rest of the square seem avoided.
-    count = len(_distinct_in_plane(np.floor(t * 2 * np.sqrt(len(t)))))
+    count = max(len(_distinct_in_plane(np.floor(t[free] * 2 * np.sqrt(free.sum())))), 1)
     least = max(unlikely / count, _LEAST_HOLE)
     radii = tree_of(t).query(lattice)[0]
     large = np.pi * radii**2 > least

@@ -8,13 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arguments import cell_array, real_array, with_names
+from ..arguments import cell_array, is_missing, real_array, with_names
 from ..compute import memory
 from ..domains import Domain, Independent, default_names
 from ..errors import AccuracyWarning, InputError
 from ..frames import categorical_columns, check_same_order, named_columns
 from ..wording import listed
 from .coding import Kinds, category_of, encode, is_text, repeats
+from .conditions import Conditions, blanked, conditions_in, filled
 from .gradients import as_gradients, gradients_in
 from .inputs import REAL, Input, LogUniform
 from .kinds import near_twins
@@ -39,6 +40,7 @@ class Runs:
     kinds: Kinds  # of each input; a category's column of x holds the codes of its levels
     labels: tuple[str, ...] = ()  # columns of text that were left out, since they do not repeat
     gradients: np.ndarray | None = None  # (n, m, d); NaN where not known
+    conditions: Conditions = ()  # where an input does not apply, x holds its stand-in
 
     @classmethod
     def of(
@@ -88,6 +90,10 @@ class Runs:
             name: _kind(cells[:, k], name, declared.get(name), name in categories)
             for k, name in enumerate(names)
         }
+        switches = [cells[:, k] for k, kind in enumerate(kinds.values()) if kind and kind.levels]
+        for k, name in enumerate(names):
+            if kinds[name] is None:
+                kinds[name] = _kind(_where_it_applies(cells[:, k], switches), name, None, False)
         kept = {name: kind for name, kind in kinds.items() if kind is not None}
         if labels := tuple(name for name in names if name not in kept):
             if inputs is None or not kept:
@@ -96,7 +102,7 @@ class Runs:
                     f"it out or, if it is an input, pass categories=[{labels[0]!r}]"
                 )
             cells = cells[:, [name in kept for name in names]]
-        return cls(
+        runs = cls(
             x=np.array(encode(cells, tuple(kept.values()), list(kept), "x"), order="C"),
             y=np.array(values.reshape(n, -1), order="C"),
             rows=numbers,
@@ -106,7 +112,18 @@ class Runs:
             named=inputs is not None,
             kinds=tuple(kept.values()),
             labels=labels,
-        ).with_gradients(gradients)
+        )
+        return runs.with_blanks_read().with_gradients(gradients)
+
+    @property
+    def x_as_given(self) -> np.ndarray:
+        """With NaN where an input does not apply."""
+        return blanked(self.x, self.conditions)
+
+    def with_blanks_read(self) -> Self:
+        """An input that is blank throughout some levels does not apply there, and is no loss."""
+        conditions = conditions_in(self.x, self.kinds)
+        return replace(self, x=filled(self.x, conditions), conditions=conditions)
 
     def with_gradients(self, given: Any) -> Self:
         """Without any, outputs that are named as the derivatives of others serve."""
@@ -130,11 +147,11 @@ class Runs:
         has_gradients = any(each.gradients is not None for each in both)
         return replace(
             self,
-            x=np.vstack([self.x, x]),
+            x=blanked(np.vstack([self.x, x]), self.conditions),
             y=np.vstack([self.y, y]),
             rows=np.append(self.rows, rows),
             gradients=np.vstack(list(map(_gradients_or_nan, both))) if has_gradients else None,
-        )
+        ).with_blanks_read()
 
     def matched(self, domain: Domain, rest: Sequence[Input] = ()) -> Domain:
         """The domain with its inputs in the runs' order, and its categories in their codes.
@@ -214,6 +231,16 @@ def _kind(column: np.ndarray, name: str, declared: Input | None, is_category: bo
             warnings.warn(doubt, AccuracyWarning, stacklevel=5)
         return category
     return None if declared is None and is_text(cells) else REAL
+
+
+def _where_it_applies(column: np.ndarray, switches: list[np.ndarray]) -> np.ndarray:
+    """Without the levels at which it is always blank, which would make a category seem sparse."""
+    given = np.array([not is_missing(cell) for cell in column])
+    applies = np.ones(len(column), bool)
+    for switch in switches:
+        levels = set(switch[given].tolist())
+        applies &= [level in levels for level in switch.tolist()]
+    return column[applies]
 
 
 def _check_apart(x: Any, y: Any, inputs: Any, outputs: Any) -> None:

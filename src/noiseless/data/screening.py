@@ -11,6 +11,7 @@ from ..errors import AccuracyWarning, InputError
 from ..wording import counted, listed
 from .coding import Kinds, check_whole
 from .columns import MOST_SEPARATE
+from .conditions import idle
 from .runs import Runs
 from .settings import Settings
 from .twins import note_on_twins
@@ -83,13 +84,14 @@ def screen(runs: Runs, settings: Settings) -> Screened:
 def _sound_gradients(
     runs: Runs, succeeded: np.ndarray, settings: Settings, notes: list[str]
 ) -> np.ndarray | None:
-    """Those of the outputs that succeeded, less the failure codes among them.
+    """Those of outputs that succeeded, in inputs that apply, less the failure codes among them.
 
     A run keeps its value, since an adjoint can fail where the simulation itself did not.
     """
     if runs.gradients is None:
         return None
-    gradients = np.where(succeeded[:, :, None], runs.gradients, np.nan)
+    applies = ~idle(runs.x, runs.conditions)
+    gradients = np.where(succeeded[:, :, None] & applies[:, None], runs.gradients, np.nan)
 
     def leave_out(cells: np.ndarray, reason: str) -> None:
         if cells.any():
@@ -146,13 +148,14 @@ def _regardless_of_codes(x: np.ndarray, y: np.ndarray, kinds: Kinds) -> np.ndarr
 
 
 def _of_inputs(runs: Runs) -> list[str]:
-    """Refuses inputs that cannot be fitted, and gives a note on those that were left out."""
+    """Refuses inputs that cannot be fitted, and gives notes on those left out or filled in."""
     check_whole(runs.x, runs.kinds, runs.inputs, "x", runs.rows)
     note = (
         f"Left out {listed(runs.labels)}: text that hardly repeats is taken for labels. To use "
         f"such a column, name it in `categories`."
     )
-    return [note] * bool(runs.labels)
+    notes = [each.note(runs.x, runs.inputs, runs.kinds) for each in runs.conditions]
+    return [note, *notes] if runs.labels else notes
 
 
 def sentinels(y: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from propcache.api import cached_property
 
+from .conditions import Conditions, filled, idle
 from .inputs import REAL, Input
 from .region import Region
 from .scaling import Scaling, tree_of
@@ -28,6 +29,7 @@ class Sites:
     probes: np.ndarray  # typical new points, over which the error is estimated
     seed: int = 0
     kinds: tuple[Input, ...] = ()  # of the first inputs; any others are plain numbers
+    conditions: Conditions = ()
 
     def __len__(self) -> int:
         return len(self.x)
@@ -37,7 +39,7 @@ class Sites:
 
     @cached_property
     def region(self) -> Region:
-        return Region(self.x, self.kinds)
+        return Region(self.x, self.kinds, self.conditions)
 
     @cached_property
     def scaling(self) -> Scaling:
@@ -54,7 +56,7 @@ class Sites:
 
     def possible(self, x: np.ndarray) -> np.ndarray:
         """The nearest points at which a prediction could be asked."""
-        return x
+        return filled(x, self.conditions)
 
     def weights(self, rows: np.ndarray) -> np.ndarray:
         """How much of the region each of these runs speaks for: little, for one in a cluster."""
@@ -82,7 +84,7 @@ class Sites:
         others at its level, which a new point does not have. Categories are not among these
         inputs, since nothing lies between their levels.
         """
-        found = {}
+        found, applies = {}, ~idle(self.x, self.conditions)
         for k, t in enumerate(self.unit.T):
             if self.scaling.chart(k).count:
                 continue
@@ -91,7 +93,8 @@ class Sites:
             # Values count as one if they are far closer than a random point is to its neighbours.
             ranks = np.empty(len(t), int)
             ranks[order] = np.append(0, np.cumsum(steps > steps @ steps / 50))
-            if ranks.any() and np.mean(np.bincount(ranks)[ranks] > 1) > 1 / 3:
+            chosen = ranks[applies[:, k]]  # a stand-in is no level of the design
+            if len(chosen) and ranks.any() and np.mean(np.bincount(chosen)[chosen] > 1) > 1 / 3:
                 found[k] = ranks
         return found
 
@@ -105,10 +108,10 @@ class Sites:
         for k, ranks in self.levels.items():
             first = np.unique(ranks, return_index=True)[1]
             alike.setdefault(first[ranks].tobytes(), []).append(k)
-        folds = []
+        folds, applies = [], ~idle(self.x, self.conditions)
         for inputs in alike.values():
             ranks = self.levels[inputs[0]]
-            shared = np.flatnonzero(np.bincount(ranks) > 1)
+            shared = np.flatnonzero(np.bincount(ranks[applies[:, inputs[0]]]) > 1)
             inner = shared[(shared > 0) & (shared < ranks.max())]
             shared = inner if len(inner) else shared[-1:]
             # A symmetric response gives a level away through its mirror image, so both go together,
@@ -118,5 +121,6 @@ class Sites:
             shared, phase = shared[apart], np.unique(depth[apart], return_inverse=True)[1] % _PERIOD
             count = int(np.clip(6000 / len(ranks) / len(alike), 1, phase.max() + 1))
             for chosen in np.arange(count) * (phase.max() + 1) // count:
-                folds.append(Fold(tuple(inputs), np.isin(ranks, shared[phase == chosen])))
+                held = np.isin(ranks, shared[phase == chosen]) & applies[:, inputs[0]]
+                folds.append(Fold(tuple(inputs), held))
         return folds

@@ -21,8 +21,8 @@ def cheap_runs(given: Any, dear: Runs) -> Runs:
         )
     runs = Runs.of(given[0], given[1], gradients=given[2] if given[2:] else None)
     kinds = tuple(dear.kinds[k] for k in _inputs(runs, dear))
-    x = encode(decode(runs.x, runs.kinds), kinds, runs.inputs, "x")
-    return replace(runs, x=x, kinds=kinds).with_gradients(runs.gradients)
+    x = encode(decode(runs.x_as_given, runs.kinds), kinds, runs.inputs, "x")
+    return replace(runs, x=x, kinds=kinds).with_blanks_read().with_gradients(runs.gradients)
 
 
 def _inputs(cheap: Runs, dear: Runs) -> list[int]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..data.columns import fields_among, stretches
+from ..data.conditions import among
 from ..data.region import Region
 from ..data.runs import Runs
 from ..data.screening import screen
@@ -43,7 +44,7 @@ def fit_runs(
         settings = replace(settings, domain=runs.matched(settings.domain))
     settings = settings.for_outputs(runs.outputs)
     table = screen(runs, settings)
-    region, notes = Region(table.x, runs.kinds), list(table.notes)
+    region, notes = Region(table.x, runs.kinds, runs.conditions), list(table.notes)
     # The rarest corners can set the RMSE, so there are as many probes as cost little.
     count = PROBES if refit else int(np.clip(2**20 // len(table.x), 1024, 6000))
     probes = region.probes(settings.domain, count)
@@ -62,11 +63,13 @@ def fit_runs(
     held_out, deviations = np.full(runs.y.shape, np.nan), np.empty(len(runs.outputs))
     inputs, kinds = tuple(runs.inputs[k] for k in active), tuple(runs.kinds[k] for k in active)
     fields = [] if settings.kernel else list(fields_among(runs.outputs, table.y, settings.options))
-    slopes = table.gradients
+    slopes, conditions = table.gradients, among(runs.conditions, active)
     for columns in _groups(table.y, slopes if settings.kernel else None, fields):
         usable = np.isfinite(table.y[:, columns]).any(axis=1)
         x, source = np.ascontiguousarray(table.x[usable][:, active]), table.source[usable]
-        sites = (ChosenSites if refit else Sites)(x, probes[:, active], settings.seed, kinds)
+        sites = (ChosenSites if refit else Sites)(
+            x, probes[:, active], settings.seed, kinds, conditions
+        )
         y = table.y[usable, columns]
         first = settings.of_output(columns.start)
         gradients = None if slopes is None else slopes[usable, columns][..., active]
@@ -94,7 +97,8 @@ def fit_runs(
     )
     used = np.zeros(len(runs.x), bool)
     used[table.source] = True
-    response = Stacked(tuple(part.posterior for part in parts), active)
+    posteriors = (replace(part.posterior, conditions=conditions) for part in parts)
+    response = Stacked(tuple(posteriors), active)
     return Fitted(response, runs, settings, report, used, held_out, deviations)
 
 

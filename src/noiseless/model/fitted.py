@@ -29,7 +29,7 @@ class Fitted:
 
     def region(self) -> Region:
         """That of the runs which were used. It is found anew at each call."""
-        return Region(self.runs.x[self.used], self.runs.kinds)
+        return Region(self.runs.x[self.used], self.runs.kinds, self.runs.conditions)
 
     def part_holding(self, output: int) -> int:
         """Its position among the response's parts, and so among the report's accounts."""

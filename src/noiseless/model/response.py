@@ -8,6 +8,7 @@ import numpy as np
 from ..compute.doubledouble import rounded
 from ..compute.expression import Untraceable, hypot, maximum, minimum
 from ..compute.threads import slices
+from ..data.conditions import Conditions, filled, idle
 from ..expansions.base import Expansion, excess
 from ..expansions.covariance import Covariance
 from ..expansions.lowered import Step, applied, joined
@@ -84,6 +85,16 @@ class Posterior(Response):
     limits: np.ndarray | None = None  # (2, d): beyond these inputs the prediction is held
     damping: Damping | None = None  # of the expansion's values
     bounds: tuple[float, float] | None = None  # which no prediction or interval passes
+    conditions: Conditions = ()  # on the inputs that apply at some levels only
+
+    def _filled(self, x: np.ndarray) -> np.ndarray:
+        return filled(x, self.conditions)
+
+    def _lowered_filled(self, x: Step) -> Step:
+        columns = list(x) if self.conditions else [x]
+        for each in self.conditions:
+            columns[each.input] = applied(each.formula, columns[each.input], x[each.switch])
+        return joined(*columns)
 
     def _held(self, x: np.ndarray) -> np.ndarray:
         if self.limits is None:
@@ -92,7 +103,7 @@ class Posterior(Response):
 
     def transformed(self, x: np.ndarray) -> np.ndarray:
         """The predictions before the transform is undone."""
-        z = self.expansion.values(self._held(x))
+        z = self.expansion.values(self._held(self._filled(x)))
         return self.damping(z) if self.damping else z
 
     def values(self, x: np.ndarray) -> np.ndarray:
@@ -103,8 +114,9 @@ class Posterior(Response):
         return np.clip(y, *self.bounds) if self.bounds else y
 
     def gradient(self, x: np.ndarray) -> np.ndarray:
-        held = self._held(x)
-        slopes = self.expansion.gradient(held) * (held == x)[:, None]
+        held = self._held(self._filled(x))
+        is_followed = (held == x) & ~idle(x, self.conditions)
+        slopes = self.expansion.gradient(held) * is_followed[:, None]
         if self.damping:
             slopes *= self.damping.slope(self.expansion.values(held))[:, :, None]
         if self.transform != Transform() or self.bounds:
@@ -114,7 +126,7 @@ class Posterior(Response):
         return slopes
 
     def lowered(self, x: Step) -> Step:
-        return self._lowered_output(self._lowered_transformed(x))
+        return self._lowered_output(self._lowered_transformed(self._lowered_filled(x)))
 
     def _lowered_free(self, x: Step) -> Step:
         """The expansion's values at the held point, before any damping."""
@@ -140,10 +152,12 @@ class Posterior(Response):
         return total
 
     def lowered_std(self, x: Step) -> Step:
+        x = self._lowered_filled(x)
         stretch = applied(self.transform.slope_formula, self._lowered_transformed(x))
         return applied(lambda a, b: a * abs(b), self._lowered_spread(x), stretch)
 
     def lowered_interval(self, x: Step, deviations: float) -> tuple[Step, Step]:
+        x = self._lowered_filled(x)
         steps = self._lowered_transformed(x), self._lowered_spread(x)
         a = self._lowered_output(applied(lambda z, spread: z - deviations * spread, *steps))
         b = self._lowered_output(applied(lambda z, spread: z + deviations * spread, *steps))
@@ -154,7 +168,7 @@ class Posterior(Response):
 
     def structure(self, x: np.ndarray) -> Structure:
         inner = self.expansion.structure()
-        is_plain = self.transform == Transform() and not self.damping
+        is_plain = self.transform == Transform() and not self.damping and not self.conditions
         if is_plain and np.array_equal(self.values(x), self.expansion.values(x)):  # and unclipped
             return inner
         # A curved function of a sum of products is not one.
@@ -166,6 +180,7 @@ class Posterior(Response):
     @np.errstate(over="ignore", invalid="ignore")  # far from the runs a variance has no bound
     def spread(self, x: np.ndarray) -> np.ndarray:
         """The standard deviation before the transform is undone."""
+        x = self._filled(x)
         return self._spread(x, self.expansion.variance(x))
 
     def _spread(
@@ -197,6 +212,7 @@ class Posterior(Response):
     def std(self, x: np.ndarray) -> np.ndarray:
         if self.transform == Transform() and not self.damping:
             return self.spread(x)
+        x = self._filled(x)
         (z, variance), held = self.expansion.moments(x), self._held(x)
         if (beyond := (held != x).any(axis=1)).any():
             z[beyond] = self.expansion.values(held[beyond])
@@ -211,6 +227,7 @@ class Posterior(Response):
     def error_parts(
         self, x: np.ndarray, pool: Pooling
     ) -> tuple[Covariance, np.ndarray, np.ndarray]:
+        x = self._filled(x)
         covariance, variance = self.expansion.covariance(x), self.expansion.variance(x)
         whole = np.sqrt(variance + self.error_bars.noise) + 1e-150
         known = np.minimum(np.sqrt(np.maximum(rounded(covariance.diagonal), 0)), whole)
