@@ -80,7 +80,14 @@ def _spelled_out(kernel: Data, weight: float) -> Data:
     return _record("sum", parts=[one, _record("product", parts=[factor, excess])])
 
 
-_STEPS = (_from_version_1,)
+def _from_version_2(old: Data) -> Data:
+    match old.get("record"):
+        case "runs" | "response":
+            return old | {"conditions": []}
+    return old
+
+
+_STEPS = (_from_version_1, _from_version_2)
 VERSION = len(_STEPS) + 1
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from .. import domains, kernels
 from ..data import inputs, kinds
+from ..data.conditions import Condition
 from ..data.distributions import Distribution, Quantiles
 from ..data.runs import Runs
 from ..data.scaling import Scaling
@@ -48,7 +49,10 @@ RECORDS = (
     Record("runs", Runs, "runs(n, d, m)", rules.codes_are_levels,
            x="float[n, d]", y="float[n, m]", rows="int[n]", inputs="list[str, d]",
            outputs="list[str, m]", several="bool", named="bool", kinds="list[input(), d]",
-           labels="list[str]", gradients="float[n, m, d] | None"),
+           labels="list[str]", gradients="float[n, m, d] | None",
+           conditions="list[condition(d)]"),
+    Record("condition", Condition, "condition(d)",
+           input="0 <= int < d", switch="0 <= int < d", levels="list[int]", stand_in="finite"),
     Record("settings", Settings, "settings(d, m)",
            kernel="kernel(d) | None", ridge="finite", density="float[...] | None",
            precision="str | None", domain="domain(d) | None", transform="str | list[str, m]",
@@ -71,7 +75,7 @@ RECORDS = (
     Record("response", Posterior, "response(d, m)", rules.limits_enclose_something,
            expansion="expansion(d, m)", transform="transform()", error_bars="error_bars(d, m)",
            limits="float[2, d] | None", damping="damping() | None",
-           bounds="list[float, 2] | None"),
+           bounds="list[float, 2] | None", conditions="list[condition(d)]"),
     Record("damping", Damping, "damping()", low="finite", high="finite", margin="finite > 0"),
     Record("error_bars", ErrorBars, "error_bars(d, m)",
            amplitude="float[m] >= 0", floor="float[m] >= 0", noise="finite >= 0",
