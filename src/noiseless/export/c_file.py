@@ -70,6 +70,7 @@ def c_source(surrogate: Surrogate, prefix: str) -> str:
             errors=np.atleast_1d(surrogate.report.error),
             prefix=prefix,
             kinds=surrogate.fitted.runs.kinds,
+            conditions=surrogate.fitted.runs.conditions,
             level_names=_level_names(surrogate, prefix),
             wiring=wiring,
             sections=body,
