@@ -118,8 +118,10 @@ def _evaluate(
     """The rows of the result. One with a missing input keeps its place, and has NaN to show."""
     import numpy as np
 
+    from noiseless.data.conditions import idle
+
     results = np.full((len(x), 3 * len(surrogate.outputs) + 1), np.nan)
-    complete = np.isfinite(x).all(axis=1)
+    complete = (np.isfinite(x) | idle(x, surrogate.fitted.runs.conditions)).all(axis=1)
     if complete.any():
         points = x[complete]
         triples = np.stack([surrogate(points), *surrogate.interval(points, level)], axis=-1)
