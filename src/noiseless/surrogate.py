@@ -18,7 +18,7 @@ from .arguments import as_points, by_name, cell_array, number, real_array
 from .compute.threads import import_whole, slices
 from .data.coding import decode, encode, levels_of
 from .data.columns import Abscissa
-from .data.conditions import filled
+from .data.conditions import blanked, filled
 from .data.inputs import REAL
 from .data.region import Region
 from .data.runs import Runs, check_pairing
@@ -185,7 +185,7 @@ class Surrogate:
     @property
     def x(self) -> np.ndarray:
         """The inputs of the runs as given, (n, d). With a category, it is an array of objects."""
-        return self._decoded(self._fitted.runs.x.copy())
+        return self._decoded(self._fitted.runs.x_as_given)
 
     @property
     def levels(self) -> dict[str, tuple[Any, ...]]:
@@ -315,7 +315,8 @@ class Surrogate:
             None if x is None else self._columns(x, argument)
             for x, argument in ((pending, "pending"), (failed, "failed"))
         )
-        return self._decoded(suggest(self._fitted, k, pending, failed, domain, seed))
+        points = suggest(self._fitted, k, pending, failed, domain, seed)
+        return self._decoded(blanked(points, self._fitted.runs.conditions))
 
     def forecast(self, tol: float) -> Forecast:
         """An estimate of how many runs would bring `report.error` down to `tol`, as a range.

@@ -41,9 +41,7 @@ class Pool:
         energy = sum((each.to_score(points[:, k]) ** 2 / 2 for k, each in tails), 0 * excess)
         density = np.exp(energy.min() - energy)
         # Integers and categories can make points coincide.
-        _, first, group = np.unique(points, axis=0, return_index=True, return_inverse=True)
-        weights, order = np.bincount(group, 1 / (1 + excess)), np.argsort(first)
-        return cls(points[first[order]], weights[order], density[first[order]]).without(taken)
+        return cls(points, 1 / (1 + excess), density).merged(points).without(taken)
 
     @classmethod
     def even(cls, points: np.ndarray) -> Self:
@@ -52,6 +50,12 @@ class Pool:
 
     def __len__(self) -> int:
         return len(self.points)
+
+    def merged(self, points: np.ndarray) -> Self:
+        """With these points in place of its own. Those that coincide become one."""
+        _, first, group = np.unique(points, axis=0, return_index=True, return_inverse=True)
+        weights, order = np.bincount(group, self.weights), np.argsort(first)
+        return type(self)(points[first[order]], weights[order], self.density[first[order]])
 
     def where(self, kept: np.ndarray) -> Self:
         weights = self.weights[kept]

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arguments import as_points, whole
 from ..compute.threads import serial_blas, slices
+from ..data.conditions import filled
 from ..data.kinds import Integer
 from ..data.region import Region
 from ..domains import Domain, as_domain
@@ -66,6 +67,8 @@ def batch(
     pool = (
         Pool.of(domain, size, rng, taken) if domain else _around(fitted.region(), size, rng, taken)
     )
+    if conditions := fitted.runs.conditions:
+        pool = pool.merged(filled(pool.points, conditions)).without(taken)
     if not len(pool):
         return pool.points
 
@@ -94,8 +97,8 @@ def batch(
             if blind
             else _by_gain(_uncertainties(fitted, candidates, relative), chance**4, by_gain)
         )
-    filled = np.vstack([unit_made, unit_failed, unit_pending, unit[chosen]])
-    return pool.points[chosen + farthest(unit, filled, k - len(chosen))]
+    occupied = np.vstack([unit_made, unit_failed, unit_pending, unit[chosen]])
+    return pool.points[chosen + farthest(unit, occupied, k - len(chosen))]
 
 
 def _rows(points: Any, dim: int, name: str) -> np.ndarray:
