@@ -1,15 +1,22 @@
 """Tables that once gave a crash, a wrong model or a misleading word, and their near relations."""
 
+import ctypes
+import shutil
+import subprocess
+
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from designs import fresh, halton
 
 import noiseless as nl
+from noiseless.cli import main
 from noiseless.data.region import Region
 from noiseless.data.runs import Runs
 from noiseless.data.screening import screen
 from noiseless.data.settings import Settings
+from noiseless.export import to_c, to_onnx
 
 
 def error(predicted, truth):
@@ -173,3 +180,141 @@ def test_real_corners_and_holes_are_outside(is_avoided, clustered):
     x = np.vstack([x[~is_avoided(x)], 0.1 + 0.02 * rng.random((clustered, 8))])
     flagged = Region(x).outside(new)
     assert flagged[is_avoided(new)].mean() > 0.8 and flagged[~is_avoided(new)].mean() < 0.02
+
+
+def tubes(n, seed=0, plain=0.4):
+    """With no height where there are no fins."""
+    rng = np.random.default_rng(seed)
+    kind = rng.choice(["plain", "pin", "plate"], n, p=[plain, (1 - plain) / 2, (1 - plain) / 2])
+    height = np.where(kind == "plain", np.nan, rng.uniform(2, 10, n))
+    return pd.DataFrame({"speed": rng.uniform(1, 3, n), "kind": kind, "fin_height": height})
+
+
+def heat(x):
+    gain = x["kind"].map({"plain": 0, "pin": 0.3, "plate": 0.5})
+    return (np.sqrt(x["speed"]) * (1 + gain * np.log1p(x["fin_height"].fillna(0)))).to_numpy()
+
+
+RUNS, NEW = tubes(45), tubes(200, seed=1)
+IS_PLAIN = (NEW["kind"] == "plain").to_numpy()
+ANY_HEIGHT = NEW.fillna({"fin_height": pd.Series(np.linspace(-50, 50, len(NEW)))})
+
+
+@pytest.fixture(scope="module")
+def finned():
+    return nl.fit(RUNS, heat(RUNS), effort="low")
+
+
+def test_an_input_may_apply_to_some_levels_only(finned):
+    assert finned.report.runs == 45 and not finned.report.left_out
+    assert "fin_height is blank wherever kind = plain" in notes(finned)
+    assert "untested" not in notes(finned)
+    assert error(finned(NEW), heat(NEW)) < 1e-4 and finned.report.error < 1e-4
+    assert finned.outside(NEW).mean() < 0.2
+    assert pd.isna(finned.x[:, 2]).tolist() == RUNS["fin_height"].isna().tolist()
+    from_array = nl.fit(RUNS.to_numpy(object), heat(RUNS), effort="low")
+    assert np.array_equal(from_array(NEW.to_numpy(object)), finned(NEW))
+
+
+def test_where_an_input_does_not_apply_its_value_changes_nothing(finned, tmp_path):
+    finned.save(tmp_path / "model.npz")
+    for s in (finned, nl.load(tmp_path / "model.npz")):
+        for name in ("__call__", "std", "interval", "gradient", "outside", "covariance"):
+            assert np.allclose(getattr(s, name)(ANY_HEIGHT), getattr(finned, name)(NEW), 1e-9, 0)
+        assert s({"speed": 2, "kind": "plain"}) == pytest.approx(np.sqrt(2), 1e-3)
+    slopes = finned.gradient(NEW)[:, 2]
+    assert not slopes[IS_PLAIN].any() and (slopes[~IS_PLAIN] > 0).all()
+    with pytest.raises(nl.InputError, match="column 3 is nan"):
+        finned({"speed": 2, "kind": "pin"})
+
+
+def test_questions_know_where_an_input_does_not_apply(finned):
+    plain = {"speed": (1.2, 2.8), "kind": "plain", "fin_height": (3, 9)}
+    assert finned.mean(plain) == pytest.approx((2.8**1.5 - 1.2**1.5) / 2.4, 1e-3)
+    assert finned.sobol(plain).total[2] < 1e-9
+    assert finned.probability(below=np.sqrt(2), domain=plain).value == pytest.approx(0.5, abs=0.01)
+    assert finned.minimize().value == pytest.approx(np.sqrt(RUNS["speed"].min()), 0.01)
+
+
+def test_suggestions_are_blank_where_an_input_does_not_apply(finned):
+    domain = {"speed": 3.5, "kind": nl.Category(["plain", "pin"])}
+    batch = pd.DataFrame(finned.suggest(12, domain=domain), columns=RUNS.columns)
+    assert batch["fin_height"].isna().tolist() == (batch["kind"] == "plain").tolist()
+    assert (batch["kind"] == "plain").sum() == 1  # at one speed there is only one plain tube
+
+
+def test_added_runs_may_bring_the_level_to_which_an_input_does_not_apply():
+    has_fins = RUNS["kind"] != "plain"
+    first, rest = RUNS[has_fins], RUNS[~has_fins]
+    kinds = {"kind": nl.Category(["pin", "plain", "plate"])}
+    s = nl.fit(first, heat(first), domain=kinds, effort="low").add(rest[:9], heat(rest[:9]))
+    s = s.add(rest[9:].fillna(0), heat(rest[9:]))
+    assert s.report.runs == 45 and error(s(ANY_HEIGHT), heat(NEW)) < 0.01
+
+
+def test_gradients_and_cheap_runs_may_have_inputs_that_do_not_apply():
+    few = RUNS[:14]
+    slopes = {"speed": heat(few) / few["speed"] / 2, "fin_height": few["fin_height"].isna() * 7.0}
+    slopes["fin_height"] = slopes["fin_height"].replace(0, np.nan)
+    s = nl.fit(few, heat(few), gradients=slopes, effort="low")
+    assert "follows the 14 derivatives" in notes(s)
+    s = nl.fit(few, 2 * heat(few) + 1, cheap=(RUNS, heat(RUNS)), effort="low")
+    assert error(s(ANY_HEIGHT), 2 * heat(NEW) + 1) < 0.01
+
+
+def test_the_command_line_takes_blanks_where_an_input_does_not_apply(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    RUNS.assign(heat=heat(RUNS)).to_csv("runs.csv", index=False)
+    pd.concat([NEW, ANY_HEIGHT]).to_csv("new.csv", index=False)
+    for command in (
+        "fit runs.csv --outputs heat --inputs speed,kind,fin_height --effort low -o m.npz",
+        "predict m.npz new.csv -o predicted.csv",
+        "suggest m.npz kind=plain -o next.csv",
+    ):
+        assert CliRunner().invoke(main, command.split(), catch_exceptions=False).exit_code == 0
+    assert error(pd.read_csv("predicted.csv")["heat"].to_numpy(), np.tile(heat(NEW), 2)) < 0.01
+    assert pd.read_csv("next.csv")["fin_height"].isna().all()
+
+
+def in_codes(s, x):
+    return x.assign(kind=x["kind"].map(s.levels["kind"].index)).to_numpy(float).copy(order="C")
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")
+def test_c_ignores_an_input_where_it_does_not_apply(finned, tmp_path):
+    to_c(finned, source := tmp_path / "model.c", "m")
+    command = ["cc", "-shared", "-fPIC", source, "-o", tmp_path / "model.so", "-lm"]
+    subprocess.run(command, check=True)
+    c, value, slopes = ctypes.CDLL(str(tmp_path / "model.so")), np.empty(1), np.empty(3)
+    for point in np.vstack([in_codes(finned, NEW[:20]), in_codes(finned, ANY_HEIGHT[:20])]):
+        c.m_predict(point.ctypes, value.ctypes)
+        c.m_gradient(point.ctypes, slopes.ctypes)
+        assert value[0] == pytest.approx(finned.coded(point), 1e-9)
+        assert np.allclose(slopes, finned.coded.gradient(point), 1e-7, 0)
+        assert c.m_outside(point.ctypes) == finned.coded.outside(point)
+
+
+def test_onnx_ignores_an_input_where_it_does_not_apply(finned, tmp_path):
+    runtime = pytest.importorskip("onnxruntime")
+    to_onnx(finned, path := tmp_path / "model.onnx")
+    for x in (NEW, ANY_HEIGHT):
+        (y,) = runtime.InferenceSession(path).run(["y"], {"x": in_codes(finned, x)})
+        assert error(y[:, 0], heat(NEW)) < 0.01
+
+
+def test_a_stray_blank_is_still_a_missing_input():
+    x = RUNS.copy()
+    stray = x.index[x["kind"] == "pin"][0]
+    x.loc[stray, ["fin_height"]] = np.nan
+    table = screen(Runs.of(x, heat(RUNS)), Settings())
+    assert table.left_out == (stray + 1,) and len(table.x) == 44
+
+
+def test_a_choice_may_apply_to_few_runs_and_have_inputs_of_its_own():
+    x = tubes(80, plain=0.7)
+    x["tip"] = np.where(x["kind"] == "plain", None, np.resize(["flat", "round"], 80))
+    x["radius"] = np.where(x["tip"] == "round", np.linspace(1, 2, 80), np.nan)
+    x["coated"], x["coat"] = np.arange(80) % 3 // 2, np.resize([np.nan, np.nan, 0.1], 80)
+    runs = Runs.of(x, heat(x))
+    assert runs.inputs == tuple(x.columns) and np.isfinite(runs.x).all()
+    assert np.array_equal(np.isnan(runs.x_as_given), x.isna())

@@ -26,7 +26,7 @@ class Condition:
     stand_in: float
 
     def is_idle(self, x: np.ndarray) -> np.ndarray:
-        return np.isin(np.rint(x[..., self.switch]), self.levels)
+        return (np.abs(x[..., self.switch, None] - self.levels) < 0.5).any(axis=-1)
 
     def formula(self, value: Expression, switch: Expression) -> Expression:
         """The value, or its stand-in."""
