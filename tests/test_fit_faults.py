@@ -237,10 +237,11 @@ def test_questions_know_where_an_input_does_not_apply(finned):
 
 
 def test_suggestions_are_blank_where_an_input_does_not_apply(finned):
-    domain = {"speed": 3.5, "kind": nl.Category(["plain", "pin"])}
-    batch = pd.DataFrame(finned.suggest(12, domain=domain), columns=RUNS.columns)
-    assert batch["fin_height"].isna().tolist() == (batch["kind"] == "plain").tolist()
-    assert (batch["kind"] == "plain").sum() == 1  # at one speed there is only one plain tube
+    for kind in ("plain", "pin"):
+        heights = finned.suggest(3, domain={"kind": kind})[:, 2]
+        assert pd.isna(heights).tolist() == [kind == "plain"] * 3
+    with pytest.raises(nl.InputError, match="only 1 point"):  # at one speed, one plain tube
+        finned.suggest(2, domain={"speed": 2.5, "kind": "plain"})
 
 
 def test_added_runs_may_bring_the_level_to_which_an_input_does_not_apply():
