@@ -319,3 +319,54 @@ def test_a_choice_may_apply_to_few_runs_and_have_inputs_of_its_own():
     runs = Runs.of(x, heat(x))
     assert runs.inputs == tuple(x.columns) and np.isfinite(runs.x).all()
     assert np.array_equal(np.isnan(runs.x_as_given), x.isna())
+
+
+def sweep(x, y, full_turn=90, **options):
+    return nl.fit(x, y, domain={"a": nl.Angle(0, full_turn)}, inputs=["a"], **options)
+
+
+@pytest.mark.parametrize(
+    "a",
+    [
+        np.linspace(0, 90, 12, endpoint=False),
+        np.linspace(0, 90, 12),
+        np.linspace(-44, 160, 20),
+        np.linspace(20, 105, 12),
+    ],
+    ids=["one turn", "both ends", "several turns", "another start"],
+)
+def test_runs_that_contradict_a_period_are_refused(a):
+    with pytest.raises(nl.InputError, match=r"declared an Angle.* plain range"):
+        sweep(a, a**2 / 100, effort="low")
+
+
+def test_a_period_is_checked_in_every_output_and_in_cheap_runs():
+    x = halton(40) * [90, 1]
+    domain = {"a": nl.Angle(0, 90), "b": (0, 1)}
+    periodic, rising = (np.sin(np.radians(k * x[:, 0])) * (1 + x[:, 1]) for k in (4, 1))
+    with pytest.raises(nl.InputError, match="lift does not repeat"):
+        nl.fit(x, {"drag": periodic, "lift": rising}, domain=domain, effort="low")
+    with pytest.raises(nl.InputError, match="does not repeat"):
+        nl.fit(x, np.outer(rising, np.linspace(1, 2, 50)), domain=domain, effort="low")
+    with pytest.raises(nl.InputError, match=r"cheap: .* does not repeat"):
+        nl.fit(x[:9], periodic[:9], cheap=(x, rising), domain=domain, effort="low")
+
+
+ROUGH = {
+    "a kink where the turn ends": lambda t: t * (2 * np.pi - t),
+    "a square wave": lambda t: np.sign(np.sin(t)),
+    "a narrow peak": lambda t: np.exp(20 * np.cos(t - 0.1) - 20),
+    "many harmonics": lambda t: sum(np.cos(k * t + k**2) / k for k in range(1, 30)),
+}
+
+
+@pytest.mark.parametrize("shape", ROUGH)
+def test_a_rough_periodic_response_is_not_refused(shape):
+    for seed, n in enumerate((10, 16, 30)):
+        t = np.random.default_rng(seed).uniform(0, 2 * np.pi, n)
+        assert sweep(t, ROUGH[shape](t), 2 * np.pi, effort="low").report.runs == n
+
+
+def test_runs_on_an_arc_contradict_no_period():
+    a = np.linspace(10, 100, 12)
+    assert sweep(a, np.abs(a - 50), 360, effort="low").report.runs == 12

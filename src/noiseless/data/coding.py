@@ -28,6 +28,16 @@ def encode(cells: np.ndarray, kinds: Kinds, names: Sequence[str], argument: str)
     return np.stack(columns, axis=-1)
 
 
+def turns_in(cells: np.ndarray, x: np.ndarray, kinds: Kinds) -> np.ndarray | None:
+    """How many whole turns encoding the cells as x took off each angle; None if it took none."""
+    turns = np.zeros(x.shape)
+    for k, kind in enumerate(kinds):
+        if kind.period:
+            known = np.isfinite(x[:, k])
+            turns[known, k] = np.rint((cells[known, k].astype(float) - x[known, k]) / kind.period)
+    return turns if turns.any() else None
+
+
 def decode(points: np.ndarray, kinds: Kinds) -> np.ndarray:
     """Points, or one point, for users: objects if an input is a category, and otherwise floats."""
     return _objects(points, kinds) if any(kind.levels for kind in kinds) else points

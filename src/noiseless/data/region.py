@@ -87,7 +87,7 @@ class Region:
 
     def _apply(self, x: np.ndarray, inputs: Sequence[int]) -> np.ndarray:
         """Whether all these inputs do, at each point."""
-        return ~idle(x, self.conditions)[:, list(inputs)].any(axis=1)
+        return np.all(~idle(x, self.conditions)[:, list(inputs)], axis=1)
 
     @cached_property
     def _levels(self) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -14,7 +14,7 @@ from ..domains import Domain, Independent, default_names
 from ..errors import AccuracyWarning, InputError
 from ..frames import categorical_columns, check_same_order, named_columns
 from ..wording import listed
-from .coding import Kinds, category_of, encode, is_text, repeats
+from .coding import Kinds, category_of, encode, is_text, repeats, turns_in
 from .conditions import Conditions, blanked, conditions_in, filled
 from .gradients import as_gradients, gradients_in
 from .inputs import REAL, Input, LogUniform
@@ -41,6 +41,7 @@ class Runs:
     labels: tuple[str, ...] = ()  # columns of text that were left out, since they do not repeat
     gradients: np.ndarray | None = None  # (n, m, d); NaN where not known
     conditions: Conditions = ()  # where an input does not apply, x holds its stand-in
+    turns: np.ndarray | None = None  # (n, d): how many were taken off angles, if any were
 
     @classmethod
     def of(
@@ -102,8 +103,9 @@ class Runs:
                     f"it out or, if it is an input, pass categories=[{labels[0]!r}]"
                 )
             cells = cells[:, [name in kept for name in names]]
+        codes = np.array(encode(cells, tuple(kept.values()), list(kept), "x"), order="C")
         runs = cls(
-            x=np.array(encode(cells, tuple(kept.values()), list(kept), "x"), order="C"),
+            x=codes,
             y=np.array(values.reshape(n, -1), order="C"),
             rows=numbers,
             inputs=tuple(kept),
@@ -112,6 +114,7 @@ class Runs:
             named=inputs is not None,
             kinds=tuple(kept.values()),
             labels=labels,
+            turns=turns_in(cells, codes, tuple(kept.values())),
         )
         return runs.with_blanks_read().with_gradients(gradients)
 
@@ -137,8 +140,9 @@ class Runs:
 
     def only(self, which: np.ndarray) -> Self:
         gradients = None if self.gradients is None else self.gradients[which]
+        turns = None if self.turns is None else self.turns[which]
         x, y, rows = self.x[which], self.y[which], self.rows[which]
-        return replace(self, x=x, y=y, rows=rows, gradients=gradients)
+        return replace(self, x=x, y=y, rows=rows, gradients=gradients, turns=turns)
 
     def followed_by(self, x: np.ndarray, y: np.ndarray, gradients: Any = None) -> Self:
         """With more runs, in the same columns and codes."""
@@ -151,6 +155,7 @@ class Runs:
             y=np.vstack([self.y, y]),
             rows=np.append(self.rows, rows),
             gradients=np.vstack(list(map(_gradients_or_nan, both))) if has_gradients else None,
+            turns=None if self.turns is None else np.vstack([self.turns, np.zeros(x.shape)]),
         ).with_blanks_read()
 
     def matched(self, domain: Domain, rest: Sequence[Input] = ()) -> Domain:

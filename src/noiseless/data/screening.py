@@ -243,6 +243,15 @@ def _merged(
         members = np.split(np.arange(len(x)), starts[1:])[group]
         pair = members[[np.nanargmin(y[members, output]), np.nanargmax(y[members, output])]]
         first, second = sorted(runs.rows[source[pair]])
+        if runs.turns is not None and (turned := np.ptp(runs.turns[source[pair]], axis=0)).any():
+            raise InputError(
+                f"rows {first} and {second} differ only by whole turns of "
+                f"{runs.inputs[turned.argmax()]}, which is declared an Angle, but "
+                f"{runs.outputs[output]} differs by {(high - low)[group, output]:.3g}. If it only "
+                f"sweeps an arc, give it a plain range; otherwise give the true full turn. If the "
+                f"difference is the simulator's scatter, pass duplicates='average' (--duplicates "
+                f"average on the command line)."
+            )
         raise InputError(
             f"rows {first} and {second} have the same inputs, but {runs.outputs[output]} differs "
             f"by {(high - low)[group, output]:.3g}. A deterministic simulation cannot do that: "

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.coding import decode, encode
+from ..data.coding import decode, encode, turns_in
 from ..data.runs import Runs
 from ..errors import InputError
 from ..model.fitted import Fitted
@@ -21,8 +21,10 @@ def cheap_runs(given: Any, dear: Runs) -> Runs:
         )
     runs = Runs.of(given[0], given[1], gradients=given[2] if given[2:] else None)
     kinds = tuple(dear.kinds[k] for k in _inputs(runs, dear))
-    x = encode(decode(runs.x_as_given, runs.kinds), kinds, runs.inputs, "x")
-    return replace(runs, x=x, kinds=kinds).with_blanks_read().with_gradients(runs.gradients)
+    cells = decode(runs.x_as_given, runs.kinds)
+    x = encode(cells, kinds, runs.inputs, "x")
+    recoded = replace(runs, x=x, kinds=kinds, turns=turns_in(cells, x, kinds))
+    return recoded.with_blanks_read().with_gradients(runs.gradients)
 
 
 def _inputs(cheap: Runs, dear: Runs) -> list[int]:

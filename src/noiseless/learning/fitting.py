@@ -23,6 +23,7 @@ from .choosing import Precedents
 from .counterparts import cheap_runs, counterparts, jointly
 from .given import density_at
 from .parts import Part, field_part, given_part, learned_parts
+from .periods import check_periods
 from .refit import PROBES, ChosenSites, Refit
 from .task import Progress, Task, deviation, quietly
 
@@ -82,6 +83,9 @@ def fit_runs(
             new = list(learned_parts(task, own, runs.rows[source], cheap, precedents, refit))
         else:
             new = [given_part(settings.kernel, task, density[usable])]
+        if settings.kernel is None and not refit and any(kind.period for kind in kinds):
+            turns = np.zeros(x.shape) if runs.turns is None else runs.turns[source][:, active]
+            check_periods(task, [part.held_out for part in new], turns)
         held_out[source, columns] = np.hstack([part.held_out for part in new])
         deviations[columns] = deviation(y)
         parts += new
