@@ -82,7 +82,9 @@ def _spelled_out(kernel: Data, weight: float) -> Data:
 
 def _from_version_2(old: Data) -> Data:
     match old.get("record"):
-        case "runs" | "response":
+        case "runs":
+            return old | {"conditions": [], "turns": None}
+        case "response":
             return old | {"conditions": []}
     return old
 

@@ -50,7 +50,7 @@ RECORDS = (
            x="float[n, d]", y="float[n, m]", rows="int[n]", inputs="list[str, d]",
            outputs="list[str, m]", several="bool", named="bool", kinds="list[input(), d]",
            labels="list[str]", gradients="float[n, m, d] | None",
-           conditions="list[condition(d)]"),
+           conditions="list[condition(d)]", turns="finite[n, d] | None"),
     Record("condition", Condition, "condition(d)",
            input="0 <= int < d", switch="0 <= int < d", levels="list[int]", stand_in="finite"),
     Record("settings", Settings, "settings(d, m)",
