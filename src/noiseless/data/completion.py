@@ -1,7 +1,7 @@
 """The one rule by which a domain that names only some inputs, or none, becomes whole."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from .inputs import REAL, Input, LogUniform
 from .kinds import Integer
 from .region import Region
 from .scaling import Scaling
+from .settings import Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,17 @@ class Completion:
         domain = self.domain.restated(changes, constraint) if changes or constraint else self.domain
         inferred = tuple(k for k in self.inferred if k not in laws)
         return type(self)(domain, inferred, tuple(sorted({*self.named, *changes})))
+
+
+def completed(
+    settings: Settings, given: Domain, region: Region, names: tuple[str, ...]
+) -> Settings:
+    """With the domain that a fit was given made whole."""
+    if REAL in given.inputs:
+        whole = Completion.of_runs(region, names).stating(given)
+    else:
+        whole = Completion(given, settings.inferred).with_runs(region)
+    return replace(settings, domain=whole.domain, inferred=whole.inferred)
 
 
 def laws_of(region: Region) -> list[Input]:

@@ -1,12 +1,13 @@
 """The test for a point outside a region, as tables and formulas that any language can evaluate."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..compute.expression import Expression, Op, symbols
 from ..compute.threads import slices
+from ..kernels.charts import Chart
 
 _VALUES_PER_BLOCK = 2**18
 
@@ -67,6 +68,19 @@ def beyond_lines(u: np.ndarray, row: np.ndarray) -> np.ndarray:
 def within_discs(u: np.ndarray, row: np.ndarray) -> np.ndarray:
     a, b, radius = row
     return radius**2 - ((u[0] - a) ** 2 + (u[1] - b) ** 2)
+
+
+def within_balls(charts: Sequence[Chart], u: np.ndarray, row: np.ndarray) -> np.ndarray:
+    """In all the coordinates, with distances as `Scaling.spatial` gives them."""
+    excess = row[-1] ** 2
+    for chart, gap in zip(charts, map(np.subtract, u, row), strict=False):
+        if chart.count:
+            excess = excess - (1 + abs(gap) - abs(1 - abs(gap))) / 2  # the lesser of it and 1
+        elif chart.period:
+            excess = excess - (1 - np.cos(2 * np.pi * gap)) / (2 * np.pi**2)
+        else:
+            excess = excess - gap * gap
+    return excess
 
 
 def off_crosses(u: np.ndarray, row: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from propcache.api import cached_property
 from ..domains import Box, Domain
 from .coding import Kinds
 from .completion import laws_of
+from .conditions import Conditions, filled
 from .region import Region
 from .scaling import tree_of
 
@@ -25,6 +26,7 @@ class FailureRegion:
     failed: np.ndarray
     kinds: Kinds
     domain: Domain | None  # in which distances are measured, if it has inputs
+    conditions: Conditions = ()
 
     def chance(self, x: np.ndarray) -> np.ndarray:
         """Of failure: an estimate, by a vote of the nearest runs.
@@ -36,7 +38,7 @@ class FailureRegion:
         """
         if not len(self.failed):
             return np.zeros(len(x))
-        points, runs = self._coordinates(x), self._tree.data
+        points, runs = self._coordinates(filled(x, self.conditions)), self._tree.data
         distance, nearest = self._tree.query(points, range(1, 1 + min(_VOTERS, len(runs))))
         distance = np.maximum(distance, 1e-100)
         votes = (distance[:, :1] / distance) ** self._dim
@@ -68,7 +70,7 @@ class FailureRegion:
         if not len(self.failed):
             return np.ones(len(x))
         support, weights = self._separator
-        return _kernel(self._coordinates(x), support) @ weights
+        return _kernel(self._coordinates(filled(x, self.conditions)), support) @ weights
 
     @cached_property
     def _coordinates(self) -> Callable[[np.ndarray], np.ndarray]:

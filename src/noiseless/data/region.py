@@ -11,6 +11,7 @@ from propcache.api import cached_property
 from ..compute.expression import Op, symbols
 from ..domains import Box, Domain
 from ..wording import listed
+from .conditions import Conditions, filled, filled_formulas, idle
 from .exclusions import (
     Exclusion,
     LoweredRegion,
@@ -21,6 +22,7 @@ from .exclusions import (
     excluded,
     off_crosses,
     within_arcs,
+    within_balls,
     within_discs,
 )
 from .inputs import REAL, Input
@@ -34,6 +36,12 @@ _MOST_EXAMINED = 20_000
 _MOST_COUNTS = 24  # distinct whole values, beyond which an input was only rounded
 _MOST_HOLLOW = 12  # inputs among which holes are looked for, two at a time
 _LEAST_HOLE = 0.02  # of the square of two inputs
+_OUTERMOST = 8  # gaps between runs, from which a tail is measured
+_RIM = 4  # runs that stand for the edge of a hole
+_BEHIND = 256  # runs that it is compared with
+_NEIGHBOURS = 16  # the distance that holds this many is the spacing at a run
+_THINNING = 1.6  # times their median spacing; at a sharp edge it is about the root of 2
+_FAILING = 0.7  # of the way from a failed run to the nearest that succeeded
 _WIDE_ARC = 3  # times the next widest between the runs
 _FREELY_COMBINED = 0.8  # of the combinations of levels that independent choices would give
 
@@ -41,13 +49,21 @@ _FREELY_COMBINED = 0.8  # of the combinations of levels that independent choices
 class Region:
     """The box around the runs, less the corners and holes that they plainly avoid, and within any
     surface that they keep to. Arcs of an angle and levels of a category that have no runs are not
-    part of it.
+    part of it, nor are the surroundings of runs that `failed`. An input puts no point
+    outside at levels to which it does not apply.
 
     What it leaves out is a list of `Exclusion`s, which exporters read too. Of their coordinates,
     the first d are the inputs, and the next d are those in which the runs are evenly spread.
     """
 
-    def __init__(self, x: np.ndarray, kinds: Sequence[Input] = ()) -> None:
+    def __init__(
+        self,
+        x: np.ndarray,
+        kinds: Sequence[Input] = (),
+        conditions: Conditions = (),
+        failed: np.ndarray | None = None,
+    ) -> None:
+        self.conditions, self.failed = conditions, x[:0] if failed is None else failed
         self.kinds, self.categories = kinds, [k for k, kind in enumerate(kinds) if kind.levels]
         self.x, self.low, self.high = x, x.min(axis=0), x.max(axis=0)
         self.width = np.where(self.high > self.low, self.high - self.low, 1)
@@ -71,9 +87,14 @@ class Region:
 
     def _drawn(self, *inputs: int) -> np.ndarray:
         """The rows that are separate evidence on where these inputs lie: of a curve, only one."""
-        if (form := self._curves) is None or form.along in inputs:
-            return self._sample
-        return self.x[form.first[:: 1 + len(form.first) // _MOST_EXAMINED]]
+        rows = self._sample
+        if (form := self._curves) is not None and form.along not in inputs:
+            rows = self.x[form.first[:: 1 + len(form.first) // _MOST_EXAMINED]]
+        return rows[self._apply(rows, inputs)] if self.conditions else rows
+
+    def _apply(self, x: np.ndarray, inputs: Sequence[int]) -> np.ndarray:
+        """Whether all these inputs do, at each point."""
+        return np.all(~idle(x, self.conditions)[:, list(inputs)], axis=1)
 
     @cached_property
     def _levels(self) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -126,15 +147,19 @@ class Region:
         moved = (self._sample != self.baseline).astype(float)
         swept = moved.any(axis=0) & ~self.stepped
         paired = swept[:, None] & (swept | self.switches & moved.any(axis=0))
-        return (moved.T @ moved == 0) & (paired | paired.T)
+        possible = ~idle(self._sample, self.conditions).T @ moved > 0
+        return (moved.T @ moved == 0) & (paired | paired.T) & possible & possible.T
 
     @cached_property
     def relations(self) -> list[Relation]:
         # A few levels, or the cross of two sweeps, lie on a quadric that nobody means to keep to.
+        conditional = {each.input for each in self.conditions}  # two of them can make a cross
         curved = [
             k
             for k in self._straight
-            if len(self._levels[k][0]) > 3 and not self.never_together[k].any()
+            if len(self._levels[k][0]) > 3
+            and not self.never_together[k].any()
+            and k not in conditional
         ]
         return relations_among(self.unit(self._sample), self._straight, curved)
 
@@ -150,7 +175,7 @@ class Region:
         return f"{listed(np.compress(self.tied, inputs))} are tied by a {kind} relation"
 
     def is_off_surface(self, x: np.ndarray) -> np.ndarray:
-        return excluded(x, self._off_surfaces)
+        return excluded(filled(x, self.conditions), self._off_surfaces)
 
     def avoids(self, x: np.ndarray, leniently: bool = False) -> np.ndarray:
         """Whether each point lies in a corner or hole without runs, or off their surface."""
@@ -160,7 +185,7 @@ class Region:
         return excluded(self._coordinates(x), self._exclusions)
 
     def lowered(self) -> LoweredRegion:
-        x = symbols(Op.X, len(self.low))
+        x = filled_formulas(symbols(Op.X, len(self.low)), self.conditions)
         return LoweredRegion([*x, *self._scaling.formulas(x)], self._exclusions)
 
     @cached_property
@@ -168,16 +193,17 @@ class Region:
         return Scaling.of(self.x, self.kinds)
 
     def _coordinates(self, x: np.ndarray) -> np.ndarray:
+        x = filled(x, self.conditions)
         return np.hstack([x, self._scaling.unit(x)])
 
     @cached_property
     def _exclusions(self) -> list[Exclusion]:
-        every = [self._beyond_box, self._off_sweeps, self._unrun, *self._avoided(leniently=True)]
+        every = [self._beyond_box, self._off_sweeps, self._unrun, self._around_failures]
+        every += self._avoided(leniently=True)
         return [exclusion for exclusion in every if len(exclusion.columns)]
 
     def _avoided(self, leniently: bool) -> list[Exclusion]:
-        slack = [0, 0, leniently * self._least_gap() / 4]  # new points reach further than runs
-        corners = replace(self._corners, parameters=self._corners.parameters + slack)
+        corners = self._far_corners if leniently else self._corners
         return [corners, self._holes, self._arcs, self._beyond_levels, *self._off_surfaces]
 
     @property
@@ -198,6 +224,22 @@ class Region:
         ]
         inputs, codes = np.hsplit(np.array(pairs, int).reshape(-1, 2), 2)
         return Exclusion("levels", at_levels, inputs, codes.astype(float))
+
+    @property
+    def _around_failures(self) -> Exclusion:
+        """A ball about each failed run, less those that lie deep in a larger one."""
+        scaling, dim = self._scaling, len(self.low)
+        centres, radii, kept = scaling.unit(self.failed), np.empty(0), []
+        if len(places := scaling.spatial(centres)):
+            radii = _FAILING * tree_of(scaling.spatial(scaling.unit(self.x))).query(places)[0]
+            tree, covered = tree_of(places), np.zeros(len(places), bool)
+            for k in np.argsort(-radii, kind="stable"):
+                if not covered[k]:
+                    kept.append(k)
+                    covered[tree.query_ball_point(places[k], radii[k] / 4)] = True
+        columns = np.tile(dim + np.arange(dim), (len(kept), 1))
+        shape = partial(within_balls, tuple(map(scaling.chart, range(dim))))
+        return Exclusion("failures", shape, columns, np.column_stack([centres[kept], radii[kept]]))
 
     @cached_property
     def _empty_arcs(self) -> dict[int, tuple[float, float]]:
@@ -250,7 +292,7 @@ class Region:
 
     def _least_gap(self, *inputs: int) -> float:
         """Between the runs and a corner that they avoid, which then has area gap^2 / 2."""
-        return np.sqrt(2 * _UNLIKELY / len(self._drawn(*inputs)))
+        return np.sqrt(2 * _UNLIKELY / max(len(self._drawn(*inputs)), 1))
 
     @cached_property
     def _corners(self) -> Exclusion:
@@ -265,13 +307,25 @@ class Region:
         return Exclusion("corners", beyond_lines, self._spread(pairs), np.reshape(lines, (-1, 3)))
 
     @cached_property
+    def _far_corners(self) -> Exclusion:
+        """The same, less the band in which new points may reach further than the runs did."""
+        t, lines = self._scaling.unit(self._sample), self._corners.parameters.copy()
+        # Corners outnumber the box's faces d to 1, and should still flag fewer new points.
+        scales = 1 + np.log(len(self.low))
+        for line, pair in zip(lines, self._corners.columns - len(self.low), strict=True):
+            heights = _distinct_in_plane(t[:, pair]) @ line[:2]
+            line[2] += max(self._least_gap() / 4, scales * _tail_scale(heights))
+        return replace(self._corners, parameters=lines)
+
+    @cached_property
     def _holes(self) -> Exclusion:
         """For pairs of inputs, empty discs."""
         t = self._scaling.unit(self._sample)
         examined = [[i, j] for i, j in combinations(self._straight[:_MOST_HOLLOW], 2)]
         pairs, discs = [], []
         for pair in examined:
-            found = _empty_discs(t[:, pair], _UNLIKELY + np.log(len(examined)))
+            free = self._apply(self._sample, pair)
+            found = _empty_discs(t[:, pair], free, _UNLIKELY + np.log(len(examined)))
             pairs += [pair] * len(found)
             discs += list(found)
         return Exclusion("holes", within_discs, self._spread(pairs), np.reshape(discs, (-1, 3)))
@@ -292,7 +346,7 @@ class Region:
             u = Box([(0, 1)] * domain.dim).sobol(count)[:, k]
             law = Category(range(len(order)), weights[order.astype(int)])
             x[:, k] = order[law.from_unit(u).astype(int)]
-        return x
+        return filled(x, self.conditions)
 
     def typical_points(self, count: int) -> np.ndarray:
         """Up to `count` new points of the region, spread as the runs are.
@@ -324,7 +378,7 @@ class Region:
             t = projected(self.unit(x), self.relations, ~fixed)
             x = np.where(fixed, x, self.low + t * self.width)
             x = x[np.all((t[:, tied] >= 0) & (t[:, tied] <= 1), axis=1)]
-        return x[~self.avoids(x)]
+        return filled(x[~self.avoids(x)], self.conditions)
 
     def settings(self, u: np.ndarray) -> np.ndarray:
         """Of the `stepped` inputs, at points u of the unit cube: in any combination or, if the runs
@@ -347,9 +401,9 @@ def _picked(choices: np.ndarray, u: np.ndarray) -> np.ndarray:
     return choices[np.minimum(u * len(choices), len(choices) - 1).astype(int)]
 
 
-def _empty_discs(t: np.ndarray, unlikely: float) -> np.ndarray:
+def _empty_discs(t: np.ndarray, free: np.ndarray, unlikely: float) -> np.ndarray:
     """Discs of the unit square that would hold more than `unlikely` runs, were they spread evenly,
-    as rows of centre and radius.
+    as rows of centre and radius. Only the `free` runs could have been.
 
     Centres keep to values that each input took, so the space between a grid's lines is no hole.
     """
@@ -357,7 +411,7 @@ def _empty_discs(t: np.ndarray, unlikely: float) -> np.ndarray:
     taken = [column[np.abs(column - ticks[:, None]).argmin(axis=1)] for column in t.T]
     lattice = np.stack(np.meshgrid(*taken), axis=-1).reshape(-1, 2)
     # A cluster counts as one run, or it would make the rest of the square seem avoided.
-    count = len(np.unique(np.floor(t * 2 * np.sqrt(len(t))) @ [1, 1j]))
+    count = max(len(_distinct_in_plane(np.floor(t[free] * 2 * np.sqrt(free.sum())))), 1)
     least = max(unlikely / count, _LEAST_HOLE)
     radii = tree_of(t).query(lattice)[0]
     large = np.pi * radii**2 > least
@@ -365,7 +419,33 @@ def _empty_discs(t: np.ndarray, unlikely: float) -> np.ndarray:
     inside = np.linalg.norm(centres[:, None] - lattice, axis=2) < radii[:, None]
     # The region reaches past its last runs by half their spacing.
     discs = np.column_stack([centres, radii - 0.5 / np.sqrt(count)])
-    return np.unique(discs[inside.mean(axis=1) > least], axis=0)
+    discs = np.unique(discs[inside.mean(axis=1) > least], axis=0)
+    return discs[_end_abruptly(_distinct_in_plane(t), discs[:, :2])] if len(discs) else discs
+
+
+def _end_abruptly(t: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Whether the runs nearest each centre are about as dense as those behind them.
+
+    If not, they only thin out there, as in the tails of a normal law, and new points still fall.
+    """
+    tree = tree_of(t)
+    spacings = tree.query(t, [min(1 + _NEIGHBOURS, len(t))])[0][:, 0]
+    around = spacings[tree.query(centres, min(len(t), _BEHIND))[1]]
+    return around[:, :_RIM].mean(axis=1) < _THINNING * np.median(around, axis=1)
+
+
+def _tail_scale(values: np.ndarray) -> float:
+    """The s for which the chance of passing the largest value by t falls as exp(-t / s).
+
+    In such a tail, k times the gap below the kth largest has mean s (Renyi's representation).
+    """
+    gaps = -np.diff(np.sort(values)[::-1][: 1 + _OUTERMOST])
+    return float(np.mean(gaps * np.arange(1, 1 + len(gaps))))
+
+
+def _distinct_in_plane(t: np.ndarray) -> np.ndarray:
+    """Complex numbers sort far faster than rows do."""
+    return np.unique(t @ [1, 1j]).view(float).reshape(-1, 2)
 
 
 def _gaps_met(levels: np.ndarray) -> np.ndarray:

@@ -8,13 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arguments import cell_array, position_of, with_names
+from ..arguments import cell_array, is_missing, position_of, real_array, with_names
 from ..compute import memory
 from ..domains import Box, Domain, default_names
 from ..errors import AccuracyWarning, InputError
 from ..frames import categorical_columns, check_same_order, folded, named_columns
 from ..wording import listed
-from .coding import Kinds, category_of, encode, is_text, repeats
+from .coding import Kinds, category_of, encode, is_text, repeats, turns_in
+from .conditions import Conditions, blanked, conditions_in, filled
 from .gradients import as_gradients, gradients_in
 from .inputs import REAL, Input
 from .kinds import near_twins
@@ -38,6 +39,8 @@ class Runs:
     kinds: Kinds  # of each input; a category's column of x holds the codes of its levels
     labels: tuple[str, ...] = ()  # columns of text that were left out, since they do not repeat
     gradients: np.ndarray | None = None  # (n, m, d); NaN where not known
+    conditions: Conditions = ()  # where an input does not apply, x holds its stand-in
+    turns: np.ndarray | None = None  # (n, d): how many were taken off angles, if any were
 
     @classmethod
     def of(
@@ -59,8 +62,7 @@ class Runs:
         points, inputs = with_names(x, "x", inputs, cell_array)
         values, outputs = with_names(y, "y", outputs)
         check_pairing(x, y, gradients)
-        if both := sorted({*(named_columns(x, "x") or ())} & {*(named_columns(y, "y") or ())}):
-            raise InputError(f"{listed(both)} is a column of both x and y; drop it from x")
+        _check_apart(x, y, inputs, outputs)
         for name, array, most in (("x", points, MOST_INPUTS), ("y", values, MOST_OUTPUTS)):
             if array.ndim not in (1, 2) or not array.size:
                 raise InputError(f"{name} must have one row for each run, not shape {array.shape}")
@@ -87,6 +89,10 @@ class Runs:
             name: _kind(cells[:, k], name, declared.get(name), name in categories)
             for k, name in enumerate(names)
         }
+        switches = [cells[:, k] for k, kind in enumerate(kinds.values()) if kind and kind.levels]
+        for k, name in enumerate(names):
+            if kinds[name] is None:
+                kinds[name] = _kind(_where_it_applies(cells[:, k], switches), name, None, False)
         kept = {name: kind for name, kind in kinds.items() if kind is not None}
         if labels := tuple(name for name in names if name not in kept):
             if inputs is None or not kept:
@@ -95,8 +101,9 @@ class Runs:
                     f"it out or, if it is an input, pass categories=[{labels[0]!r}]"
                 )
             cells = cells[:, [name in kept for name in names]]
-        return cls(
-            x=np.array(encode(cells, tuple(kept.values()), list(kept), "x"), order="C"),
+        codes = np.array(encode(cells, tuple(kept.values()), list(kept), "x"), order="C")
+        runs = cls(
+            x=codes,
             y=np.array(values.reshape(n, -1), order="C"),
             rows=numbers,
             inputs=tuple(kept),
@@ -105,7 +112,19 @@ class Runs:
             named=inputs is not None,
             kinds=tuple(kept.values()),
             labels=labels,
-        ).with_gradients(gradients)
+            turns=turns_in(cells, codes, tuple(kept.values())),
+        )
+        return runs.with_blanks_read().with_gradients(gradients)
+
+    @property
+    def x_as_given(self) -> np.ndarray:
+        """With NaN where an input does not apply."""
+        return blanked(self.x, self.conditions)
+
+    def with_blanks_read(self) -> Self:
+        """An input that is blank throughout some levels does not apply there, and is no loss."""
+        conditions = conditions_in(self.x, self.kinds)
+        return replace(self, x=filled(self.x, conditions), conditions=conditions)
 
     def with_gradients(self, given: Any) -> Self:
         """Without any, outputs that are named as the derivatives of others serve."""
@@ -119,8 +138,9 @@ class Runs:
 
     def only(self, which: np.ndarray) -> Self:
         gradients = None if self.gradients is None else self.gradients[which]
+        turns = None if self.turns is None else self.turns[which]
         x, y, rows = self.x[which], self.y[which], self.rows[which]
-        return replace(self, x=x, y=y, rows=rows, gradients=gradients)
+        return replace(self, x=x, y=y, rows=rows, gradients=gradients, turns=turns)
 
     def followed_by(self, x: np.ndarray, y: np.ndarray, gradients: Any = None) -> Self:
         """With more runs, in the same columns and codes."""
@@ -129,11 +149,12 @@ class Runs:
         has_gradients = any(each.gradients is not None for each in both)
         return replace(
             self,
-            x=np.vstack([self.x, x]),
+            x=blanked(np.vstack([self.x, x]), self.conditions),
             y=np.vstack([self.y, y]),
             rows=np.append(self.rows, rows),
             gradients=np.vstack(list(map(_gradients_or_nan, both))) if has_gradients else None,
-        )
+            turns=None if self.turns is None else np.vstack([self.turns, np.zeros(x.shape)]),
+        ).with_blanks_read()
 
     def arranged(self, domain: Domain) -> Domain:
         """The domain with its inputs in the runs' order, and its categories in their codes.
@@ -203,6 +224,39 @@ def _kind(column: np.ndarray, name: str, declared: Input | None, is_category: bo
             warnings.warn(doubt, AccuracyWarning, stacklevel=5)
         return category
     return None if declared is None and is_text(cells) else REAL
+
+
+def _where_it_applies(column: np.ndarray, switches: list[np.ndarray]) -> np.ndarray:
+    """Without the levels at which it is always blank, which would make a category seem sparse."""
+    given = np.array([not is_missing(cell) for cell in column])
+    applies = np.ones(len(column), bool)
+    for switch in switches:
+        levels = set(switch[given].tolist())
+        applies &= [level in levels for level in switch.tolist()]
+    return column[applies]
+
+
+def _check_apart(x: Any, y: Any, inputs: Any, outputs: Any) -> None:
+    """Refuses an output that is also an input, and one that only bears an input's name."""
+    left, right = named_columns(x, "x") or {}, named_columns(y, "y") or {}
+    shared = sorted(left.keys() & right.keys())
+    copies = [name for name in shared if _are_equal(left[name], right[name])]
+    if copies:
+        raise InputError(f"{listed(copies)} is a column of both x and y; drop it from x")
+    if namesakes := [name for name in shared if name in inputs and name in outputs]:
+        raise InputError(
+            f"y has the name {namesakes[0]!r}, as an input does, but other values. A series keeps "
+            f"the name of the column that it was computed from, so give y its own, with "
+            f"y.rename(...) or outputs=[...]. If {namesakes[0]} is itself a result, also leave it "
+            f"out of x."
+        )
+
+
+def _are_equal(cells: Any, values: Any) -> bool:
+    try:
+        return np.array_equal(real_array(cells, "x"), real_array(values, "y"), equal_nan=True)
+    except InputError:  # text, which no output is
+        return False
 
 
 def check_pairing(x: Any, y: Any, gradients: Any = None) -> None:

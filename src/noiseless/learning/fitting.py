@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..data.columns import fields_among, stretches
-from ..data.completion import Completion
-from ..data.inputs import REAL
+from ..data.completion import completed
+from ..data.conditions import among
 from ..data.region import Region
 from ..data.runs import Runs
 from ..data.screening import screen
@@ -24,6 +24,7 @@ from .choosing import Precedents
 from .counterparts import cheap_runs, counterparts, jointly
 from .given import density_at
 from .parts import Part, field_part, given_part, learned_parts
+from .periods import check_periods
 from .refit import PROBES, ChosenSites, Refit
 from .task import Progress, Task, deviation, quietly
 
@@ -44,12 +45,9 @@ def fit_runs(
     given = settings.domain and runs.arranged(settings.domain)
     settings = settings.for_outputs(runs.outputs)
     table = screen(runs, settings)
-    region, notes = Region(table.x, runs.kinds), list(table.notes)
+    region, notes = Region(table.x, runs.kinds, runs.conditions), list(table.notes)
     if given:
-        whole = Completion(given, settings.inferred).with_runs(region)
-        if REAL in given.inputs:
-            whole = Completion.of_runs(region, runs.inputs).stating(given)
-        settings = replace(settings, domain=whole.domain, inferred=whole.inferred)
+        settings = completed(settings, given, region, runs.inputs)
     # The rarest corners can set the RMSE, so there are as many probes as cost little.
     count = PROBES if refit else int(np.clip(2**20 // len(table.x), 1024, 6000))
     probes = region.probes(settings.domain, count)
@@ -61,18 +59,23 @@ def fit_runs(
         active = np.array(region.varying)
         notes += _degeneracies(region, runs.inputs)
 
+    if settings.cheap:
+        notes += [f"In the cheap runs: {note}" for note in settings.cheap.report.notes]
     cheap = counterparts(settings.cheap, runs, table.x, active) if settings.cheap else {}
     parts: list[Part] = []
     held_out, deviations = np.full(runs.y.shape, np.nan), np.empty(len(runs.outputs))
     inputs, kinds = tuple(runs.inputs[k] for k in active), tuple(runs.kinds[k] for k in active)
     fields = [] if settings.kernel else list(fields_among(runs.outputs, table.y, settings.options))
-    for columns in _groups(table.y, runs.gradients if settings.kernel else None, fields):
+    slopes, conditions = table.gradients, among(runs.conditions, active)
+    for columns in _groups(table.y, slopes if settings.kernel else None, fields):
         usable = np.isfinite(table.y[:, columns]).any(axis=1)
         x, source = np.ascontiguousarray(table.x[usable][:, active]), table.source[usable]
-        sites = (ChosenSites if refit else Sites)(x, probes[:, active], settings.seed, kinds)
+        sites = (ChosenSites if refit else Sites)(
+            x, probes[:, active], settings.seed, kinds, conditions
+        )
         y = table.y[usable, columns]
         first = settings.of_output(columns.start)
-        gradients = None if runs.gradients is None else runs.gradients[source, columns][..., active]
+        gradients = None if slopes is None else slopes[usable, columns][..., active]
         task = Task(sites, y, inputs, runs.outputs[columns], first, progress, executor, gradients)
         task = task.during(*np.divide([columns.start, columns.stop], len(runs.outputs)))
         if columns in fields:
@@ -82,6 +85,9 @@ def fit_runs(
             new = list(learned_parts(task, own, runs.rows[source], cheap, precedents, refit))
         else:
             new = [given_part(settings.kernel, task, density[usable])]
+        if settings.kernel is None and not refit and any(kind.period for kind in kinds):
+            turns = np.zeros(x.shape) if runs.turns is None else runs.turns[source][:, active]
+            check_periods(task, [part.held_out for part in new], turns)
         held_out[source, columns] = np.hstack([part.held_out for part in new])
         deviations[columns] = deviation(y)
         parts += new
@@ -97,7 +103,8 @@ def fit_runs(
     )
     used = np.zeros(len(runs.x), bool)
     used[table.source] = True
-    response = Stacked(tuple(part.posterior for part in parts), active)
+    posteriors = (replace(part.posterior, conditions=conditions) for part in parts)
+    response = Stacked(tuple(posteriors), active)
     return Fitted(response, runs, settings, report, used, held_out, deviations)
 
 

@@ -33,7 +33,8 @@ class Fitted:
 
     def region(self) -> Region:
         """That of the runs which were used. It is found anew at each call."""
-        return Region(self.runs.x[self.used], self.runs.kinds)
+        runs = self.runs
+        return Region(runs.x[self.used], runs.kinds, runs.conditions, self.failures().failed)
 
     def failures(self, outputs: Iterable[int] = ()) -> FailureRegion:
         """Where the simulator gives no result at all, or none for one of these outputs."""
@@ -47,7 +48,9 @@ class Fitted:
         succeeded, failed = x[self.used & ~lost], x[lost]
         if len(failed):  # a run that was made again, and then succeeded, says nothing of its place
             failed = failed[~Cloud(succeeded).contains(failed)] if len(succeeded) else failed
-        return FailureRegion(succeeded, failed, self.runs.kinds, self.settings.domain)
+        return FailureRegion(
+            succeeded, failed, self.runs.kinds, self.settings.domain, self.runs.conditions
+        )
 
     @property
     def input_names(self) -> tuple[str, ...]:

@@ -8,11 +8,13 @@ import numpy as np
 from scipy import special
 
 from ..data.completion import Completion
+from ..data.conditions import among
 from ..data.inputs import Input
 from ..data.reach import reach_of, usual_gap
 from ..data.region import Region
 from ..data.within import Within
 from ..domains import Domain, as_domain
+from ..domains.base import taken
 from ..wording import listed
 from .fitted import Fitted
 
@@ -104,7 +106,8 @@ class Measure:
             return None
         region = self.region
         if len(columns) < box.dim:
-            region = Region(region.x[:, columns], [region.kinds[k] for k in columns])
+            conditions = among(region.conditions, np.array(columns))
+            region = Region(region.x[:, columns], taken(region.kinds, columns), conditions)
         return Within(box, region, columns, is_support)
 
     def _keeps_to_runs(self, k: int) -> bool:

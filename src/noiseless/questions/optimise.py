@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arguments import whole
 from ..compute.threads import serial_blas
+from ..data.conditions import idle
 from ..data.failures import FailureRegion
 from ..errors import InputError
 from ..frames import folded
@@ -188,6 +189,8 @@ class _Question:
                 "It lies at the edge of where runs have succeeded. The model expects better "
                 "values among the runs that failed."
             )
+        if unused := listed(np.compress(idle(x, fitted.runs.conditions)[0], measure.inputs)):
+            notes.append(f"The value of {unused} means nothing, since it does not apply there.")
         if (listed_points := space.domain.all_points) is not None:
             notes.append(
                 f"It is the best of the {len(listed_points):,} points that the domain lists."

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arguments import as_points, whole
 from ..compute.threads import serial_blas, slices
+from ..data.conditions import filled
 from ..data.region import Region
 from ..errors import InputError
 from ..expansions.base import rms
@@ -58,7 +59,10 @@ def batch(
     made, failed = known.succeeded, np.vstack([known.failed, failed])
     failures = replace(known, failed=failed)
     size, taken = max(_POOL, 1 << (4 * k - 1).bit_length()), np.vstack([made, failed, pending])
-    if not len(pool := _pool(measure, size, rng, taken)):
+    pool = _pool(measure, size, rng, taken)
+    if conditions := fitted.runs.conditions:
+        pool = pool.merged(filled(pool.points, conditions)).without(taken)
+    if not len(pool):
         return pool.points
 
     pool = pool.where(failures.worth_running(pool.points, k))
@@ -91,8 +95,8 @@ def batch(
                 by_gain,
             )
         )
-    filled = np.vstack([unit_made, unit_failed, unit_pending, unit[chosen]])
-    return pool.points[chosen + farthest(unit, filled, k - len(chosen))]
+    occupied = np.vstack([unit_made, unit_failed, unit_pending, unit[chosen]])
+    return pool.points[chosen + farthest(unit, occupied, k - len(chosen))]
 
 
 def _rows(points: Any, dim: int, name: str) -> np.ndarray:

@@ -96,6 +96,10 @@ def _from_version_2(old: Data) -> Data:
             ]
             log = [k for k, kind in enumerate(kinds) if kind == "log_uniform"]
             return _record("box", bounds=bounds, log=log, constraint=[], names=old["names"])
+        case "runs":
+            return old | {"conditions": [], "turns": None}
+        case "response":
+            return old | {"conditions": []}
     return old
 
 
