@@ -105,7 +105,9 @@ def test_naming_one_input_keeps_the_shape_of_the_runs_in_the_others():
         s = nl.fit(x, y, inputs=names, effort="low", domain=domain)
         best = s.minimize(domain={"T": (0.2, 0.6)})
         np.testing.assert_allclose(best.x, [0.4, 0.3, 0.3, 0.2], atol=1e-4)
-        assert s.mean({"T": 0.5}) == pytest.approx(0.5 + 0.86 + 0.5 - 3.2 / 3, abs=0.05)
+        assert s.moments({"T": 0.5}, effort="low").mean == pytest.approx(
+            0.5 + 0.86 + 0.5 - 3.2 / 3, abs=0.05
+        )
         np.testing.assert_allclose(s.suggest(3, domain={"T": 0.5})[:, :3].sum(axis=1), 1)
 
 
@@ -192,7 +194,7 @@ def test_where_runs_failed_is_kept_and_honoured(code, tmp_path):
     assert not np.delete(s.outside(x), failed).any()
     best = s.minimize()
     assert 0.8 * edge < best.value <= y[y > edge].min()
-    assert best.chance == 1 - s.failure_chance(best.x) > 0.5
+    assert best.chance == 1 - s.failure_chance(best.x) >= 0.95
     with pytest.warns(nl.AccuracyWarning, match=r"no result in 8 of 40 runs.* about (1\d|2\d)%"):
         s.moments()
     assert s.failure_chance(s.calibrate([edge], edge, samples=200).samples).max() <= 0.5
@@ -221,13 +223,13 @@ def test_a_limit_that_every_run_lies_on_is_all_but_certain():
         assert s.minimize("cost", subject_to=limits).chance > 0.99
 
 
-def test_a_crash_around_the_free_optimum_wastes_under_half_the_runs():
+def test_the_best_run_is_found_beside_a_crash_that_holds_the_free_optimum():
     def bowl(x):
         return np.nan if np.hypot(*(x - 0.5)) < 0.3 else 0.1 + (x - [0.45, 0.5]) @ (x - [0.45, 0.5])
 
     best = nl.minimize(bowl, SQUARE, max_runs=50)
     assert best.value < 1.05 * (0.1 + 0.25**2)
-    assert np.isnan(best.history[:, 1]).sum() < best.runs / 2
+    assert not best.converged and "fails beside the best run" in str(best.notes)
 
 
 def test_names_match_in_any_letter_case():

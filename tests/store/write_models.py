@@ -99,6 +99,25 @@ def mixed():
     return nl.fit(x, x.codes[:, 0] + x.codes[:, 5] ** 2, domain=domain, effort="low")
 
 
+def constrained():
+    domain = {"a": (0, 1), "b": (0, 1), "fuel": nl.Category(["CH4", "H2"])}
+    domain = nl.Box(domain, constraint=["a + 2*b^2 <= 2", lambda x: x[2] == "H2" or x[0] < 0.7])
+    x = nl.design(domain, 12, method="sobol")
+    return nl.fit(x, x.codes @ [1, 2, 3], domain=domain, effort="low")
+
+
+def stand_in():
+    domain = nl.Box([(0, 1)], constraint=lambda x: float(x[0]) < 0.95)
+    return nl.fit(X[:, 0], np.exp(X[:, 0]), domain=domain, effort="low")
+
+
+def partly_blank():
+    kind = ["plain", "finned"] * 6
+    x = {"kind": kind, "height": np.where(np.equal(kind, "plain"), np.nan, X[:, 0]), "T": X[:, 1]}
+    y = np.nan_to_num(x["height"]) + x["T"] ** 2
+    return nl.fit(x, y, domain={"T": (0, 1)}, effort="low")
+
+
 def shared_models():
     """Those that the exporters are tested on, which have every kind of expansion."""
     import export_models
@@ -108,7 +127,7 @@ def shared_models():
 
 
 MODELS = (
-    on_a_grid,
+    *(on_a_grid, constrained, stand_in, partly_blank),
     *(series, compressed, negative_logarithm, curves),
     *(box, normal, sphere, cloud, mixed),
     *(formula, projected, brownian, failures, one_run, campaign),

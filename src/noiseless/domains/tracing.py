@@ -17,6 +17,7 @@ from ..data.coding import Kinds, as_given
 from .formulas import FUNCTIONS, LONGEST, ConstraintFormula
 
 _MOST_CALLS = 512
+_MOST_COMPARISONS = 64  # on one way through; a loop until convergence never ends on symbols
 
 Outcomes = dict[str, bool]  # of the comparisons on one way through a function
 
@@ -69,7 +70,7 @@ def _formula(function: Callable[[np.ndarray], Any], kinds: Kinds) -> str | bool:
     calls = count()
 
     def given(outcomes: Outcomes) -> str | bool:
-        if next(calls) > _MOST_CALLS:
+        if next(calls) > _MOST_CALLS or len(outcomes) > _MOST_COMPARISONS:
             raise _NeedsNumbers
         symbols = (
             _Symbol(ast.Name(f"x{k}"), outcomes, levels=kind.levels) for k, kind in enumerate(kinds)

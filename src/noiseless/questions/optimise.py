@@ -27,7 +27,7 @@ _MOST_RUNS = 1024  # that join the pool
 _DESCENTS = 12
 _DESCENTS_ON_FRONT = 3
 _DEVIATIONS = 1.959963984540054  # of a 95% interval
-_CLEARANCE = 0.999  # from failures; at 1 a design is as clear of them as a run that succeeded
+_RISK = 0.05  # the chance that the simulator fails at a design which is offered
 _TIE = 1e-7  # of an objective's standard deviation
 
 
@@ -58,7 +58,7 @@ def optimise(
     measure.domain.check_choosable()
     failures = fitted.failures({k for each in problems for k in each.compact()[0]})
     anywhere = Space(measure.support())
-    space = anywhere.clear_of(failures, _CLEARANCE).where(lambda x: ~failures.holds(x))
+    space = anywhere.where(lambda x: failures.chance(x) <= _RISK)
     size = max(min(_POOL, _MOST_VALUES // len(fitted.runs.outputs)), 64)
     pool = np.vstack([space.spread(size, rng), space.unit(_best_runs(fitted, problems))])
     if not (allowed := space.allows(space.points(pool))).any():
@@ -184,7 +184,7 @@ class _Question:
             )
         if measure.region.outside(x)[0]:
             notes.append("It lies outside the region of the runs, where errors can be larger.")
-        if len(self.failures.failed) and self.failures.clearance(x)[0] < 1:
+        if self.failures.chance(x)[0] > 0.9 * _RISK:
             notes.append(
                 "It lies at the edge of where runs have succeeded. The model expects better "
                 "values among the runs that failed."
