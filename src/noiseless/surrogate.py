@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from copy import deepcopy
@@ -25,7 +24,7 @@ from .data.region import Region
 from .data.runs import Runs, check_pairing
 from .data.settings import Settings
 from .domains import default_names
-from .errors import AccuracyWarning, InputError
+from .errors import InputError, warn
 from .learning.compression import compress
 from .learning.fitting import fit_cheap, fit_runs
 from .learning.task import Progress
@@ -133,13 +132,13 @@ def load(path: str | os.PathLike[str]) -> Surrogate:
 
 def _with_warnings(result: Any) -> Any:
     for note in result.notes:
-        warnings.warn(note, AccuracyWarning, stacklevel=3)
+        warn(note)
     return result
 
 
 def _if_feasible(result: Any) -> Any:
     if not result.feasible:
-        warnings.warn(result.notes[0], AccuracyWarning, stacklevel=3)
+        warn(result.notes[0])
     return result
 
 
@@ -473,7 +472,7 @@ class Surrogate:
 
         result = calibrate(problem_of(self._fitted, measured, sigma, fixed, domain, seed), samples)
         for message in result.warnings:
-            warnings.warn(message, AccuracyWarning, stacklevel=2)
+            warn(message)
         return replace(result, surrogate=self)
 
     def save(self, path: str | os.PathLike[str]) -> None:

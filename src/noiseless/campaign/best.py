@@ -1,6 +1,5 @@
 """The goal of the best design that meets its limits."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 
 from ..compute.threads import serial_blas
 from ..data.gradients import derivatives_among
-from ..errors import AccuracyWarning, InputError
+from ..errors import InputError, warn
 from ..questions.optimum import Optimum
 from ..questions.problem import Problem
 from ..questions.space import Space
@@ -151,7 +150,7 @@ class Best(Goal[Optimum]):
             history=np.array(sorted(figures), float),
         )
         if not optimum.feasible:
-            warnings.warn(f"No run met the limits. {notes[0]}", AccuracyWarning, stacklevel=5)
+            warn(f"No run met the limits. {notes[0]}")
         return replace(optimum, surrogate=concluded(model, verdict, optimum.to_dict()))
 
     def _notes(self, verdict: Verdict, best: int) -> list[str]:

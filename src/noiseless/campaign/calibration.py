@@ -1,6 +1,5 @@
 """The goal of a calibration: runs go where the inputs may lie, until the model is good there."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -11,7 +10,7 @@ import numpy as np
 from ..arguments import number, real_array
 from ..compute.threads import serial_blas
 from ..domains import default_names
-from ..errors import AccuracyWarning, InputError
+from ..errors import InputError, warn
 from ..expansions.base import rms
 from ..frames import as_record
 from ..questions.calibration import calibrate as question
@@ -193,7 +192,7 @@ class Matching(Goal[Calibration]):
             f"The calibration is not confirmed, because {verdict.reason}. {self.outlook()}"
         )
         for message in [unconfirmed] * (verdict not in (SETTLED, NO_FIT)) + [*found.warnings]:
-            warnings.warn(message, AccuracyWarning, stacklevel=5)
+            warn(message)
         return replace(found, surrogate=concluded(model, verdict, found.to_dict()))
 
     def _problem(self, model: Surrogate) -> Problem:
@@ -230,7 +229,7 @@ class CalibrationKeys(GoalKeys):
                     f"share theirs. Remove those columns, and pin the known inputs in [inputs]"
                 )
             for note in notes:
-                warnings.warn(note, stacklevel=2)
+                warn(note, UserWarning)
         if sigma is None:
             raise InputError(
                 "goal.sigma is missing: give the standard deviation of the measurements"

@@ -1,7 +1,6 @@
 """A campaign from start to end, whatever its goal and whichever kind its simulator is."""
 
 import os
-import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +12,7 @@ from ..arguments import whole
 from ..data.coding import decode
 from ..data.settings import Settings
 from ..domains import Domain, as_domain
-from ..errors import AccuracyWarning, InputError
+from ..errors import InputError, warn
 from ..model.fitted import Fitted
 from ..store import journal_study
 from ..surrogate import Surrogate
@@ -157,7 +156,7 @@ def _with_failures(fitted: Fitted, failed: list[Run]) -> Fitted:
     for reason in reasons:
         if GUESSED in reason:
             message = f"{counted(reasons[reason], 'run')} counted as failed: {reason}."
-            warnings.warn(message, AccuracyWarning, stacklevel=5)
+            warn(message)
     note = (
         f"{counted(len(failed), 'run')} failed ({listed(run.number for run in failed)}); the error "
         f"refers to the part of the domain where runs succeed. The commonest cause: "

@@ -1,6 +1,5 @@
 """The goal of a failure probability: runs go where the model may have the wrong sign."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -11,7 +10,7 @@ from pydantic import model_validator
 
 from ..arguments import number, one_key, position_of
 from ..compute.threads import serial_blas
-from ..errors import AccuracyWarning
+from ..errors import warn
 from ..model.measure import Measure
 from ..questions.probability import limit, probability_of, rarer_tail
 from ..questions.risk import FailureProbability
@@ -204,11 +203,9 @@ class Reliability(Goal[FailureProbability]):
         }
         surrogate = concluded(model, verdict, {**risk.to_dict(), **ending})
         if not verdict.reached:
-            warnings.warn(
+            warn(
                 f"The tolerance of {self.tol:g} is not confirmed, because {verdict.reason}. The "
-                f"probability is estimated to lie between {risk.low:.3g} and {risk.high:.3g}.",
-                AccuracyWarning,
-                stacklevel=5,
+                f"probability is estimated to lie between {risk.low:.3g} and {risk.high:.3g}."
             )
         return FailureProbability(**vars(risk), **ending, surrogate=surrogate)
 

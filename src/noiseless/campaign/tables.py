@@ -1,7 +1,6 @@
 """A journal's runs to and from a table."""
 
 import os
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
@@ -12,7 +11,7 @@ import numpy as np
 from ..arguments import as_points, by_name, cell_array, with_names
 from ..data.coding import Kinds, check_whole, encode, levels_of
 from ..domains import default_names
-from ..errors import AccuracyWarning, InputError
+from ..errors import InputError, warn
 from ..frames import named_columns
 from ..tables.formats import read_table, table_writer
 from ..tables.points import select_points
@@ -113,7 +112,7 @@ def _outputs_in(
     chosen = select_runs(table, inputs)
     guess = f"{listed(chosen.outputs)} is a guess at the output; outputs= names it."
     for note in chosen.notes + [guess] * ("outputs" in chosen.guessed):
-        warnings.warn(f"start: {note}", AccuracyWarning, stacklevel=5)
+        warn(f"start: {note}")
     return chosen.y[:, 0] if len(chosen.outputs) == 1 else chosen.y, chosen.outputs
 
 
@@ -128,7 +127,7 @@ def _by_position(table: Any, inputs: Sequence[str], kinds: Kinds) -> tuple[np.nd
         f"start: {table.source} has no header, so it is a guess that its columns are "
         f"{listed(inputs)}, and then the outputs."
     )
-    warnings.warn(guess, AccuracyWarning, stacklevel=5)
+    warn(guess)
     x = select_points(replace(table, columns=table.columns[: len(inputs)]), inputs, {}, kinds)
     return x, table.numbers(range(len(inputs), width))
 

@@ -1,6 +1,5 @@
 """The goal of a surrogate whose error over the whole domain is within a tolerance."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -10,7 +9,7 @@ import numpy as np
 
 from ..arguments import number
 from ..data.columns import MOST_SEPARATE
-from ..errors import AccuracyWarning, InputError
+from ..errors import InputError, warn
 from ..model.measure import Measure
 from ..model.relative import keeps_sign
 from ..model.report import Report
@@ -129,7 +128,7 @@ class Tolerance(Goal[Surrogate]):
 
     def result(self, model: Surrogate, verdict: Verdict) -> Surrogate:
         if verdict is _SIGN:
-            warnings.warn(self._sign_in_words(), AccuracyWarning, stacklevel=5)
+            warn(self._sign_in_words())
         return Surrogate(replace(model.fitted, report=self._reported(model.report, verdict)))
 
     def _reported(self, report: Report, verdict: Verdict) -> Report:

@@ -1,6 +1,5 @@
 """A table of runs, as it was given."""
 
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +10,7 @@ import numpy as np
 from ..arguments import cell_array, is_missing, position_of, real_array, with_names
 from ..compute import memory
 from ..domains import Box, Domain, default_names
-from ..errors import AccuracyWarning, InputError
+from ..errors import InputError, warn
 from ..frames import categorical_columns, check_same_order, folded, named_columns
 from ..wording import listed
 from .coding import Kinds, category_of, encode, is_text, repeats, turns_in
@@ -221,7 +220,7 @@ def _kind(column: np.ndarray, name: str, declared: Input | None, is_category: bo
         category = category_of(cells, f"x: {name}")
         if twins := listed(map(repr, near_twins(category.levels))):
             doubt = f"Took {twins} for different levels of {name}. If not, spell them alike."
-            warnings.warn(doubt, AccuracyWarning, stacklevel=5)
+            warn(doubt)
         return category
     return None if declared is None and is_text(cells) else REAL
 

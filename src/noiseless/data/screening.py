@@ -1,13 +1,12 @@
 """Which runs can be used: failed, suspect and repeated ones are found here."""
 
-import warnings
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import product
 
 import numpy as np
 
-from ..errors import AccuracyWarning, InputError
+from ..errors import InputError, warn
 from ..wording import counted, listed
 from .coding import Kinds, check_whole
 from .columns import MOST_SEPARATE
@@ -56,7 +55,7 @@ def screen(runs: Runs, settings: Settings) -> Screened:
         for name, column in () if is_field else zip(runs.outputs, y.T, strict=True):
             notes += _on_suspects(name, column, runs.rows, _USUAL_CODES)
         for note in notes[before:]:
-            warnings.warn(note, AccuracyWarning, stacklevel=4)
+            warn(note)
         if is_field:
             broken = (diverged | huge).any(axis=1, keepdims=True) & np.isfinite(y)
             leave_out(broken, "a field that has blown up in any part counts as failed")
@@ -109,7 +108,7 @@ def _sound_gradients(
                 # A slope of -1 recurs wherever a response is straight, so it is no sign of failure.
                 notes += _on_suspects(f"d{top}/d{bottom}", gradients[:, j, k], runs.rows, _NINES)
         for note in notes[before:]:
-            warnings.warn(note, AccuracyWarning, stacklevel=5)
+            warn(note)
     return gradients
 
 

@@ -7,13 +7,12 @@ import shutil
 import subprocess
 import sys
 import uuid
-import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from ..atomic import replacing
-from ..errors import InputError
+from ..errors import InputError, warn
 from ..surrogate import Surrogate
 from .c_file import c_source, templates
 from .c_syntax import identifier
@@ -63,10 +62,10 @@ def to_fmu(
             entry.external_attr = 0o644 << 16
             archive.writestr(entry, content, ZIP_DEFLATED)
     if binary and not compiler:
-        warnings.warn(
+        warn(
             f"No C compiler was found, so {os.fspath(path)} holds sources and no binary. Name one "
             f"in the environment variable CC, or see documentation/index.html in the unit.",
-            stacklevel=2,
+            UserWarning,
         )
     return place
 

@@ -1,6 +1,5 @@
 """The fit with a kernel given: equation (6) of the paper, and nothing else."""
 
-import warnings
 from contextlib import suppress
 from dataclasses import replace
 
@@ -11,7 +10,7 @@ from ..compute.doubledouble import Precision
 from ..data.scaling import charts_of
 from ..data.settings import Settings
 from ..data.sites import Sites
-from ..errors import AccuracyWarning, InputError
+from ..errors import InputError, warn
 from ..expansions import tridiagonal
 from ..expansions.as_asked import solve_as_asked
 from ..expansions.base import Expansion, Solution
@@ -119,5 +118,5 @@ def _substitutions(
         f"on the diagonal. It leaves a residual at the runs of {residual:.1e} standard deviations."
     )
     if residual > _VISIBLE_RESIDUAL and solution.jitter * size > 1e-6 * ridge.min():
-        warnings.warn(f"{note} A shorter length scale may help.", AccuracyWarning, stacklevel=6)
+        warn(f"{note} A shorter length scale may help.")
     return [note]

@@ -1,6 +1,5 @@
 """Which of the given gradients a fit can use, and what became of them."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from ..compute.doubledouble import rounded
 from ..compute.threads import serial_blas
-from ..errors import AccuracyWarning
+from ..errors import warn
 from ..expansions.base import rms
 from ..expansions.transform import Transform
 from ..wording import counted, listed
@@ -53,7 +52,7 @@ def vetted(task: Task) -> tuple[Task, list[str]]:
         for k, cause in causes.items()
     ]
     for note in notes:
-        warnings.warn(note, AccuracyWarning, stacklevel=5)
+        warn(note)
     gradients = task.gradients.copy()
     gradients[:, :, list(causes)] = np.nan
     return replace(task, gradients=gradients), notes

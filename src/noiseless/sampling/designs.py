@@ -1,6 +1,5 @@
 """Designs: where to run before anything is known."""
 
-import warnings
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +9,7 @@ from ..arguments import choice, whole
 from ..compute.threads import serial_blas
 from ..data.coding import decode
 from ..domains import Domain, as_domain, default_names
-from ..errors import AccuracyWarning, InputError
+from ..errors import InputError, warn
 from ..expansions.covariance import Covariance
 from ..kernels import Kernel, Matern
 from ..kernels.custom import as_kernel
@@ -105,11 +104,9 @@ def design(
             )
             chosen = _by_pivoting(Factor(covariance), pool, n, method, rng)
         if kernel and len(chosen) < n:
-            warnings.warn(
+            warn(
                 f"after {len(chosen)} points the kernel's variance is lost in rounding; "
-                f"the other {n - len(chosen)} only fill the largest gaps",
-                AccuracyWarning,
-                stacklevel=2,
+                f"the other {n - len(chosen)} only fill the largest gaps"
             )
         chosen += farthest(unit, unit[chosen], n - len(chosen))
     return Design(pool.points[chosen], method, domain)

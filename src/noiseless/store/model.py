@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,7 +12,7 @@ from ..data.origin import Origin
 from ..data.settings import Settings
 from ..domains import Cloud, StandIn
 from ..domains.tracing import Predicate
-from ..errors import AccuracyWarning, InputError
+from ..errors import InputError, warn
 from ..model.fitted import Fitted
 from . import archive
 from .migrations import VERSION, migrated
@@ -51,13 +50,11 @@ def _without_callables(fitted: Fitted) -> Fitted:
         settings = dataclasses.replace(settings, density=values)
     domain = settings.domain
     if domain and any(isinstance(each, Predicate) for each in domain.constraint):
-        warnings.warn(
+        warn(
             f"The domain's constraint is Python code that could not be traced, so the file holds "
             f"{_POINTS_FOR_A_CONSTRAINT:,} points that satisfy it. After loading, averages and "
             f"probabilities take those for draws, and other questions need the domain again. "
-            f'A formula, as in constraint="a + 2*b <= 1", is stored exactly.',
-            AccuracyWarning,
-            stacklevel=4,
+            f'A formula, as in constraint="a + 2*b <= 1", is stored exactly.'
         )
         points = StandIn(domain.sobol(_POINTS_FOR_A_CONSTRAINT), domain.names)
         settings = dataclasses.replace(settings, domain=points, inferred=())

@@ -1,13 +1,11 @@
 """The leverage q^s(x) = sum_j (mu_j / (mu_j + lambda))^s e_j(x)^2, and its integral N^s."""
 
-import warnings
-
 import numpy as np
 from propcache.api import cached_property
 
 from ..compute.doubledouble import Precision, rounded
 from ..compute.threads import slices
-from ..errors import AccuracyWarning
+from ..errors import warn
 from .modes import Modes
 
 _FEWEST, _MOST = 2048, 2**15  # bounds on the cap on modes that are evaluated one by one
@@ -29,11 +27,9 @@ def warn_if_extrapolated(modes: Modes, ridge: float) -> None:
     # A list that ends well above rounding is the whole of a finite spectrum.
     whole = count == modes.available and last > modes.log_value(0) + np.log(1e-8)
     if not whole and last > np.log(ridge):
-        warnings.warn(
+        warn(
             f"the ridge {ridge:.3g} is below the last of the {count} resolved eigenvalues, so the "
-            f"result rests on extrapolating them; more nodes would resolve more",
-            AccuracyWarning,
-            stacklevel=3,
+            f"result rests on extrapolating them; more nodes would resolve more"
         )
 
 

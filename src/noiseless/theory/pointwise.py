@@ -1,6 +1,5 @@
 """The power function: the worst error at one point."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from ..arguments import as_points
 from ..compute.doubledouble import rounded
 from ..compute.threads import slices
-from ..errors import AccuracyWarning
+from ..errors import warn
 from ..kernels import Kernel
 from .estimator import Estimator, PointsAndRidge, rounding
 
@@ -28,11 +27,9 @@ class PowerFunction:
         self.gram = space.on(dim).matrix(self.points, self.points, self.precision)
         # For the kernel's own space and no ridge, any weights do worse than the exact ones.
         if (space is not kernel or design.shift.any()) and not self.estimator.is_resolved:
-            warnings.warn(
+            warn(
                 f"the Gram matrix is singular in {self.estimator.precision}, so this is the power "
-                f"function of a fit with a jitter of {self.estimator.rounding.max():.0e}",
-                AccuracyWarning,
-                stacklevel=3,
+                f"function of a fit with a jitter of {self.estimator.rounding.max():.0e}"
             )
 
     def __call__(self, points: Any) -> np.ndarray:

@@ -1,6 +1,5 @@
 """A kernel's spectrum on a domain, and everything in the paper that follows from it."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +9,7 @@ from ..arguments import as_points, number, whole
 from ..compute import memory
 from ..compute.doubledouble import Precision, rounded
 from ..domains import Domain, as_domain
-from ..errors import AccuracyWarning, InputError
+from ..errors import InputError, warn
 from ..kernels import Kernel
 from ..kernels.custom import as_kernel
 from . import bounds, smoothness
@@ -176,11 +175,7 @@ class Spectrum:
                 f"the rest are lost in rounding, or need more nodes"
             )
         if k > modes.resolved:
-            warnings.warn(
-                f"only {modes.resolved} of the {k} modes are resolved; more nodes would help",
-                AccuracyWarning,
-                stacklevel=3,
-            )
+            warn(f"only {modes.resolved} of the {k} modes are resolved; more nodes would help")
         return k
 
     def _ridge(self, ridge: float) -> float:
