@@ -1,7 +1,7 @@
 """The one rule by which a domain that names only some inputs, or none, becomes whole."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -12,7 +12,6 @@ from .inputs import REAL, Input, LogUniform
 from .kinds import Integer
 from .region import Region
 from .scaling import Scaling
-from .settings import Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,13 +26,13 @@ class Completion:
     def of_runs(cls, region: Region, names: tuple[str, ...]) -> Self:
         return cls(Box(laws_of(region), names=names), tuple(range(len(names))))
 
-    def with_runs(self, region: Region) -> Self:
-        """Brought up to date, for runs that may have grown in number."""
-        if not self.inferred:
-            return self
-        laws = laws_of(region)
-        domain = self.domain.restated({k: laws[k] for k in self.inferred}, ())
-        return type(self)(domain, self.inferred, self.named)
+    @classmethod
+    def of_fit(cls, given: Domain, inferred: tuple[int, ...], region: Region) -> Self:
+        """From the domain that a fit is given, or that an earlier one made whole."""
+        if REAL in given.inputs:
+            return cls.of_runs(region, given.names).stating(given)
+        laws = laws_of(region) if inferred else []  # the runs may have grown in number
+        return cls(given.restated({k: laws[k] for k in inferred}, ()) if laws else given, inferred)
 
     def stating(self, given: Domain) -> Self:
         """A domain that names every input stands alone. Any other changes only what it names.
@@ -52,17 +51,6 @@ class Completion:
         domain = self.domain.restated(changes, constraint) if changes or constraint else self.domain
         inferred = tuple(k for k in self.inferred if k not in laws)
         return type(self)(domain, inferred, tuple(sorted({*self.named, *changes})))
-
-
-def completed(
-    settings: Settings, given: Domain, region: Region, names: tuple[str, ...]
-) -> Settings:
-    """With the domain that a fit was given made whole."""
-    if REAL in given.inputs:
-        whole = Completion.of_runs(region, names).stating(given)
-    else:
-        whole = Completion(given, settings.inferred).with_runs(region)
-    return replace(settings, domain=whole.domain, inferred=whole.inferred)
 
 
 def laws_of(region: Region) -> list[Input]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..data.columns import fields_among, stretches
-from ..data.completion import completed
+from ..data.completion import Completion
 from ..data.conditions import among
 from ..data.region import Region
 from ..data.runs import Runs
@@ -47,7 +47,8 @@ def fit_runs(
     table = screen(runs, settings)
     region, notes = Region(table.x, runs.kinds, runs.conditions), list(table.notes)
     if given:
-        settings = completed(settings, given, region, runs.inputs)
+        whole = Completion.of_fit(given, settings.inferred, region)
+        settings = replace(settings, domain=whole.domain, inferred=whole.inferred)
     # The rarest corners can set the RMSE, so there are as many probes as cost little.
     count = PROBES if refit else int(np.clip(2**20 // len(table.x), 1024, 6000))
     probes = region.probes(settings.domain, count)

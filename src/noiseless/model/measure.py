@@ -43,7 +43,7 @@ class Measure:
         if settings.domain is None:
             whole = Completion.of_runs(region, runs.inputs)
         else:
-            whole = Completion(settings.domain, settings.inferred).with_runs(region)
+            whole = Completion.of_fit(settings.domain, settings.inferred, region)
         if domain is not None:
             whole = whole.stating(runs.arranged(as_domain(domain)))
         whole = whole.with_laws({k: runs.kinds[k].spanning(np.array([fixed[k]])) for k in fixed})
