@@ -29,8 +29,8 @@ from noiseless.compute import linalg
 from noiseless.compute.doubledouble import Precision
 from noiseless.compute.threads import serial_blas
 from noiseless.data.observations import Observations
-from noiseless.learning.kernel.family import Family, Term
-from noiseless.learning.kernel.likelihood import Likelihood
+from noiseless.learning.candidates.kernel.family import Family, Term
+from noiseless.learning.candidates.kernel.likelihood import Likelihood
 
 rng = np.random.default_rng(0)
 LENGTH = 0.4

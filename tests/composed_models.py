@@ -11,7 +11,7 @@ import noiseless as nl
 from noiseless.expansions.lowered import Linear, applied, joined
 from noiseless.expansions.transform import Transform
 from noiseless.kernels import Matern
-from noiseless.model.response import Response
+from noiseless.model.posterior import Response
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ import numpy as np
 from scipy.stats import qmc
 
 import noiseless as nl
-from noiseless.data.sites import Sites
 from noiseless.expansions.transform import Transform
 from noiseless.kernels import Brownian, Gaussian, InverseQuadratic, Linear, Matern, Warp, Warped
-from noiseless.learning.curves import as_curves
-from noiseless.learning.patches import Patches
+from noiseless.learning.candidates.patches import Patches
+from noiseless.learning.fields.curves import as_curves
+from noiseless.learning.locations import Sites
 from noiseless.learning.task import Task
 from noiseless.model.damping import Damping
 

@@ -12,11 +12,11 @@ from designs import fresh, halton
 
 import noiseless as nl
 from noiseless.cli import main
-from noiseless.data.region import Region
-from noiseless.data.runs import Runs
-from noiseless.data.screening import screen
-from noiseless.data.settings import Settings
 from noiseless.export import to_c, to_onnx
+from noiseless.region.region import Region
+from noiseless.runs.runs import Runs
+from noiseless.runs.screening import screen
+from noiseless.runs.settings import Settings
 
 
 def error(predicted, truth):

@@ -16,27 +16,27 @@ from propcache.api import cached_property
 from .arguments import as_points, by_name, cell_array, number, position_of, real_array
 from .compute.threads import import_whole, slices
 from .data.coding import decode, encode, levels_of
-from .data.columns import Abscissa
 from .data.conditions import blanked, filled
-from .data.failures import FailureRegion
+from .data.fields import Abscissa
 from .data.inputs import REAL
-from .data.region import Region
-from .data.runs import Runs, check_pairing
-from .data.settings import Settings
 from .domains import default_names
 from .errors import InputError, warn
-from .learning.compression import compress
-from .learning.fitting import fit_cheap, fit_runs
+from .learning.compress import compress
+from .learning.fit import fit_cheap, fit_runs
 from .learning.task import Progress
 from .model.fitted import Fitted
 from .model.report import Report
+from .region.failures import FailureRegion
+from .region.region import Region
+from .runs.runs import Runs, check_pairing
+from .runs.settings import Settings
 from .store import model as model_file
 
 if TYPE_CHECKING:
     from .analysis.objective import Objective
     from .analysis.results import Moments, Sobol
     from .questions.calibration.result import Calibration
-    from .questions.risk import Probability, Quantile
+    from .questions.risk.result import Probability, Quantile
     from .sampling.forecast import Forecast
 
 _VALUES_PER_BLOCK = 2**20
@@ -243,7 +243,7 @@ class Surrogate:
         It is (len(a), len(b)), with a last axis for the outputs if y had columns. At equal points
         it is the square of `std`.
         """
-        from .sampling.covariance import covariance
+        from .model.covariance import covariance
 
         given = self._columns(a), self._columns(a if b is None else b)
         dim = len(self.inputs)
@@ -316,7 +316,7 @@ class Surrogate:
             domain: Where to look. By default the fit's domain, or else the region of the runs.
             seed: Governs the candidates that are compared.
         """
-        from .sampling.suggestion import suggest  # prediction should not wait for these imports
+        from .sampling.suggest import suggest  # prediction should not wait for these imports
 
         pending, failed = (
             None if x is None else self._columns(x, argument)
@@ -342,7 +342,7 @@ class Surrogate:
                 warning if much of it lies where the runs do not.
             effort: "low", "normal" or "high": how much work may go into the integrals.
         """
-        from .analysis.sensitivity import moments
+        from .analysis.moments import moments
 
         return _with_warnings(moments(self._fitted, domain, effort))
 
@@ -356,7 +356,7 @@ class Surrogate:
 
     def sobol(self, domain: Any = None, *, effort: str = "normal") -> Sobol:
         """First-order and total Sobol indices, as `.first` and `.total`. See `moments`."""
-        from .analysis.sensitivity import sobol
+        from .analysis.moments import sobol
 
         return _with_warnings(sobol(self._fitted, domain, effort))
 
@@ -386,7 +386,7 @@ class Surrogate:
             points: How many designs a front has at most.
             seed: Governs the sampling.
         """
-        from .questions.optimise import aims_of, optimise
+        from .questions.optimum.optimise import aims_of, optimise
 
         aims = aims_of(objective, 1, maximize)
         return _if_feasible(optimise(self._fitted, aims, subject_to, fixed, domain, points, seed))
@@ -403,7 +403,7 @@ class Surrogate:
         seed: int = 0,
     ) -> Any:
         """As `minimize`, for the design at which an output is greatest."""
-        from .questions.optimise import aims_of, optimise
+        from .questions.optimum.optimise import aims_of, optimise
 
         aims = aims_of(objective, -1, minimize)
         return _if_feasible(optimise(self._fitted, aims, subject_to, fixed, domain, points, seed))
@@ -426,7 +426,7 @@ class Surrogate:
             domain: How the inputs vary. By default the fit's domain, or else the runs' region.
             seed: Governs the sampling.
         """
-        from .questions.probability import probability
+        from .questions.risk.probability import probability
 
         return probability(self._fitted, output, above, below, domain, seed)
 
@@ -434,7 +434,7 @@ class Surrogate:
         self, level: float, output: str | int | None = None, *, domain: Any = None, seed: int = 0
     ) -> Quantile:
         """The value that an output is at most with probability `level`. See `probability`."""
-        from .questions.probability import quantile
+        from .questions.risk.probability import quantile
 
         return quantile(self._fitted, level, output, domain, seed)
 
@@ -483,7 +483,7 @@ class Surrogate:
         return str(self.report)
 
     def _repr_html_(self) -> str:
-        from .analysis.verdict import card
+        from .model.card import card
 
         return card(self.report)
 

@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 import noiseless as nl
 from noiseless import plots
 from noiseless.expansions.base import Expansion
-from noiseless.expansions.reduced import Reduced
-from noiseless.model.response import Response
+from noiseless.expansions.composite.reduced import Reduced
+from noiseless.model.posterior import Response
 
 
 class Written(Response):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import noiseless as nl
-from noiseless.analysis.verdict import card, verdict
+from noiseless.model.card import card, verdict
 
 X = np.linspace(0.05, 1, 12)
 

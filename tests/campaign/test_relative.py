@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import noiseless as nl
-from noiseless.sampling.suggestion import batch
+from noiseless.sampling.suggest import batch
 
 LINE, SQUARE = [(0, 1)], [(0, 1), (0, 1)]
 

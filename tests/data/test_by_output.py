@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 import noiseless as nl
-from noiseless.data.columns import MOST_SEPARATE, fields_among
-from noiseless.data.settings import Settings
-from noiseless.learning import fitting, parts
+from noiseless.data.fields import MOST_SEPARATE, fields_among
+from noiseless.learning import fit as fitting
+from noiseless.learning import outputs as parts
+from noiseless.runs.settings import Settings
 
 X = np.linspace(0, 1, 14)
 Y = {"rise": np.exp(3 * X), "wave": np.sin(3 * X), "share": X**2}

@@ -15,8 +15,8 @@ from scipy import stats
 import noiseless as nl
 from noiseless.data.coding import decode, encode
 from noiseless.data.inputs import REAL
-from noiseless.data.runs import Runs
 from noiseless.domains import as_domain
+from noiseless.runs.runs import Runs
 
 HEAT = {"H2": 2.0, "CH4": 1.0, "NH3": 0.5}
 DOMAIN = {"T": stats.lognorm(0.2), "blades": nl.Integer(2, 5), "fuel": nl.Category(HEAT), "g": 9.81}

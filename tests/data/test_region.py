@@ -1,7 +1,7 @@
 import numpy as np
 from designs import fresh, halton
 
-from noiseless.data.region import Region
+from noiseless.region.region import Region
 
 
 def test_a_filled_box_flags_only_what_lies_beyond_it():

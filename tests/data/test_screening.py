@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import noiseless as nl
-from noiseless.data.runs import Runs
-from noiseless.data.screening import screen
-from noiseless.data.settings import Settings
+from noiseless.runs.runs import Runs
+from noiseless.runs.screening import screen
+from noiseless.runs.settings import Settings
 
 X = np.linspace(0, 1, 12)
 

@@ -10,20 +10,22 @@ import pytest
 from designs import fresh, halton, relative_error
 
 import noiseless as nl
-from noiseless.data.settings import Settings
-from noiseless.data.sites import Sites
-from noiseless.expansions.chained import Chained
-from noiseless.expansions.dense import KernelSum
-from noiseless.expansions.ensemble import Ensemble
+from noiseless.expansions.composite.chained import Chained
+from noiseless.expansions.composite.ensemble import Ensemble
+from noiseless.expansions.composite.reduced import Compressed, Reduced
+from noiseless.expansions.kernel.sum import KernelSum
 from noiseless.expansions.legendre import LegendreSeries
 from noiseless.expansions.patches import Patchwork
-from noiseless.expansions.reduced import Compressed, Reduced
 from noiseless.expansions.transform import Transform
-from noiseless.learning import choosing, effort, parts
-from noiseless.learning.assessment import Assessment
-from noiseless.learning.kernel.candidates import searched_kernels
-from noiseless.learning.patches import Patches
+from noiseless.learning import effort
+from noiseless.learning import outputs as parts
+from noiseless.learning import select as choosing
+from noiseless.learning.assessment.error_bars import Assessment
+from noiseless.learning.candidates.kernel.candidates import searched_kernels
+from noiseless.learning.candidates.patches import Patches
+from noiseless.learning.locations import Sites
 from noiseless.learning.task import Task
+from noiseless.runs.settings import Settings
 
 
 def hills(x):

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from noiseless.compute.doubledouble import Precision
-from noiseless.expansions.dense import KernelSum
+from noiseless.expansions.kernel.sum import KernelSum
 from noiseless.export.c_syntax import literal
 from noiseless.export.onnx_graph import model_of
 from noiseless.kernels import Custom, Matern

@@ -10,16 +10,16 @@ from designs import fresh, halton
 from scipy.interpolate import BarycentricInterpolator
 
 import noiseless as nl
-from noiseless.data.region import Region
-from noiseless.data.settings import Settings
-from noiseless.data.sites import Sites
 from noiseless.expansions.transform import Transform
 from noiseless.kernels import Brownian, Gaussian, Matern, Tensor, VonMises
-from noiseless.learning.assessment import Assessment
-from noiseless.learning.embedding import in_a_row, in_numbers
-from noiseless.learning.kernel.candidates import kernel_model, search_kernels
-from noiseless.learning.patches import tuned_patches
+from noiseless.learning.assessment.error_bars import Assessment
+from noiseless.learning.candidates.embedding import in_a_row, in_numbers
+from noiseless.learning.candidates.kernel.candidates import kernel_model, search_kernels
+from noiseless.learning.candidates.patches import tuned_patches
+from noiseless.learning.locations import Sites
 from noiseless.learning.task import Task
+from noiseless.region.region import Region
+from noiseless.runs.settings import Settings
 
 SIZES = np.array([0.2, 1.0, 0.22, 0.6, 0.98, 0.21])
 NAMES = np.array(list("abcdef"), object)

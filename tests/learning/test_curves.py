@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from scipy.interpolate import make_interp_spline
 
 import noiseless as nl
-from noiseless.data.columns import abscissa_of, fields_among
-from noiseless.data.long_form import LongForm
+from noiseless.data.fields import abscissa_of, fields_among
 from noiseless.expansions.spline import Coordinate, Spline
-from noiseless.learning import parts
+from noiseless.learning import outputs as parts
+from noiseless.region.long_form import LongForm
 
 TIMES = np.linspace(0, 3, 25)
 RUNS, NEW = halton(20, 3), fresh(200, 3)

@@ -12,10 +12,11 @@ import noiseless as nl
 from noiseless.compute.doubledouble import Precision
 from noiseless.data.gradients import derivatives_among
 from noiseless.data.observations import Observations, Slopes
-from noiseless.expansions import dense, legendre
+from noiseless.expansions import legendre
+from noiseless.expansions.kernel import sum as dense
 from noiseless.kernels import Brownian, Gaussian, Matern, Warp, Warped
-from noiseless.learning.kernel.family import Family, Term
-from noiseless.learning.kernel.likelihood import Likelihood
+from noiseless.learning.candidates.kernel.family import Family, Term
+from noiseless.learning.candidates.kernel.likelihood import Likelihood
 
 X = qmc.Halton(3, seed=0).random(24)
 NEW = np.random.default_rng(1).random((500, 3))

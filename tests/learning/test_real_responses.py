@@ -11,15 +11,15 @@ from designs import fresh, halton, relative_error
 from export_models import with_part
 
 import noiseless as nl
-from noiseless.data.runs import Runs
-from noiseless.data.settings import Settings
-from noiseless.expansions.ensemble import Ensemble, Member
+from noiseless.expansions.composite.ensemble import Ensemble, Member
 from noiseless.expansions.network import Network
 from noiseless.expansions.transform import Transform
 from noiseless.kernels import Gaussian, Warp
 from noiseless.learning import effort
-from noiseless.learning.fitting import fit_runs
-from noiseless.learning.network.training import Shape, Training
+from noiseless.learning.candidates.network.training import Shape, Training
+from noiseless.learning.fit import fit_runs
+from noiseless.runs.runs import Runs
+from noiseless.runs.settings import Settings
 
 SIMULATORS = Path(__file__).parents[2] / "benchmarks" / "simulators"
 

@@ -7,8 +7,8 @@ from scipy.stats import multivariate_normal
 
 import noiseless as nl
 from noiseless.data.observations import Observations
-from noiseless.learning.kernel.family import Family, Term
-from noiseless.learning.kernel.likelihood import Likelihood
+from noiseless.learning.candidates.kernel.family import Family, Term
+from noiseless.learning.candidates.kernel.likelihood import Likelihood
 
 RICH = Family(
     2, (Term(("Matérn 5/2", "Gaussian"), True), Term(("inverse quadratic",), False, 1)), True

@@ -13,7 +13,7 @@ from export_models import MODELS, points, wave, with_part
 
 import noiseless as nl
 from noiseless import kernels
-from noiseless.expansions.chained import Corrected
+from noiseless.expansions.composite.chained import Corrected
 from noiseless.plots.explorer import explorer_data
 
 

@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import noiseless as nl
-from noiseless.questions.calibration import chains
-from noiseless.questions.calibration.scatter import Correlation, scatter_of
+from noiseless.questions.calibration import mcmc as chains
+from noiseless.questions.calibration.noise import Correlation, scatter_of
 
 
 def model(f, domain, n=24, **options):

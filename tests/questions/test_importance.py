@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from noiseless.questions.importance import proposal
+from noiseless.questions.risk.importance import proposal
 
 N = stats.norm()
 EVENTS = {

@@ -9,7 +9,7 @@ from scipy import special
 
 import noiseless as nl
 from noiseless.expansions.covariance import Covariance
-from noiseless.sampling.factor import Factor, at_random, largest
+from noiseless.sampling.cholesky import Factor, at_random, largest
 from noiseless.sampling.pool import Pool
 
 GAUSSIAN = nl.kernels.Gaussian(0.3)

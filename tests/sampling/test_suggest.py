@@ -9,11 +9,11 @@ from scipy.spatial.distance import cdist, pdist
 
 import noiseless as nl
 from noiseless.compute.doubledouble import Precision
-from noiseless.data.failures import FailureRegion
 from noiseless.data.observations import Observations
-from noiseless.expansions import dense
-from noiseless.model.response import Response
-from noiseless.sampling.factor import Factor
+from noiseless.expansions.kernel import sum as dense
+from noiseless.model.posterior import Response
+from noiseless.region.failures import FailureRegion
+from noiseless.sampling.cholesky import Factor
 from noiseless.sampling.uncertainty import Uncertainty
 
 SQUARE = nl.Box([(0, 1)] * 2)

@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 import noiseless as nl
 from noiseless.data.origin import Origin
 from noiseless.store.migrations import VERSION
-from noiseless.store.records import Record, Schema
+from noiseless.store.notation import Record, Schema
 from noiseless.store.schema import SCHEMA
 
 STORED = Path(__file__).parent / "models"

@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose
 import noiseless as nl
 from noiseless.compute.doubledouble import Precision
 from noiseless.data.observations import Observations
-from noiseless.expansions import dense, tridiagonal
+from noiseless.expansions.kernel import brownian as tridiagonal
+from noiseless.expansions.kernel import sum as dense
 from noiseless.kernels import Brownian
 
 

@@ -27,7 +27,7 @@ from ..data.inputs import Input
 from ..data.quadrature import Rule
 from ..expansions.structure import Factors, Separated
 from ..kernels.factors import Regularity
-from .estimate import Estimate, refined
+from .integrals import Estimate, refined
 from .rules import axis_rule
 
 _ENTRIES_PER_BLOCK = 2**20

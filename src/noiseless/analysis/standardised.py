@@ -7,7 +7,7 @@ import numpy as np
 
 from ..expansions.base import binary_scale
 from ..expansions.structure import Structure
-from ..model.response import Response
+from ..model.posterior import Response
 
 
 @dataclass(frozen=True, eq=False)

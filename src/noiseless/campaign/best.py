@@ -9,10 +9,10 @@ import numpy as np
 from ..compute.threads import serial_blas
 from ..data.gradients import derivatives_among
 from ..errors import InputError, warn
-from ..questions.optimum import Optimum
-from ..questions.problem import Problem
-from ..questions.space import Space
-from ..sampling.distances import farthest
+from ..questions.optimum.objective import Problem
+from ..questions.optimum.result import Optimum
+from ..questions.optimum.space import Space
+from ..region.neighbours import farthest
 from ..sampling.pool import unit_coordinates
 from ..surrogate import Surrogate
 from ..wording import counted

@@ -7,9 +7,9 @@ from scipy import special
 
 from ..compute.threads import serial_blas
 from ..domains import Normal
-from ..questions.tail import Tail, evened
-from ..questions.unreached import Unreached
-from ..sampling.distances import farthest
+from ..questions.risk.tail import Tail, evened
+from ..questions.risk.unreached import Unreached
+from ..region.neighbours import farthest
 from ..sampling.pool import Pool, unit_coordinates
 from .history import History
 from .settling import NEGLIGIBLE

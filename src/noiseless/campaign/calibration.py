@@ -15,11 +15,11 @@ from ..expansions.base import rms
 from ..frames import as_record
 from ..questions.calibration import calibrate as question
 from ..questions.calibration.measurements import Measurements
+from ..questions.calibration.posterior import Problem
 from ..questions.calibration.prior import check_prior
-from ..questions.calibration.problem import Problem
 from ..questions.calibration.prospects import Prospects, disturbance
 from ..questions.calibration.result import Calibration
-from ..sampling.distances import farthest
+from ..region.neighbours import farthest
 from ..sampling.pool import Pool, unit_coordinates
 from ..surrogate import Surrogate
 from ..tables.formats import read_table

@@ -10,10 +10,10 @@ import numpy as np
 
 from ..arguments import whole
 from ..data.coding import decode
-from ..data.settings import Settings
 from ..domains import Domain, as_domain
 from ..errors import InputError, warn
 from ..model.fitted import Fitted
+from ..runs.settings import Settings
 from ..store import journal_study
 from ..surrogate import Surrogate
 from ..wording import counted, listed

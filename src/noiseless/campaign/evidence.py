@@ -7,11 +7,11 @@ from propcache.api import cached_property
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from ..data.failures import FailureRegion
 from ..domains import Domain
 from ..expansions.base import rms
 from ..model.relative import log_ratio, relative_std
-from ..sampling.distances import gaps, local_mean
+from ..region.failures import FailureRegion
+from ..region.neighbours import gaps, local_mean
 from ..sampling.pool import Pool, unit_coordinates
 from ..surrogate import Surrogate
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..data.screening import sentinels
+from ..runs.screening import sentinels
 from ..wording import counted
 from .records import Run
 

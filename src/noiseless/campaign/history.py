@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from ..data.columns import MOST_SEPARATE
-from ..data.failures import FailureRegion
-from ..data.runs import Runs
-from ..data.screening import within_bounds
-from ..data.settings import Settings
+from ..data.fields import MOST_SEPARATE
 from ..domains import Domain, default_names
-from ..learning.choosing import Precedents
-from ..learning.fitting import fit_runs
-from ..learning.refit import Refit
+from ..learning.fit import fit_runs
+from ..learning.select import Precedents
+from ..learning.warm_start import Refit
 from ..model.fitted import Fitted
 from ..model.relative import keeps_sign
+from ..region.failures import FailureRegion
+from ..runs.runs import Runs
+from ..runs.screening import within_bounds
+from ..runs.settings import Settings
 from ..surrogate import Surrogate
 from .failures import judged
 from .journal import Journal

@@ -10,8 +10,8 @@ from pydantic import Field
 from ..arguments import number, one_key, whole
 from ..domains import Domain, as_domain
 from ..errors import InputError
-from ..questions.optimum import Optimum
-from ..questions.problem import Problem, ranges_of
+from ..questions.optimum.objective import Problem, ranges_of
+from ..questions.optimum.result import Optimum
 from ..wording import counted
 from .best import Best
 from .campaign import Options, pursue

@@ -7,14 +7,14 @@ from propcache.api import cached_property
 from scipy.spatial.distance import cdist
 from scipy.special import erfcx, ndtr
 
-from ..data.failures import FailureRegion
 from ..expansions.base import rms
 from ..model.fitted import Fitted
+from ..questions.optimum.objective import Problem
+from ..questions.optimum.search import Search, evolved
+from ..questions.optimum.space import Space
 from ..questions.output import Output
-from ..questions.problem import Problem
-from ..questions.search import Search, evolved
-from ..questions.space import Space
-from ..sampling.distances import gaps
+from ..region.failures import FailureRegion
+from ..region.neighbours import gaps
 from ..sampling.pool import unit_coordinates
 
 # These constants are empirical; benchmarks/optimise.py measures what they deliver.

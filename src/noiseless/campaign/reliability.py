@@ -12,10 +12,10 @@ from ..arguments import number, one_key, position_of
 from ..compute.threads import serial_blas
 from ..errors import warn
 from ..model.measure import Measure
-from ..questions.probability import limit, probability_of, rarer_tail
-from ..questions.risk import FailureProbability
-from ..questions.tail import Estimate, Tail
-from ..questions.unreached import Unreached
+from ..questions.risk.probability import limit, probability_of, rarer_tail
+from ..questions.risk.result import FailureProbability
+from ..questions.risk.tail import Estimate, Tail
+from ..questions.risk.unreached import Unreached
 from ..surrogate import Surrogate
 from .boundary import Batch
 from .campaign import Options, pursue

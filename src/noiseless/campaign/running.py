@@ -9,8 +9,8 @@ from typing import Any
 
 from ..arguments import whole
 from ..compute.threads import core_count
-from ..data.settings import Settings
 from ..errors import InputError
+from ..runs.settings import Settings
 from . import lease
 from .campaign import Campaign
 from .dispatch import Dispatcher

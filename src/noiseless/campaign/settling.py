@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..questions.tail import RESOLUTION
+from ..questions.risk.tail import RESOLUTION
 from .goal import Verdict
 from .records import Purpose, Round
 

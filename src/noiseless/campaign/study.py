@@ -11,9 +11,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ..data.settings import Settings
 from ..domains import Box, Domain
 from ..errors import InputError
+from ..runs.settings import Settings
 from ..store.journal_study import of_program
 from .goals import read_goal
 from .program import INPUTS_FILE, PLACEHOLDER, Recipe

@@ -8,14 +8,14 @@ from typing import Any, Self
 import numpy as np
 
 from ..arguments import number
-from ..data.columns import MOST_SEPARATE
+from ..data.fields import MOST_SEPARATE
 from ..errors import InputError, warn
 from ..model.measure import Measure
 from ..model.relative import keeps_sign
 from ..model.report import Report
 from ..sampling.forecast import Forecast, rounding_floor
 from ..sampling.pool import Pool
-from ..sampling.suggestion import batch
+from ..sampling.suggest import batch
 from ..surrogate import Surrogate
 from ..wording import listed
 from .evidence import Evidence, RelativeEvidence, largest_gap, working_part

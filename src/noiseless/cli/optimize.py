@@ -54,7 +54,7 @@ def optimize(
     limits.
     """
     import noiseless
-    from noiseless.questions.optimise import optimise
+    from noiseless.questions.optimum.optimise import optimise
 
     surrogate = noiseless.load(model)
     inputs, outputs = surrogate.inputs, surrogate.outputs

@@ -12,7 +12,7 @@ from noiseless.cli.terminal import progress_display, show, tell
 from noiseless.errors import InputError
 
 if TYPE_CHECKING:
-    from noiseless.questions.risk import Bounded
+    from noiseless.questions.risk.result import Bounded
 
 
 @click.command(epilog=HELP)

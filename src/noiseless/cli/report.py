@@ -51,7 +51,7 @@ def report(
     The page is one file and uses no network. It holds the model, for its explorer.
     """
     import noiseless
-    from noiseless.analysis.verdict import verdict
+    from noiseless.model.card import verdict
     from noiseless.plots import write_report
 
     page = page or model.with_suffix(".html")

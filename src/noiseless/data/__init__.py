@@ -1,1 +1,1 @@
-"""What a fit is given: the runs, the settings, and the region that the runs speak for."""
+"""The values that runs are made of: inputs of each kind, their codes, gradients and fields."""

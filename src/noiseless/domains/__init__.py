@@ -1,7 +1,7 @@
 """Where the inputs may lie, and how likely each place is."""
 
-from .base import Domain, default_names
 from .box import Box, as_domain
+from .domain import Domain, default_names
 from .normal import Normal
 from .sets import Cloud, Sphere, StandIn
 

@@ -15,7 +15,7 @@ from ..data.inputs import REAL, Fixed, Input, LogUniform, Uniform
 from ..data.kinds import Category
 from ..errors import InputError
 from ..frames import as_frame, as_record, is_series
-from .base import Constraint, Domain, default_names, set_fields, taken
+from .domain import Constraint, Domain, default_names, set_fields, taken
 from .formulas import ConstraintFormula
 from .tracing import Predicate
 

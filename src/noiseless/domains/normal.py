@@ -10,8 +10,8 @@ from ..data.inputs import NormalInput
 from ..errors import InputError
 from ..frames import as_frame, as_record, is_series
 from ..wording import listed
-from .base import default_names, set_fields, taken
 from .box import Box
+from .domain import default_names, set_fields, taken
 
 
 class Normal(Box):

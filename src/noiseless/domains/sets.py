@@ -13,7 +13,7 @@ from ..data.inputs import REAL, Input
 from ..data.quadrature import Rule, equally_weighted, gauss, product
 from ..errors import InputError
 from ..wording import listed
-from .base import Constraint, Domain, default_names, set_fields, taken
+from .domain import Constraint, Domain, default_names, set_fields, taken
 
 
 @dataclass(frozen=True)

@@ -22,11 +22,11 @@ from ..kernels.factors import Regularity
 from ..kernels.structure import Warp, warp_rates, warped
 from ..wording import counted
 from .base import Solution, rms
-from .closed_form import ClosedForm
 from .covariance import Covariance
+from .formula import ClosedForm
+from .kernel.leave_one_out import Omission
 from .lowered import Linear, Step, applied, of_point
-from .lowered_errors import sum_of_squares
-from .omission import Omission
+from .lowered_variance import sum_of_squares
 from .spectrum import LearnedSpectrum
 from .structure import Factors, Separated, Structure
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from ..compute.expression import Expression, minimum
 from ..kernels import Warp
-from .closed_form import ClosedForm
+from .formula import ClosedForm
 from .lowered import Step
-from .lowered_errors import constants
+from .lowered_variance import constants
 from .spectrum import LearnedSpectrum
 
 # A hyperbola rounds off a crease, and tanh a jump. Training has them in `compute/layers.py`.

@@ -11,10 +11,10 @@ from ..compute.expression import Expression, hypot, maximum, minimum
 from ..compute.threads import slices, spread
 from ..data.observations import Observations
 from ..kernels import Kernel
-from . import dense
 from .base import Expansion, rms
+from .kernel import sum as dense
 from .lowered import Blend, Step, applied, of_point
-from .lowered_errors import Nearest, cell_weights, constants, total
+from .lowered_variance import Nearest, cell_weights, constants, total
 from .partition import Partition
 from .spectrum import LearnedSpectrum, kernel_spectrum
 

@@ -16,7 +16,6 @@ import numpy as np
 from ..compute.derivative import gradient
 from ..compute.doubledouble import Array, Precision, limbs
 from ..compute.expression import Expression, Op
-from ..data.exclusions import LoweredRegion
 from ..errors import InputError
 from ..expansions.lowered import (
     Blend,
@@ -28,6 +27,7 @@ from ..expansions.lowered import (
     Step,
     steps_to,
 )
+from ..region.exclusions import LoweredRegion
 from .c_syntax import Code, code, stored_features
 from .folding import Folded, fold, fold_constants
 

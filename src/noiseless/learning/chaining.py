@@ -8,12 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..data.sites import Fold
 from ..expansions.base import Expansion
-from ..expansions.chained import Chained
-from .assessment import Assessment
-from .kernel.candidates import kernel_model, search_kernels, tame_kernel
-from .models import Model
+from ..expansions.composite.chained import Chained
+from .assessment.error_bars import Assessment
+from .candidates.kernel.candidates import kernel_model, search_kernels, tame_kernel
+from .locations import Fold
+from .model import Model
 from .task import Task
 
 _MOST_SOURCES = 4

@@ -6,8 +6,8 @@ from ..expansions.legendre import LegendreSeries
 from ..expansions.transform import Transform
 from ..kernels import Warp
 from ..model.error_bars import ErrorBars
+from ..model.posterior import Posterior
 from ..model.report import Account
-from ..model.response import Posterior
 from .task import Task, deviation
 
 

@@ -9,12 +9,12 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.inputs import REAL
-from ..data.settings import Settings
-from ..data.sites import Sites
 from ..errors import InputError
 from ..expansions.base import rms
-from .assessment import Assessment
-from .choosing import choose
+from ..runs.settings import Settings
+from .assessment.error_bars import Assessment
+from .locations import Sites
+from .select import choose
 from .task import Task
 
 _FEWEST_RUNS = 6

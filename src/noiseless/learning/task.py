@@ -8,12 +8,12 @@ import numpy as np
 from propcache.api import cached_property
 
 from ..data.observations import Observations, Slopes
-from ..data.settings import Settings
-from ..data.sites import Sites
 from ..expansions.base import Expansion, rms
 from ..expansions.transform import Transform
 from ..model.relative import keeps_sign
+from ..runs.settings import Settings
 from .effort import Effort
+from .locations import Sites
 
 _STEP = 0.25  # of an input's range: slopes over this are as large as values, and share a ridge
 _FEWEST_SEARCHED = 8

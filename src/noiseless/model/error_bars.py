@@ -11,9 +11,9 @@ from propcache.api import cached_property
 from ..compute.expression import Expression, hypot, if_positive, maximum, minimum
 from ..compute.neighbours import nearest
 from ..compute.threads import slices
-from ..data.scaling import Scaling, tree_of
 from ..expansions.lowered import Linear, Step, applied, joined, of_point
-from ..expansions.lowered_errors import Nearest, constants
+from ..expansions.lowered_variance import Nearest, constants
+from ..region.scaling import Scaling, tree_of
 
 _NEIGHBOURS = 8
 

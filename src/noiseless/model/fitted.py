@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from propcache.api import cached_property
 
-from ..data.columns import Abscissa, abscissa_of
-from ..data.failures import FailureRegion
+from ..data.fields import Abscissa, abscissa_of
 from ..data.origin import Origin
-from ..data.region import Region
-from ..data.runs import Runs
-from ..data.screening import sentinels
-from ..data.settings import Settings
 from ..domains import Cloud
+from ..region.failures import FailureRegion
+from ..region.region import Region
+from ..runs.runs import Runs
+from ..runs.screening import sentinels
+from ..runs.settings import Settings
+from .posterior import Posterior, Stacked
 from .report import Report
-from .response import Posterior, Stacked
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,14 +7,14 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from ..data.completion import Completion
 from ..data.conditions import among
 from ..data.inputs import Input
-from ..data.reach import reach_of, usual_gap
-from ..data.region import Region
-from ..data.within import Within
 from ..domains import Domain, as_domain
-from ..domains.base import taken
+from ..domains.domain import taken
+from ..region.completion import Completion
+from ..region.reach import reach_of, usual_gap
+from ..region.region import Region
+from ..region.within import Within
 from ..wording import listed
 from .fitted import Fitted
 

@@ -7,8 +7,8 @@ import numpy as np
 from ..expansions.base import Expansion, rms
 from ..expansions.covariance import Covariance
 from ..expansions.lowered import Linear, Step, applied
-from ..expansions.lowered_errors import sum_of_squares
-from .response import Posterior
+from ..expansions.lowered_variance import sum_of_squares
+from .posterior import Posterior
 
 
 @dataclass(frozen=True, eq=False)

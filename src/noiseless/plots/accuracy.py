@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from ..arguments import position_of
-from ..data.columns import Abscissa
+from ..data.fields import Abscissa
 from ..sampling.forecast import Forecast
 from ..surrogate import Surrogate
 from .arguments import require

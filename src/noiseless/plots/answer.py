@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from ..data.coding import encode
-from ..questions.risk import one_sided
+from ..questions.risk.result import one_sided
 from ..surrogate import Surrogate
 from .accuracy import output_axis
 from .inline import spelled, svg

@@ -9,12 +9,12 @@ import numpy as np
 
 from ..compute.expression import Untraceable
 from ..compute.threads import slices
-from ..data.scaling import Scaling
 from ..errors import AccuracyWarning
 from ..expansions.base import rms
 from ..expansions.lowered import Inputs, Step, applied, of_point
 from ..model.error_bars import local_mean, neighbours
 from ..model.measure import Measure
+from ..region.scaling import Scaling
 from ..surrogate import Surrogate, fit
 from ..wording import counted
 from .accuracy import output_axis

@@ -11,7 +11,7 @@ from scipy.ndimage import binary_dilation
 
 from ..analysis.results import Sobol
 from ..arguments import position_of
-from ..data.columns import Abscissa
+from ..data.fields import Abscissa
 from ..data.inputs import Input
 from ..errors import InputError
 from ..surrogate import Surrogate

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from ..errors import InputError
-from ..questions.optimum import Front, Optimum
+from ..questions.optimum.result import Front, Optimum
 from .style import BLUE, GREY, ORANGE, PALE_BLUE, axes_or_new, label, say_empty, shortened
 
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from ..compute.doubledouble import Array, Precision, widened
 from ..compute.expression import Expression, in_order, shared
-from ..data.exclusions import LoweredRegion
 from ..expansions.lowered import (
     Blend,
     CentreSum,
@@ -23,7 +22,8 @@ from ..expansions.lowered import (
     of_point,
     steps_to,
 )
-from ..expansions.lowered_errors import Nearest, Unexplained, cell_weights
+from ..expansions.lowered_variance import Nearest, Unexplained, cell_weights
+from ..region.exclusions import LoweredRegion
 
 _MOST_CENTRES = 6000
 _MOST_MEMBERS = 300_000  # of all patches together: 10 MB of the page

@@ -12,15 +12,15 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from ..analysis.moments import sobol
 from ..analysis.results import Sobol
-from ..analysis.sensitivity import sobol
-from ..analysis.verdict import verdict
 from ..arguments import number, position_of
 from ..atomic import replacing
-from ..data.columns import MOST_UNRELATED
+from ..data.fields import MOST_UNRELATED
 from ..data.origin import Origin
 from ..errors import AccuracyWarning
 from ..learning.task import Progress
+from ..model.card import verdict
 from ..model.measure import Measure
 from ..surrogate import Surrogate
 from ..wording import counted

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..errors import InputError
-from ..questions.risk import Bounded
+from ..questions.risk.result import Bounded
 from .style import BLUE, ORANGE, PALE_BLUE, axes_or_new, label, say_empty, shortened
 
 

@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 
 from ..compute.threads import slices
-from ..data.completion import laws_of
 from ..data.inputs import Input
-from ..data.region import Region
 from ..model.measure import Measure
+from ..region.completion import laws_of
+from ..region.region import Region
 from ..surrogate import Surrogate
 
 _REACH = 3.0  # into an endless tail: as far as this many standard deviations of a normal law

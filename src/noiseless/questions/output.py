@@ -9,7 +9,7 @@ from propcache.api import cached_property
 from ..compute.threads import slices
 from ..domains import Domain
 from ..model.fitted import Fitted
-from ..model.response import Posterior
+from ..model.posterior import Posterior
 from ..sampling.pool import unit_coordinates
 from ..sampling.uncertainty import Candidates, Uncertainty, uncertainty_of
 

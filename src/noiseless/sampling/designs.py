@@ -13,9 +13,9 @@ from ..errors import InputError, warn
 from ..expansions.covariance import Covariance
 from ..kernels import Kernel, Matern
 from ..kernels.custom import as_kernel
-from .distances import farthest
+from ..region.neighbours import farthest
+from .cholesky import Factor, at_random, largest
 from .exchange import exchanged
-from .factor import Factor, at_random, largest
 from .pool import Pool, unit_coordinates
 
 METHODS = ("auto", "random", "sobol", "leverage", "rpcholesky", "greedy", "exchange")

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from ..arguments import number
-from ..data.runs import MOST_RUNS, Runs
-from ..data.settings import Settings
 from ..errors import InputError
 from ..expansions.base import rms
 from ..model.fitted import Fitted
+from ..runs.runs import MOST_RUNS, Runs
+from ..runs.settings import Settings
 from ..wording import counted
 
 _FEWEST = 3  # points of the curve

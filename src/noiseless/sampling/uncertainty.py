@@ -8,9 +8,9 @@ from ..compute.doubledouble import Precision
 from ..expansions.base import rms
 from ..expansions.covariance import Covariance
 from ..kernels import Matern
-from ..model.response import Response
-from .distances import gaps
-from .factor import Factor, at_random
+from ..model.posterior import Response
+from ..region.neighbours import gaps
+from .cholesky import Factor, at_random
 
 
 @dataclass(eq=False)

@@ -15,8 +15,8 @@ import numpy as np
 from ..data.coding import Kinds
 from ..data.inputs import REAL, Fixed, Input, LogUniform, NormalInput, Uniform
 from ..data.kinds import Angle, Category, Integer
-from ..data.settings import Settings
 from ..domains import Box, Cloud, Domain, Normal, Sphere
+from ..runs.settings import Settings
 from ..wording import listed
 
 Record = dict[str, Any]

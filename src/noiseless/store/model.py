@@ -9,14 +9,14 @@ import numpy as np
 
 from ..compute.expression import Untraceable
 from ..data.origin import Origin
-from ..data.settings import Settings
 from ..domains import Cloud, StandIn
 from ..domains.tracing import Predicate
 from ..errors import InputError, warn
 from ..model.fitted import Fitted
+from ..runs.settings import Settings
 from . import archive
 from .migrations import VERSION, migrated
-from .records import Mismatch
+from .notation import Mismatch
 from .schema import SCHEMA
 
 FORMAT = "noiseless model"

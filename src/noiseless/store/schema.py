@@ -10,32 +10,32 @@ from .. import domains, kernels
 from ..data import inputs, kinds
 from ..data.conditions import Condition
 from ..data.distributions import Distribution, Quantiles
-from ..data.runs import Runs
-from ..data.scaling import Scaling
-from ..data.settings import Settings
 from ..domains.formulas import ConstraintFormula
-from ..expansions.chained import Chained, Corrected
-from ..expansions.curves import Curves
-from ..expansions.dense import HermiteSum, KernelSum
-from ..expansions.embedded import Embedded
-from ..expansions.ensemble import Ensemble, Member
+from ..expansions.composite.chained import Chained, Corrected
+from ..expansions.composite.curves import Curves
+from ..expansions.composite.embedded import Embedded
+from ..expansions.composite.ensemble import Ensemble, Member
+from ..expansions.composite.reduced import Compressed, Reduced
+from ..expansions.kernel.brownian import BrokenLine
+from ..expansions.kernel.sum import HermiteSum, KernelSum
 from ..expansions.legendre import LegendreSeries
 from ..expansions.network import Network
 from ..expansions.partition import Partition, Tree
 from ..expansions.patches import Patchwork
-from ..expansions.reduced import Compressed, Reduced
 from ..expansions.spline import Coordinate, Spline
 from ..expansions.transform import Transform
-from ..expansions.tridiagonal import BrokenLine
 from ..kernels import charts
 from ..model.damping import Damping
 from ..model.error_bars import AtLevels, BetweenLevels, ErrorBars, LocalScale
 from ..model.fitted import Fitted
+from ..model.posterior import Posterior, Stacked
 from ..model.predicted import Predicted
 from ..model.report import Account, ByLevel, Report
-from ..model.response import Posterior, Stacked
-from . import rules
-from .records import Record, Schema
+from ..region.scaling import Scaling
+from ..runs.runs import Runs
+from ..runs.settings import Settings
+from . import invariants as rules
+from .notation import Record, Schema
 
 _LENGTHS = "finite | list[finite, d]"
 _EXPONENT = "finite < 1000"  # the length of a series grows with it

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from noiseless.data.coding import decode
-from noiseless.data.columns import Abscissa
+from noiseless.data.fields import Abscissa
 from noiseless.errors import InputError
 from noiseless.model.fitted import Fitted
 from noiseless.tables.names import ColumnFinder, no_such_column, short_name

@@ -9,19 +9,19 @@ import numpy as np
 from ...arguments import whole
 from ...compute import memory
 from ...data.coding import decode
-from ...data.columns import Abscissa
+from ...data.fields import Abscissa
 from ...errors import InputError
 from ...expansions.base import rms
 from ...model.fitted import Fitted
 from ...model.measure import Measure
 from ...wording import listed
 from ..fixed import fixed_values
-from .chains import MOST_R_HAT, Sample, sample
-from .descent import local_fits
-from .findings import Answer, best_fit, fixed_if_alone, pieces_of, unfixed
+from .least_squares import local_fits
+from .mcmc import MOST_R_HAT, Sample, sample
 from .measurements import Measurements
+from .modes import Answer, best_fit, fixed_if_alone, pieces_of, unfixed
+from .posterior import Problem
 from .prior import Prior
-from .problem import Problem
 from .result import Calibration
 
 DRAWS = 2000  # the fewest from which answers are told apart

@@ -8,12 +8,12 @@ import numpy as np
 from propcache.api import cached_property
 from scipy.special import ndtr
 
-from ...data.completion import laws_of
-from ...data.failures import FailureRegion
 from ...data.inputs import Input, normal_score
 from ...domains import Box, Domain
 from ...errors import InputError
 from ...model.measure import Measure
+from ...region.completion import laws_of
+from ...region.failures import FailureRegion
 
 MOST_SCORE = 8.0  # beyond it, a probability rounds to one
 

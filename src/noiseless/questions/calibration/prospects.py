@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 
 from ...expansions.base import rms
-from .chains import rough_sample
-from .descent import local_fits
-from .problem import Problem
+from .least_squares import local_fits
+from .mcmc import rough_sample
+from .posterior import Problem
 
 _DRAWS = 64
 

@@ -8,14 +8,14 @@ import numpy as np
 
 from ...arguments import number
 from ...data.coding import as_given, decode
-from ...data.columns import Abscissa
+from ...data.fields import Abscissa
 from ...data.inputs import Input
 from ...expansions.base import rms
 from ...wording import counted, wrapped
-from .chains import Convergence
-from .findings import Answer
+from .mcmc import Convergence
+from .modes import Answer
+from .posterior import LEAST_P_VALUE
 from .prior import Prior
-from .problem import LEAST_P_VALUE
 
 if TYPE_CHECKING:
     from ...surrogate import Surrogate

@@ -1,0 +1,70 @@
+"""The analysis of variance of any function of a few inputs, on a product of Gauss rules."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+
+from ..compute.threads import slices
+from ..data.inputs import Input
+from ..data.quadrature import Rule
+from ..kernels.factors import Regularity
+from .integrals import Estimate, Function, refined
+from .rules import axis_rule
+from .standardised import Standardised
+
+_FEWEST_NODES = 7  # an input; with fewer, no two coarser rules are good enough to check them
+_MOST_NODES = 2**16
+_MOST_VALUES = 2**23
+_POINTS_PER_CALL = 2**14
+
+
+def analyse(
+    function: Standardised,
+    axes: Sequence[Input],
+    along: Sequence[Regularity],
+    indices: bool,
+    evaluations: float,
+) -> Estimate | None:
+    """None if so few evaluations leave the grid too coarse."""
+    # A category, or a few whole numbers, are summed in full however fine the other rules are.
+    coarse, fine = ([len(axis.quadrature(count)[0]) for axis in axes] for count in (7, 8))
+    listed = [float(a) for a, b in zip(coarse, fine, strict=True) if a == b]
+    varying = max(1, len(axes) - len(listed))
+    allowed = min(evaluations / 2, _MOST_VALUES / len(function.unit)) / np.prod(listed)
+    most = int(min(allowed ** (1 / varying), _MOST_NODES))
+    if most < _FEWEST_NODES:
+        return None
+    noise = function.noise
+
+    def integrate(count: int) -> tuple[np.ndarray, np.ndarray]:
+        rules = [axis_rule(*pair, count) for pair in zip(axes, along, strict=True)]
+        values = _integrals(function, rules, indices)
+        return values, np.vstack([noise, noise * (2 * np.sqrt(values[1:]) + noise)])
+
+    values, errors, count = refined(integrate, 8, most)
+    kind = "one-dimensional quadrature" if varying == 1 else "a product of Gauss rules"
+    return Estimate(values, errors, f"{kind} with about {count} nodes an input")
+
+
+def _integrals(function: Function, rules: Sequence[Rule], indices: bool) -> np.ndarray:
+    sizes = np.array([len(rule.weights) for rule in rules])
+    strides = np.append(np.cumprod(sizes[:0:-1])[::-1], 1)
+    weights = reduce(np.kron, [rule.weights for rule in rules])
+
+    def points(rows: slice) -> np.ndarray:
+        places = np.arange(rows.start, rows.stop) // strides[:, None] % sizes[:, None]
+        return np.hstack([rule.nodes[at] for rule, at in zip(rules, places, strict=True)])
+
+    f = np.vstack([function(points(rows)) for rows in slices(len(weights), _POINTS_PER_CALL)])
+    mean = weights @ f
+    f -= mean
+    first, total = [], []
+    for rule, stride in zip(rules if indices else [], strides, strict=False):
+        lines = f.reshape(-1, len(rule.weights), stride, f.shape[1])  # along this input
+        others = weights.reshape(lines.shape[:3]).sum(axis=1)
+        effect = np.einsum("aibm,ab->im", lines, others)
+        first.append(rule.weights @ effect**2)
+        departures = lines - np.einsum("aibm,i->abm", lines, rule.weights)[:, None]
+        total.append(weights @ departures.reshape(f.shape) ** 2)
+    return np.array([mean, weights @ f**2, *first, *total])

@@ -1,0 +1,137 @@
+"""Moments and Sobol indices of a fitted model, by the best method that its form allows."""
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from ..arguments import choice
+from ..data.inputs import Fixed
+from ..errors import InputError
+from ..kernels.factors import Regularity
+from ..model.fitted import Fitted
+from ..model.measure import Measure
+from . import gauss as grid
+from . import monte_carlo as sampled
+from . import separated
+from .integrals import Estimate, best_of
+from .results import Moments, Sobol
+from .standardised import Standardised
+
+_BUDGETS = {"low": 1e9, "normal": 2e10, "high": 4e11}  # for each method, as `Expansion.cost` counts
+_PREMIUM = 2  # separated quadrature may cost more, since it brings many more digits
+_OVERHEAD = 100  # the work on each coordinate of a point and of its value, around the model's own
+_GOOD_ENOUGH = 1e-8  # an error that no other method is tried against
+_BEYOND_SAMPLING = 1e-6  # and one that sampling will not beat
+_PILOT = 256
+
+Analysed = list[tuple[Standardised, Estimate]]
+
+
+def moments(fitted: Fitted, domain: Any = None, effort: str = "normal") -> Moments:
+    measure = Measure.of(fitted, domain).within_the_runs()
+    own = Moments(**_moments(fitted, measure, _analysed(fitted, measure, False, effort)))
+    return own.allowing_for(_model_error(fitted))
+
+
+def sobol(fitted: Fitted, domain: Any = None, effort: str = "normal") -> Sobol:
+    measure = Measure.of(fitted, domain)
+    if measure.axes is None:
+        raise InputError(
+            "domain: Sobol indices need independent inputs, as in a dict, a Normal or a Box "
+            "without a constraint; pass one of those that names every input"
+        )
+    analysed = _analysed(fitted, measure, True, effort)
+    values = np.hstack([estimate.values for _, estimate in analysed])
+    errors = np.hstack([estimate.relative_errors for _, estimate in analysed])
+    shares = np.clip(values[2:] / np.where(values[1] > 0, values[1], np.inf), 0, 1)
+    alone, in_all = np.split(shares, 2)
+    np.minimum(alone, in_all, out=alone)  # true of the indices, and sampling finds totals best
+    share_errors = np.minimum(errors[2:] + shares * errors[1], 1)
+    first, total, first_error, total_error = (
+        each.T if fitted.runs.several else each[:, 0]
+        for each in (*np.split(shares, 2), *np.split(share_errors, 2))
+    )
+    return Sobol(
+        **_moments(fitted, measure, analysed),
+        inputs=measure.inputs,
+        first=first,
+        total=total,
+        first_error=first_error,
+        total_error=total_error,
+    ).allowing_for(_model_error(fitted))
+
+
+def _model_error(fitted: Fitted) -> Any:
+    """The estimated RMSE in the outputs' units. One that cannot be estimated could be any size."""
+    return np.nan_to_num(fitted.report.absolute_error, nan=np.inf, posinf=np.inf)
+
+
+@np.errstate(over="ignore")  # a variance beyond float64 is infinite, and the indices are still good
+def _moments(fitted: Fitted, measure: Measure, analysed: Analysed) -> dict[str, Any]:
+    """The fields of `Moments`, in the user's units."""
+    parts = [
+        {
+            "mean": f.centre + f.unit * estimate.values[0],
+            "variance": f.unit * np.maximum(estimate.values[1], 0) * f.unit,
+            "mean_error": f.unit * estimate.errors[0] + np.spacing(np.abs(f.centre)),
+            "variance_error": f.unit * estimate.errors[1] * f.unit,
+            "method": np.full(len(f.unit), estimate.method, object),
+        }
+        for f, estimate in analysed
+    ]
+    joined = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+    return {key: each if fitted.runs.several else each.item() for key, each in joined.items()} | {
+        "outputs": fitted.runs.outputs,
+        "model_error": fitted.report.error,
+        "domain": measure.law,
+        "notes": measure.notes(),
+    }
+
+
+def _analysed(fitted: Fitted, measure: Measure, indices: bool, effort: str) -> Analysed:
+    budget, pilot = _BUDGETS[choice(effort, "effort", _BUDGETS)], measure.points(_PILOT)
+    if (kernel := fitted.settings.kernel) is not None:
+        try:
+            kernel.check(pilot)
+        except InputError as error:
+            raise InputError(
+                f"domain: the model's kernel, {kernel}, is not defined throughout {measure.words}"
+            ) from error
+    parts = [Standardised.on(part, fitted.response.active, pilot) for part in fitted.response.parts]
+    return [(f, _estimate(f, measure, indices, budget)) for f in parts]
+
+
+def _estimate(f: Standardised, measure: Measure, indices: bool, budget: float) -> Estimate:
+    """Tries the methods in order of their usual accuracy, until one is good enough."""
+    if (points := measure.domain.all_points) is not None:
+        values = f(points)
+        sums = np.array([values.mean(axis=0), values.var(axis=0)])
+        errors = np.spacing(np.abs(sums))
+        if draws := measure.domain.draws:
+            spreads = np.array([values.std(axis=0), ((values - sums[0]) ** 2).std(axis=0)])
+            errors += special.stdtrit(max(draws - 1, 1), 0.975) * spreads / max(draws - 1, 1) ** 0.5
+        return Estimate(sums, errors, "a sum over the points of the cloud")
+
+    dim = len(measure.inputs)
+    evaluations = budget / (f.part.cost() + _OVERHEAD * (dim + len(f.unit)))
+    found: list[Estimate] = []
+
+    def short_of(goal: float) -> bool:
+        return not found or not best_of(found).error < goal
+
+    if measure.axes is not None:
+        # An input that the model never saw vary is as good as fixed.
+        axes = [axis if k in f.active else Fixed(0.0) for k, axis in enumerate(measure.axes)]
+        known = dict(zip(f.active.tolist(), f.structure.regularity, strict=False))
+        along = [known.get(k, Regularity()) for k in range(dim)]
+        if (form := f.structure.separated) and len(f.active) > 1:  # one input needs no separating
+            form = form.standardised(f.centre, f.unit).among(f.active, dim)
+            found += filter(
+                None, [separated.analyse(form, axes, along, indices, _PREMIUM * budget)]
+            )
+        if short_of(_GOOD_ENOUGH):
+            found += filter(None, [grid.analyse(f, axes, along, indices, evaluations)])
+    if short_of(_BEYOND_SAMPLING):
+        found.append(sampled.analyse(f, measure, indices, evaluations))
+    return best_of(found)

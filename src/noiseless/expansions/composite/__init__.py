@@ -1,0 +1,1 @@
+"""Expansions that are made of other expansions."""

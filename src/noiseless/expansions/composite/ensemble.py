@@ -1,0 +1,131 @@
+"""A weighted mean of expansions that fit the runs about equally well."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from ...compute.doubledouble import Precision
+from ...compute.expression import Expression
+from ...kernels import Warp
+from ...kernels.factors import Regularity
+from ..base import Expansion
+from ..covariance import Covariance
+from ..lowered import Step, applied
+from ..spectrum import LearnedSpectrum
+from ..structure import Separated, Structure
+from ..transform import Transform
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    expansion: Expansion  # of one function
+    transform: Transform  # whose inverse takes that function to the ensemble's
+    weight: float
+    amplitude: float  # turns the root of the expansion's variance into a deviation
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble(Expansion):
+    """Its variance is that of a mixture: the members' own, plus their scatter about the mean.
+
+    So it is large wherever they disagree, however sure each of them is.
+    """
+
+    members: tuple[Member, ...]  # the weightiest first
+    unit: float  # the size of the function, in which the variance is measured
+
+    def values(self, x: np.ndarray) -> np.ndarray:
+        return self._mean(member.expansion.values(x) for member in self.members)
+
+    def _mean(self, values: Iterable[np.ndarray]) -> np.ndarray:
+        terms = (m.weight * m.transform.back(z) for m, z in zip(self.members, values, strict=True))
+        return reduce(np.add, terms)
+
+    def gradient(self, x: np.ndarray) -> np.ndarray:
+        terms = [
+            m.weight * m.transform.slope(m.expansion.values(x))[..., None] * m.expansion.gradient(x)
+            for m in self.members
+        ]
+        return np.sum(terms, axis=0)
+
+    def variance(self, x: np.ndarray) -> np.ndarray:
+        return self.moments(x)[1]
+
+    def moments(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        values, variances = zip(*(m.expansion.moments(x) for m in self.members), strict=True)
+        return self._mean(values), self.mixed([z[:, 0] for z in values], list(variances))
+
+    @np.errstate(over="ignore")
+    def mixed(self, values: list[np.ndarray], variances: list[np.ndarray]) -> np.ndarray:
+        """The variance, where the members' expansions have these values and variances."""
+        pairs = list(zip(self.members, values, strict=True))
+        own = np.square([self._gain(member, z) for member, z in pairs]) * variances
+        outputs = np.array([member.transform.back(z) for member, z in pairs]) / self.unit
+        weights = np.array([member.weight for member in self.members])
+        return weights @ (own + (outputs - weights @ outputs) ** 2)
+
+    def _gain(self, member: Member, z: np.ndarray) -> np.ndarray:
+        return member.amplitude / self.unit * member.transform.slope(z)
+
+    def covariance(self, x: np.ndarray) -> Covariance:
+        return Covariance.of_sum(
+            [
+                (
+                    m.weight**0.5 * self._gain(m, m.expansion.values(x)[:, 0]),
+                    m.expansion.covariance(x),
+                )
+                for m in self.members
+            ]
+        )
+
+    def cost(self) -> float:
+        return sum(member.expansion.cost() + 10 for member in self.members)
+
+    def lowered(self, x: Step) -> Step:
+        return applied(
+            lambda *z: sum(
+                m.weight * m.transform.formula(t) for m, t in zip(self.members, z, strict=True)
+            ),
+            *(member.expansion.lowered(x) for member in self.members),
+        )
+
+    def lowered_variance(self, x: Step) -> Step:
+        mean = self.lowered(x)
+
+        def share(m: Member) -> Step:
+            def formula(z: Expression, variance: Expression, mean: Expression) -> Expression:
+                gain = m.amplitude / self.unit * m.transform.slope_formula(z)
+                scatter = (m.transform.formula(z) - mean) / self.unit
+                return m.weight * (gain**2 * variance + scatter**2)
+
+            return applied(formula, m.expansion.lowered(x), m.expansion.lowered_variance(x), mean)
+
+        return applied(lambda *shares: sum(shares), *map(share, self.members))
+
+    def structure(self) -> Structure:
+        parts = [member.expansion.structure() for member in self.members]
+        regularity = [
+            Regularity(along[0].warp, np.unique(np.concatenate([each.kinks for each in along])))
+            for along in zip(*(part.regularity for part in parts), strict=False)
+        ]
+        if any(member.transform != Transform() for member in self.members):
+            return Structure(regularity)
+        weights = [m.weight for m in self.members]
+        forms = [p.separated for p in parts if p.separated]
+        separated = Separated.of_sum(weights, forms) if len(forms) == len(parts) else None
+        return Structure(
+            regularity, separated, sum(w * p.rounding for w, p in zip(weights, parts, strict=True))
+        )
+
+    @property
+    def precision(self) -> Precision:
+        return min((member.expansion.precision for member in self.members), key=lambda p: p.eps)
+
+    def input_warps(self) -> tuple[Warp, ...]:
+        return self.members[0].expansion.input_warps()
+
+    def spectrum(self) -> LearnedSpectrum:
+        first = self.members[0].expansion.spectrum()
+        return first._replace(words=f"for the weightiest member, {first.words}")

@@ -1,0 +1,1 @@
+"""Sums of kernels: their linear system, its solution, and their variance."""

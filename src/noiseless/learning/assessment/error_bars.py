@@ -1,0 +1,341 @@
+"""The one step from a model and its runs to error bars, and from those to the error estimate.
+
+Held-out runs are the evidence. Single ones calibrate the model's variance, on the whole and near
+each place. Where runs share levels, whole levels are held out too, and the model is learned again
+without them. The estimate is the root mean square of the resulting error bars over the probes, so
+it cannot disagree with the intervals.
+"""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from propcache.api import cached_property
+
+from ...compute.doubledouble import Precision
+from ...errors import InputError
+from ...expansions.base import excess, rms
+from ...model.damping import Damping
+from ...model.error_bars import ErrorBars, LocalScale, tempered
+from ...model.posterior import Posterior
+from ...model.relative import keeps_sign, relative_std
+from ...region.scaling import tree_of
+from ..model import Model
+from ..task import Task, deviation
+from .grids import RARE, at_rare_levels, between_levels
+
+if TYPE_CHECKING:
+    from ..candidates.kernel.trial import Trial
+
+ROUNDING_LEVEL = 2e-14  # relative errors below this are as good as each other
+_UNSURE = 0.1  # of the runs' standard deviation
+_MARGIN = 0.25  # of their range
+
+# These two are empirical; docs/mathematics.md says how they were set.
+_PRIOR_WEIGHT = 5.0  # independent held-out residuals that the likeliest amplitude is worth
+_LOCAL_SHARE = 0.8  # of the variance, which follows the held-out residuals nearby
+
+_LEVELS_APART = 1.0  # in ranges of the input that matters most
+_FEWEST_PROBES = 32
+_MOST_LOCAL = 4096  # places at which the local scale is kept
+_MOST_VALUES = 2**21
+_CHECKING_WORK = 1e10  # operations, about a second
+
+
+def rounding_of(y: np.ndarray) -> np.ndarray:
+    """The least uncertainty of a float64 result of this size."""
+    return Precision.FLOAT64.eps * rms(y)
+
+
+def _mean_squares(scores: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """For each run, over the outputs that have any error."""
+    if not units.any():
+        return np.ones(len(scores))
+    return np.mean((scores[:, units > 0] / units[units > 0]) ** 2, axis=1)
+
+
+def _quantile(values: np.ndarray, level: float, weights: np.ndarray) -> np.ndarray:
+    """Of each column."""
+    order = np.argsort(values, axis=0)
+    below = np.sum(np.cumsum(weights[order], axis=0) < (level - 1e-9) * weights.sum(), axis=0)
+    return np.take_along_axis(np.take_along_axis(values, order, 0), np.array([below]), 0)[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """Errors have an entry for each output, and are fractions of its standard deviation."""
+
+    task: Task
+    model: Model
+
+    @cached_property
+    def error(self) -> np.ndarray:
+        """At new points."""
+        return rms(self.std_at_probes) / self.deviation
+
+    @cached_property
+    def relative_error(self) -> np.ndarray:
+        """The RMS of ln(prediction / truth) there, which is NaN if the output changes sign."""
+        return np.where(keeps_sign(self.task.y), rms(self._relative_std), np.nan)
+
+    @cached_property
+    @np.errstate(divide="ignore", invalid="ignore")  # an output that is zero in places
+    def _relative_std(self) -> np.ndarray:
+        return relative_std(self.std_at_probes, self.values_at_probes, self.task.y)
+
+    @cached_property
+    def loss(self) -> float:
+        """What models of one output are chosen by.
+
+        A few probes set the RMS error, which makes it an erratic guide, so the mean error counts as
+        much. And the more decades the output spans, the more its relative error counts. At a
+        level without runs no model is better than another.
+        """
+        run = np.ones(len(self.probes), bool)
+        for k in self.task.sites.region.categories:
+            run &= np.isin(self.probes[:, k], self.task.x[:, k])
+        run |= not run.any()
+        errors, relative = self.std_at_probes[run, 0] / self.deviation, self._relative_std[run, 0]
+        share = min(self.task.decades / 3, 0.75)
+        sizes = [np.sqrt(rms(each)) * np.sqrt(each.mean()) for each in (errors, relative)]
+        return float(sizes[0] ** (1 - share) * sizes[1] ** share)
+
+    @cached_property
+    def least_error(self) -> np.ndarray:
+        """What single held-out runs show. It is known before any level is held out."""
+        return rms(self._in_output_units(self._calibrated_at_probes)) / self.deviation
+
+    @cached_property
+    def held_out(self) -> np.ndarray:
+        """Each of the model's runs as predicted without it."""
+        return self.model.transform.back(self.z - self.model.solution.held_out)
+
+    @cached_property
+    def held_out_error(self) -> np.ndarray:
+        return rms(self.task.y[self.model.rows] - self.held_out) / self.deviation
+
+    @cached_property
+    def residual(self) -> np.ndarray:
+        fitted = self.model.transform.back(self.z - self.model.solution.residuals)
+        return rms(self.task.y[self.model.rows] - fitted) / self.deviation
+
+    @property
+    def posterior(self) -> Posterior:
+        expansion, transform = self.model.solution.expansion, self.model.transform
+        return Posterior(expansion, transform, self.error_bars, damping=self._damping)
+
+    @cached_property
+    def _damping(self) -> Damping | None:
+        """A learned model is followed past the range of the runs only for as long as it is sure.
+
+        One that has seen the edge of a cliff would otherwise fall for ever.
+        """
+        has_guide = self.task.is_guided or self.model.sees_cheap_model
+        if self.task.settings.kernel is not None or self.z.shape[1] > 1 or has_guide:
+            return None
+        z, span = self._free_at_probes[:, 0], float(np.ptp(self.z))
+        unsure = z[~(self._calibrated_at_probes[:, 0] < _UNSURE * deviation(self.z))]
+        low = unsure[unsure < self.z.min()].max(initial=self.z.min() - 1e3 * span)
+        high = unsure[unsure > self.z.max()].min(initial=self.z.max() + 1e3 * span)
+        damping = Damping(float(low), float(high), _MARGIN * span)
+        return damping if span and np.abs(damping(z) - z).max() > damping.margin / 10 else None
+
+    @cached_property
+    def error_bars(self) -> ErrorBars:
+        floor = np.hypot(self.calibration.floor, self._missed_in_other_runs())
+        levels, rare = between_levels(self.task, self.model), at_rare_levels(self.task, self.model)
+        return replace(self.calibration, floor=floor, levels=levels, rare=rare)
+
+    @cached_property
+    def calibration(self) -> ErrorBars:
+        """The error bars that single held-out runs give."""
+        model, solution, size = self.model, self.model.solution, rms(self._scores)
+        # A few runs can be far worse than any quantile shows, and then so is their neighbourhood.
+        worst = self._local_share * _mean_squares(
+            self._scores, np.maximum(self.amplitude, 1e-50 * size)
+        )
+        local = self._local_scale(np.maximum(self._local_squares, worst))[0]
+        # What jitter leaves unfitted at the runs is as uncertain everywhere else.
+        unfitted = rms(solution.residuals) if solution.jitter else 0
+        floor = np.hypot(rounding_of(self.z), np.hypot(unfitted, model.truncation))
+        # Tuning and scant evidence call for wider bars, but not wider than the runs are scattered.
+        room = deviation(self.z) / np.sqrt(self._usual_variance)
+        widened = self.amplitude * model.widening * (1 + 1 / solution.freedom)
+        amplitude = np.clip(1.5 * room, self.amplitude, widened)
+        return ErrorBars(amplitude, floor, model.noise, self._usual_variance, local)
+
+    @cached_property
+    def amplitude(self) -> np.ndarray:
+        """The factor on the root of the variance with which 95% intervals hold 95% of the held-out
+        runs, drawn towards the solver's own as far as those runs are poor evidence.
+        """
+        usual, without = self._level_squares
+        local = self._local_scale(self._local_squares)[1] * np.sqrt(without / usual)
+        scores = self._scores / local[:, None]
+        level = min(0.99, 0.95 * (1 + 1 / self._weights.sum()))
+        measured = _quantile(scores, level, self._weights) / 1.96
+        return measured**self._trust * self.model.solution.amplitude ** (1 - self._trust)
+
+    @property
+    def _trust(self) -> float:
+        """A very smooth fit's residuals rise and fall together, and say little more than one."""
+        return self.model.solution.freedom / (self.model.solution.freedom + _PRIOR_WEIGHT)
+
+    @property
+    def _local_share(self) -> float:
+        return _LOCAL_SHARE * self._trust
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        return self.task.sites.weights(self.model.rows)
+
+    @cached_property
+    def _usual_variance(self) -> float:
+        return float(_quantile(self.model.solution.held_out_variance, 0.5, self._weights))
+
+    @cached_property
+    def _scores(self) -> np.ndarray:
+        shape = tempered(self.model.solution.held_out_variance, self._usual_variance)
+        return np.abs(self.model.solution.held_out) / shape[:, None]
+
+    @cached_property
+    def _local_squares(self) -> np.ndarray:
+        usual = self._level_squares[0]
+        return usual + self._local_share * (_mean_squares(self._scores, rms(self._scores)) - usual)
+
+    @cached_property
+    def _level_squares(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each run, the mean squared score at its levels of the switches over that of all, and
+        the same without the run itself. It is drawn towards 1 where a level has few runs, and
+        rare levels count as one.
+        """
+        sites, squares = self.task.sites, _mean_squares(self._scores, rms(self._scores))
+        usual, without = np.ones((2, len(squares)))
+        for codes in sites.x[self.model.rows][:, sites.region.switches].T.astype(int):
+            codes = np.where(np.bincount(codes)[codes] > RARE, codes + 1, 0)
+            left = squares / usual
+            total, count = (
+                np.bincount(codes, each)[codes] + _PRIOR_WEIGHT for each in (left, None)
+            )
+            usual, without = usual * total / count, without * (total - left) / (count - 1)
+        return usual, without
+
+    def _local_scale(self, squares: np.ndarray) -> tuple[LocalScale | None, np.ndarray]:
+        """The scale with these squares at the runs, and what the other runs make it at each."""
+        if len(squares) < 4:
+            return None, np.ones(len(squares))
+        metric, points, nearest = self._neighbourhoods
+        means = np.bincount(nearest, squares, len(points)) / np.bincount(
+            nearest, None, len(points)
+        ).clip(1)
+        local = LocalScale(self.task.sites.scaling, metric, points, means)
+        return local, local.among(points, first=2)[nearest]
+
+    @cached_property
+    def _neighbourhoods(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """A metric in which idle inputs count little, places in it, and the nearest to each run.
+
+        Levels of a switch are far apart, since their errors may differ where their values do not.
+        """
+        sites, metric = self.task.sites, np.sqrt(self.slopes / (self.slopes.max() or 1) + 1e-4)
+        metric[sites.region.switches] = _LEVELS_APART
+        t = sites.unit[self.model.rows] * metric
+        if len(t) <= _MOST_LOCAL:
+            return metric, t, np.arange(len(t))
+        places = t[np.random.default_rng(sites.seed).choice(len(t), _MOST_LOCAL, replace=False)]
+        near, runs = (sites.scaling.spatial(each / metric, metric) for each in (places, t))
+        return metric, places, tree_of(near).query(runs)[1]
+
+    def _missed_in_other_runs(self) -> np.ndarray | float:
+        """A model of a subset must answer to the rest, which may hold a feature that it missed."""
+        task, model, expansion = self.task, self.model, self.model.solution.expansion
+        others = task.sites.order[np.isin(task.sites.order, model.rows, invert=True)]
+        if not len(others):
+            return 0.0
+        share = len(others) / len(task.y)  # so that a handful of them cannot dominate
+        others = others[
+            : int(min(_CHECKING_WORK / expansion.cost(), 8 * _MOST_VALUES / task.y[0].size))
+        ]
+        checked = task.observations(others, model.transform)
+        missed = rms(checked.values - expansion.values(checked.points)) * np.sqrt(share)
+        return excess(missed, rms(self._calibrated_at_probes))
+
+    @cached_property
+    def slopes(self) -> np.ndarray:
+        """The mean size of the outputs' slopes at the runs, times each input's spread.
+
+        For a category it is the mean change on taking another run's level, scaled to match.
+        """
+        sites = self.task.sites
+        transform = self.model.transform
+        expansion = self.model.solution.expansion
+        points = sites.x[sites.order[: self._affordable(256, sites.x.shape[1])]]
+        stretch = transform.slope(expansion.values(points))[:, :, None]
+        try:
+            slopes = np.abs(expansion.gradient(points) * stretch / self.deviation[:, None]).mean(
+                axis=1
+            )
+        except InputError:  # differences can leave the sphere that a kernel is defined on
+            return np.zeros(points.shape[1])
+        rates = sites.scaling.rates(points)
+        sizes = np.mean(slopes / rates, axis=0) * sites.unit.std(axis=0)
+        for k in sites.region.categories:
+            moved = points.copy()
+            moved[:, k] = np.roll(points[:, k], 1)
+            change = (expansion.values(moved) - expansion.values(points)) * stretch[:, :, 0]
+            sizes[k] = np.abs(change / self.deviation).mean() * np.sqrt(3) / 2
+        return np.nan_to_num(sizes)
+
+    @cached_property
+    def probes(self) -> np.ndarray:
+        """Where there are too few new points to be had, the runs stand in, each as if held out."""
+        probes = self.task.sites.probes[: max(256, self._affordable(2**20, 1))]
+        return probes if len(probes) >= _FEWEST_PROBES else self.task.x[self.model.rows]
+
+    @cached_property
+    def values_at_probes(self) -> np.ndarray:
+        return self.model.transform.back(self._z_at_probes)
+
+    @cached_property
+    def std_at_probes(self) -> np.ndarray:
+        return self._in_output_units(
+            self.posterior.total_spread(self.probes, self._calibrated_at_probes)
+        )
+
+    @cached_property
+    def _calibrated_at_probes(self) -> np.ndarray:
+        solution = self.model.solution
+        if len(self.task.sites.probes) < _FEWEST_PROBES:
+            return self.calibration.calibrated(self.probes, solution.held_out_variance)
+        return self.calibration.calibrated(self.probes, solution.expansion.variance(self.probes))
+
+    @cached_property
+    def _z_at_probes(self) -> np.ndarray:
+        return self._damping(self._free_at_probes) if self._damping else self._free_at_probes
+
+    @cached_property
+    def _free_at_probes(self) -> np.ndarray:
+        return self.model.solution.expansion.values(self.probes)
+
+    @np.errstate(over="ignore", invalid="ignore")  # a logarithm's model may stray without bound
+    def _in_output_units(self, std: np.ndarray) -> np.ndarray:
+        std = std * np.abs(self.model.transform.slope(self._z_at_probes))
+        return np.minimum(np.nan_to_num(std, nan=np.inf), 1e100 * np.minimum(self.deviation, 1e200))
+
+    def _affordable(self, most: int, columns: int) -> int:
+        """How many points there is time and memory for, with this many results for each output."""
+        by_time = _CHECKING_WORK / 10 / self.model.solution.expansion.cost()
+        return int(np.clip(min(by_time, _MOST_VALUES / self.task.y[0].size) / columns, 2, most))
+
+    @cached_property
+    def z(self) -> np.ndarray:
+        return self.model.transform.forward(self.task.y[self.model.rows])
+
+    @cached_property
+    def deviation(self) -> np.ndarray:
+        return deviation(self.task.y)
+
+
+def best_kernel(ranking: list[Assessment]) -> "Trial | None":
+    """That of the best model which is one tuned kernel."""
+    return next((each.model.trial for each in ranking if each.model.trial), None)

@@ -1,0 +1,120 @@
+"""From assessed models to one: the best, or a weighted mean of those that are about as good."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..expansions.base import Expansion, Solution, rms
+from ..expansions.composite.ensemble import Ensemble, Member
+from ..expansions.transform import Transform
+from .assessment.error_bars import ROUNDING_LEVEL, Assessment
+from .locations import Fold
+from .model import Model
+from .task import deviation
+
+# These are empirical; docs/mathematics.md says how they were set.
+WITHIN_REACH = 3.5  # estimates that differ by less than this factor may be in the wrong order
+_SHARPNESS = 6  # a model's weight falls as this power of its loss
+_LEAST_WEIGHT = 0.07  # beside the best's 1
+_MOST_MEMBERS = 3
+_ALIKE = 0.1, 0.3  # gaps in predictions and in error bars, over the bars, that make no difference
+_CLEARLY = 1.3  # the factor by which another model must beat the plainest
+
+
+def weighed(ranking: list[Assessment]) -> Assessment:
+    """The ranking is by loss, the least first."""
+    best, task = ranking[0], ranking[0].task
+    if best.error[0] < 10 * ROUNDING_LEVEL or task.has_many_runs:
+        return best
+    # A kernel that was tuned on some of the runs only stands in for its solve on them all.
+    ranking = [each for each in ranking if len(each.model.rows) == len(task.y)] or ranking[:1]
+    best = ranking[0]
+    # Between levels, a model that predicts every held-out run to rounding is the plainest guess.
+    for each in ranking:
+        if each.held_out_error < ROUNDING_LEVEL and each.loss < _CLEARLY * best.loss:
+            return each
+
+    rivals = [each for each in ranking[1:] if each.loss < WITHIN_REACH * best.loss]
+    weights = {each: (best.loss / each.loss) ** _SHARPNESS for each in (best, *rivals)}
+    kept = [each for each in weights if weights[each] > _LEAST_WEIGHT][:_MOST_MEMBERS]
+    if len(kept) == 1:  # a second opinion shows where the best is surer than it should be
+        kept += [each for each in rivals if not each.posterior.damping][:1]
+    shares: dict[Assessment, float] = {}
+    for each in kept:  # a twin would double the cost and change nothing, so it hands on its weight
+        first = next((other for other in shares if _are_twins(other, each)), each)
+        shares[first] = shares.get(first, 0) + max(weights[each], _LEAST_WEIGHT)
+    if len(shares) == 1:
+        return best
+    total = sum(shares.values())
+    return Assessment(task, _mean_of(list(shares), np.array(list(shares.values())) / total))
+
+
+@np.errstate(all="ignore")
+def _are_twins(a: Assessment, b: Assessment) -> bool:
+    """Whether their predictions and their error bars agree, as compared with those bars."""
+    both = slice(min(len(a.probes), len(b.probes)))
+    std = a.std_at_probes[both]
+    gaps = a.values_at_probes[both] - b.values_at_probes[both], std - b.std_at_probes[both]
+    return all(rms(gap / std)[0] < most for gap, most in zip(gaps, _ALIKE, strict=True))
+
+
+def _mean_of(assessments: list[Assessment], weights: np.ndarray) -> Model:
+    """Models that share a transform are averaged before it is undone, and others after."""
+    task, models = assessments[0].task, [each.model for each in assessments]
+    shared = all(model.transform == models[0].transform for model in models)
+    transform = models[0].transform if shared else Transform()
+    z = transform.forward(task.y)
+    members = tuple(
+        Member(
+            model.solution.expansion,
+            Transform() if shared else model.transform,
+            float(weight),
+            float(each.amplitude[0]),
+        )
+        for each, model, weight in zip(assessments, models, weights, strict=True)
+    )
+    ensemble = Ensemble(members, float(deviation(z)[0]))
+
+    def mean(values: list[np.ndarray]) -> np.ndarray:
+        terms = zip(members, values, strict=True)
+        return np.sum([m.weight * m.transform.back(part) for m, part in terms], axis=0)[:, None]
+
+    def relearn(fold: Fold) -> Expansion | None:
+        again = [model.without(fold) for model in models]
+        pairs = zip(members, again, strict=True)
+        kept = tuple(replace(member, expansion=new) for member, new in pairs if new)
+        return replace(ensemble, members=kept) if len(kept) == len(members) else None
+
+    held_out = [a.model.in_order(a.z - a.model.solution.held_out)[:, 0] for a in assessments]
+    fitted = [a.model.in_order(a.z - a.model.solution.residuals)[:, 0] for a in assessments]
+    variances = [model.in_order(model.solution.held_out_variance) for model in models]
+    solutions = [model.solution for model in models]
+    # The members' ridges, as variances of the ensemble.
+    noise = ensemble.mixed(fitted, [np.full(len(z), model.noise) for model in models]).mean()
+    solution = Solution(
+        expansion=ensemble,
+        solver=" and ".join(dict.fromkeys(each.solver for each in solutions)),
+        precision=ensemble.precision,
+        residuals=z - mean(fitted),
+        held_out=z - mean(held_out),
+        held_out_variance=ensemble.mixed(held_out, variances) + 1e-300,
+        amplitude=np.array([ensemble.unit]),
+        freedom=min(each.freedom for each in solutions),
+    )
+    parts = (
+        f"({weight:.0%}) {model.words}{'' if shared else model.transform.words}"
+        for model, weight in zip(models, weights, strict=True)
+    )
+    return Model(
+        rows=np.arange(len(z)),
+        solution=solution,
+        transform=transform,
+        words=f"a weighted mean of {len(models)} models: "
+        + ". ".join(parts)
+        + ". All of these" * bool(transform.unit),
+        relearn=relearn,
+        noise=float(noise),
+        ridge=max(model.ridge for model in models),
+        widening=float(weights @ [model.widening for model in models]),
+        is_rough=any(model.is_rough for model in models),
+    )

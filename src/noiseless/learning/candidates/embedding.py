@@ -1,0 +1,127 @@
+"""Categories and angles for the models that know only numbers: series, networks and patches."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from propcache.api import cached_property
+
+from ...expansions.base import Expansion
+from ...expansions.composite.embedded import Embedded, Embedding
+from ...kernels.charts import Chart, Levels
+from ...region.scaling import charts_of, tree_of
+from ..assessment.error_bars import Assessment, best_kernel
+from ..locations import Fold, Sites
+from ..model import Model
+from ..task import Task
+from .kernel.candidates import searched_kernels
+
+# It is given the models so far, the best first, and proposes none if it cannot rival them.
+Candidate = Callable[[Task, list[Assessment]], Iterable[Model]]
+# For one input: the levels' places, (coordinates, levels), and how many were tuned to the runs.
+Placing = Callable[[Task, list[Assessment], int], tuple[np.ndarray, int]]
+
+_FEW_LEVELS = 8
+_MOST_COORDINATES = 40
+_MOST_SEARCHED = 16  # coordinates
+
+
+def by_indicators(task: Task, ranking: list[Assessment], k: int) -> tuple[np.ndarray, int]:
+    """A coordinate for each level or, for many levels, the places that a kernel has learned."""
+    seen, count = task.sites.region.levels_of(k), len(task.sites.kinds[k].levels)
+    trial = best_kernel(ranking)
+    for latent in trial.family.latents if trial and len(seen) > _FEW_LEVELS else ():
+        if trial and latent.input == k and sum(latent.placed) == len(seen):
+            learned = np.array(trial.family.charts_of(trial.parameters, 0)[k].places)
+            return learned - learned.min(axis=1, keepdims=True), latent.guess.size
+    places = np.full((len(seen), count), 1 / len(seen))  # a level without runs is their mean
+    places[:, seen] = np.eye(len(seen))
+    return places[:1] if len(seen) == 2 else places, 0
+
+
+def in_a_row(task: Task, ranking: list[Assessment], k: int) -> tuple[np.ndarray, int]:
+    """Evenly spaced by their mean outputs. Patches need few coordinates, and have runs to spare."""
+    seen, codes = task.sites.region.levels_of(k), task.x[:, k].astype(int)
+    means = np.bincount(codes, task.y[:, 0])[seen] / np.bincount(codes)[seen]
+    places = np.full((1, len(task.sites.kinds[k].levels)), 0.5)
+    places[0, seen[np.argsort(means, kind="stable")]] = np.linspace(0, 1, len(seen))
+    return places, 0
+
+
+def in_numbers(candidate: Candidate, placing: Placing = by_indicators, least: int = 0) -> Candidate:
+    """The candidate, asked with a cosine and a sine for each angle and places for the levels.
+
+    It is not asked if there are fewer than `least` runs for each coordinate of some category.
+    """
+
+    def asked(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
+        if not task.sites.scaling.charts:
+            yield from candidate(task, ranking)
+            return
+        charts, tuned = [*charts_of([task.sites.kind(k) for k in range(len(task.inputs))])], 0
+        for k in task.sites.region.categories:
+            places, count = placing(task, ranking, k)
+            if task.size() < least * len(places):
+                return
+            charts[k] = Levels(charts[k].count, tuple(map(tuple, places.tolist())), 0.0)
+            tuned += count
+        embedding = Embedding(tuple(charts))
+        if len(embedding.columns) <= _MOST_COORDINATES:
+            for model in candidate(_task_in(embedding, task), ranking):
+                yield _embedded(model, embedding.charts, tuned / task.size())
+
+    return asked
+
+
+def kernels_in_numbers(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
+    """A second search, in which each coordinate has a length scale and may join a direction.
+
+    So a level can shift the effect of another input, and an angle can act through one component.
+    """
+
+    def searched(inner: Task, ranking: list[Assessment]) -> Iterable[Model]:
+        suits = len(inner.inputs) <= _MOST_SEARCHED and inner.size() <= inner.effort.searched
+        return searched_kernels(replace(inner, is_guided=False), ranking) if suits else ()
+
+    if task.sites.scaling.charts and task.effort.rounds:
+        yield from in_numbers(searched)(task, ranking)
+
+
+@dataclass(frozen=True, eq=False)
+class _EmbeddedSites(Sites):
+    """Nothing will be asked off a circle or between levels."""
+
+    groups: tuple[np.ndarray, ...] = ()  # the columns of each angle and category
+
+    @cached_property
+    def _trees(self) -> list[Any]:
+        points = self.probes if len(self.probes) else self.x
+        return [tree_of(np.unique(points[:, columns], axis=0)) for columns in self.groups]
+
+    def possible(self, x: np.ndarray) -> np.ndarray:
+        x = x.copy()
+        for columns, tree in zip(self.groups, self._trees, strict=True):
+            x[:, columns] = tree.data[tree.query(x[:, columns])[1]]
+        return x
+
+
+def _task_in(embedding: Embedding, task: Task) -> Task:
+    x, probes = embedding(task.x), embedding(task.sites.probes)
+    groups = (np.equal(embedding.sources, k) for k in np.flatnonzero(~task.sites.scaling.straight))
+    sites = _EmbeddedSites(x, probes, task.sites.seed, groups=tuple(groups))
+    return task.in_coordinates(sites, embedding.sources, embedding.rates(task.x))
+
+
+def _embedded(model: Model, charts: tuple[Chart, ...], share: float) -> Model:
+    """Its held-out runs have seen the places, which used up this share of them."""
+
+    def relearn(fold: Fold) -> Expansion | None:
+        inner = model.without(fold)
+        return inner and Embedded(inner, charts)
+
+    expansion, spare = Embedded(model.solution.expansion, charts), max(1 - share, 0.1)
+    solution = replace(
+        model.solution, expansion=expansion, held_out=model.solution.held_out / spare
+    )
+    return replace(model, solution=solution, relearn=relearn, trial=None)

@@ -1,0 +1,191 @@
+"""Models that are one sum of kernels: searching for the kernel, and solving with it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ....compute.doubledouble import Precision
+from ....compute.threads import serial_blas
+from ....data.observations import Observations
+from ....expansions.base import Expansion, Solution
+from ....expansions.kernel import sum as dense
+from ....expansions.kernel.smoothness import is_smooth
+from ....expansions.transform import Transform
+from ....wording import counted, listed
+from ...assessment.error_bars import Assessment
+from ...average import WITHIN_REACH
+from ...locations import Fold
+from ...model import Model, in_logarithms
+from ...target import Target, transforms_for
+from ...task import Task
+from .family import Term
+from .likelihood import slope_ridges
+from .moves import openings, tame
+from .search import Search
+from .trial import Trial
+
+_VISIBLE_BEND = 0.3
+_ROUGH = ("Matérn 1/2", "Matérn 3/2")
+_RETUNING_STEPS = 6
+_MOST_GAINED = 30  # the factor by which a solve on three times the searched runs may do better
+
+
+def searched_kernels(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
+    """The likeliest kernel, and each other whose held-out error leaves it a chance."""
+    rows = task.subset(task.effort.searched)
+    leader, *others = search_kernels(task, rows, transforms_for(task))
+    yield kernel_model(task, leader, rows)
+    for trial in others:
+        rival = max(ranking[0].error[0], leader.held_out_error())
+        if trial.held_out_error() < WITHIN_REACH * rival:
+            yield kernel_model(task, trial, rows)
+
+
+def carried_over(trial: Trial, task: Task, ranking: list[Assessment]) -> Iterator[Model]:
+    """The kernel that fewer runs chose, tuned to these; or a new search, if it no longer suits."""
+    rows, transform = np.arange(len(task.y)), trial.target.transform
+    if transform.name in (each.name for each in transforms_for(task)):
+        target = Target.of(task, rows, task.logarithm if transform.unit else transform)
+        tuned = retuned(trial, target, task.effort.steps, task.budget(rows))
+        if not tuned.failed and tuned.held_out_error() < trial.held_out_error():
+            yield kernel_model(task, tuned, rows)
+            return
+    yield from searched_kernels(task, ranking)
+
+
+def kernel_on_more_runs(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
+    """The best kernel on as many runs as one solve takes, so that solvers change without a step."""
+    searched = next((each for each in ranking if each.model.trial), None)
+    if not searched or not searched.model.trial or len(searched.model.rows) == len(task.y):
+        return
+    if len(task.y) < 3 * task.effort.solved or searched.error < _MOST_GAINED * ranking[0].error:
+        rows, trial = task.subset(task.effort.solved), searched.model.trial
+        task.progress(f"tuning on {len(rows):,} runs", 0)
+        budget = task.budget(rows) / 2
+        target = Target.of(task, rows, trial.target.transform)
+        yield kernel_model(task, retuned(trial, target, task.effort.steps, budget), rows)
+
+
+def search_kernels(
+    task: Task, rows: np.ndarray, transforms: list[Transform], share: float = 1
+) -> list[Trial]:
+    """The trials worth solving, the likeliest first."""
+    search = Search(
+        task.budget(rows) * share,
+        task.effort.steps,
+        lambda done: task.progress("searching for a kernel", done),
+    )
+    with serial_blas():
+        return search.run([Target.of(task, rows, transform) for transform in transforms])
+
+
+def tame_kernel(task: Task, transform: Transform) -> Trial:
+    target = Target.of(task, np.arange(len(task.y)), transform)
+    trial = Trial(tame(target), target, next(openings(target))[1])
+    trial.improve(_RETUNING_STEPS * 2)
+    return trial
+
+
+def retuned(
+    trial: Trial, target: Target, steps: int, budget: float, unbent: Sequence[int] = ()
+) -> Trial:
+    """The trial carried over to another target, for one step and as many more as the budget buys.
+
+    It may also start without the warps of the `unbent` inputs, if the target has no use for them.
+    """
+    p, starts = trial.parameters, [trial.parameters]
+    if trial.family.warped and unbent:
+        straight = np.isin(range(trial.family.dim), unbent)
+        starts.append({**p, ("bend", 0): np.where(straight, 0, p["bend", 0])})
+    moved = Trial(trial.family, target, starts)
+    if moved.failed:
+        moved = Trial(trial.family, target, [{**p, ("ridge", 0): p["ridge", 0] + 7}])
+    for step in range(steps):
+        if moved.work < budget or step < 1:
+            moved.improve(1)
+    return moved
+
+
+def relearned(task: Task, trial: Trial, rows: np.ndarray, fold: Fold) -> tuple[Trial, np.ndarray]:
+    """The trial tuned again on those of its runs that the fold leaves, and those runs."""
+    rest = rows[~fold.held[rows]]
+    if not np.ptp(task.y[rest]):
+        return trial, rest
+    budget = task.budget(rows) / (4 * len(task.sites.folds))
+    steps = _RETUNING_STEPS * (task.size(rest) <= task.effort.searched)
+    moved = retuned(
+        trial, Target.of(task, rest, trial.target.transform), steps, budget, fold.inputs
+    )
+    return trial if moved.failed else moved, rest
+
+
+def solve_trial(task: Task, trial: Trial, data: Observations) -> tuple[Solution, float]:
+    """The trial's kernel fitted to the observations, and the ridge that it took."""
+    kernel = trial.kernel(task.sites.scaling.low, task.sites.scaling.high)
+    learned, needed = float(np.exp(trial.theta[0])), trial.needed_ridge
+    as_tuned = needed == learned or trial.ridge_is_idle
+    attempts = [(needed, trial.point.system.precision if as_tuned else Precision.DOUBLE_DOUBLE)]
+    attempts = list(dict.fromkeys([*attempts, (needed, Precision.DOUBLE_DOUBLE)]))
+    attempts += [(learned * 100.0**k, Precision.DOUBLE_DOUBLE) for k in range(16)]
+    for ridge, precision in attempts:
+        ridges = ridge + slope_ridges(trial.family, trial.theta, data)
+        solution = dense.solve(kernel, data, ridges, precision, constant=True)
+        is_solved = solution and dense.meets_equations(solution, data.values, ridges, 0.05)
+        if solution and is_solved and is_smooth(solution.expansion, data.values):
+            return solution, ridge
+    raise ArithmeticError(f"no ridge makes {kernel} solvable")
+
+
+def kernel_model(task: Task, trial: Trial, rows: np.ndarray) -> Model:
+    """The trial's kernel on the runs that it was tuned to."""
+    transform = trial.target.transform
+    solution, ridge = solve_trial(task, trial, task.observations(rows, transform))
+
+    def relearn(fold: Fold) -> Expansion | None:
+        if np.count_nonzero(~fold.held[rows]) < 2:
+            return None
+        tuned, rest = relearned(task, trial, rows, fold)
+        return solve_trial(task, tuned, task.observations(rest, transform))[0].expansion
+
+    return Model(
+        rows,
+        replace(solution, held_out=solution.held_out * trial.optimism()[:, None]),
+        transform,
+        describe(trial, task.inputs),
+        relearn,
+        noise=ridge,
+        ridge=ridge / trial.prior_variance,
+        widening=trial.widening,
+        is_rough=any(name in _ROUGH for term in trial.family.terms for name in term.profiles),
+        trial=trial,
+    )
+
+
+def describe(trial: Trial, inputs: tuple[str, ...]) -> str:
+    terms = [_describe(term, inputs) for term in trial.family.terms]
+    text = " plus ".join(terms)
+    if len(terms) > 1 and len(set(terms)) == 1:
+        text = f"a sum of {len(terms)} terms, each {terms[0]}"
+    text += f" plus a multiple of {inputs[-1]} and a plane" * trial.family.trend
+    text += ", with a ridge of their own for the gradients" * bool(trial.family.doubted)
+    text += in_logarithms([inputs[k] for k in np.flatnonzero(trial.family.scale)])
+    for latent in trial.family.latents:
+        coordinates = counted(latent.rank, "learned coordinate")
+        text += f"; with the levels of {inputs[latent.input]} placed in {coordinates}"
+    bends = trial.parameters.get(("bend", 0), np.zeros(len(inputs)))
+    if bent := np.compress(np.abs(bends) > _VISIBLE_BEND, inputs).tolist():
+        return f"{text}; with a learned warp of {listed(bent, 6)}"
+    return text + "; with slightly warped inputs" * trial.family.warped
+
+
+def _describe(term: Term, inputs: tuple[str, ...]) -> str:
+    kinds = list(dict.fromkeys(term.profiles))
+    if not term.tensor:
+        oblique = f" with {counted(term.directions, 'oblique direction')}" * bool(term.directions)
+        return f"a radial {kinds[0]} kernel{oblique}"
+    if len(kinds) == 1:
+        return f"a weighted product of {kinds[0]} kernels"
+    users = [np.compress(np.equal(term.profiles, kind), inputs) for kind in kinds]
+    parts = [f"{kind} in {listed(names, 4)}" for kind, names in zip(kinds, users, strict=True)]
+    return f"a weighted product of kernels ({'; '.join(parts)})"

@@ -1,0 +1,112 @@
+"""The search for a kernel: hill climbing on the evidence, from simple models to richer ones.
+
+There is one climber for each way of transforming the output. The margins by which a climber may
+trail narrow as the models get richer.
+"""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from ...target import Target
+from .family import Family
+from .moves import (
+    MOVES,
+    Move,
+    Proposal,
+    add_direction,
+    openings,
+    place_levels,
+    rescale,
+    rougher,
+    separate,
+    smoother,
+    tame,
+    toggle_doubt,
+)
+from .trial import Trial
+
+_WORTHWHILE = 2.0  # nats by which a change must improve the evidence
+_TRUSTED_RUNS = 100  # with fewer, a small leave-one-out error may be a fluke
+
+
+class Search:
+    """`budget` is in the trials' units of work, and `steps` is the most that one trial takes."""
+
+    def __init__(self, budget: float, steps: int, tick: Callable[[float], None]) -> None:
+        self.budget, self.steps, self.tick = budget, steps, tick
+        self.spent = 0.0
+        self.tried: dict[tuple[Target, Family], Trial | None] = {}
+        self.likeliest: dict[Target, Trial] = {}
+        self.closest: tuple[float, Trial | None] = np.inf, None  # by leave-one-out error
+
+    def run(self, targets: list[Target]) -> list[Trial]:
+        """The trials worth solving, the likeliest first."""
+        n = len(targets[0].data)
+        opened = (self._best(target, openings(target), None) for target in targets)
+        radial = list(filter(None, opened))
+        radial = [self._climb(self._climb(trial, toggle_doubt), rescale) for trial in radial]
+        radial = _contenders(radial, n + 10)
+        leaders = [self._climb(self._climb(trial, separate), place_levels) for trial in radial]
+        leaders = _contenders(leaders, n / 4 + 10)
+        first = next(trial for trial in radial if trial.target is leaders[0].target)
+        leaders = [self._climb(self._climb(trial, rougher), smoother) for trial in leaders]
+        leaders = _contenders(leaders, n / 8 + 10)
+
+        # A product kernel cannot turn, so directions are tried from the radial one.
+        oblique = self._climb(first, add_direction, rival=leaders[0].score)
+        if oblique.score < leaders[0].score - _WORTHWHILE:
+            leaders = [oblique, *(trial for trial in leaders if trial.target is not oblique.target)]
+
+        before: list[Trial] = []
+        while leaders != before:
+            before = leaders
+            for move in MOVES:
+                leaders = _contenders([self._climb(trial, move) for trial in leaders], 10)
+
+        # Evidence weighs every run alike, while the RMSE is set by the few hardest.
+        error, closest = self.closest
+        clearly = len(targets[0].t) >= _TRUSTED_RUNS and error < 0.8 * leaders[0].held_out_error()
+        # A flat kernel or a fit to the logarithm can explode away from the runs, so the best plain
+        # one and the tamest of all stay in reserve.
+        tamest = self.tried[targets[0], tame(targets[0])]
+        reserves = [closest if clearly else None, self.likeliest.get(targets[0]), tamest]
+        return list(dict.fromkeys([*leaders, *filter(None, reserves)]))
+
+    def _climb(self, trial: Trial, move: Move, rival: float = np.inf) -> Trial:
+        """Repeats the move for as long as it helps, and stays within reach of the rival."""
+        while self.spent < self.budget and not trial.is_exact:
+            better = self._best(trial.target, move(trial), trial)
+            if better is None or better is trial:
+                break
+            trial = better
+            if trial.score > rival + len(trial.target.data):
+                break
+        return trial
+
+    def _best(
+        self, target: Target, proposals: Iterable[Proposal], best: Trial | None
+    ) -> Trial | None:
+        for family, starts in proposals:
+            if (target, family) in self.tried:
+                continue
+            bar = best.score - _WORTHWHILE if best else np.inf
+            trial = Trial(family, target, starts)
+            trial.improve(self.steps, bar)
+            # Each trial holds a factorisation, so only the one that is wanted again is kept.
+            is_wanted = family == tame(target) and not trial.failed
+            self.tried[target, family] = trial if is_wanted else None
+            self.spent += trial.work
+            self.tick(min(self.spent / self.budget, 1))
+            if not trial.failed and (error := trial.held_out_error()) < self.closest[0]:
+                self.closest = error, trial
+            if trial.score < bar:
+                best = trial
+                rivals = [self.likeliest.get(target, trial), trial]
+                self.likeliest[target] = min(rivals, key=lambda each: each.score)
+        return best
+
+
+def _contenders(trials: list[Trial], margin: float) -> list[Trial]:
+    trials = sorted(trials, key=lambda trial: trial.score)
+    return [trial for trial in trials if trial.score <= trials[0].score + margin]

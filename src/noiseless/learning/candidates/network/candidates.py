@@ -1,0 +1,195 @@
+"""A model that is the mean of several small networks.
+
+Each is first trained without a fold of the runs, which gives honest held-out predictions, and then
+on them all. Their own linearised leave-one-out error is far too hopeful to choose by.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ....compute.doubledouble import Precision
+from ....expansions.base import Expansion, Solution, rms
+from ....expansions.composite.ensemble import Ensemble, Member
+from ....expansions.network import Network
+from ....expansions.transform import Transform
+from ....kernels.structure import Warp, warped
+from ...assessment.error_bars import Assessment
+from ...locations import Fold
+from ...model import Model, in_logarithms
+from ...task import Task
+from .training import Shape, Training
+
+# The constants here are empirical, from the tables of benchmarks/simulators.
+_SHAPES = (
+    Shape((8, 6, 4), ("ramp", "ramp", "step")),
+    Shape((7, 6, 5, 3), ("ramp", "ramp", "ramp", "step")),
+    Shape((6, 5, 4), ("ramp", "ramp", "ramp")),
+    Shape((5, 4, 4, 4), ("ramp", "step", "ramp", "step")),
+    Shape((6, 4, 3), ("ramp", "ramp", "step")),
+)
+_FOLDS = 6
+_STEPS, _FINAL_STEPS = 300, 100
+_KEPT = 6
+_ERROR_PER_SCATTER = 0.7
+_FEWEST_RUNS, _MOST_INPUTS = 40, 30
+_OUT_OF_REACH = 1e-4  # an error that small networks do not get below
+# Of the first few networks, one must come within this factor of the best model's held-out error.
+_SCOUTS, _HOPE = 3, 5.0
+
+
+@dataclass(frozen=True, eq=False)
+class Trainee:
+    """A network in training, and the runs as it sees them."""
+
+    warps: tuple[Warp, ...]
+    t: np.ndarray
+    training: Training
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return self.training(_seen(x, self.warps))
+
+
+def _seen(x: np.ndarray, warps: tuple[Warp, ...]) -> np.ndarray:
+    return _rounded(3 * warped(x, warps).T - 1.5)
+
+
+def _rounded(values: np.ndarray) -> np.ndarray:
+    """Training amplifies the last digits, and those depend on the units."""
+    return np.round(values * 2.0**20) / 2.0**20
+
+
+class Committee:
+    """Networks for one output, which they see standardised as z."""
+
+    def __init__(self, task: Task, transform: Transform) -> None:
+        self.task, self.transform = task, transform
+        self.outputs = transform.forward(task.y[:, 0])
+        centred = self.outputs - self.outputs.mean()
+        # The longer tail is put above, so that the output's sign cannot matter.
+        self.unit = float(np.copysign(size := rms(centred), np.sum((centred / size) ** 3)))
+        self.z = _rounded(centred / self.unit)
+
+    def trained(self, number: int, rows: np.ndarray) -> Trainee:
+        """The number sets the shape, the start, and whether more logarithms are taken."""
+        scaling, shape = self.task.sites.scaling, _SHAPES[number % len(_SHAPES)]
+        bends = scaling.physical_bends if number % 3 else scaling.bends
+        warps = tuple(map(Warp, scaling.low.tolist(), scaling.high.tolist(), bends.tolist()))
+        growth = np.clip(len(rows) / 250, 1, 3) ** 0.3
+        shape = Shape(tuple(round(width * growth) for width in shape.widths), shape.activations)
+        rng = np.random.default_rng([self.task.settings.seed, number])
+        trainee = Trainee(warps, _seen(self.task.x, warps), Training(shape, len(warps), rng))
+        trainee.training.run(trainee.t[:, rows], self.z[rows], _STEPS)
+        return trainee
+
+    def typical(self, trainees: list[Trainee]) -> list[Trainee]:
+        """Those that rank well both by evidence and by nearness to the median of all.
+
+        Evidence finds those that fit best, and nearness leaves out any that stray between the runs.
+        """
+        probes = np.vstack([self.task.sites.probes[:2048], self.task.x[:32]])
+        values = np.array([trainee(probes) for trainee in trainees])
+        by_nearness = rms((values - np.median(values, axis=0)).T).argsort().argsort()
+        by_evidence = np.argsort([trainee.training.score for trainee in trainees]).argsort()
+        return [
+            trainees[k] for k in np.argsort(by_evidence + 2 * by_nearness, kind="stable")[:_KEPT]
+        ]
+
+    def mean_of(self, trainees: list[Trainee]) -> Ensemble:
+        members = (
+            Member(self._network(each), Transform(), 1 / len(trainees), 0.0) for each in trainees
+        )
+        return Ensemble(tuple(members), abs(self.unit))
+
+    def _network(self, trainee: Trainee) -> Network:
+        training, weights = trainee.training, trainee.training.weights
+        *hidden, last = (layer.copy() for layer in training.layers(weights))
+        last *= self.unit
+        last[0, -1] += self.outputs.mean()
+        form = training.bends(weights), (*hidden, last), training.shape.activations
+        return Network(trainee.warps, *form, training.eigenvalues(trainee.t))
+
+    def without(self, fold: Fold) -> Expansion:
+        rest = np.flatnonzero(~fold.held)
+        return self.mean_of([self.trained(number, rest) for number in range(2)])
+
+    def model(self, trainees: list[Trainee], held_out: np.ndarray) -> Model:
+        """`held_out` has a row of predictions of z for each round of cross-validation."""
+        task, ensemble = self.task, self.mean_of(trainees)
+        residuals = self.outputs[:, None] - ensemble.values(task.x)
+        noise = float(rms(residuals[:, 0]) / ensemble.unit) ** 2
+        misses = self.z - np.median(held_out, axis=0)
+        # So few networks can agree on a wrong value by chance.
+        scatter = held_out.var(axis=0, ddof=1) + noise
+        variance = np.maximum(scatter, (misses / 4) ** 2)
+        # Their scatter tells their error better than other networks, trained on fewer runs, do;
+        # unless those all miss alike.
+        amplitude = _ERROR_PER_SCATTER * max(1, np.mean(misses**2) / scatter.mean()) ** 0.25
+        solution = Solution(
+            expansion=ensemble,
+            solver="Levenberg-Marquardt, with the weight decay as a ridge",
+            precision=Precision.FLOAT64,
+            residuals=residuals,
+            held_out=misses[:, None] * self.unit,
+            held_out_variance=variance,
+            amplitude=np.array([amplitude * ensemble.unit]),
+            freedom=3,
+        )
+        logged = np.compress(task.sites.scaling.log, task.inputs)
+        traces = [trainee.training.eigenvalues(trainee.t).sum() for trainee in trainees]
+        return Model(
+            np.arange(len(task.y)),
+            solution,
+            self.transform,
+            f"the mean of {len(trainees)} small neural networks, which learned where the response "
+            f"bends or jumps{in_logarithms(logged)}",
+            self.without,
+            noise=noise,
+            ridge=len(task.y) / float(np.median(traces)),
+        )
+
+
+def networks(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
+    """For fronts, creases and regimes, which one stationary kernel follows badly."""
+    suits = len(task.y) >= _FEWEST_RUNS and len(task.inputs) <= _MOST_INPUTS and task.effort.rounds
+    if not suits or ranking[0].loss < _OUT_OF_REACH:
+        return
+    if not task.has_many_runs:
+        yield from _on_every_run(task, ranking)
+        return
+    rows = task.subset(task.effort.solved)
+    for model in _on_every_run(replace(task.only(rows), progress=task.progress), ranking):
+        yield _among(model, rows)
+
+
+def _among(model: Model, rows: np.ndarray) -> Model:
+    """A model of some runs, as one of the task that they were taken from."""
+    return replace(
+        model, rows=rows, relearn=lambda fold: model.without(Fold(fold.inputs, fold.held[rows]))
+    )
+
+
+def _on_every_run(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
+    best, n = ranking[0], len(task.y)
+    likeliest = next((each.model for each in ranking if each.model.trial), best.model)
+    committee = Committee(task, task.scale_of(likeliest.transform))
+    stretch = np.abs(committee.transform.slope(committee.outputs) * committee.unit) / best.deviation
+    rival = max(best.error[0], best.held_out_error[0])
+    if task.spans_decades:
+        stretch, rival = stretch * best.deviation / np.abs(task.y[:, 0]), best.relative_error[0]
+
+    rounds = max(2, round(task.effort.rounds * min(1, 400 / n)))
+    held_out, trainees, nearest = np.full((rounds, n), np.nan), [], np.inf
+    for number in range(rounds * _FOLDS):
+        task.progress("training networks", number / (rounds * _FOLDS))
+        turn, fold = divmod(number, _FOLDS)
+        held = np.random.default_rng([task.settings.seed, turn]).permutation(n)[fold::_FOLDS]
+        trainees.append(trainee := committee.trained(number, np.delete(np.arange(n), held)))
+        held_out[turn, held] = trainee.training(trainee.t[:, held])
+        nearest = min(nearest, float(rms(((held_out[turn] - committee.z) * stretch)[held])))
+        if len(trainees) == _SCOUTS and nearest > _HOPE * rival and not best.model.is_rough:
+            return
+    for trainee in trainees:
+        trainee.training.run(trainee.t, committee.z, _FINAL_STEPS)
+    yield committee.model(committee.typical(trainees), held_out)

@@ -1,0 +1,125 @@
+"""Training one small network by Levenberg-Marquardt, with the weight decay set by the evidence."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from ....compute.doubledouble import plain
+from ....compute.layers import propagate
+
+_LEAST_DECAY = 1e-12
+_BEND = 0.15  # for a unit weight
+_REVIEW = 10  # steps between updates of the decay
+_SETTLED = 0.2  # nats of evidence, which three reviews in a row must gain for training to go on
+_NO_ROWS = np.empty((0, 0))
+
+
+@dataclass(frozen=True)
+class Shape:
+    widths: tuple[int, ...]  # of the hidden layers
+    activations: tuple[str, ...]
+
+
+class Training:
+    """Minimises |f(t) - z|^2 + decay |weights|^2. Points are columns of t."""
+
+    def __init__(self, shape: Shape, dim: int, rng: np.random.Generator) -> None:
+        self.shape, self.widths = shape, np.array([dim, *shape.widths, 1])
+        self.steps = np.equal(shape.activations, "step")
+        self.sizes = [(out, into + 1) for into, out in pairwise((dim, *shape.widths, 1))]
+        self.ends = np.cumsum([0, *map(np.prod, self.sizes)]).tolist()
+        start = [rng.normal(size=size).ravel() / np.sqrt(size[1]) for size in self.sizes]
+        self.weights = np.concatenate([*start[:-1], start[-1] / 10, np.zeros(dim)])
+        self.decay, self.damping = 1e-2, 1.0
+        self.score = np.inf  # minus the log evidence
+
+    def layers(self, weights: np.ndarray) -> list[np.ndarray]:
+        spans = zip(pairwise(self.ends), self.sizes, strict=True)
+        return [weights[start:stop].reshape(size) for (start, stop), size in spans]
+
+    def bends(self, weights: np.ndarray) -> np.ndarray:
+        """The first layer sees t + bend t^2 for each input, which can straighten a front."""
+        return _BEND * weights[self.ends[-1] :]
+
+    def _values(
+        self, weights: np.ndarray, t: np.ndarray, rows: np.ndarray = _NO_ROWS
+    ) -> np.ndarray:
+        if len(t) != self.widths[0]:  # the loop does not check bounds
+            raise ValueError(f"expected points with {self.widths[0]} coordinates")
+        values = np.empty(t.shape[1])
+        propagate(self.widths, self.steps, _BEND, weights, plain(t), values, rows)
+        return values
+
+    def __call__(self, t: np.ndarray) -> np.ndarray:
+        return self._values(self.weights, t)
+
+    def jacobian(self, t: np.ndarray) -> np.ndarray:
+        """The output's derivatives, with a row for each weight."""
+        self._values(self.weights, t, rows := np.empty((len(self.weights), t.shape[1])))
+        return rows
+
+    def run(self, t: np.ndarray, z: np.ndarray, steps: int) -> None:
+        """Steps bend along the valley, by geodesic acceleration (Transtrum and Sethna 2012)."""
+        t = plain(t)
+        values, jacobian, scores = self(t), None, [np.inf] * 3
+        for step in range(1, steps + 1):
+            weights, residual = self.weights, values - z
+            if jacobian is None:
+                jacobian = self.jacobian(t)
+                curvature = blas.dsyrk(1.0, jacobian.T, trans=1, lower=True)
+            if step % _REVIEW == 0:
+                scores.append(self._review(curvature, residual))
+                if abs(scores[-4] - scores[-1]) < _SETTLED:
+                    return
+            if (factor := _factored(curvature, self.decay + self.damping)) is None:
+                self.damping *= 10
+                continue
+            velocity = -_solved(factor, jacobian @ residual + self.decay * weights)
+            ahead = self._values(weights + velocity / 10, t)
+            bend = 200 * (ahead - values - velocity @ jacobian / 10)
+            acceleration = -_solved(factor, jacobian @ bend)
+            moved = weights + velocity + acceleration / 2
+            if acceleration @ acceleration < velocity @ velocity:
+                trial = self._values(moved, t)
+                if self._loss(trial - z, moved) < self._loss(residual, weights):
+                    self.weights, values, jacobian = moved, trial, None
+                    self.damping = max(self.damping / 3, 1e-14)
+                    continue
+            self.damping = min(self.damping * 2.5, 1e8)
+
+    def _loss(self, residual: np.ndarray, weights: np.ndarray) -> float:
+        return residual @ residual + self.decay * (weights @ weights)
+
+    def _review(self, curvature: np.ndarray, residual: np.ndarray) -> float:
+        """Finds the score, and moves the decay towards MacKay's (1992) fixed point."""
+        if (factor := _factored(curvature, self.decay)) is None:
+            self.decay *= 4
+            return self.score
+        n, weights = len(residual), self.weights
+        occam = np.log(factor.diagonal() / np.sqrt(self.decay)).sum()
+        self.score = n / 2 * np.log(self._loss(residual, weights)) + occam
+        inverse = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+        determined = min(len(weights) - self.decay * np.einsum("ij,ij", inverse, inverse), n - 1)
+        wanted = determined / (n - determined) * (residual @ residual) / (weights @ weights)
+        self.decay = min(max(wanted, self.decay / 4, _LEAST_DECAY), 4 * self.decay)
+        return self.score
+
+    def eigenvalues(self, t: np.ndarray) -> np.ndarray:
+        """Of the tangent kernel at these points, over the decay."""
+        jacobian = self.jacobian(t)
+        values = np.linalg.eigvalsh(jacobian @ jacobian.T)[::-1]
+        return values[values > 1e-14 * values[0]] / self.decay
+
+
+def _factored(curvature: np.ndarray, shift: float) -> np.ndarray | None:
+    """The curvature is a lower triangle, with zeros above, and so is its factor."""
+    matrix = curvature.copy("F")
+    matrix.ravel("F")[:: len(matrix) + 1] += shift
+    factor, failed = lapack.dpotrf(matrix, lower=True, clean=False, overwrite_a=True)
+    return None if failed else factor
+
+
+def _solved(factor: np.ndarray, side: np.ndarray) -> np.ndarray:
+    return blas.dtrsv(factor, blas.dtrsv(factor, side, lower=True), lower=True, trans=1)

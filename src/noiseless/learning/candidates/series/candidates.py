@@ -1,0 +1,189 @@
+"""Models that are sparse Legendre series."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ....compute.doubledouble import rounded
+from ....compute.threads import slices
+from ....expansions import legendre
+from ....expansions.base import Expansion, Solution, rms
+from ....expansions.transform import Transform
+from ....kernels.structure import Warp, warped
+from ....wording import counted
+from ...assessment.error_bars import ROUNDING_LEVEL, Assessment, best_kernel
+from ...locations import Fold
+from ...model import Model, in_logarithms
+from ...target import Target, transforms_for
+from ...task import Task
+from ..kernel.trial import Trial
+from .terms import FEWEST_ROWS, Terms, choose_terms
+
+_TRIAL_TERMS = 200  # with which coordinates are compared, before the best go on alone
+_ROWS_PER_TERM = 20  # more add little accuracy to a least-squares fit of exact data
+_MOST_CONSIDERED = 200_000
+_FEWEST_RUNS = 10  # among fewer, which terms fit is chance
+_FOLDS = 10
+_ENOUGH_HELD_OUT = 200
+_MOST_RELEARNED = 6000  # values and slopes, over all the folds
+
+
+@dataclass(frozen=True, eq=False)
+class Coordinates:
+    """The runs through one choice of input warps and output transform."""
+
+    task: Task
+    warps: tuple[Warp, ...]
+    transform: Transform
+    words: str
+
+    def evened(self, count: int) -> np.ndarray:
+        """Some of the runs, drawn so that the first few already fill the warped cube evenly.
+
+        A warp or a cluster leaves parts of the cube thinly sampled, where a series would stray.
+        """
+        order = self.task.sites.order[:_MOST_CONSIDERED]
+        if len(order) <= FEWEST_ROWS:
+            return order
+        bins = np.minimum(8 * warped(self.task.x[order], self.warps).T, 7).astype(int)
+        crowding = np.sum([np.log(np.bincount(column)[column]) for column in bins], axis=0)
+        luck = np.random.default_rng(self.task.settings.seed).gumbel(size=len(order))
+        return order[np.argsort(crowding - luck)[: max(count, FEWEST_ROWS)]]
+
+    def learn(self, rows: np.ndarray, most: int, rival: float = np.inf) -> Terms:
+        data = legendre.in_unit_cube(self.task.observations(rows, Transform()), self.warps)
+        target = Target(data, self.transform)
+        tick = lambda done: self.task.progress("growing a sparse spectrum", done)  # noqa: E731
+        return choose_terms(target.standard, target.stretch, most, rival, tick)
+
+    def solve(self, rows: np.ndarray, terms: Terms) -> Solution:
+        data = self.task.observations(rows, self.transform)
+        return legendre.solve(self.warps, terms.degrees, data)
+
+
+def _coordinates(
+    task: Task, transforms: list[Transform], leader: Trial | None
+) -> list[Coordinates]:
+    """Plain inputs, logarithms of the positive ones, and the warps that a kernel learned."""
+    low, high = task.sites.scaling.low, task.sites.scaling.high
+    positive = (low > 0) & (high > 1.05 * low)
+    choices = [(np.zeros(len(low)), transform, "") for transform in transforms]
+    if positive.any():
+        bends = np.log(np.where(positive, high, 1) / np.where(positive, low, 1))
+        words = in_logarithms(np.compress(positive, task.inputs))
+        choices += [(bends, transform, words) for transform in transforms]
+    if leader and leader.family.warped:
+        bends = np.array([warp.bend for warp in leader.kernel(low, high).warps])
+        bends = np.pad(bends, (0, len(low) - len(bends)))  # for further coordinates of its inputs
+        choices.append((bends, leader.target.transform, ", in inputs with learned warps"))
+    return [
+        Coordinates(
+            task, tuple(map(Warp, low.tolist(), high.tolist(), bends.tolist())), transform, words
+        )
+        for bends, transform, words in choices
+    ]
+
+
+def exact_polynomial(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
+    """A polynomial, or a smooth response on a dense design, may leave nothing to search for."""
+    plain = _coordinates(task, transforms_for(task)[:1], None)[:1]
+    return _series(task, plain, _TRIAL_TERMS, ROUNDING_LEVEL)
+
+
+def sparse_series(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
+    trial = best_kernel(ranking)
+    rival = max(ranking[0].error[0], ranking[0].held_out_error[0])
+    options = _coordinates(task, transforms_for(task), trial)
+    if any(each.held_out_error < ROUNDING_LEVEL and not each.model.trial for each in ranking):
+        options = options[1:]  # the plain ones gave an exact polynomial already
+    if options and task.size() >= _FEWEST_RUNS:
+        yield from _series(task, options, task.effort.terms, rival)
+
+
+def _series(task: Task, options: list[Coordinates], most: int, rival: float) -> Iterator[Model]:
+    """The best series of at most `most` terms, unless it cannot beat the rival's error."""
+    most = min(most, task.size() // 2)
+    bar = rival if most <= _TRIAL_TERMS else np.inf
+    if most < 3:
+        return
+    orders = [each.evened(_ROWS_PER_TERM * most) for each in options]
+    pairs = zip(options, orders, strict=True)
+    trials = [each.learn(rows, min(most, _TRIAL_TERMS), bar) for each, rows in pairs]
+    # Plainer coordinates come first, and later ones must be clearly better.
+    best = int(np.argmin([max(each.error, 1e-14) * 1.2**k for k, each in enumerate(trials)]))
+    view, terms, order = options[best], trials[best], orders[best]
+    if most > _TRIAL_TERMS and len(terms.degrees) > _TRIAL_TERMS / 2:
+        terms = view.learn(order, most, rival)
+    count, size = len(terms.degrees), task.size(order)
+    if terms.error * size / (size - count) > rival:
+        return
+
+    def relearn(fold: Fold) -> Expansion | None:
+        rest = order[~fold.held[order]]
+        if len(rest) < 4:
+            return None
+        most = min(2 * count + 3, task.size(rest) * 2 // 3)
+        return view.solve(rest, view.learn(rest, most)).expansion
+
+    solution, share = view.solve(order, terms), count / (task.sites.weights(order).mean() * size)
+    if not np.isfinite(crowding := _crowding(task, order, solution)).all():
+        return
+    # Chance cannot flatter a series that has runs to spare, or that fits them to rounding.
+    doubtful = share > 0.1 and terms.error > ROUNDING_LEVEL
+    optimism = _optimism(view, order, most, solution, share) if doubtful else 1
+    model = Model(
+        order,
+        replace(solution, held_out=solution.held_out * optimism * crowding[:, None]),
+        view.transform,
+        f"a Mercer kernel with a sparse spectrum: {counted(count, 'Legendre term')} "
+        f"of degree up to {terms.degrees.max()}{view.words}",
+        relearn,
+        widening=1 + share,
+    )
+    # A series does not pass through its runs, so it is offered only where it may be the best.
+    if model.widening * Assessment(task, model).held_out_error < max(2 * rival, ROUNDING_LEVEL):
+        yield model
+
+
+def _crowding(task: Task, order: np.ndarray, solution: Solution) -> np.ndarray:
+    """For each run, how much more the terms flatter its level of a switch than they do the rest.
+
+    It is infinite where they leave a level no run to spare, since nothing then tests them there.
+    """
+    x, switches, crowding = task.x[order], task.sites.region.switches, np.ones(len(order))
+    if not switches.any():
+        return crowding
+    free = 1 - rounded(solution.expansion.covariance(x).diagonal)  # less the leverage
+    for codes in x[:, switches].T.astype(int):
+        spare, count = (np.bincount(codes, each)[codes] for each in (free, None))
+        crowding = np.maximum(
+            crowding, np.where(spare < 1, np.inf, free.mean() * count / spare.clip(1))
+        )
+    return crowding
+
+
+def _optimism(
+    view: Coordinates, order: np.ndarray, most: int, solution: Solution, share: float
+) -> float:
+    """How much the choice of terms flatters leave-one-out, found by choosing again without a fold.
+
+    A fold also takes away runs, and that can cost a nearly exact series many digits. So the worst
+    quarter of the folds is set aside, and no more is charged than choosing among pure noise was
+    seen to gain, where the terms take up this `share` of the observations.
+    """
+    weights, ratios = view.task.sites.weights(order), []
+    scores = solution.held_out[:, 0] / np.sqrt(solution.held_out_variance)
+    flattered = rms(scores * np.sqrt(weights / weights.mean())) + 1e-300
+    for fold in slices(len(order), -(-len(order) // _FOLDS)):
+        rest, held = np.delete(order, fold), view.task.observations(order[fold], view.transform)
+        series = view.solve(
+            rest, view.learn(rest, min(most, view.task.size(rest) * 5 // 9))
+        ).expansion
+        errors = (held.values - series.values(held.points))[:, 0]
+        scores = errors / np.sqrt(series.variance(held.points))
+        ratios.append(rms(scores * np.sqrt(weights[fold] / weights[fold].mean())) / flattered)
+        if fold.stop >= _ENOUGH_HELD_OUT or len(ratios) * view.task.size(order) >= _MOST_RELEARNED:
+            break
+    spare = max(1 - share, 0.1)
+    return float(np.clip(np.quantile(ratios, 0.75), 1, spare**-3.5))

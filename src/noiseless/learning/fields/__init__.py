@@ -1,0 +1,1 @@
+"""Curves and fields: many outputs for each run, or a row for each run and time."""

@@ -1,0 +1,126 @@
+"""Where the runs were made and where predictions will be asked, whatever the outputs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from propcache.api import cached_property
+
+from ..data.conditions import Conditions, filled, idle
+from ..data.inputs import REAL, Input
+from ..region.region import Region
+from ..region.scaling import Scaling, tree_of
+
+_PERIOD = 8  # of many levels, a fold holds every eighth
+_MOST_THINNED = 12_000
+_MOST_WEIGHED = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """Runs that are held out together, so that none of the rest shares their level of an input."""
+
+    inputs: tuple[int, ...]  # all those whose levels would give the same folds
+    held: np.ndarray  # (n,): whether each run is
+
+
+@dataclass(frozen=True, eq=False)
+class Sites:
+    x: np.ndarray  # (n, d): distinct and finite
+    probes: np.ndarray  # typical new points, over which the error is estimated
+    seed: int = 0
+    kinds: tuple[Input, ...] = ()  # of the first inputs; any others are plain numbers
+    conditions: Conditions = ()
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def kind(self, k: int) -> Input:
+        return self.kinds[k] if k < len(self.kinds) else REAL
+
+    @cached_property
+    def region(self) -> Region:
+        return Region(self.x, self.kinds, self.conditions)
+
+    @cached_property
+    def scaling(self) -> Scaling:
+        return Scaling.of(self.x, self.kinds)
+
+    @cached_property
+    def unit(self) -> np.ndarray:
+        return self.scaling.unit(self.x)
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        """The runs in random order."""
+        return np.random.default_rng(self.seed).permutation(len(self.x))
+
+    def possible(self, x: np.ndarray) -> np.ndarray:
+        """The nearest points at which a prediction could be asked."""
+        return filled(x, self.conditions)
+
+    def weights(self, rows: np.ndarray) -> np.ndarray:
+        """How much of the region each of these runs speaks for: little, for one in a cluster."""
+        if not 2 < len(rows) <= _MOST_WEIGHED:
+            return np.ones(len(rows))
+        t = self.scaling.spatial(self.unit[rows])
+        gaps = tree_of(t).query(t, [2])[0][:, 0]
+        return np.minimum(2 * gaps / (np.quantile(gaps, 0.75) or 1), 1) ** 2 + 1e-9
+
+    def spread_out(self, size: int) -> np.ndarray:
+        """Some of the runs, each as far as can be from those before it, so that no gap opens."""
+        rows = self.order[: max(_MOST_THINNED, 2 * size)]
+        t = np.ascontiguousarray(self.scaling.spatial(self.unit[rows]).T)
+        gaps, chosen = np.full(len(rows), np.inf), [0]
+        while len(chosen) < size:
+            gaps = np.minimum(gaps, np.sum((t - t[:, chosen[-1:]]) ** 2, axis=0))
+            chosen.append(int(gaps.argmax()))
+        return np.unique(rows[chosen])
+
+    @cached_property
+    def levels(self) -> dict[int, np.ndarray]:
+        """For the inputs in which many runs share a value, the rank of each run's value.
+
+        That is so on grids, in sweeps and in clusters. A run that is held out alone then leaves
+        others at its level, which a new point does not have. Categories are not among these
+        inputs, since nothing lies between their levels.
+        """
+        found, applies = {}, ~idle(self.x, self.conditions)
+        for k, t in enumerate(self.unit.T):
+            if self.scaling.chart(k).count:
+                continue
+            order = np.argsort(t, kind="stable")
+            steps = np.diff(t[order])
+            # Values count as one if they are far closer than a random point is to its neighbours.
+            ranks = np.empty(len(t), int)
+            ranks[order] = np.append(0, np.cumsum(steps > steps @ steps / 50))
+            chosen = ranks[applies[:, k]]  # a stand-in is no level of the design
+            if len(chosen) and ranks.any() and np.mean(np.bincount(chosen)[chosen] > 1) > 1 / 3:
+                found[k] = ranks
+        return found
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        """Shared levels, from the inside of each input's range where there are such.
+
+        Each costs a fit, so there are fewer as the runs get more.
+        """
+        alike: dict[bytes, list[int]] = {}
+        for k, ranks in self.levels.items():
+            first = np.unique(ranks, return_index=True)[1]
+            alike.setdefault(first[ranks].tobytes(), []).append(k)
+        folds, applies = [], ~idle(self.x, self.conditions)
+        for inputs in alike.values():
+            ranks = self.levels[inputs[0]]
+            shared = np.flatnonzero(np.bincount(ranks[applies[:, inputs[0]]]) > 1)
+            inner = shared[(shared > 0) & (shared < ranks.max())]
+            shared = inner if len(inner) else shared[-1:]
+            # A symmetric response gives a level away through its mirror image, so both go together,
+            # unless they are neighbours and there are others to be had.
+            depth = np.minimum(shared, ranks.max() - shared)
+            apart = (2 * shared != ranks.max() + 1) | (len(shared) < 3)
+            shared, phase = shared[apart], np.unique(depth[apart], return_inverse=True)[1] % _PERIOD
+            count = int(np.clip(6000 / len(ranks) / len(alike), 1, phase.max() + 1))
+            for chosen in np.arange(count) * (phase.max() + 1) // count:
+                held = np.isin(ranks, shared[phase == chosen]) & applies[:, inputs[0]]
+                folds.append(Fold(tuple(inputs), held))
+        return folds

@@ -1,0 +1,137 @@
+"""From a task to a part of the model: which kind it gets, and what its report says of that."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..kernels import Kernel
+from ..model.posterior import Posterior
+from ..model.predicted import Predicted
+from ..model.report import Account
+from ..runs.settings import Settings
+from .assessment.bounds import bounds_of
+from .assessment.continuation import limits_of
+from .assessment.error_bars import Assessment
+from .constant import constant
+from .fields.curves import as_curves
+from .fields.reduced_basis import assessed_field
+from .given_kernel import given_model
+from .gradient_check import vetted, what_became, within
+from .multifidelity import corrected, gain_of, guided
+from .notes.outliers import spoiler
+from .notes.report import account_for
+from .select import Precedents, choose
+from .task import Task, deviation
+from .warm_start import Refit
+
+_VALUES_ALONE = "The gradients are not used: this model does better without them."
+_UNMATCHED = "The cheap model is not used: it has no such output, or not all of this curve."
+
+
+class Part(NamedTuple):
+    """The fit of one output, or of several that share it."""
+
+    posterior: Posterior
+    account: Account
+    held_out: np.ndarray  # (n, m): each run as predicted without it; NaN where there is none
+
+    @classmethod
+    def of(cls, assessed: Assessment, notes: list[str], limit: str = "") -> "Part":
+        posterior = assessed.posterior
+        if assessed.task.settings.kernel is None:
+            bounds, guesses = bounds_of(assessed)
+            posterior = replace(posterior, limits=limits_of(assessed), bounds=bounds)
+            notes = notes + guesses
+        return cls(posterior, account_for(assessed, notes, limit), _held_out(assessed))
+
+    @classmethod
+    def plain(cls, assessed: Assessment) -> "Part":
+        """The model as it was solved: nothing holds its predictions back."""
+        posterior = replace(assessed.posterior, damping=None)
+        return cls(posterior, account_for(assessed), _held_out(assessed))
+
+
+def _held_out(assessed: Assessment) -> np.ndarray:
+    held_out = np.full(assessed.task.y.shape, np.nan)
+    held_out[assessed.model.rows] = assessed.held_out
+    return held_out
+
+
+def given_part(kernel: Kernel, task: Task, density: np.ndarray) -> Part:
+    assessed, notes = given_model(kernel, _solvable(task), density)
+    return Part.of(assessed, notes + what_became(task, assessed))
+
+
+def learned_parts(
+    task: Task,
+    own: Iterable[Settings],
+    numbers: np.ndarray,
+    cheap: dict[str, Predicted],
+    precedents: Precedents | None,
+    refit: Refit | None,
+) -> Iterator[Part]:
+    """Each output alone, under its `own` settings.
+
+    `numbers` are what messages call the runs.
+    """
+    m = len(task.outputs)
+    tasks = [
+        task.of_output(k, settings).during(k / m, (k + 1) / m, f"{name}: ")
+        for k, (name, settings) in enumerate(zip(task.outputs, own, strict=True))
+    ]
+    if refit:
+        for each in tasks:
+            yield Part.plain(refit(_solvable(each))) if np.ptp(each.y) else Part(*constant(each))
+        return
+    sound = [vetted(each) for each in tasks]
+    chosen = iter(choose([_solvable(each) for each, _ in sound if np.ptp(each.y)], precedents))
+    for each, notes in sound:
+        if not np.ptp(each.y):
+            yield Part(*constant(each))
+            continue
+        yield _finished(each, next(chosen), cheap.get(each.outputs[0]), numbers, notes)
+
+
+def _finished(
+    task: Task, alone: Assessment, cheap: Predicted | None, numbers: np.ndarray, notes: list[str]
+) -> Part:
+    """One output's model or, where they do better, one with the cheap model or one of curves."""
+    helped = guided(alone, cheap) if cheap else None
+    assessed, odd = spoiler(helped or alone, numbers, cheap if helped else None)
+    curves = None if odd else as_curves(replace(task, gradients=None))
+    if curves:
+        mended = corrected(task, curves, cheap, as_curves) if cheap else None
+        if (mended or curves).loss < assessed.loss:
+            notes = notes + [_VALUES_ALONE] * bool(task.slopes) + _on_cheap(curves, mended, cheap)
+            return Part.of(mended or curves, notes)
+        notes = notes + curves.passed_over
+    notes = notes + odd + what_became(task, assessed) + _on_cheap(alone, helped, cheap)
+    return Part.of(assessed, notes, "one run that disagrees with the rest" if odd else "")
+
+
+def _on_cheap(alone: Assessment, helped: Assessment | None, cheap: Predicted | None) -> list[str]:
+    if alone.task.settings.cheap is None:
+        return []
+    return [gain_of(alone, helped) if cheap else _UNMATCHED]
+
+
+def _solvable(task: Task) -> Task:
+    return within(task, task.effort.solved)
+
+
+def field_part(task: Task, cheap: Predicted | None) -> Part:
+    """What filled the gaps in its outputs is neither held out nor part of their spread."""
+    alone = assessed_field(_solvable(task))
+    helped = corrected(task, alone, cheap, assessed_field) if cheap else None
+    assessed = helped or alone
+    unused = task.gradients is not None and not assessed.task.slopes
+    notes = [_VALUES_ALONE] if unused else what_became(task, assessed)
+    part, gaps = Part.of(assessed, notes + _on_cheap(alone, helped, cheap)), np.isnan(task.y)
+    if not gaps.any():
+        return part
+    held_out, spread = np.where(gaps, np.nan, part.held_out), deviation(task.y)
+    missed = np.sqrt(np.nanmean(((task.y - held_out) / spread) ** 2, axis=0))
+    error = part.account.absolute_error / spread
+    return Part(part.posterior, replace(part.account, error=error, held_out_error=missed), held_out)

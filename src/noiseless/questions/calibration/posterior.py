@@ -1,0 +1,160 @@
+"""The posterior density, as a function of normal scores z, in which the prior is standard."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from propcache.api import cached_property
+from scipy.special import chdtrc
+
+from ...compute.threads import slices
+from ...errors import InputError
+from ...expansions.base import rms
+from ...model.covariance import covariance
+from ...model.fitted import Fitted
+from .measurements import Measurements
+from .noise import Correlation, Scatter, scatter_of
+from .prior import Prior
+
+LEAST_P_VALUE = 1e-3
+
+_PROBES = 4096
+_CLOSEST = 32  # probes, which show the size of the model's error where it matters
+_POOLED = 4  # probes, at which the correlation between tests is taken
+_UNFORESEEN = 0.1  # of a widened error's variance, which is independent; empirical
+_VALUES_PER_BLOCK = 2**20
+_NEGLIGIBLE = 0.01  # of sigma, which changes a variance by one part in 10,000
+_HUGE = 1e100  # in units of sigma; its square is still finite
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Residuals, slopes and deviations are in units of each measurement's sigma."""
+
+    fitted: Fitted
+    measurements: Measurements
+    prior: Prior
+    conditions: dict[int, np.ndarray]  # each input that differs between tests, with its values
+    seed: int
+    widening: float = 1  # of the model's error
+
+    def residuals(self, z: np.ndarray) -> np.ndarray:
+        """Predictions less measurements, (k, m)."""
+        data = self.measurements
+        return _finite((self.predicted(z) - data.values) / data.sigma)
+
+    def predicted(self, z: np.ndarray) -> np.ndarray:
+        """For each measurement, in its own units."""
+        return self._measured(self.fitted.response.values, z)
+
+    def jacobian(self, z: np.ndarray, discrete: bool = False) -> np.ndarray:
+        """Of the residuals, (k, m, d). See `Prior.slopes`."""
+        slopes = np.nan_to_num(self._measured(self.fitted.response.gradient, z))
+        return slopes @ self.prior.slopes(z, discrete) / self.measurements.sigma[:, None]
+
+    def std(self, z: np.ndarray) -> np.ndarray:
+        """Of the model's error, (k, m)."""
+        std = self._measured(self.fitted.response.std, z)
+        return _finite(self.widening * std / self.measurements.sigma)
+
+    def _measured(self, function: Callable[[np.ndarray], np.ndarray], z: np.ndarray) -> np.ndarray:
+        """What a function of points gives for the output and the test of each measurement."""
+        x = self._in_each_test(z)
+        results = function(x.reshape(-1, x.shape[2]))
+        return results.reshape(x.shape[:2] + results.shape[1:])[
+            :, self._rows, self.measurements.columns
+        ]
+
+    def _in_each_test(self, z: np.ndarray) -> np.ndarray:
+        """The points, (k, tests, d). Tests that do not differ count as one."""
+        x = self.prior.points(z)[:, None].repeat(self._tests, axis=1)
+        for k, values in self.conditions.items():
+            x[:, :, k] = values
+        return x
+
+    @property
+    def _tests(self) -> int:
+        return self.measurements.tests if self.conditions else 1
+
+    @property
+    def _rows(self) -> np.ndarray:
+        return self.measurements.rows * bool(self.conditions)
+
+    def linearised(
+        self, z: np.ndarray, std: np.ndarray, discrete: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The residuals and their Jacobian, whitened."""
+        both = np.dstack([self.residuals(z), self.jacobian(z, discrete)])
+        white = self.scatter.whiten(std, both)[0]
+        return white[:, :, 0], white[:, :, 1:]
+
+    def misfit(self, z: np.ndarray, std: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Chi-squared, infinite outside the domain, and the log determinant of the covariance."""
+        white, log_det = self.scatter.whiten(std, self.residuals(z)[:, :, None])
+        return np.where(self.prior.allows(z), np.sum(white**2, axis=(1, 2)), np.inf), log_det
+
+    def p_values(self, z: np.ndarray) -> np.ndarray:
+        """The chance of so large a chi-squared, were these the true inputs."""
+        return chdtrc(len(self.measurements.columns), self.misfit(z, self.std(z))[0])
+
+    def is_plausible(self, z: np.ndarray) -> np.ndarray:
+        return self.p_values(z) >= LEAST_P_VALUE
+
+    def log_density(self, z: np.ndarray) -> np.ndarray:
+        """Up to a constant."""
+        terms = [sum(self.misfit(block, self._std_if_any(block))) for block in self._blocks(z)]
+        return -(np.concatenate(terms) + np.sum(z**2, axis=1)) / 2
+
+    def outside(self, z: np.ndarray) -> np.ndarray:
+        """Whether each point lies outside the region of the runs, in any test."""
+        x = self._in_each_test(z)
+        outside = self.fitted.region().outside(x.reshape(-1, x.shape[2]))
+        return outside.reshape(x.shape[:2]).max(axis=1)
+
+    @cached_property
+    def probes(self) -> np.ndarray:
+        """Scores spread over the prior, in rising order of their distance from the data."""
+        z = self.prior.scores(_PROBES, self.seed)
+        if not len(z):
+            raise InputError("fixed: no point of the domain was found that has these values")
+        distances = [rms(self.residuals(block).T) for block in self._blocks(z)]
+        return z[np.argsort(np.concatenate(distances), kind="stable")]
+
+    @cached_property
+    def scatter(self) -> Scatter:
+        outputs, places = np.unique(self.measurements.columns, return_inverse=True)
+        correlation = Correlation.of((self.fitted.held_out - self.fitted.runs.y)[:, outputs])
+        if self.measurements.tests > 1:
+            between = self._between_tests(outputs)[np.ix_(self._rows, self._rows)]
+            correlation = correlation.across(between, places)
+        if self.widening > 1:  # an error of unforeseen size has an unforeseen shape too
+            correlation = correlation.loosened(_UNFORESEEN)
+        return scatter_of(correlation, rms(self.std(self.probes[:_CLOSEST])))
+
+    def _between_tests(self, outputs: np.ndarray) -> np.ndarray:
+        """The correlation of the model's errors, pooled over the outputs and the closest probes."""
+        total = 1e-9 * np.eye(self._tests)
+        for x in self._in_each_test(self.probes[:_POOLED]):
+            each = np.nan_to_num(covariance(self.fitted, x, x)[:, :, outputs], posinf=0, neginf=0)
+            total += np.sum(each / (np.trace(each) + 1e-300), axis=2)
+        return total / np.sqrt(np.outer(np.diag(total), np.diag(total)))
+
+    def _std_if_any(self, z: np.ndarray) -> np.ndarray:
+        """The model's error costs more than its values, and is often too small to matter."""
+        return np.zeros((len(z), len(self.measurements.columns))) if self._is_exact else self.std(z)
+
+    @cached_property
+    def _is_exact(self) -> bool:
+        sizes = (
+            np.linalg.norm(self.std(block), axis=1).max() for block in self._blocks(self.probes)
+        )
+        return all(size < _NEGLIGIBLE for size in sizes)
+
+    def _blocks(self, z: np.ndarray) -> list[np.ndarray]:
+        size = 1 + _VALUES_PER_BLOCK // (self._tests * len(self.fitted.runs.outputs))
+        return [z[rows] for rows in slices(len(z), size)]
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    """Far from the runs a prediction or its error may have no bound."""
+    return np.fmax(np.fmin(values, _HUGE), -_HUGE)

@@ -1,0 +1,105 @@
+"""An output to be made least or greatest, while others keep within limits."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from propcache.api import cached_property
+from scipy.special import log_ndtr
+
+from ...arguments import position_of, real_array
+from ...errors import InputError
+from ...model.fitted import Fitted
+from ..output import compared_with
+
+
+@dataclass(frozen=True)
+class Limit:
+    """One end of an output's allowed range: `sign` * (output - `level`) must be at most zero."""
+
+    column: int
+    sign: int
+    level: float
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The least of `sign` times an output. Methods take the values of all the outputs, (k, m)."""
+
+    column: int
+    sign: int
+    limits: tuple[Limit, ...] = ()
+
+    @classmethod
+    def of(cls, outputs: Sequence[str], objective: Any, sign: int, subject_to: Any) -> Self:
+        limits = [
+            Limit(position_of(name, outputs, "subject_to"), side, level)
+            for name, ends in ranges_of(subject_to).items()
+            for side, level in zip((-1, 1), ends, strict=True)
+            if np.isfinite(level)
+        ]
+        return cls(position_of(objective, outputs, "the objective"), sign, tuple(limits))
+
+    def compact(self) -> tuple[list[int], Self]:
+        """The outputs that it needs, and the same problem on those alone."""
+        needed = list(dict.fromkeys([self.column, *self.columns.tolist()]))
+        limits = tuple(replace(each, column=needed.index(each.column)) for each in self.limits)
+        return needed, replace(self, column=0, limits=limits)
+
+    def limited(self, limit: Limit) -> Self:
+        return replace(self, limits=(*self.limits, limit))
+
+    @cached_property
+    def columns(self) -> np.ndarray:
+        """The output that each limit is on."""
+        return np.array([each.column for each in self.limits], int)
+
+    @cached_property
+    def signs(self) -> np.ndarray:
+        return np.array([each.sign for each in self.limits], float)
+
+    def cost(self, y: np.ndarray) -> np.ndarray:
+        return self.sign * y[:, self.column]
+
+    def excess(self, y: np.ndarray) -> np.ndarray:
+        """By how much each limit is passed, (k, limits); negative where it holds."""
+        return self.signs * (y[:, self.columns] - [each.level for each in self.limits])
+
+    def violation(self, y: np.ndarray, scale: np.ndarray) -> np.ndarray:
+        """The sum of those that are positive, each in units of its output's scale."""
+        return np.sum(np.maximum(self.excess(y), 0) / scale[self.columns], axis=1)
+
+    def ranked(self, y: np.ndarray, scale: np.ndarray, among: Any = True) -> np.ndarray:
+        """The rows within the limits, the best first, and then the rest, the nearest first."""
+        order = np.lexsort([self.cost(y), self.violation(y, scale)])
+        return order[np.broadcast_to(among, len(y))[order]]
+
+    def log_chances(self, fitted: Fitted, x: np.ndarray) -> np.ndarray:
+        """That each limit holds at these points, (k, limits), given the model's error."""
+        scores = np.empty((len(x), len(self.limits)))
+        for k, (column, sign, level) in enumerate(map(astuple, self.limits)):
+            # A limit is met at its level, so a lower one is broken only at or below the next float.
+            level = level if sign > 0 else float(np.nextafter(level, -np.inf))
+            scores[:, k] = sign * compared_with(level, fitted, column).score_of(level, x)
+        return log_ndtr(scores)
+
+
+def ranges_of(subject_to: Any) -> dict[Any, tuple[float, float]]:
+    if not isinstance(subject_to, Mapping | None):
+        raise InputError(
+            f"subject_to must be a dict such as {{'lift': (1.0, None)}}, not {subject_to!r}"
+        )
+    return {name: _range(ends, name) for name, ends in (subject_to or {}).items()}
+
+
+def _range(ends: Any, name: Any) -> tuple[float, float]:
+    rule = f"subject_to: give {name} as (low, high), with None for an open end, not {ends!r}"
+    if isinstance(ends, str | Mapping) or not np.iterable(ends) or len(pair := list(ends)) != 2:
+        raise InputError(rule)
+    filled = [far if end is None else end for end, far in zip(pair, (-np.inf, np.inf), strict=True)]
+    low, high = real_array(filled, f"subject_to: the limits of {name}").tolist()
+    if not low < high:
+        band = "; for one value, allow a narrow band around it" * (low == high)
+        raise InputError(f"subject_to: the limits of {name} must rise, not {low}, {high}{band}")
+    return low, high

@@ -1,0 +1,218 @@
+"""The best design by a model, or the front of two objectives."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ...arguments import whole
+from ...compute.threads import serial_blas
+from ...data.conditions import idle
+from ...errors import InputError
+from ...frames import folded
+from ...model.fitted import Fitted
+from ...model.measure import Measure
+from ...region.failures import FailureRegion
+from ...wording import listed
+from ..fixed import fixed_values
+from .objective import Limit, Problem, ranges_of
+from .result import Front, Optimum
+from .search import Search
+from .space import Space
+
+_POOL = 8192
+_MOST_VALUES = 2**24  # of all the outputs over the pool
+_MOST_RUNS = 1024  # that join the pool
+_DESCENTS = 12
+_DESCENTS_ON_FRONT = 3
+_DEVIATIONS = 1.959963984540054  # of a 95% interval
+_RISK = 0.05  # the chance that the simulator fails at a design which is offered
+_TIE = 1e-7  # of an objective's standard deviation
+
+
+def optimise(
+    fitted: Fitted,
+    aims: list[tuple[Any, int]],
+    subject_to: Any,
+    fixed: Any,
+    domain: Any,
+    points: int,
+    seed: int,
+) -> Optimum | Front:
+    """See `Surrogate.minimize`. Each aim is an output, and the sign with which it is made least."""
+    only_inputs = set(map(folded, fitted.runs.inputs)) - set(map(folded, fitted.runs.outputs))
+    for name in [*(name for name, _ in aims), *ranges_of(subject_to)]:
+        if folded(str(name)) in only_inputs:
+            raise InputError(
+                f"{name} is an input, and objectives and limits are outputs. To limit it, give it "
+                f"a range. To make it least or greatest, fit a renamed copy of it as an output"
+            )
+    problems = [Problem.of(fitted.runs.outputs, *aim, subject_to) for aim in aims]
+    if len(problems) not in (1, 2) or len({each.column for each in problems}) < len(problems):
+        named = listed(name for name, _ in aims) or "none"
+        raise InputError(f"give one objective, or two different ones for a front, not {named}")
+    rng = np.random.default_rng(whole(seed, "seed", 0))
+    pinned = {k: values[0] for k, values in fixed_values(fixed, fitted).items()}
+    measure = Measure.of(fitted, domain, pinned)
+    measure.domain.check_choosable()
+    failures = fitted.failures({k for each in problems for k in each.compact()[0]})
+    anywhere = Space(measure.support())
+    space = anywhere.where(lambda x: failures.chance(x) <= _RISK)
+    size = max(min(_POOL, _MOST_VALUES // len(fitted.runs.outputs)), 64)
+    pool = np.vstack([space.spread(size, rng), space.unit(_best_runs(fitted, problems))])
+    if not (allowed := space.allows(space.points(pool))).any():
+        if anywhere.allows(space.points(pool)).any():
+            raise InputError("every design that is left to search lies where the runs failed")
+        raise InputError(
+            "no design with those fixed values lies in the region of the runs, or in the domain. "
+            "Fix fewer inputs, or give domain= to search beyond the runs"
+        )
+    asked = _Question(Search(fitted, problems[0], space, rng), pool[allowed], measure, failures)
+    with serial_blas():
+        if len(problems) == 1:
+            return asked.optimum(asked.best(problems[0], _DESCENTS))
+        return asked.front(problems[0], problems[1], whole(points, "points", 2))
+
+
+def aims_of(objective: Any, sign: int, opposite: Any) -> list[tuple[Any, int]]:
+    """From one output or a list of them, and any that is to go the other way."""
+    names = list(objective) if isinstance(objective, list | tuple) else [objective]
+    return [(name, sign) for name in names] + [(opposite, -sign)] * (opposite is not None)
+
+
+@dataclass(frozen=True, eq=False)
+class _Question:
+    search: Search
+    pool: np.ndarray  # of points that are allowed
+    measure: Measure
+    failures: FailureRegion
+
+    def best(self, problem: Problem, descents: int, *hints: np.ndarray) -> np.ndarray:
+        u = replace(self.search, problem=problem).best(np.vstack([*hints, self.pool]), descents)
+        assert u is not None
+        return u
+
+    def optimum(self, u: np.ndarray) -> Optimum:
+        search, found = self.search, self._predicted(u)
+        if not found.feasible:
+            return replace(found, notes=(self._nowhere,))
+        safe = search.with_margin(u, _DEVIATIONS)
+        point = search.space.points((u if search.merit(safe[None])[0, :2].any() else safe)[None])
+        made = np.abs(self.measure.region.x - point) <= 1e-12 * self.measure.region.width
+        confirming = None if made.all(axis=1).any() else point[0]
+        return replace(found, _next=confirming, notes=tuple(self._notes(u)))
+
+    def front(self, first: Problem, second: Problem, count: int) -> Front:
+        """By limits on one objective, each of which halves the longest stretch of the front."""
+        runs, problems = self.search.fitted.runs, (first, second)
+        found = [self._end(first, second), self._end(second, first)]
+        if not self._predicted(found[0]).feasible:
+            return Front(runs, problems, (), (self._nowhere,))
+        extent = np.maximum(np.ptp(self._costs(found, problems), axis=0), 1e-300)
+        halved: set[bytes] = set()
+        for _ in range(2 * count):
+            costs = self._costs(found := self._undominated(found, problems), problems)
+            stretches = [
+                ends for ends in map(np.array, pairwise(costs)) if ends.tobytes() not in halved
+            ]
+            if len(found) >= count or not stretches:
+                break
+            ends = max(stretches, key=lambda ends: np.hypot(*np.ptp(ends, axis=0) / extent))
+            halved.add(ends.tobytes())
+            k = int(np.argmax(np.ptp(ends, axis=0) / extent))
+            limited = problems[1 - k].limited(_at_most(problems[k], ends[:, k].mean()))
+            found.append(self.best(limited, _DESCENTS_ON_FRONT, *found))
+        found = self._undominated(found, problems)
+        notes = ["The objectives do not conflict: one design is the best in both."] * (
+            len(found) == 1
+        )
+        x = self.search.space.points(np.array(found))
+        if outside := int(self.measure.region.outside(x).sum()):
+            notes.append(f"Of these, {outside} lie outside the region of the runs.")
+        return Front(runs, problems, tuple(map(self._predicted, found)), tuple(notes))
+
+    def _end(self, first: Problem, second: Problem) -> np.ndarray:
+        """The best in the first objective, and among those that tie the best in the second."""
+        u = self.best(first, _DESCENTS)
+        cost = (
+            self._costs([u], (first,)).item() + _TIE * self.search.fitted.deviations[first.column]
+        )
+        return self.best(second.limited(_at_most(first, cost)), _DESCENTS_ON_FRONT, u)
+
+    def _costs(self, found: list[np.ndarray], problems: tuple[Problem, ...]) -> np.ndarray:
+        y = self.search.fitted.response.values(self.search.space.points(np.array(found)))
+        return np.column_stack([each.cost(y) for each in problems])
+
+    def _undominated(
+        self, found: list[np.ndarray], problems: tuple[Problem, ...]
+    ) -> list[np.ndarray]:
+        """In order of the first objective. A gain that is barely more than a tie does not count."""
+        scale = self.search.fitted.deviations[[each.column for each in problems]]
+        costs = self._costs(found, problems) / (1e3 * _TIE * scale)
+        kept: list[int] = []
+        for k in np.lexsort(costs.T[::-1]):
+            if not kept or costs[k, 1] < costs[kept[-1], 1] - 1:
+                kept.append(k)
+        return [found[k] for k in kept]
+
+    def _predicted(self, u: np.ndarray) -> Optimum:
+        fitted, problem = self.search.fitted, self.search.problem
+        x, response = self.search.space.points(u[None]), fitted.response
+        y = response.values(x)
+        chances = np.exp(problem.log_chances(fitted, x))[0]
+        values = np.vstack([y, *response.interval(x, _DEVIATIONS)])
+        failure = float(self.failures.chance(x)[0])
+        return Optimum(fitted.runs, problem, x[0], values, chances, failure_chance=failure)
+
+    @property
+    def _nowhere(self) -> str:
+        where = "the domain" if self.measure.stands_alone else "the region of the runs"
+        return f"The model predicts that no design in {where} meets the limits."
+
+    def _notes(self, u: np.ndarray) -> list[str]:
+        fitted, problem, space = self.search.fitted, self.search.problem, self.search.space
+        name, notes = fitted.runs.outputs[problem.column], []
+        y = fitted.runs.y[fitted.used]
+        if np.nanmax(y[:, problem.column]) == np.nanmin(y[:, problem.column]):
+            return [f"{name} is the same in every run, so any design is as good as another."]
+        measure, x = self.measure, space.points(u[None])
+        if (edge := self._at_the_edge(u)).any():
+            notes.append(
+                f"It lies at the edge of the runs in {listed(np.compress(edge, measure.inputs))}, "
+                f"so a better design may lie beyond. Give a domain to search there."
+            )
+        if measure.region.outside(x)[0]:
+            notes.append("It lies outside the region of the runs, where errors can be larger.")
+        if self.failures.chance(x)[0] > 0.9 * _RISK:
+            notes.append(
+                "It lies at the edge of where runs have succeeded. The model expects better "
+                "values among the runs that failed."
+            )
+        if unused := listed(np.compress(idle(x, fitted.runs.conditions)[0], measure.inputs)):
+            notes.append(f"The value of {unused} means nothing, since it does not apply there.")
+        if (listed_points := space.domain.all_points) is not None:
+            notes.append(
+                f"It is the best of the {len(listed_points):,} points that the domain lists."
+            )
+        return [*notes, *measure.dropped_constraint(x)]
+
+    def _at_the_edge(self, u: np.ndarray) -> np.ndarray:
+        """For each input, whether the search stopped at an end that only the runs had set."""
+        edge, space = np.zeros(len(u), bool), self.search.space
+        for k, law in enumerate(space.domain.inputs):
+            if law.is_continuous and not law.period and abs(u[k] - 0.5) > 0.5 - 1e-9:
+                end = int(u[k] > 0.5)
+                stated = self.measure.domain.inputs[k].ends[end]
+                edge[k] = k in self.measure.inferred or law.ends[end] != stated
+        return edge
+
+
+def _at_most(problem: Problem, cost: float) -> Limit:
+    return Limit(problem.column, problem.sign, float(problem.sign * cost))
+
+
+def _best_runs(fitted: Fitted, problems: list[Problem]) -> np.ndarray:
+    x, y = fitted.runs.x[fitted.used], fitted.runs.y[fitted.used]
+    orders = [each.ranked(y, fitted.deviations)[:_MOST_RUNS] for each in problems]
+    return x[np.unique(orders)]

@@ -1,0 +1,302 @@
+"""What `minimize` and `maximize` return."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...data.coding import decode
+from ...runs.runs import Runs
+from ...wording import counted, listed, wrapped
+from .objective import Problem
+
+if TYPE_CHECKING:
+    from ...surrogate import Surrogate
+
+_MOST_ROWS = 12  # of a front that is printed
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Optimum:
+    """The best design. If none meets the limits, `feasible` is False and `x` and `value` are NaN.
+
+    That of a model is a prediction. That of a campaign is a run, so its figures are exact.
+
+    Attributes:
+        x: Its inputs, (d,). `design` has them by name.
+        value: The objective there.
+        interval: An estimate of the range that holds the simulation's objective there, at 95%.
+        y: All the outputs there, (m,).
+        chance: An estimate of the probability that a run there succeeds and meets every limit.
+        failure_chance: For a model, an estimate of the chance that a run there gives no result.
+        next_run: For a model, the run that would confirm it: `x`, moved as far inside the limits as
+            gives each a chance of 97.5%. None if that run has been made.
+        closest: If no design meets the limits, the one that comes nearest.
+        notes: What else should be known, in sentences.
+        runs: For a campaign, how many calls it took.
+        converged: For a campaign, whether it ended because nothing more was to be gained.
+        surrogate: For a campaign, a model of all its runs.
+        history: For a campaign, a row for each run: its number, its objective (NaN if it failed),
+            and whether it met the limits.
+    """
+
+    _table: Runs
+    _problem: Problem
+    _point: np.ndarray  # the best, or the closest
+    _values: np.ndarray  # (3, m): the outputs there, and the ends of their intervals
+    _chances: np.ndarray  # of each limit
+    _next: np.ndarray | None = None
+    failure_chance: float = 0.0
+    notes: tuple[str, ...] = ()
+    runs: int | None = None
+    converged: bool | None = None
+    surrogate: "Surrogate | None" = None
+    history: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
+
+    @property
+    def feasible(self) -> bool:
+        return bool((self._problem.excess(self._values[:1]) <= 0).all())
+
+    @property
+    def objective(self) -> str:
+        return self._table.outputs[self._problem.column]
+
+    @property
+    def x(self) -> np.ndarray:
+        return _given(self._table, self._point) if self.feasible else self._point * np.nan
+
+    @property
+    def design(self) -> dict[str, Any] | None:
+        return _named(self._table, self._point) if self.feasible else None
+
+    @property
+    def y(self) -> np.ndarray:
+        return self._values[0] * (1 if self.feasible else np.nan)
+
+    @property
+    def value(self) -> float:
+        return float(self.y[self._problem.column])
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        low, high = self._values[1:, self._problem.column] * (1 if self.feasible else np.nan)
+        return float(low), float(high)
+
+    @property
+    def chance(self) -> float:
+        """The errors of different outputs are taken to be independent."""
+        meets = np.prod([limit["chance"] for limit in self._limits()])
+        return float(meets * (1 - self.failure_chance))
+
+    @property
+    def next_run(self) -> np.ndarray | None:
+        return None if self._next is None else _given(self._table, self._next)
+
+    @property
+    def closest(self) -> np.ndarray | None:
+        return None if self.feasible else _given(self._table, self._point)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain lists, strings and numbers, for JSON."""
+        table, feasible = self._table, self.feasible
+        history = [
+            {"run": int(run), "value": None if np.isnan(value) else value, "feasible": bool(met)}
+            for run, value, met in self.history.tolist()
+        ]
+        return {
+            "question": "optimum",
+            "objective": self.objective,
+            "sense": _sense(self._problem),
+            "feasible": feasible,
+            "x": self.design,
+            "value": self.value if feasible else None,
+            "interval": list(self.interval) if feasible else None,
+            "limits": self._limits(),
+            "chance": self.chance,
+            "failure_chance": self.failure_chance,
+            "closest": None if feasible else _named(table, self._point),
+            "next_run": None if self._next is None else _named(table, self._next),
+            "notes": list(self.notes),
+            "runs": self.runs,
+            "converged": self.converged,
+            "history": history,
+        }
+
+    def _limits(self) -> list[dict[str, Any]]:
+        problem, found = self._problem, []
+        for column in dict.fromkeys(problem.columns.tolist()):
+            ends = {each.sign: each.level for each in problem.limits if each.column == column}
+            value, *interval = self._values[:, column].tolist()
+            missed = np.sum(1 - self._chances[problem.columns == column])
+            found.append(
+                {
+                    "output": self._table.outputs[column],
+                    "low": ends.get(-1),
+                    "high": ends.get(1),
+                    "value": value,
+                    "interval": interval,
+                    "chance": max(float(1 - missed), 0.0),
+                }
+            )
+        return found
+
+    def __str__(self) -> str:
+        is_run, column = self.runs is not None, self._problem.column
+        source = f"Of {counted(self.runs, 'run')}" if self.runs is not None else "By the model"
+        if self.feasible:
+            figure = _figure(*self._values[:, column])
+            lines = [f"{source}, the {_superlative(self._problem)} {self.objective} is {figure}"]
+            rows = [("at", _place(self._table, self._point))]
+        else:
+            lines = [f"{source}, no design meets the limits."]
+            rows = [("closest", _place(self._table, self._point))]
+        for limit in self._limits():
+            sure = "" if is_run else f"; {_odds(limit['chance'])}"
+            figure = _figure(limit["value"], *limit["interval"])
+            rows.append(("limit", f"{_rule(limit)}: it is {figure}{sure}"))
+        if self._next is not None:
+            same = _spelled(self._table, self._next) == _spelled(self._table, self._point)
+            where = "this design" if same else _place(self._table, self._next)
+            inside = "" if same else ", which is a little further inside the limits"
+            rows.append(("confirm", f"by a run at {where}{inside}"))
+        lines += [wrapped(f"  {key:9}", text) for key, text in rows]
+        return "\n".join(lines + [wrapped("Note: ", note) for note in self.notes])
+
+    __repr__ = __str__
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Front:
+    """Designs at which neither of two objectives can improve unless the other gets worse.
+
+    They run from the best in the first objective to the best in the second, and `front[k]` is one
+    of them as an `Optimum`. There are none if no design meets the limits.
+    """
+
+    _table: Runs
+    _problems: tuple[Problem, Problem]
+    designs: tuple[Optimum, ...]
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.designs)
+
+    def __getitem__(self, k: int) -> Optimum:
+        return self.designs[k]
+
+    @property
+    def feasible(self) -> bool:
+        return bool(self.designs)
+
+    @property
+    def objectives(self) -> tuple[str, ...]:
+        return tuple(self._table.outputs[each.column] for each in self._problems)
+
+    @property
+    def x(self) -> np.ndarray:
+        """The inputs, (k, d)."""
+        return np.reshape([each.x for each in self.designs], (len(self), len(self._table.inputs)))
+
+    @property
+    def value(self) -> np.ndarray:
+        """The two objectives, (k, 2)."""
+        return self._values[:, 0]
+
+    @property
+    def interval(self) -> tuple[np.ndarray, np.ndarray]:
+        """Estimates of the ranges that hold the simulation's objectives at 95%, each (k, 2)."""
+        return self._values[:, 1], self._values[:, 2]
+
+    @property
+    def chance(self) -> np.ndarray:
+        """Estimates of the probability that the simulation meets every limit, (k,)."""
+        return np.array([each.chance for each in self.designs])
+
+    @property
+    def _values(self) -> np.ndarray:
+        columns = [each.column for each in self._problems]
+        return np.reshape([each._values[:, columns] for each in self.designs], (len(self), 3, 2))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain lists, strings and numbers, for JSON."""
+        designs = [
+            {"x": each.design, "value": value.tolist(), "interval": np.transpose(ends).tolist()}
+            | {"limits": each._limits(), "chance": each.chance}
+            for each, (value, *ends) in zip(self.designs, self._values, strict=True)
+        ]
+        return {
+            "question": "front",
+            "objectives": list(self.objectives),
+            "senses": list(map(_sense, self._problems)),
+            "feasible": self.feasible,
+            "designs": designs,
+            "notes": list(self.notes),
+        }
+
+    def __str__(self) -> str:
+        aims = zip(map(_superlative, self._problems), self.objectives, strict=True)
+        between = " and the ".join(map(" ".join, aims))
+        lines = [f"By the model, {counted(len(self), 'design')} between the {between}"]
+        if self.designs:
+            shown = np.linspace(0, len(self) - 1, min(len(self), _MOST_ROWS)).round().astype(int)
+            rows = [[*self.objectives, *self._table.inputs]] + [
+                [*(f"{v:.6g}" for v in self.value[k]), *_spelled(self._table, self[k]._point)]
+                for k in shown
+            ]
+            lines += _aligned(rows)
+        return "\n".join(lines + [wrapped("Note: ", note) for note in self.notes])
+
+    __repr__ = __str__
+
+
+def _given(table: Runs, point: np.ndarray) -> np.ndarray:
+    return decode(point.copy(), table.kinds)
+
+
+def _named(table: Runs, point: np.ndarray) -> dict[str, Any]:
+    values = (kind.decoded(point[[k]])[0] for k, kind in enumerate(table.kinds))
+    return dict(zip(table.inputs, values, strict=True))
+
+
+def _spelled(table: Runs, point: np.ndarray) -> list[str]:
+    values = _named(table, point).values()
+    return [f"{value:.7g}" if isinstance(value, float) else str(value) for value in values]
+
+
+def _place(table: Runs, point: np.ndarray) -> str:
+    return listed(map(" = ".join, zip(table.inputs, _spelled(table, point), strict=True)), 200)
+
+
+def _sense(problem: Problem) -> str:
+    return "minimize" if problem.sign > 0 else "maximize"
+
+
+def _superlative(problem: Problem) -> str:
+    return "least" if problem.sign > 0 else "greatest"
+
+
+def _rule(limit: dict[str, Any]) -> str:
+    name, low, high = limit["output"], limit["low"], limit["high"]
+    if low is None or high is None:
+        return f"{name} <= {high:.10g}" if low is None else f"{name} >= {low:.10g}"
+    return f"{low:.10g} <= {name} <= {high:.10g}"
+
+
+def _figure(value: float, low: float, high: float) -> str:
+    """With two digits more than the interval's width leaves certain."""
+    if low == high:
+        return f"{value:.10g}"
+    digits = int(np.clip(2.5 + np.log10(max(abs(low), abs(high)) / (high - low)), 3, 12))
+    return f"{value:.{digits}g} (95%: {low:.{digits}g} to {high:.{digits}g})"
+
+
+def _odds(chance: float) -> str:
+    if 0.005 < chance < 0.995:
+        return f"it holds with a chance of about {chance:.0%}"
+    return f"it holds with a chance {'above 99%' if chance > 0.5 else 'below 1%'}"
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  " + "  ".join(map(str.rjust, row, widths)) for row in rows]

@@ -1,0 +1,192 @@
+"""A model's global optimum: a wide sample, and then descents from its best basins."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.spatial import KDTree
+
+from ...model.fitted import Fitted
+from .objective import Problem
+from .space import Space
+
+# Of points of the cube, (k, d), to (k, c): lower is better, and earlier columns decide first.
+Merit = Callable[[np.ndarray], np.ndarray]
+
+_POPULATION = 48
+_PENALTY = 3.0  # on a violation, in ranking starts; a descent can mend a slight one
+_MOST_RANKED = 1024
+_MOST_STEPS = 150
+_ROUNDING = 1e-15
+_WALL_ROUNDING = 1e3  # times that, so that the user's own arithmetic agrees that a constraint holds
+
+
+def ranked(merits: np.ndarray) -> np.ndarray:
+    return np.lexsort(merits.T[::-1])
+
+
+def evolved(u: np.ndarray, merit: Merit, generations: int, rng: np.random.Generator) -> np.ndarray:
+    """The best of these points after differential evolution, which needs no smoothness.
+
+    The rule is current-to-pbest (Zhang and Sanderson 2009).
+    """
+    merits = merit(u)
+    for _ in range(generations):
+        kept = ranked(merits)[:_POPULATION]
+        u, merits, count = u[kept], merits[kept], len(kept)
+        leaders = rng.integers(1 + count // 5, size=count)
+        a, b = rng.integers(count, size=(2, count))
+        steps = rng.uniform(0.4, 1, (count, 1)) * (u[leaders] - u + u[a] - u[b])
+        trials = np.clip(u + steps * (rng.random(u.shape) < 0.9), 0, 1)
+        u, merits = np.vstack([u, trials]), np.vstack([merits, merit(trials)])
+        places = np.argsort(ranked(merits))
+        winners = np.arange(count) + count * (places[count:] < places[:count])
+        u, merits = u[winners], merits[winners]
+    return u[ranked(merits)[0]]
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """Its points are those of the space's cube."""
+
+    fitted: Fitted
+    problem: Problem
+    space: Space
+    rng: np.random.Generator
+
+    def best(self, pool: np.ndarray, descents: int) -> np.ndarray | None:
+        """The best point within the limits, or else the nearest to them, if any is allowed."""
+        merits = self.merit(pool)
+        if not (allowed := merits[:, 0] == 0).any():
+            return None
+        pool, merits = pool[allowed], merits[allowed]
+        starts = _basins(pool, merits[:, 2] + _PENALTY * merits[:, 1], descents)
+        found = self._descents(np.vstack([starts, pool[ranked(merits)[:1]]]))
+        merits = self.merit(found)
+        best = found[ranked(merits)[0]]
+        # A descent knows nothing of the region's edge, and gives up on limits that it cannot meet.
+        if (
+            merits[merits[:, 0] > 0, 2].min(initial=np.inf) < self.merit(best[None])[0, 2]
+            or merits[:, 1].all()
+        ):
+            best = evolved(np.vstack([best, pool]), self.merit, 10 * descents + 40, self.rng)
+            best = self._best_of(self._descents(best[None]))
+        while len(others := self.space.neighbours(best)):
+            better = self._best_of(np.vstack([best, self._descents(others)]))
+            if np.array_equal(
+                *self.space.points(np.array([best, better]))[:, ~self.space.continuous]
+            ):
+                break
+            best = better
+        return best
+
+    def with_margin(self, u: np.ndarray, deviations: float) -> np.ndarray:
+        """A point nearby that keeps this many of the model's deviations clear of every limit."""
+        problem = self.problem
+        if not problem.limits:
+            return u
+        for _ in range(2):  # the deviations are those at the point, which moves
+            margins = deviations * self.fitted.response.std(self.space.points(u[None]))[0]
+            limits = [
+                replace(each, level=each.level - each.sign * margins[each.column])
+                for each in problem.limits
+            ]
+            cautious = replace(self, problem=replace(problem, limits=tuple(limits)))
+            u = cautious._best_of(cautious._descents(u[None]))
+        return u
+
+    def merit(self, u: np.ndarray) -> np.ndarray:
+        """Whether each point is forbidden, its violation of the limits, and its cost."""
+        x, problem, scale = self.space.points(u), self.problem, self.fitted.deviations
+        y = self.fitted.response.values(x)
+        cost = problem.cost(y) / scale[problem.column]
+        return np.column_stack([~self.space.allows(x), problem.violation(y, scale), cost])
+
+    def _best_of(self, u: np.ndarray) -> np.ndarray:
+        return u[ranked(self.merit(u))[0]]
+
+    def _descents(self, starts: np.ndarray) -> np.ndarray:
+        """The starts, and where a descent from each ends."""
+        starts = np.unique(starts, axis=0)
+        return np.vstack(
+            [starts, *map(self._descent, starts if self.space.continuous.any() else ())]
+        )
+
+    def _descent(self, start: np.ndarray) -> np.ndarray:
+        """By SLSQP in the continuous inputs, with outputs in their standard deviations."""
+        problem, space, response = self.problem, self.space, self.fitted.response
+        free, columns = space.continuous, np.append(problem.column, problem.columns)
+        weights = np.append(problem.sign, -problem.signs) / self.fitted.deviations[columns]
+        levels = np.array([0, *(each.level for each in problem.limits)], float)
+        levels[0] = response.values(space.points(start[None]))[0, problem.column]
+
+        # Each wall is measured in its own slope, and so about as a distance in the cube.
+        steepness = np.linalg.norm(space.jacobian(space.slacks, start), axis=1)
+        walls = np.flatnonzero(np.isfinite(steepness) & (steepness > 0))
+
+        def at(v: np.ndarray) -> np.ndarray:
+            u = start.copy()
+            u[free] = np.clip(v, 0, 1)
+            return u
+
+        @_once_for_each_point
+        def values(v: np.ndarray) -> np.ndarray:
+            """The cost, and then the slack in each limit and at each wall."""
+            own = weights * (response.values(space.points(at(v)[None]))[0, columns] - levels)
+            if not walls.size:
+                return own
+            slacks = space.slacks(at(v)[None])[0, walls] / steepness[walls]
+            return np.append(own, np.nan_to_num(slacks, nan=-1))
+
+        @_once_for_each_point
+        def slopes(v: np.ndarray) -> np.ndarray:
+            gradient = response.gradient(space.points(at(v)[None]))[0, columns]
+            own = weights[:, None] * gradient @ space.jacobian(space.points, at(v))
+            if not walls.size:
+                return own
+            rates = space.jacobian(space.slacks, at(v))[walls] / steepness[walls, None]
+            return np.vstack([own, np.nan_to_num(rates)])
+
+        # A descent ends within rounding of a limit, on either side. So it aims a little inside.
+        sizes = np.append(1 + np.abs(weights * levels)[1:], np.full(len(walls), _WALL_ROUNDING))
+        v, margin = start[free], _ROUNDING * sizes
+        for _ in range(3):
+            v = minimize(
+                lambda v: values(v)[0],
+                v,
+                jac=lambda v: slopes(v)[0].copy(),
+                method="SLSQP",
+                bounds=[(0, 1)] * len(v),
+                constraints={
+                    "type": "ineq",
+                    "fun": lambda v, margin=margin: values(v)[1:] - margin,
+                    "jac": lambda v: slopes(v)[1:],
+                },
+                options={"ftol": _ROUNDING, "maxiter": _MOST_STEPS},
+            ).x
+            if not 0 < (short := -values(v)[1:].min(initial=0)) < 1e-4:
+                break
+            margin = 4 * (margin + short)
+        return at(v) if np.isfinite(v).all() else start
+
+
+def _once_for_each_point(
+    function: Callable[[np.ndarray], np.ndarray],
+) -> Callable[[np.ndarray], np.ndarray]:
+    known: dict[bytes, np.ndarray] = {}
+
+    def remembered(v: np.ndarray) -> np.ndarray:
+        if (key := v.tobytes()) not in known:
+            known[key] = function(v)
+        return known[key]
+
+    return remembered
+
+
+def _basins(u: np.ndarray, heights: np.ndarray, count: int) -> np.ndarray:
+    """The lowest points that have no lower one close by, and so stand for separate basins."""
+    order = np.argsort(heights, kind="stable")[: 4 * _MOST_RANKED]
+    u, near = u[order], min(2 * u.shape[1] + 4, len(order))
+    nearest = KDTree(u).query(u[:_MOST_RANKED], range(1, near + 1))[1]
+    return u[np.flatnonzero(nearest.min(axis=1) == np.arange(len(nearest)))[:count]]

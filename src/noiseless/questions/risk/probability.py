@@ -1,0 +1,210 @@
+"""How likely an output is to pass a threshold, and the threshold that it passes so often."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...arguments import number, position_of, whole
+from ...compute.threads import serial_blas
+from ...errors import InputError
+from ...model.fitted import Fitted
+from ...model.measure import Measure
+from ...wording import listed
+from ..output import Output, compared_with
+from .result import Distribution, Probability, Quantile
+from .tail import LEVEL, RESOLUTION, Estimate, Tail
+from .unreached import Unreached
+
+ACCURACY = 0.01  # of the sampling, relative to the probability
+
+_PROBES = 1024
+_POINTS = 2**14  # under the histogram, and for the notes
+_BINS = 60
+_NOTICEABLE = 0.25  # of the probability: what may lie past the runs without a note
+_ROUGH = 0.2  # a relative error of the sampling that calls for a note
+
+
+def probability(
+    fitted: Fitted,
+    output: str | int | None = None,
+    above: float | None = None,
+    below: float | None = None,
+    domain: Any = None,
+    seed: int = 0,
+) -> Probability:
+    """See `Surrogate.probability`."""
+    column, (threshold, is_above) = (
+        position_of(output, fitted.runs.outputs, "output"),
+        limit(above, below),
+    )
+    measure = Measure.of(fitted, domain).within_the_runs()
+    tail = rarer_tail(fitted, column, threshold, measure, ACCURACY, whole(seed, "seed", 0))
+    unreached = _unreached(measure, column)
+    with serial_blas():
+        risk = probability_of(tail, tail.estimate(), unreached, threshold, is_above, measure)
+    return replace(risk, notes=(*risk.notes, *measure.notes([column])))
+
+
+def _unreached(measure: Measure, column: int) -> Unreached:
+    return Unreached.of(measure.domain, measure.fitted.failures([column]).succeeded)
+
+
+def limit(above: float | None, below: float | None) -> tuple[float, bool]:
+    """The threshold, and whether the event lies above it."""
+    if (above is None) == (below is None):
+        raise InputError(
+            "give one threshold, as above or as below. For the chance of leaving a band, ask for "
+            "each side and add them"
+        )
+    name, value = ("below", below) if above is None else ("above", above)
+    if not (isinstance(value, int | float | np.integer | np.floating) and np.isfinite(value)):
+        raise InputError(f"{name} must be a finite number, not {value!r}")
+    return float(value), above is not None
+
+
+def rarer_tail(
+    fitted: Fitted, column: int, threshold: float, measure: Measure, accuracy: float, seed: int
+) -> Tail:
+    """The side of the threshold that holds less, since only a small chance has relative digits."""
+    lower = compared_with(threshold, fitted, column)
+    is_below = lower.values(measure.points(_PROBES)) <= lower.threshold(threshold)
+    output = replace(lower, upper=bool(is_below.mean() > 0.5))
+    with serial_blas():
+        return Tail.beyond(output, measure.domain, output.threshold(threshold), accuracy, seed)
+
+
+def probability_of(
+    tail: Tail,
+    estimate: Estimate,
+    unreached: Unreached,
+    threshold: float,
+    above: bool,
+    measure: Measure,
+) -> Probability:
+    """From an estimate that believes the model everywhere."""
+    (value, low, high, sampling), (lost, gained) = estimate, tail.unknown(unreached)
+    bounds = np.clip([[low - lost, high + gained], [low, high]], 0, 1)
+    if not np.ptp(runs := tail.output.of_runs):
+        # A constant fits without error, and only the number of runs speaks for it.
+        bounds[:, 1] = np.maximum(bounds[:, 1], 1 - (1 - LEVEL) ** (1 / len(runs)))
+    if above != tail.output.upper:
+        value, bounds = 1 - value, 1 - bounds[:, ::-1]
+    (low, high), extrapolated = bounds.tolist()
+    return Probability(
+        value=value,
+        low=low,
+        high=high,
+        extrapolated=(*extrapolated,),
+        output=tail.output.name,
+        domain=measure.law,
+        distribution=_distribution(tail, measure),
+        notes=_notes(tail, unreached, threshold),
+        threshold=threshold,
+        above=above,
+        sampling_error=sampling,
+    )
+
+
+def quantile(
+    fitted: Fitted, level: float, output: str | int | None = None, domain: Any = None, seed: int = 0
+) -> Quantile:
+    """See `Surrogate.quantile`."""
+    level, column = number(level, "level", 0, 1), position_of(output, fitted.runs.outputs, "output")
+    if (chance := min(level, 1 - level)) < 9.9 * RESOLUTION:
+        raise InputError(f"level must be at least {10 * RESOLUTION:g} from 0 and 1, not {level!r}")
+    measure, own = Measure.of(fitted, domain).within_the_runs(), Output(fitted, column, level > 0.5)
+    with serial_blas():
+        tail = Tail.holding(own, measure.domain, chance, ACCURACY, whole(seed, "seed", 0))
+        unreached = _unreached(measure, column)
+        believed = _plausible(tail, chance, Unreached(measure.domain, ()))
+        ends = _plausible(tail, chance, unreached) if unreached.mass else believed
+    value = float(own.in_units(tail.threshold))
+    (low, high), extrapolated = np.sort(_in_units(own, np.array([ends, believed]))).tolist()
+    return Quantile(
+        value=value,
+        low=low,
+        high=high,
+        extrapolated=(*extrapolated,),
+        output=own.name,
+        domain=measure.law,
+        distribution=_distribution(tail, measure),
+        notes=(*_notes(tail, unreached, value), *measure.notes([column])),
+        level=level,
+    )
+
+
+def _in_units(output: Output, z: np.ndarray) -> np.ndarray:
+    """A bound that the runs do not set is infinite, unless the user declared one."""
+    transform, (low, high) = output.fitted.settings.options(output.column)
+    endless = np.clip(-z if output.upper else z, low, high)
+    if transform == "log":
+        endless = np.where(endless * output.of_runs[0] < 0, 0, endless)
+    return np.where(np.isfinite(z), output.in_units(np.where(np.isfinite(z), z, 0)), endless)
+
+
+def _plausible(tail: Tail, chance: float, unreached: Unreached) -> tuple[float, float]:
+    """The least and the greatest thresholds at which the probability may be this chance."""
+
+    def may_be_more(z: float) -> bool:
+        return tail.estimate(z).high + tail.unknown(unreached, z)[1] >= chance
+
+    def may_be_less(z: float) -> bool:
+        return tail.estimate(z).low - tail.unknown(unreached, z)[0] < chance
+
+    return _farthest(may_be_more, tail, -1), _farthest(may_be_less, tail, 1)
+
+
+def _farthest(is_plausible: Callable[[float], bool], tail: Tail, side: int) -> float:
+    """Where to one side of the tail's threshold the quantile can no longer lie.
+
+    The bisection is in the logarithm of the distance, since the bounds may be of any width.
+    """
+    near, far = tail.threshold, tail.extremes[side > 0]
+    inner = max(np.spacing(abs(near)), 1e-12 * np.ptp(tail.output.values_at_runs))
+    outer = max(abs(far - near), inner)
+    if is_plausible(near + 2 * side * outer):
+        return side * np.inf
+    for _ in range(14):
+        middle = np.sqrt(inner) * np.sqrt(outer)
+        inner, outer = (middle, outer) if is_plausible(near + side * middle) else (inner, middle)
+    return float(near + side * outer)
+
+
+def _distribution(tail: Tail, measure: Measure) -> Distribution:
+    output = tail.output
+    y = output.in_units(output.values(measure.points(_POINTS)))
+    low, high = np.quantile(y, [1e-3, 1 - 1e-3])
+    if high - low < 1e-12 * abs(low) + 1e-150:
+        low, high = low + (abs(low) or 1) * np.array([-0.5, 0.5])
+    counts, edges = np.histogram(y, _BINS, (low, high))
+    least = max(tail.chance / 30, RESOLUTION) if tail.chance else 1e-4
+    chances = np.union1d(np.geomspace(least, 0.5, 100), np.linspace(0.5, 0.9, 20))
+    values = output.in_units(tail.quantile(chances))
+    return Distribution(edges, counts / len(y) / np.diff(edges), values, chances, output.upper)
+
+
+def _notes(tail: Tail, unreached: Unreached, threshold: float) -> tuple[str, ...]:
+    """What the figure rests on, where that is not the runs."""
+    output, notes = tail.output, []
+    name, runs = output.name, output.of_runs
+    if not np.ptp(runs):
+        return (f"{name} is the same in every run, which says little of what lies between them.",)
+    if not np.isfinite(tail.threshold):
+        return (f"The fit's `bounds` or `transform` keep {name} to one side of {threshold:g}.",)
+    if tail.chance and not runs.min() <= threshold <= runs.max():
+        notes.append(
+            f"No run reaches {threshold:.6g}; {name} ranges from {runs.min():.6g} to "
+            f"{runs.max():.6g} in them. The figure rests on extrapolation."
+        )
+    if tail.chance and tail.estimate().sampling_error > _ROUGH * tail.chance:
+        notes.append("The event is hard to sample, so even the bounds are rough.")
+    if unreached.mass > _NOTICEABLE * tail.chance:
+        names = listed(dict.fromkeys(output.fitted.runs.inputs[k] for k in unreached.columns), 6)
+        notes.append(
+            f"A probability of {unreached.mass:.2g} lies past the runs in {names}, where another "
+            f"regime could begin unseen, and the bounds allow for anything there. Runs further out "
+            f"would narrow them; `failure_probability` makes those."
+        )
+    return tuple(notes)

@@ -1,0 +1,1 @@
+"""Where the runs lie, how far they reach, and where they fail."""
