@@ -8,7 +8,7 @@ from export_models import MODELS, points
 from scipy.special import expit
 
 import noiseless as nl
-from noiseless.expansions.lowered import Linear, applied, joined
+from noiseless.expansions.lowered import Affine, applied, joined
 from noiseless.expansions.transform import Transform
 from noiseless.kernels import Matern
 from noiseless.model.posterior import Response
@@ -105,8 +105,8 @@ def network():
         return (hidden @ last[0] + last[1])[0]
 
     def steps(x):
-        hidden = applied(silu, Linear(applied(tanh, Linear(x, *first)), *second))
-        return joined(applied(closed, *x), Linear(hidden, *last))
+        hidden = applied(silu, Affine(applied(tanh, Affine(x, *first)), *second))
+        return joined(applied(closed, *x), Affine(hidden, *last))
 
     def function(x):
         t = np.tanh(x @ first[0] + first[1]) @ second[0] + second[1]
@@ -122,8 +122,8 @@ def wide_fields():
 
     def steps(x):
         z = f.lowered(x)
-        field = applied(np.sin, Linear(z, *a))
-        total = applied(lambda p, q: p + 2 * q, field, joined(x[1], Linear(z, *b), z))
+        field = applied(np.sin, Affine(z, *a))
+        total = applied(lambda p, q: p + 2 * q, field, joined(x[1], Affine(z, *b), z))
         return joined(total, applied(lambda p, q: p * q, field[7], field[900]))
 
     def function(x):

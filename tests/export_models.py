@@ -10,7 +10,7 @@ from noiseless.expansions.transform import Transform
 from noiseless.kernels import Brownian, Gaussian, InverseQuadratic, Linear, Matern, Warp, Warped
 from noiseless.learning.candidates.patches import Patches
 from noiseless.learning.fields.curves import as_curves
-from noiseless.learning.locations import Sites
+from noiseless.learning.locations import RunLocations
 from noiseless.learning.task import Task
 from noiseless.model.damping import Damping
 
@@ -101,7 +101,7 @@ def long_form():
     y = np.sin(np.log(x[:, 1])) * wave(x[:, ::2]) + x[:, 0] * x[:, 1]
     host = nl.fit(x, y, Matern(1.5, 1.0))
     settings = replace(host.fitted.settings, kernel=None, effort="low")
-    task = Task(Sites(x, points(64, 3)), y[:, None], host.inputs, host.outputs, settings)
+    task = Task(RunLocations(x, points(64, 3)), y[:, None], host.inputs, host.outputs, settings)
     return with_part(host, expansion=as_curves(task).model.solution.expansion)
 
 
@@ -121,7 +121,7 @@ def patchwork():
     y = wave(x) + np.abs(x[:, 0] - 0.1)
     host = nl.fit(x[:100], y[:100], Matern(1.5, 1.0))
     names, settings = (host.inputs, host.outputs), replace(host.fitted.settings, kernel=None)
-    task = Task(Sites(x, x[:64]), y[:, None], *names, settings)
+    task = Task(RunLocations(x, x[:64]), y[:, None], *names, settings)
     model = Patches(task, Transform(), None).model()
     return with_part(host, expansion=model.solution.expansion)
 

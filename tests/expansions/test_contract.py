@@ -23,7 +23,7 @@ from noiseless.learning import select as choosing
 from noiseless.learning.assessment.error_bars import Assessment
 from noiseless.learning.candidates.kernel.candidates import searched_kernels
 from noiseless.learning.candidates.patches import Patches
-from noiseless.learning.locations import Sites
+from noiseless.learning.locations import RunLocations
 from noiseless.learning.task import Task
 from noiseless.runs.settings import Settings
 
@@ -184,7 +184,7 @@ def test_patches_are_sound_on_uneven_designs(design, monkeypatch):
 
 def test_patches_follow_a_rough_response_over_a_stretched_grid():
     x, new, settings = stretched_grid(), fresh(4000), Settings(effort="low")
-    task = Task(Sites(x, fresh(1024)), cone(x)[:, None], ("a", "b"), ("y",), settings)
+    task = Task(RunLocations(x, fresh(1024)), cone(x)[:, None], ("a", "b"), ("y",), settings)
     kernel = Assessment(task, next(searched_kernels(task, [])))
     patches = Assessment(task, Patches(task, Transform(), kernel.model.trial).model())
     (low, high), true = patches.posterior.interval(new, 1.96), cone(new)[:, None]

@@ -11,7 +11,7 @@ from export_models import MODELS, given, points, wave
 
 import noiseless as nl
 from noiseless import kernels
-from noiseless.expansions.lowered import Blend, Linear, steps_to
+from noiseless.expansions.lowered import Affine, Blend, steps_to
 from noiseless.export import to_c
 from noiseless.export.lowering import lowered
 
@@ -48,7 +48,7 @@ def test_the_catalogue_holds_what_its_names_say(fitted):
     assert fitted("double-double").report.precision == "double-double"
     assert fitted("float64").report.precision == "float64"
     assert fitted("learned").constants == {"x2": 0.5}
-    assert any(isinstance(step, Linear) for step in steps_to(lowered(fitted("field"))))
+    assert any(isinstance(step, Affine) for step in steps_to(lowered(fitted("field"))))
     assert isinstance(blend := lowered(fitted("patchwork")), Blend)
     assert len(set(blend.choices)) > 1
 

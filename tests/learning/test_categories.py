@@ -13,10 +13,10 @@ import noiseless as nl
 from noiseless.expansions.transform import Transform
 from noiseless.kernels import Brownian, Gaussian, Matern, Tensor, VonMises
 from noiseless.learning.assessment.error_bars import Assessment
-from noiseless.learning.candidates.embedding import in_a_row, in_numbers
+from noiseless.learning.candidates.embedding import in_a_row, with_encoded_inputs
 from noiseless.learning.candidates.kernel.candidates import kernel_model, search_kernels
 from noiseless.learning.candidates.patches import tuned_patches
-from noiseless.learning.locations import Sites
+from noiseless.learning.locations import RunLocations
 from noiseless.learning.task import Task
 from noiseless.region.region import Region
 from noiseless.runs.settings import Settings
@@ -237,11 +237,11 @@ def test_patches_take_levels_and_an_angle():
         return np.column_stack([360 * u[:, 0], codes]), np.abs(np.sin(turn + SIZES[codes]))[:, None]
 
     (x, y), (new, true) = runs(halton(1600)), runs(fresh(1024))
-    sites = Sites(x, new, kinds=(nl.Angle(0, 360), nl.Category(list("abc"))))
+    sites = RunLocations(x, new, kinds=(nl.Angle(0, 360), nl.Category(list("abc"))))
     task = Task(sites, y, ("turn", "metal"), ("y",), Settings(effort="low"))
     few = task.subset(40)
     rough = kernel_model(task, search_kernels(task, few, [Transform()])[0], few)
-    (model,) = in_numbers(tuned_patches, in_a_row)(task, [Assessment(task, rough)])
+    (model,) = with_encoded_inputs(tuned_patches, in_a_row)(task, [Assessment(task, rough)])
     patches = Assessment(task, model)
     assert error(patches.posterior.values, new, true) < min(0.01, 3 * patches.error[0])
     turned = patches.posterior.values(new + np.array([360, 0]))

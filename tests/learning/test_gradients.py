@@ -99,7 +99,10 @@ def test_a_series_holds_out_a_run_with_its_slopes():
 
 @pytest.mark.parametrize("profile", ["Matérn 3/2", "Gaussian"])
 def test_the_likelihood_with_slopes_and_its_gradient(profile):
-    data, family = observed(), Family(3, (Term((profile,) * 3, tensor=True),), True, doubted=1)
+    data, family = (
+        observed(),
+        Family(3, (Term((profile,) * 3, tensor=True),), True, gradient_ridges=1),
+    )
     theta = np.append([-6, -4], np.random.default_rng(2).normal(size=9) / 2)
     contrasts = np.linalg.svd(data.trend[None])[2][1:]
 

@@ -16,7 +16,7 @@ from noiseless.expansions.network import Network
 from noiseless.expansions.transform import Transform
 from noiseless.kernels import Gaussian, Warp
 from noiseless.learning import effort
-from noiseless.learning.candidates.network.training import Shape, Training
+from noiseless.learning.candidates.network.training import Architecture, Training
 from noiseless.learning.fit import fit_runs
 from noiseless.runs.runs import Runs
 from noiseless.runs.settings import Settings
@@ -107,7 +107,7 @@ def test_an_input_that_acts_through_its_logarithm_is_found():
 
 
 def test_training_sees_the_network_that_the_formula_gives():
-    rng, shape = np.random.default_rng(0), Shape((4, 3), ("ramp", "step"))
+    rng, shape = np.random.default_rng(0), Architecture((4, 3), ("ramp", "step"))
     training, t = Training(shape, 2, rng), rng.normal(size=(2, 19))
     training.weights = rng.normal(size=len(training.weights))
 

@@ -9,7 +9,7 @@ from ..compute.threads import slices
 from ..data.inputs import Input
 from ..data.quadrature import Rule
 from ..kernels.factors import Regularity
-from .integrals import Estimate, Function, refined
+from .integrals import Function, Integrals, refined
 from .rules import axis_rule
 from .standardised import Standardised
 
@@ -25,7 +25,7 @@ def analyse(
     along: Sequence[Regularity],
     indices: bool,
     evaluations: float,
-) -> Estimate | None:
+) -> Integrals | None:
     """None if so few evaluations leave the grid too coarse."""
     # A category, or a few whole numbers, are summed in full however fine the other rules are.
     coarse, fine = ([len(axis.quadrature(count)[0]) for axis in axes] for count in (7, 8))
@@ -44,7 +44,7 @@ def analyse(
 
     values, errors, count = refined(integrate, 8, most)
     kind = "one-dimensional quadrature" if varying == 1 else "a product of Gauss rules"
-    return Estimate(values, errors, f"{kind} with about {count} nodes an input")
+    return Integrals(values, errors, f"{kind} with about {count} nodes an input")
 
 
 def _integrals(function: Function, rules: Sequence[Rule], indices: bool) -> np.ndarray:

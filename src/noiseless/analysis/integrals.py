@@ -12,7 +12,7 @@ _ROUNDING = 8 * 2.0**-52
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class Integrals:
     """Columns are outputs. The rows are the mean, the variance, and then, unless only moments
     were asked for, Var E[f | x_k] for each input and E Var[f | all but x_k] for each input.
     """
@@ -50,7 +50,7 @@ def refined(
         coarse, (values, rounding) = values, integrate(size)
         noise = rounding + _ROUNDING * _sizes(values)
         steps.append(np.abs(values - coarse))
-        if Estimate(values, np.maximum(steps[-1] - 2 * noise, 0), "").error < CONVERGED:
+        if Integrals(values, np.maximum(steps[-1] - 2 * noise, 0), "").error < CONVERGED:
             return values, steps[-1] + noise, size
     rate = np.minimum(steps[-1].max(axis=0) / (steps[-2].max(axis=0) + 1e-300), 1)
     return values, np.maximum(2 * steps[-1], rate * steps[-2]) + noise, size
@@ -62,11 +62,11 @@ def _sizes(values: np.ndarray) -> np.ndarray:
     return np.vstack([mean + np.sqrt(variances[0]), np.sqrt(variances[0] * variances)])
 
 
-def best_of(estimates: Sequence[Estimate]) -> Estimate:
+def best_of(estimates: Sequence[Integrals]) -> Integrals:
     """Each integral from the method that claims the least error in it."""
     values, errors = np.array([(each.values, each.errors) for each in estimates]).swapaxes(0, 1)
     chosen = np.where(np.isfinite(errors), errors, np.inf).argmin(axis=0)[None]
-    return Estimate(
+    return Integrals(
         np.take_along_axis(values, chosen, 0)[0],
         np.take_along_axis(errors, chosen, 0)[0],
         ", and ".join(estimates[k].method for k in np.unique(chosen)),

@@ -14,7 +14,7 @@ from ..model.measure import Measure
 from . import gauss as grid
 from . import monte_carlo as sampled
 from . import separated
-from .integrals import Estimate, best_of
+from .integrals import Integrals, best_of
 from .results import Moments, Sobol
 from .standardised import Standardised
 
@@ -25,7 +25,7 @@ _GOOD_ENOUGH = 1e-8  # an error that no other method is tried against
 _BEYOND_SAMPLING = 1e-6  # and one that sampling will not beat
 _PILOT = 256
 
-Analysed = list[tuple[Standardised, Estimate]]
+Analysed = list[tuple[Standardised, Integrals]]
 
 
 def moments(fitted: Fitted, domain: Any = None, effort: str = "normal") -> Moments:
@@ -102,7 +102,7 @@ def _analysed(fitted: Fitted, measure: Measure, indices: bool, effort: str) -> A
     return [(f, _estimate(f, measure, indices, budget)) for f in parts]
 
 
-def _estimate(f: Standardised, measure: Measure, indices: bool, budget: float) -> Estimate:
+def _estimate(f: Standardised, measure: Measure, indices: bool, budget: float) -> Integrals:
     """Tries the methods in order of their usual accuracy, until one is good enough."""
     if (points := measure.domain.all_points) is not None:
         values = f(points)
@@ -111,11 +111,11 @@ def _estimate(f: Standardised, measure: Measure, indices: bool, budget: float) -
         if draws := measure.domain.draws:
             spreads = np.array([values.std(axis=0), ((values - sums[0]) ** 2).std(axis=0)])
             errors += special.stdtrit(max(draws - 1, 1), 0.975) * spreads / max(draws - 1, 1) ** 0.5
-        return Estimate(sums, errors, "a sum over the points of the cloud")
+        return Integrals(sums, errors, "a sum over the points of the cloud")
 
     dim = len(measure.inputs)
     evaluations = budget / (f.part.cost() + _OVERHEAD * (dim + len(f.unit)))
-    found: list[Estimate] = []
+    found: list[Integrals] = []
 
     def short_of(goal: float) -> bool:
         return not found or not best_of(found).error < goal

@@ -19,7 +19,7 @@ from ..compute.threads import slices
 from ..domains import Box
 from ..model.measure import Measure
 from .control import POINTS_PER_INPUT, ControlVariate
-from .integrals import Estimate, Function
+from .integrals import Function, Integrals
 from .standardised import Standardised
 
 _SCRAMBLINGS = 12
@@ -27,7 +27,7 @@ _FEWEST_POINTS, _MOST_POINTS = 64, 2**15
 _VALUES_PER_CALL = 2**20
 
 
-def analyse(f: Standardised, measure: Measure, indices: bool, evaluations: float) -> Estimate:
+def analyse(f: Standardised, measure: Measure, indices: bool, evaluations: float) -> Integrals:
     """The errors are the half-widths of 95% confidence intervals."""
     dim, rng = len(measure.inputs), np.random.default_rng(0)
     allowed = evaluations / (_SCRAMBLINGS * (dim + 2 if indices else 1))
@@ -36,7 +36,7 @@ def analyse(f: Standardised, measure: Measure, indices: bool, evaluations: float
     method = f"quasi-Monte Carlo with {_SCRAMBLINGS} scramblings of {count:,} points"
     if measure.axes is None:
         samples = [measure.points(count, each) for each in rng.spawn(_SCRAMBLINGS)]
-        return Estimate(*_pooled(_draws(partial(_moments, f), samples, blocks)), method)
+        return Integrals(*_pooled(_draws(partial(_moments, f), samples, blocks)), method)
 
     to_domain = measure.domain.from_unit
     u = Box([(0, 1)] * dim).sobol(max(count, POINTS_PER_INPUT * dim), rng)[
@@ -51,7 +51,7 @@ def analyse(f: Standardised, measure: Measure, indices: bool, evaluations: float
     offsets -= control.integrals()[: offsets.shape[1]]
     # A poor control adds scatter, so each integral goes by whichever has less.
     helps = (plain - offsets).std(axis=0) < plain.std(axis=0)
-    return Estimate(*_pooled(np.where(helps, plain - offsets, plain)), method)
+    return Integrals(*_pooled(np.where(helps, plain - offsets, plain)), method)
 
 
 def _moments(function: Function, points: np.ndarray) -> Iterator[np.ndarray]:
@@ -73,7 +73,7 @@ def _draws(
     samples: list[np.ndarray],
     blocks: list[slice],
 ) -> np.ndarray:
-    """The rows of an `Estimate` for each sample."""
+    """The rows of an `Integrals` for each sample."""
     sums = [
         sum(np.array([each.sum(axis=0) for each in integrands(sample[rows])]) for rows in blocks)
         for sample in samples

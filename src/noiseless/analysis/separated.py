@@ -27,7 +27,7 @@ from ..data.inputs import Input
 from ..data.quadrature import Rule
 from ..expansions.structure import Factors, Separated
 from ..kernels.factors import Regularity
-from .integrals import Estimate, refined
+from .integrals import Integrals, refined
 from .rules import axis_rule
 
 _ENTRIES_PER_BLOCK = 2**20
@@ -54,7 +54,7 @@ def analyse(
     along: Sequence[Regularity],
     indices: bool,
     budget: float,
-) -> Estimate | None:
+) -> Integrals | None:
     """None if the budget does not run to rules of a useful size."""
 
     def integrate(count: int, precision: Precision) -> tuple[np.ndarray, np.ndarray]:
@@ -74,7 +74,7 @@ def analyse(
         least = int(max(_FEWEST_NODES, most / 2 if 16 * fixed > budget else 0))
         values, errors, count = refined(partial(integrate, precision=precision), least, int(most))
         method = f"one-dimensional quadrature in {precision} with about {count} nodes an input"
-        estimate = Estimate(values, errors, method)
+        estimate = Integrals(values, errors, method)
         if estimate.error < _FLOAT64_SUFFICES:
             break
     return estimate
@@ -83,7 +83,7 @@ def analyse(
 def _integrals(
     form: Separated, rules: Sequence[Rule], precision: Precision, indices: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of an `Estimate` under the product of the rules, and their rounding errors."""
+    """The rows of an `Integrals` under the product of the rules, and their rounding errors."""
     axes = [_moments(*pair, precision) for pair in zip(form.factors, rules, strict=True)]
     means = [axis.means[axis.of_term] for axis in axes]
     c = precision.cast(form.coefficients).copy()

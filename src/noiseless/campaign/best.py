@@ -9,7 +9,7 @@ import numpy as np
 from ..compute.threads import serial_blas
 from ..data.gradients import derivatives_among
 from ..errors import InputError, warn
-from ..questions.optimum.objective import Problem
+from ..questions.optimum.objective import ConstrainedObjective
 from ..questions.optimum.result import Optimum
 from ..questions.optimum.space import Space
 from ..region.neighbours import farthest
@@ -22,7 +22,7 @@ from .history import History
 from .prospect import Prospect, Step
 from .records import Purpose, Round, gradients_of
 
-Posing = Callable[[Sequence[str]], Problem]  # of the outputs' names
+Posing = Callable[[Sequence[str]], ConstrainedObjective]  # of the outputs' names
 
 OPTIMAL = Verdict("no run is expected to gain more than the tolerance", reached=True)
 SCATTERED = Verdict("what is left to gain is lost in the simulator's own scatter", reached=True)
@@ -62,7 +62,7 @@ class Best(Goal[Optimum]):
         return {"goal": "optimum", "problem": repr(self.asked), "tol": self.tol}
 
     @property
-    def problem(self) -> Problem:
+    def problem(self) -> ConstrainedObjective:
         """Known once a run has succeeded."""
         return self.posing(self.history.outputs)
 

@@ -15,7 +15,7 @@ from ..expansions.base import rms
 from ..frames import as_record
 from ..questions.calibration import calibrate as question
 from ..questions.calibration.measurements import Measurements
-from ..questions.calibration.posterior import Problem
+from ..questions.calibration.posterior import CalibrationPosterior
 from ..questions.calibration.prior import check_prior
 from ..questions.calibration.prospects import Prospects, disturbance
 from ..questions.calibration.result import Calibration
@@ -195,7 +195,7 @@ class Matching(Goal[Calibration]):
             warn(message)
         return replace(found, surrogate=concluded(model, verdict, found.to_dict()))
 
-    def _problem(self, model: Surrogate) -> Problem:
+    def _problem(self, model: Surrogate) -> CalibrationPosterior:
         seed = self.history.settings.seed
         return question.problem_of(model.fitted, self.measured_values, self.sigma, seed=seed)
 

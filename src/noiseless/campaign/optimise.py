@@ -10,7 +10,7 @@ from pydantic import Field
 from ..arguments import number, one_key, whole
 from ..domains import Domain, as_domain
 from ..errors import InputError
-from ..questions.optimum.objective import Problem, ranges_of
+from ..questions.optimum.objective import ConstrainedObjective, ranges_of
 from ..questions.optimum.result import Optimum
 from ..wording import counted
 from .best import Best
@@ -88,16 +88,18 @@ def _goal(
     if objective is not None and constraints:
         raise InputError("give constraints=, or objective= with subject_to=, but not both")
 
-    def posing(names: Sequence[str]) -> Problem:
+    def posing(names: Sequence[str]) -> ConstrainedObjective:
         if objective is not None:
-            return Problem.of(names, objective, sign, subject_to)
+            return ConstrainedObjective.of(names, objective, sign, subject_to)
         if len(names) != 1 + constraints:
             raise InputError(
                 f"f gives {counted(len(names), 'value')}, but constraints={constraints} needs "
                 f"{1 + constraints}: the objective, and then each constraint. Or name one with "
                 f"objective="
             )
-        return Problem.of(names, 0, sign, dict.fromkeys(range(1, len(names)), (None, 0)))
+        return ConstrainedObjective.of(
+            names, 0, sign, dict.fromkeys(range(1, len(names)), (None, 0))
+        )
 
     if isinstance(outputs, list | tuple):
         posing(outputs)

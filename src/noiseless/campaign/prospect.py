@@ -9,8 +9,8 @@ from scipy.special import erfcx, ndtr
 
 from ..expansions.base import rms
 from ..model.fitted import Fitted
-from ..questions.optimum.objective import Problem
-from ..questions.optimum.search import Search, evolved
+from ..questions.optimum.objective import ConstrainedObjective
+from ..questions.optimum.search import GlobalSearch, evolved
 from ..questions.optimum.space import Space
 from ..questions.output import Output
 from ..region.failures import FailureRegion
@@ -41,7 +41,7 @@ class Prospect:
     """While no run is within the limits, a gain is the chance that the step's run will be."""
 
     fitted: Fitted
-    problem: Problem
+    problem: ConstrainedObjective
     space: Space
     x: np.ndarray  # the runs that succeeded
     y: np.ndarray
@@ -68,7 +68,7 @@ class Prospect:
     @cached_property
     def descent(self) -> Step:
         """To the best prediction, which converges quickly once the model is good there."""
-        search = Search(self.fitted, self.problem, self._working, self.rng)
+        search = GlobalSearch(self.fitted, self.problem, self._working, self.rng)
         if (u := search.best(self._pool, _DESCENTS)) is None:
             return Step(None)
         x = self.space.points(search.with_margin(u, _MARGIN)[None])
@@ -96,7 +96,9 @@ class Prospect:
     @cached_property
     def lost_to_failures(self) -> float:
         """What the model would gain on the best run if no run could fail."""
-        u = Search(self.fitted, self.problem, self.space, self.rng).best(self._pool, _DESCENTS)
+        u = GlobalSearch(self.fitted, self.problem, self.space, self.rng).best(
+            self._pool, _DESCENTS
+        )
         if u is None or self._working.allows(x := self.space.points(u[None]))[0]:
             return 0.0
         costs = self.problem.cost(self.fitted.response.values(np.vstack([self.x[self.best], x])))

@@ -18,7 +18,7 @@ _SCORES = np.linspace(-_DEEPEST, _DEEPEST, 2049)
 
 
 @dataclass(frozen=True, eq=False)
-class Distribution(ByScore):
+class ScipyDistribution(ByScore):
     """A frozen distribution of the old style, or a random variable of the new."""
 
     law: Any
@@ -150,7 +150,7 @@ def as_distribution(law: Any, name: str) -> Input:
     with np.errstate(all="ignore"):
         if not callable(getattr(law, "support", None)) or np.size(law.support()) != 2:
             raise InputError(f"{name}: a distribution must be of one number; give one per input")
-        given = Distribution(law)
+        given = ScipyDistribution(law)
         quartiles = given.from_score(np.array([-0.7, 0.0, 0.7]))
         if isinstance(family, stats.rv_discrete) or np.isinf(law.pdf(quartiles[[0, 2]])).all():
             raise InputError(

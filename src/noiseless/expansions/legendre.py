@@ -24,8 +24,8 @@ from ..wording import counted
 from .base import Solution, rms
 from .covariance import Covariance
 from .formula import ClosedForm
-from .kernel.leave_one_out import Omission
-from .lowered import Linear, Step, applied, of_point
+from .kernel.leave_one_out import LeaveOneOut
+from .lowered import Affine, Step, applied, of_point
 from .lowered_variance import sum_of_squares
 from .spectrum import LearnedSpectrum
 from .structure import Factors, Separated, Structure
@@ -69,13 +69,13 @@ def in_unit_cube(data: Observations, warps: tuple[Warp, ...]) -> Observations:
     return data.moved(warped(data.points, warps), rates)
 
 
-def omitted(data: Observations, q: np.ndarray) -> Omission:
+def omitted(data: Observations, q: np.ndarray) -> LeaveOneOut:
     """For least squares in a basis whose orthonormal form has the rows q."""
     rows = data.by_run
     own = q[rows] * (rows >= 0)[..., None] if data.slopes else q[:, None]
     # A run that alone fixes some term has a leverage of 1, and rounding can take it past that.
     leverages, axes = np.linalg.eigh(own @ own.mT)
-    return Omission.of(rows, axes * np.maximum(1 - leverages, 1e-12)[:, None] @ axes.mT)
+    return LeaveOneOut.of(rows, axes * np.maximum(1 - leverages, 1e-12)[:, None] @ axes.mT)
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +151,7 @@ class LegendreSeries(ClosedForm):
         # Both sums of squares are one, that of the triangular factor of their two matrices.
         both = [norms / np.sqrt(len(norms)), solve_triangular(self.triangle, norms, "T")]
         factor = np.asarray(np.linalg.qr(np.vstack(both), mode="r"))
-        return sum_of_squares(Linear(products, factor.T, np.zeros(len(norms))))
+        return sum_of_squares(Affine(products, factor.T, np.zeros(len(norms))))
 
     def covariance(self, x: np.ndarray) -> Covariance:
         return Covariance.of_features(self._whitened(warped(x, self.warps))[1].T)

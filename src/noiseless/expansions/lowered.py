@@ -106,7 +106,7 @@ class Whole(Step):
 
 
 @dataclass(frozen=True, eq=False)
-class Linear(Whole):
+class Affine(Whole):
     """source @ matrix + offset."""
 
     matrix: np.ndarray

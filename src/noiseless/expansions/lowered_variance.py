@@ -9,7 +9,7 @@ import numpy as np
 from ..compute.derivative import tangent
 from ..compute.doubledouble import Precision
 from ..compute.expression import Expression, Op, Untraceable, as_expression, maximum, minimum
-from .lowered import CentreSum, Columnwise, Linear, Segments, Step, Whole, applied
+from .lowered import Affine, CentreSum, Columnwise, Segments, Step, Whole, applied
 from .partition import Partition
 
 
@@ -50,11 +50,11 @@ class Nearest(Whole):
 
 def constants(values: np.ndarray, x: Step) -> Step:
     """Columns that are the same at every x."""
-    return Linear(x[0], np.zeros((1, len(values))), np.asarray(values, float))
+    return Affine(x[0], np.zeros((1, len(values))), np.asarray(values, float))
 
 
 def total(columns: Step) -> Step:
-    return Linear(columns, np.ones((columns.width, 1)), np.zeros(1))
+    return Affine(columns, np.ones((columns.width, 1)), np.zeros(1))
 
 
 def sum_of_squares(columns: Step) -> Step:
@@ -107,7 +107,7 @@ def _partial(step: Step, column: int, k: int) -> Step:
             return replace(step, formula=slope(step.formula))[column]
         case CentreSum():
             return replace(step, formula=slope(step.formula), offset=0 * step.offset)[column]
-        case Linear():
+        case Affine():
             return constants(step.matrix[k, [column]], step.source)
         case Segments():
             return replace(step, heights=step.slopes, slopes=0 * step.slopes)[column]

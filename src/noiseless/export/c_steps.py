@@ -18,11 +18,11 @@ from ..compute.doubledouble import Array, Precision, limbs
 from ..compute.expression import Expression, Op
 from ..errors import InputError
 from ..expansions.lowered import (
+    Affine,
     Blend,
     CentreSum,
     Columnwise,
     Join,
-    Linear,
     Segments,
     Step,
     steps_to,
@@ -64,14 +64,14 @@ class Wiring:
         self.names = {step: f"step{k}" for k, step in enumerate([self.inputs, *self.steps])}
 
     def by_column(self, step: Step) -> bool:
-        return isinstance(step, Columnwise | Linear)
+        return isinstance(step, Columnwise | Affine)
 
     def kept(self, step: Step) -> bool:
         return not self.by_column(step) or step.width * (1 + self.inputs.width) <= _MOST_KEPT
 
     def arguments(self, step: Step) -> list[Step]:
         """What the step's function takes as x[0], x[1], and so on. A linear map has no function."""
-        if isinstance(step, Linear):
+        if isinstance(step, Affine):
             return []
         return [*step.sources] if isinstance(step, Columnwise) else [*step.sources[0]]
 
@@ -94,7 +94,7 @@ def sections(step: Step, name: str) -> list[Section]:
         case Columnwise(formula=formula):
             folded = fold_constants([formula, *gradient(formula, Op.X, len(step.sources))])
             return [Section("formula", name, {}, _functions(folded))]
-        case Linear():
+        case Affine():
             return [Section(None, name, {"matrix": step.matrix.T, "offset": step.offset})]
         case CentreSum():
             _check_stack(step)

@@ -16,11 +16,11 @@ from ..compute.expression import Expression, Op, in_order
 from ..data.coding import Kinds
 from ..errors import InputError
 from ..expansions.lowered import (
+    Affine,
     Blend,
     CentreSum,
     Columnwise,
     Join,
-    Linear,
     Segments,
     Step,
     steps_to,
@@ -124,7 +124,7 @@ def _step(graph: Graph, step: Step, sources: list[str]) -> str:
             return graph("Concat", *(_columns(graph, a, span) for a, (_, span) in spans), axis=1)
         case Columnwise():
             return _formula(graph, fold_constants([step.formula]), sources, step.width)
-        case Linear():
+        case Affine():
             return graph("Gemm", *sources, step.matrix, step.offset)
         case CentreSum():
             x = [_columns(graph, sources[0], range(k, k + 1)) for k in range(step.source.width)]

@@ -20,7 +20,7 @@ from ..kernels.charts import Chart, Circle, Straight
 from ..kernels.structure import Warp, warped
 from ..model.fitted import Fitted
 from ..model.posterior import Posterior
-from ..model.report import Account
+from ..model.report import OutputReport
 from ..region.region import Region
 from ..runs.settings import Settings
 from .candidates.series.terms import choose_terms
@@ -64,13 +64,13 @@ def _samples(region: Region, settings: Settings) -> np.ndarray:
 
 def _compress(
     part: Posterior,
-    account: Account,
+    account: OutputReport,
     points: np.ndarray,
     charts: tuple[Chart, ...],
     tol: float,
     spread: np.ndarray,
     rng: np.random.Generator,
-) -> tuple[Posterior, Account]:
+) -> tuple[Posterior, OutputReport]:
     source = part.expansion
     check = points[: max(64, min(len(points) // 3, 2**22 // len(spread)))]
     z = source.values(check)

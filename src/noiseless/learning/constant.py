@@ -7,11 +7,11 @@ from ..expansions.transform import Transform
 from ..kernels import Warp
 from ..model.error_bars import ErrorBars
 from ..model.posterior import Posterior
-from ..model.report import Account
+from ..model.report import OutputReport
 from .task import Task, deviation
 
 
-def constant(task: Task) -> tuple[Posterior, Account, np.ndarray]:
+def constant(task: Task) -> tuple[Posterior, OutputReport, np.ndarray]:
     """With its held-out predictions. One run gives no hint of the error, which is then put at the
     size of the output.
     """
@@ -20,7 +20,7 @@ def constant(task: Task) -> tuple[Posterior, Account, np.ndarray]:
     series = LegendreSeries(warps, degrees, value.copy(), np.sqrt([[n]]))
     error = np.array([float(n == 1)])
     error_bars = ErrorBars(np.zeros(1), error * deviation(task.y))
-    account = Account(
+    account = OutputReport(
         outputs=task.outputs,
         runs=n,
         error=error,

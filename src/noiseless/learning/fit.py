@@ -20,13 +20,13 @@ from ..runs.screening import screen
 from ..runs.settings import Settings
 from ..wording import listed
 from .given_kernel import density_at
-from .locations import Sites
-from .match_columns import cheap_runs, counterparts, jointly
+from .locations import RunLocations
+from .match_columns import cheap_runs, jointly, match_columns
 from .outputs import Part, field_part, given_part, learned_parts
 from .periods import check_periods
 from .select import Precedents
 from .task import Progress, Task, deviation, quietly
-from .warm_start import PROBES, ChosenSites, Refit
+from .warm_start import PROBES, ChosenLocations, Refit
 
 
 def fit_runs(
@@ -62,7 +62,7 @@ def fit_runs(
 
     if settings.cheap:
         notes += [f"In the cheap runs: {note}" for note in settings.cheap.report.notes]
-    cheap = counterparts(settings.cheap, runs, table.x, active) if settings.cheap else {}
+    cheap = match_columns(settings.cheap, runs, table.x, active) if settings.cheap else {}
     parts: list[Part] = []
     held_out, deviations = np.full(runs.y.shape, np.nan), np.empty(len(runs.outputs))
     inputs, kinds = tuple(runs.inputs[k] for k in active), tuple(runs.kinds[k] for k in active)
@@ -71,7 +71,7 @@ def fit_runs(
     for columns in _groups(table.y, slopes if settings.kernel else None, fields):
         usable = np.isfinite(table.y[:, columns]).any(axis=1)
         x, source = np.ascontiguousarray(table.x[usable][:, active]), table.source[usable]
-        sites = (ChosenSites if refit else Sites)(
+        sites = (ChosenLocations if refit else RunLocations)(
             x, probes[:, active], settings.seed, kinds, conditions
         )
         y = table.y[usable, columns]

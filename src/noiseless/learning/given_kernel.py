@@ -10,14 +10,14 @@ from ..compute.doubledouble import Precision
 from ..errors import InputError, warn
 from ..expansions.base import Expansion, Solution
 from ..expansions.kernel import brownian as tridiagonal
-from ..expansions.kernel.solve import solve_as_asked
+from ..expansions.kernel.solve import solve_given
 from ..expansions.transform import Transform
 from ..kernels import Brownian, Kernel
 from ..kernels.charts import on_charts
 from ..region.scaling import charts_of
 from ..runs.settings import Settings
 from .assessment.error_bars import Assessment
-from .locations import Sites
+from .locations import RunLocations
 from .model import Model
 from .task import Task
 
@@ -58,7 +58,7 @@ def given_model(kernel: Kernel, task: Task, density: np.ndarray) -> tuple[Assess
     def solve(some: np.ndarray) -> Solution:
         data = task.observations(some, Transform())
         quick = tridiagonal.solve(data, ridge[some]) if markov else None
-        return quick or solve_as_asked(kernel, data, ridge[some][data.run], precision)
+        return quick or solve_given(kernel, data, ridge[some][data.run], precision)
 
     solution, size = solve(rows), float(evaluator.diagonal(x).mean()) or 1.0
     model = Model(
@@ -92,7 +92,7 @@ def _require_derivatives(kernel: Kernel, task: Task) -> None:
         )
 
 
-def _where_defined(expansion: Expansion, sites: Sites) -> np.ndarray:
+def _where_defined(expansion: Expansion, sites: RunLocations) -> np.ndarray:
     """Probes reach a little beyond the runs, and a kernel on an interval or a sphere may not."""
     some = sites.probes[:512]  # a kernel that is called from Python could not afford more
     for probes in (some, np.clip(some, sites.region.low, sites.region.high)):

@@ -13,7 +13,7 @@ from ..expansions.transform import Transform
 from ..wording import counted, listed
 from .assessment.error_bars import Assessment
 from .candidates.kernel.candidates import tame_kernel
-from .candidates.kernel.moves import doubted
+from .candidates.kernel.moves import with_gradient_ridges
 from .candidates.kernel.trial import Trial
 from .target import Target
 from .task import Task
@@ -67,7 +67,7 @@ def _contradictions(task: Task) -> Iterator[tuple[int, str]]:
         return
     plain = tame_kernel(replace(task, gradients=None), task.scale_of(Transform()))
     target = Target.of(task, np.arange(len(task.y)), plain.target.transform)
-    family, starts = doubted(plain, target)
+    family, starts = with_gradient_ridges(plain, target)
     trial = Trial(family, target, starts[:1])
     trial.improve(_STEPS)
     if trial.failed:

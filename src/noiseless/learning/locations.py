@@ -24,7 +24,7 @@ class Fold:
 
 
 @dataclass(frozen=True, eq=False)
-class Sites:
+class RunLocations:
     x: np.ndarray  # (n, d): distinct and finite
     probes: np.ndarray  # typical new points, over which the error is estimated
     seed: int = 0

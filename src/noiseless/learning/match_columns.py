@@ -38,7 +38,7 @@ def _inputs(cheap: Runs, dear: Runs) -> list[int]:
     return [place for place in places if place is not None]
 
 
-def counterparts(
+def match_columns(
     cheap: Fitted, runs: Runs, x: np.ndarray, active: np.ndarray
 ) -> dict[str, Predicted]:
     """For each output that the cheap model has too, its prediction from the active inputs of x."""

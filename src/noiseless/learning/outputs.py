@@ -9,7 +9,7 @@ import numpy as np
 from ..kernels import Kernel
 from ..model.posterior import Posterior
 from ..model.predicted import Predicted
-from ..model.report import Account
+from ..model.report import OutputReport
 from ..runs.settings import Settings
 from .assessment.bounds import bounds_of
 from .assessment.continuation import limits_of
@@ -20,7 +20,7 @@ from .fields.reduced_basis import assessed_field
 from .given_kernel import given_model
 from .gradient_check import vetted, what_became, within
 from .multifidelity import corrected, gain_of, guided
-from .notes.outliers import spoiler
+from .notes.outliers import find_outlier
 from .notes.report import account_for
 from .select import Precedents, choose
 from .task import Task, deviation
@@ -34,7 +34,7 @@ class Part(NamedTuple):
     """The fit of one output, or of several that share it."""
 
     posterior: Posterior
-    account: Account
+    account: OutputReport
     held_out: np.ndarray  # (n, m): each run as predicted without it; NaN where there is none
 
     @classmethod
@@ -99,7 +99,7 @@ def _finished(
 ) -> Part:
     """One output's model or, where they do better, one with the cheap model or one of curves."""
     helped = guided(alone, cheap) if cheap else None
-    assessed, odd = spoiler(helped or alone, numbers, cheap if helped else None)
+    assessed, odd = find_outlier(helped or alone, numbers, cheap if helped else None)
     curves = None if odd else as_curves(replace(task, gradients=None))
     if curves:
         mended = corrected(task, curves, cheap, as_curves) if cheap else None

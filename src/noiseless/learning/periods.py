@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..expansions.base import rms
 from ..runs.settings import Settings
 from .assessment.error_bars import Assessment
-from .locations import Sites
+from .locations import RunLocations
 from .select import choose
 from .task import Task
 
@@ -66,7 +66,7 @@ def _unrolled(task: Task, k: int, turns: np.ndarray) -> Task:
     kinds = (*sites.kinds[:k], REAL, *sites.kinds[k + 1 :])
     probes = sites.probes.copy()
     probes[:, k] = np.resize(np.random.default_rng(sites.seed).permutation(x[:, k]), len(probes))
-    unrolled = replace(task, sites=Sites(x, probes, sites.seed, kinds, sites.conditions))
+    unrolled = replace(task, sites=RunLocations(x, probes, sites.seed, kinds, sites.conditions))
     return unrolled.only(unrolled.subset(_MOST_RUNS))
 
 

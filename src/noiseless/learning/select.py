@@ -7,7 +7,7 @@ from functools import partial
 from ..compute.threads import serial_blas
 from .assessment.error_bars import ROUNDING_LEVEL, Assessment
 from .average import WITHIN_REACH, weighed
-from .candidates.embedding import Candidate, in_a_row, in_numbers, kernels_in_numbers
+from .candidates.embedding import Candidate, in_a_row, kernels_in_numbers, with_encoded_inputs
 from .candidates.kernel.candidates import carried_over, kernel_on_more_runs, searched_kernels
 from .candidates.kernel.output_warps import warped_outputs
 from .candidates.network.candidates import networks
@@ -16,18 +16,18 @@ from .candidates.series.candidates import exact_polynomial, sparse_series
 from .chaining import explained_by
 from .task import Task, quietly
 
-_POLYNOMIAL = in_numbers(exact_polynomial)
+_POLYNOMIAL = with_encoded_inputs(exact_polynomial)
 
 # Each comes after those that it builds on. The numbers are rough shares of the time.
 CANDIDATES: dict[Candidate, float] = {
     _POLYNOMIAL: 0.02,
-    in_numbers(smooth_patches, in_a_row): 0.03,
+    with_encoded_inputs(smooth_patches, in_a_row): 0.03,
     searched_kernels: 0.3,
     kernels_in_numbers: 0.05,
-    in_numbers(sparse_series): 0.1,
-    in_numbers(tuned_patches, in_a_row): 0.1,
+    with_encoded_inputs(sparse_series): 0.1,
+    with_encoded_inputs(tuned_patches, in_a_row): 0.1,
     kernel_on_more_runs: 0.1,
-    in_numbers(networks, least=8): 0.25,  # as many weights as each coordinate feeds
+    with_encoded_inputs(networks, least=8): 0.25,  # as many weights as each coordinate feeds
     warped_outputs: 0.05,
 }
 _GROWTH = 1.5  # of the runs, after which every candidate is asked afresh

@@ -22,7 +22,9 @@ class Target:
     data: Observations
     transform: Transform
     scales: tuple[tuple[float, ...], ...] = ((),)  # bends that take logarithms; the likeliest first
-    is_guided: bool = False  # whether the last input is a prediction that the output may follow
+    has_extra_input: bool = (
+        False  # whether the last input is a prediction that the output may follow
+    )
     charts: tuple[Chart, ...] = ()  # on which distances are measured, unless all are straight
 
     @classmethod
@@ -31,7 +33,7 @@ class Target:
         even, every = task.sites.scaling.bends, task.sites.scaling.physical_bends
         every = np.where(every > np.log(1.5), every, 0)  # the rest are nearly linear
         choices = np.array([even, every, 0 * even])
-        if task.is_guided:  # an output is a multiple of its guide only if both are seen alike
+        if task.has_extra_input:  # an output is a multiple of its guide only if both are seen alike
             is_logged = transform.name == "log" and low[-1] * high[-1] > 0
             choices[0, -1] = np.log(high[-1] / low[-1]) if is_logged else 0
             choices[1, -1] = choices[0, -1]
@@ -41,7 +43,7 @@ class Target:
         )
         data = task.observations(rows, Transform())
         unit = data.moved((data.points - low) / (high - low), 1 / (high - low))
-        return cls(unit, transform, scales, task.is_guided, task.sites.scaling.charts)
+        return cls(unit, transform, scales, task.has_extra_input, task.sites.scaling.charts)
 
     @property
     def t(self) -> np.ndarray:
@@ -96,7 +98,7 @@ def transforms_for(task: Task) -> list[Transform]:
         return [log]
     # Over a narrow range the logarithm is nearly linear, and only adds rounding.
     worthwhile = wanted == "auto" and one_sign and np.abs(y).max() > 1.2 * np.abs(y).min()
-    if task.is_guided:  # the guide shows a change of sign that a few runs may have missed
+    if task.has_extra_input:  # the guide shows a change of sign that a few runs may have missed
         worthwhile = worthwhile and not _changes_sign_elsewhere(task)
     return [Transform(), log] if worthwhile else [Transform()]
 

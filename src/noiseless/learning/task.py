@@ -13,7 +13,7 @@ from ..expansions.transform import Transform
 from ..model.relative import keeps_sign
 from ..runs.settings import Settings
 from .effort import Effort
-from .locations import Sites
+from .locations import RunLocations
 
 _STEP = 0.25  # of an input's range: slopes over this are as large as values, and share a ridge
 _FEWEST_SEARCHED = 8
@@ -27,7 +27,7 @@ def quietly(message: str, done: float) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    sites: Sites
+    sites: RunLocations
     y: np.ndarray  # (n, m): finite
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
@@ -36,7 +36,9 @@ class Task:
     executor: Executor | None = None
     gradients: np.ndarray | None = None  # (n, m, a): NaN where not known
     jacobian: np.ndarray | None = None  # (n, d, a): of the inputs in those a, unless they are those
-    is_guided: bool = False  # whether the last input is a prediction that the output may follow
+    has_extra_input: bool = (
+        False  # whether the last input is a prediction that the output may follow
+    )
 
     @property
     def x(self) -> np.ndarray:
@@ -129,17 +131,17 @@ class Task:
         """With one more input, a function of the others that has these values at the runs."""
         probes = np.hstack([self.sites.probes, source.values(self.sites.probes)])
         sites = replace(self.sites, x=np.hstack([self.x, values]), probes=probes)
-        task = replace(self, sites=sites, inputs=(*self.inputs, name), is_guided=True)
+        task = replace(self, sites=sites, inputs=(*self.inputs, name), has_extra_input=True)
         if not self.slopes:
             return task
         own = source.gradient(self.x) @ self._jacobian
         return replace(task, jacobian=np.hstack([self._jacobian, own]))
 
-    def in_coordinates(self, sites: Sites, sources: list[int], rates: np.ndarray) -> "Task":
+    def in_coordinates(self, sites: RunLocations, sources: list[int], rates: np.ndarray) -> "Task":
         """Each is a function of one of the inputs, its source, with these rates at the runs."""
         jacobian = self._jacobian[:, sources] * rates[..., None] if self.slopes else None
         inputs = tuple(self.inputs[k] for k in sources)
-        return replace(self, sites=sites, inputs=inputs, jacobian=jacobian, is_guided=False)
+        return replace(self, sites=sites, inputs=inputs, jacobian=jacobian, has_extra_input=False)
 
     def of_output(self, k: int, settings: Settings) -> "Task":
         gradients = None if self.gradients is None else self.gradients[:, [k]]

@@ -10,7 +10,7 @@ from propcache.api import cached_property
 from .assessment.error_bars import Assessment
 from .candidates.kernel.candidates import kernel_model, retuned, search_kernels
 from .candidates.kernel.trial import Trial
-from .locations import Sites
+from .locations import RunLocations
 from .target import Target, transforms_for
 from .task import Task
 
@@ -20,7 +20,7 @@ _GROWTH = 1.35  # of the runs, after which the kernel is searched for afresh
 _STEPS = 4
 
 
-class ChosenSites(Sites):
+class ChosenLocations(RunLocations):
     """Runs that lie close together here are no levels of a design."""
 
     @cached_property

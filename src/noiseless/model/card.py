@@ -5,7 +5,7 @@ from html import escape
 import numpy as np
 
 from ..wording import counted, listed
-from .report import Account, Report
+from .report import OutputReport, Report
 
 _USELESS = 0.7  # an error at which half of the variance is unexplained
 _ROUGH = 0.1
@@ -62,7 +62,7 @@ def card(report: Report) -> str:
     )
 
 
-def _cells(report: Report, account: Account) -> tuple[str, ...]:
+def _cells(report: Report, account: OutputReport) -> tuple[str, ...]:
     shares = np.empty(0) if account.importance is None else account.importance
     steepest = [f"{report.inputs[k]} {shares[k]:.0%}" for k in np.argsort(-shares)[:3]]
     errors = map(_range, (account.error, account.held_out_error, account.absolute_error))

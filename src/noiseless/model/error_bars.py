@@ -11,7 +11,7 @@ from propcache.api import cached_property
 from ..compute.expression import Expression, hypot, if_positive, maximum, minimum
 from ..compute.neighbours import nearest
 from ..compute.threads import slices
-from ..expansions.lowered import Linear, Step, applied, joined, of_point
+from ..expansions.lowered import Affine, Step, applied, joined, of_point
 from ..expansions.lowered_variance import Nearest, constants
 from ..region.scaling import Scaling, tree_of
 
@@ -114,7 +114,7 @@ class BetweenLevels:
         ((_, run),) = Nearest(t, tree.data, self.points, 1).neighbours
         pairs = zip(self.inputs, of_point(scaling.formulas, x)[self.inputs], run, strict=True)
         offsets = joined(*(applied(scaling.chart(k).gap, a, b) for k, a, b in pairs))
-        squares = Linear(applied(lambda a: a * a, offsets), self.rates**2, 0 * self.ceiling)
+        squares = Affine(applied(lambda a: a * a, offsets), self.rates**2, 0 * self.ceiling)
 
         def deviation(square: Expression, ceiling: Expression) -> Expression:
             # tanh(a) is a below 1e-5, where the formula would cancel.
@@ -139,7 +139,7 @@ class AtLevels:
     def lowered(self, x: Step) -> Step:
         unit, codes = self.sizes.max(axis=0) + 1e-300, constants(self.codes, x)
         met = applied(lambda t, code: if_positive(abs(t - code), 0, 1), x[self.inputs], codes)
-        squares = Linear(met, (self.sizes / unit) ** 2, 0 * unit)
+        squares = Affine(met, (self.sizes / unit) ** 2, 0 * unit)
         return applied(lambda unit, square: unit * square.sqrt(), constants(unit, x), squares)
 
 
@@ -171,6 +171,6 @@ class ErrorBars:
         """The `total`, given the expansion's variance."""
         shape = applied(lambda v: tempered(v + self.noise, self.usual, maximum), variance)
         shape = applied(lambda a, b: a * b, shape, self.local.lowered(x)) if self.local else shape
-        own = Linear(shape, self.amplitude[None], np.zeros(len(self.amplitude)))
+        own = Affine(shape, self.amplitude[None], np.zeros(len(self.amplitude)))
         untested = (part.lowered(x) for part in (self.levels, self.rare) if part)
         return applied(lambda *each: reduce(hypot, each), own, *untested, constants(self.floor, x))

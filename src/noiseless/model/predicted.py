@@ -6,7 +6,7 @@ import numpy as np
 
 from ..expansions.base import Expansion, rms
 from ..expansions.covariance import Covariance
-from ..expansions.lowered import Linear, Step, applied
+from ..expansions.lowered import Affine, Step, applied
 from ..expansions.lowered_variance import sum_of_squares
 from .posterior import Posterior
 
@@ -44,10 +44,10 @@ class Predicted(Expansion):
         return self.posterior.cost()
 
     def lowered(self, x: Step) -> Step:
-        return self.posterior.lowered(Linear(x, self.matrix, self.offset))[self.outputs]
+        return self.posterior.lowered(Affine(x, self.matrix, self.offset))[self.outputs]
 
     def lowered_variance(self, x: Step) -> Step:
-        std = self.posterior.lowered_std(Linear(x, self.matrix, self.offset))[self.outputs]
+        std = self.posterior.lowered_std(Affine(x, self.matrix, self.offset))[self.outputs]
         return sum_of_squares(
             applied(lambda std: std / (self.unit * len(self.outputs) ** 0.5), std)
         )

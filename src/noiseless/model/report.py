@@ -15,7 +15,7 @@ _ERRORS = ("error", "absolute_error", "relative_error", "held_out_error", "resid
 
 @dataclass(frozen=True, eq=False)
 class ByLevel:
-    """The estimated error at each level of a category or switch, as `Account.error` is overall."""
+    """The estimated error at each level of a category or switch, in the measure of `error`."""
 
     input: str
     levels: tuple[str, ...]
@@ -36,7 +36,7 @@ class ByLevel:
 
 
 @dataclass(frozen=True, eq=False)
-class Account:
+class OutputReport:
     """The fit of one output, or of several that share it. Arrays have an entry for each.
 
     Errors are root mean squares, and unless noted fractions of the output's standard deviation.
@@ -60,7 +60,7 @@ class Account:
     notes: tuple[str, ...] = ()
     by_level: tuple[ByLevel, ...] = ()
 
-    def with_error(self, error: np.ndarray) -> "Account":
+    def with_error(self, error: np.ndarray) -> "OutputReport":
         """With a better estimate, by which those in other units are scaled too."""
         factor = np.divide(error, self.error, np.ones(len(error)), where=self.error > 0)
         absolute, relative = factor * self.absolute_error, factor * self.relative_error
@@ -76,7 +76,7 @@ class Report:
 
     runs: int  # how many distinct runs were used
     inputs: tuple[str, ...]
-    accounts: tuple[Account, ...]
+    accounts: tuple[OutputReport, ...]
     several: bool
     notes: tuple[str, ...] = ()
     left_out: tuple[int, ...] = ()  # rows that some output could not use
@@ -166,7 +166,7 @@ class Report:
 
     __repr__ = __str__
 
-    def _describe(self, account: Account) -> list[str]:
+    def _describe(self, account: OutputReport) -> list[str]:
         names, alone = listed(account.outputs, 4), len(account.outputs) == 1
         whose = "its standard deviation" if alone else "their standard deviations"
         heading = wrapped(

@@ -10,12 +10,12 @@ import numpy as np
 from ..compute.doubledouble import Array, Precision, widened
 from ..compute.expression import Expression, in_order, shared
 from ..expansions.lowered import (
+    Affine,
     Blend,
     CentreSum,
     Columnwise,
     Inputs,
     Join,
-    Linear,
     Segments,
     Step,
     joined,
@@ -67,7 +67,7 @@ class Package:
                 return {"spans": [[span.start, len(span)] for _, span in step.spans]}
             case Columnwise():
                 return {"nodes": _nodes(step.formula)}
-            case Linear():
+            case Affine():
                 return {"matrix": self.array(step.matrix.T), "offset": self.array(step.offset)}
             case Segments():
                 tables = {"knots": step.knots, "heights": step.heights, "slopes": step.slopes}
@@ -136,7 +136,7 @@ def narrowed(step: Step, columns: np.ndarray) -> Step:
     if len(columns) == step.width:
         return step
     match step:
-        case Linear():
+        case Affine():
             return replace(step, matrix=step.matrix[:, columns], offset=step.offset[columns])
         case CentreSum():
             return replace(step, weights=step.weights[columns], offset=step.offset[columns])
@@ -156,7 +156,7 @@ def narrowed(step: Step, columns: np.ndarray) -> Step:
 def is_portable(output: Step) -> bool:
     """Whether the browser knows every step, and none is too long."""
     return all(
-        isinstance(step, Inputs | Join | Columnwise | Linear | Nearest | Unexplained)
+        isinstance(step, Inputs | Join | Columnwise | Affine | Nearest | Unexplained)
         or (isinstance(step, CentreSum) and len(step.centres) <= _MOST_CENTRES)
         or (isinstance(step, Blend) and step.members.size <= _MOST_MEMBERS)
         or (isinstance(step, Segments) and len(step.knots) <= _MOST_CENTRES)
@@ -169,7 +169,7 @@ def is_affordable(interval: Step) -> bool:
     numbers, work = 0, 0.0
     for step in steps_to(interval):
         match step:
-            case Linear():
+            case Affine():
                 numbers += step.matrix.size
             case Nearest():
                 numbers += step.points.size + step.table.size

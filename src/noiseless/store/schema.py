@@ -9,7 +9,7 @@ from typing import Any
 from .. import domains, kernels
 from ..data import inputs, kinds
 from ..data.conditions import Condition
-from ..data.distributions import Distribution, Quantiles
+from ..data.distributions import Quantiles, ScipyDistribution
 from ..domains.formulas import ConstraintFormula
 from ..expansions.composite.chained import Chained, Corrected
 from ..expansions.composite.curves import Curves
@@ -30,7 +30,7 @@ from ..model.error_bars import AtLevels, BetweenLevels, ErrorBars, LocalScale
 from ..model.fitted import Fitted
 from ..model.posterior import Posterior, Stacked
 from ..model.predicted import Predicted
-from ..model.report import Account, ByLevel, Report
+from ..model.report import ByLevel, OutputReport, Report
 from ..region.scaling import Scaling
 from ..runs.runs import Runs
 from ..runs.settings import Settings
@@ -62,7 +62,7 @@ RECORDS = (
     Record("report", Report, "report(d, counts)",
            runs="int > 0", inputs="list[str, d]", accounts="list[output_report(d, *counts)]",
            several="bool", notes="list[str]", left_out="list[int]", converged="bool | None"),
-    Record("output_report", Account, "output_report(d, m)",
+    Record("output_report", OutputReport, "output_report(d, m)",
            outputs="list[str, m]", runs="int > 0", error="float[m]", absolute_error="float[m]",
            relative_error="float[m]", held_out_error="float[m]", residual="float[m]",
            model="str", solver="str", precision="str", ridge="float", transform="str",
@@ -210,7 +210,7 @@ RECORDS = (
 
 def _traced(value: Any, family: str, sizes: list[int]) -> Any:
     """Code is stored as data: a user's kernel as its formula, a distribution as its quantiles."""
-    if isinstance(value, Distribution):
+    if isinstance(value, ScipyDistribution):
         return value.tabulated
     is_code = family == "kernel" and isinstance(value, kernels.Kernel)
     return kernels.Formula.of(value, *sizes) if is_code else value

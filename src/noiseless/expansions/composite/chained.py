@@ -7,7 +7,7 @@ import numpy as np
 from ...compute.doubledouble import Precision
 from ..base import Expansion
 from ..covariance import Covariance
-from ..lowered import Linear, Step, applied, joined
+from ..lowered import Affine, Step, applied, joined
 from ..lowered_variance import rate
 from ..spectrum import LearnedSpectrum
 
@@ -50,7 +50,7 @@ class Chained(Expansion):
         return self.outer.lowered(joined(x, self.source.lowered(x)))
 
     def lowered_variance(self, x: Step) -> Step:
-        guess = Linear(self.source.lowered(x), np.ones((1, 1)), np.zeros(1))  # a step of its own
+        guess = Affine(self.source.lowered(x), np.ones((1, 1)), np.zeros(1))  # a step of its own
         extended = joined(x, guess)
         return applied(
             lambda own, slope, passed: own + (self.gain * slope) ** 2 * passed,

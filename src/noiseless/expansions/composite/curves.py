@@ -10,7 +10,7 @@ from ...compute.doubledouble import Precision
 from ...compute.expression import Expression, maximum, minimum
 from ..base import Expansion
 from ..covariance import Covariance
-from ..lowered import Linear, Segments, Step, applied, joined
+from ..lowered import Affine, Segments, Step, applied, joined
 from ..lowered_variance import sum_of_squares
 from ..spectrum import LearnedSpectrum
 from ..spline import Spline
@@ -96,7 +96,7 @@ class Curves(Expansion):
         weights = joined(*(each.lowered(others) for each in self.weights))
         shapes = self.shapes.lowered(x[self.along])
         terms = applied(lambda w, s: w * s, weights, shapes[np.arange(1, shapes.width)])
-        return Linear(joined(shapes[0], terms), np.ones((shapes.width, 1)), np.zeros(1))
+        return Affine(joined(shapes[0], terms), np.ones((shapes.width, 1)), np.zeros(1))
 
     def lowered_variance(self, x: Step) -> Step:
         others, knots = x[np.delete(np.arange(x.width), self.along)], self.shapes.knots

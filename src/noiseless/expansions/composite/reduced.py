@@ -10,7 +10,7 @@ from ...kernels import Warp
 from ...wording import counted
 from ..base import Expansion, Misfit
 from ..covariance import Covariance
-from ..lowered import Linear, Step
+from ..lowered import Affine, Step
 from ..spectrum import LearnedSpectrum
 from ..structure import Structure
 
@@ -33,7 +33,7 @@ class Reduced(Expansion):
         return self.coefficients.cost() + self.modes.size
 
     def lowered(self, x: Step) -> Step:
-        return Linear(self.coefficients.lowered(x), self.modes, self.mean)
+        return Affine(self.coefficients.lowered(x), self.modes, self.mean)
 
     def structure(self) -> Structure:
         inner = self.coefficients.structure()

@@ -7,7 +7,7 @@ import numpy as np
 
 
 @dataclass(frozen=True, eq=False)
-class Omission:
+class LeaveOneOut:
     """Let P take the data y to a = P y, the weights of a kernel sum or the residuals of a series.
 
     Without the rows I of one run, the fit misses them by P_II^-1 a_I, with covariance P_II^-1.

@@ -13,7 +13,7 @@ from ..base import Solution, rms
 from .sum import meets_equations, solve, weights_of
 
 
-def solve_as_asked(
+def solve_given(
     kernel: Kernel,
     data: Observations,
     ridge: np.ndarray,

@@ -24,7 +24,7 @@ from ..lowered_variance import Unexplained, constants
 from ..spectrum import LearnedSpectrum, kernel_spectrum
 from ..structure import Separated, Structure
 from .chebyshev import Resummed, resummed
-from .leave_one_out import Omission
+from .leave_one_out import LeaveOneOut
 from .system import System, least_ridge
 from .variance import Conditioned
 
@@ -338,13 +338,13 @@ def solve(
 
 
 @np.errstate(divide="ignore")
-def _omitted(system: System, data: Observations) -> tuple[np.ndarray, Omission]:
+def _omitted(system: System, data: Observations) -> tuple[np.ndarray, LeaveOneOut]:
     """With the diagonal of P, which is all that is needed of it if only values were measured."""
     if not data.slopes:
         diagonal = system.projector_diagonal()
-        return diagonal, Omission.of(data.by_run, diagonal[:, None, None])
+        return diagonal, LeaveOneOut.of(data.by_run, diagonal[:, None, None])
     projector = rounded(system.projector())
-    return projector.diagonal(), Omission.of_projector(data.by_run, projector)
+    return projector.diagonal(), LeaveOneOut.of_projector(data.by_run, projector)
 
 
 def weights_of(solution: Solution) -> np.ndarray:

@@ -130,7 +130,7 @@ class Assessment:
 
         One that has seen the edge of a cliff would otherwise fall for ever.
         """
-        has_guide = self.task.is_guided or self.model.sees_cheap_model
+        has_guide = self.task.has_extra_input or self.model.sees_cheap_model
         if self.task.settings.kernel is not None or self.z.shape[1] > 1 or has_guide:
             return None
         z, span = self._free_at_probes[:, 0], float(np.ptp(self.z))

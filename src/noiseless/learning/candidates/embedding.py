@@ -12,7 +12,7 @@ from ...expansions.composite.embedded import Embedded, Embedding
 from ...kernels.charts import Chart, Levels
 from ...region.scaling import charts_of, tree_of
 from ..assessment.error_bars import Assessment, best_kernel
-from ..locations import Fold, Sites
+from ..locations import Fold, RunLocations
 from ..model import Model
 from ..task import Task
 from .kernel.candidates import searched_kernels
@@ -49,7 +49,9 @@ def in_a_row(task: Task, ranking: list[Assessment], k: int) -> tuple[np.ndarray,
     return places, 0
 
 
-def in_numbers(candidate: Candidate, placing: Placing = by_indicators, least: int = 0) -> Candidate:
+def with_encoded_inputs(
+    candidate: Candidate, placing: Placing = by_indicators, least: int = 0
+) -> Candidate:
     """The candidate, asked with a cosine and a sine for each angle and places for the levels.
 
     It is not asked if there are fewer than `least` runs for each coordinate of some category.
@@ -82,14 +84,14 @@ def kernels_in_numbers(task: Task, ranking: list[Assessment]) -> Iterator[Model]
 
     def searched(inner: Task, ranking: list[Assessment]) -> Iterable[Model]:
         suits = len(inner.inputs) <= _MOST_SEARCHED and inner.size() <= inner.effort.searched
-        return searched_kernels(replace(inner, is_guided=False), ranking) if suits else ()
+        return searched_kernels(replace(inner, has_extra_input=False), ranking) if suits else ()
 
     if task.sites.scaling.charts and task.effort.rounds:
-        yield from in_numbers(searched)(task, ranking)
+        yield from with_encoded_inputs(searched)(task, ranking)
 
 
 @dataclass(frozen=True, eq=False)
-class _EmbeddedSites(Sites):
+class _EmbeddedSites(RunLocations):
     """Nothing will be asked off a circle or between levels."""
 
     groups: tuple[np.ndarray, ...] = ()  # the columns of each angle and category

@@ -281,7 +281,7 @@ def tuned_patches(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
         if trial.family.charts:  # it is a kernel of angles and levels, not of their coordinates
             rows = task.subset(task.effort.searched // 2)
             trial = search_kernels(
-                replace(task, is_guided=False), rows, [trial.target.transform], share=0.3
+                replace(task, has_extra_input=False), rows, [trial.target.transform], share=0.3
             )[0]
         patches = Patches(task, trial.target.transform, trial)
         if patches.promise < ranking[0].error[0]:

@@ -21,7 +21,7 @@ from ...expansions.transform import Transform
 from ...region.long_form import LongForm
 from ...wording import counted
 from ..assessment.error_bars import ROUNDING_LEVEL, Assessment, rounding_of
-from ..locations import Fold, Sites
+from ..locations import Fold, RunLocations
 from ..model import Model
 from ..select import choose
 from ..task import Task, deviation
@@ -67,7 +67,7 @@ class Snapshot:
 
 
 @dataclass(frozen=True, eq=False)
-class Blend:
+class SnapshotSum:
     """Transformed values at the knots, as snapshots times `carried` plus a remainder."""
 
     snapshots: list[Snapshot]
@@ -144,7 +144,7 @@ def _snapshots(wide: Task, field: Model) -> tuple[list[Snapshot], np.ndarray]:
 
 
 @dataclass(frozen=True, eq=False)
-class WholeCurves(Sites):
+class WholeCurves(RunLocations):
     """Rows whose runs are held out whole, so that only what the runs share counts as a level."""
 
     shared: tuple[int, ...] = ()
@@ -196,16 +196,18 @@ def as_curves(task: Task) -> CurveAssessment | None:
     )
     labels = tuple(f"{name} = {knot:.4g}" for knot in table.t)
     inputs = tuple(task.inputs[k] for k in others)
-    blend = Blend.of(Task(runs, y, inputs, labels, task.settings, task.progress, task.executor))
+    blend = SnapshotSum.of(
+        Task(runs, y, inputs, labels, task.settings, task.progress, task.executor)
+    )
     model = _joined(task, form, table.t, blend)
     how = f"{'interpolated to' if resampled else 'at'} {counted(len(table.t), 'value')} of it"
     model = replace(model, words=f"{len(y)} curves along {name}, {how}, {model.words}")
-    given = {field.name: getattr(task.sites, field.name) for field in fields(Sites)}
+    given = {field.name: getattr(task.sites, field.name) for field in fields(RunLocations)}
     sites = WholeCurves(**given, shared=tuple(others[list(runs.levels)].tolist()))
     return CurveAssessment(replace(task, sites=sites), model, form)
 
 
-def _joined(task: Task, form: LongForm, knots: np.ndarray, blend: Blend) -> Model:
+def _joined(task: Task, form: LongForm, knots: np.ndarray, blend: SnapshotSum) -> Model:
     """The blend, interpolated between its knots and tested on the rows as they were given."""
     remainder, snapshots, solved = blend.remainder, blend.snapshots, blend.remainder.rows
     rows = np.flatnonzero(np.isin(form.run, solved))

@@ -16,7 +16,7 @@ _SUSPECT_SHARE = 0.3  # of all that the model had to bend to fit the runs
 _CLEAR_GAIN = 10.0
 
 
-def spoiler(
+def find_outlier(
     assessed: Assessment, numbers: np.ndarray, cheap: Predicted | None
 ) -> tuple[Assessment, list[str]]:
     """The assessment, allowing for any run without which the error would be far less, and a note.

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ...expansions.base import rms
-from ...model.report import Account
+from ...model.report import OutputReport
 from ...wording import listed
 from ..assessment.error_bars import ROUNDING_LEVEL, Assessment, rounding_of
 from ..task import Task
@@ -19,9 +19,9 @@ _DAMPED = (
 )
 
 
-def account_for(assessed: Assessment, notes: Sequence[str] = (), limit: str = "") -> Account:
+def account_for(assessed: Assessment, notes: Sequence[str] = (), limit: str = "") -> OutputReport:
     task, model, shares = assessed.task, assessed.model, assessed.slopes**2
-    return Account(
+    return OutputReport(
         outputs=task.outputs,
         runs=len(model.rows),
         error=assessed.error,

@@ -93,7 +93,7 @@ const COLUMNS = {
     return (i) => formula.at(sources.map((source) => source.at(source.width > 1 ? i : 0))).hi[0];
   },
 
-  Linear: ({ matrix, offset }, [source], arrays) => (i) =>
+  Affine: ({ matrix, offset }, [source], arrays) => (i) =>
     source.all().reduce((sum, value, r) => sum + value * arrays[matrix][i * source.width + r], arrays[offset][i]),
 
   Segments: ({ knots, heights, slopes, width }, [source], arrays) => (i) => {

@@ -20,7 +20,7 @@ from .least_squares import local_fits
 from .mcmc import MOST_R_HAT, Sample, sample
 from .measurements import Measurements
 from .modes import Answer, best_fit, fixed_if_alone, pieces_of, unfixed
-from .posterior import Problem
+from .posterior import CalibrationPosterior
 from .prior import Prior
 from .result import Calibration
 
@@ -34,7 +34,7 @@ _NOTICEABLE = 0.1  # of the posterior, outside the region of the runs
 
 def problem_of(
     fitted: Fitted, measured: Any, sigma: Any, fixed: Any = None, domain: Any = None, seed: int = 0
-) -> Problem:
+) -> CalibrationPosterior:
     """From what `Surrogate.calibrate` was given."""
     data = Measurements.of(measured, sigma, fitted.runs.outputs)
     size = 8 * data.tests * len(fitted.runs.outputs) * 128 * (6 * len(fitted.runs.inputs) + 12)
@@ -43,10 +43,10 @@ def problem_of(
     measure = Measure.of(fitted, domain, {k: values[0] for k, values in known.items()})
     prior = Prior.of(measure.within_the_runs(), np.unique(data.columns))
     conditions = {k: values for k, values in known.items() if np.ptp(values)}
-    return Problem(fitted, data, prior, conditions, whole(seed, "seed", 0))
+    return CalibrationPosterior(fitted, data, prior, conditions, whole(seed, "seed", 0))
 
 
-def calibrate(problem: Problem, count: int = DRAWS) -> Calibration:
+def calibrate(problem: CalibrationPosterior, count: int = DRAWS) -> Calibration:
     if whole(count, "samples") > _MOST_DRAWS:
         raise InputError(f"samples must be at most {_MOST_DRAWS:,}, not {count:,}")
     problem, centres = local_fits(problem)
@@ -88,7 +88,7 @@ def calibrate(problem: Problem, count: int = DRAWS) -> Calibration:
     return replace(result, warnings=tuple(_warnings(result)), notes=tuple(notes))
 
 
-def _abscissa(problem: Problem) -> Abscissa | None:
+def _abscissa(problem: CalibrationPosterior) -> Abscissa | None:
     """Where each measurement lies along a curve: one of outputs, or one output's over a sweep."""
     data, runs = problem.measurements, problem.fitted.runs
     if data.tests == 1 and (own := problem.fitted.abscissa):
@@ -119,7 +119,7 @@ def _warnings(result: Calibration) -> Iterator[str]:
 
 def _notes(
     result: Calibration,
-    problem: Problem,
+    problem: CalibrationPosterior,
     draws: Sample,
     z: np.ndarray,
     names: np.ndarray,

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .posterior import Problem
+from .posterior import CalibrationPosterior
 from .prior import MOST_SCORE
 
 _STARTS = 128
@@ -13,7 +13,7 @@ _MOST_STEPS = 60
 _LONGEST_STEP = 1.0  # in scores. Near the end of a range they flatten, and would trap a long step
 
 
-def local_fits(problem: Problem) -> tuple[Problem, np.ndarray]:
+def local_fits(problem: CalibrationPosterior) -> tuple[CalibrationPosterior, np.ndarray]:
     """Where searches end, of which half start from the closest probes and half from anywhere.
 
     Each is anchored at its start, so that where the data leave the inputs free, the results are
@@ -32,7 +32,7 @@ def local_fits(problem: Problem) -> tuple[Problem, np.ndarray]:
 
 
 def descend(
-    problem: Problem,
+    problem: CalibrationPosterior,
     starts: np.ndarray,
     anchors: np.ndarray,
     weights: np.ndarray,
@@ -50,7 +50,7 @@ def descend(
 
 
 def _descended(
-    problem: Problem,
+    problem: CalibrationPosterior,
     z: np.ndarray,
     anchors: np.ndarray,
     weights: np.ndarray,

@@ -8,7 +8,7 @@ from scipy.special import softmax
 from scipy.stats import rankdata
 
 from ...data.inputs import normal_score
-from .posterior import Problem
+from .posterior import CalibrationPosterior
 from .proposals import Jump, Slide
 
 MOST_R_HAT = 1.05
@@ -36,7 +36,7 @@ class Sample:
     convergence: Convergence
 
 
-def sample(problem: Problem, centres: np.ndarray, count: int) -> Sample:
+def sample(problem: CalibrationPosterior, centres: np.ndarray, count: int) -> Sample:
     """`centres` are from `local_fits`."""
     rng, dim = np.random.default_rng([problem.seed, 1]), problem.prior.dim
     walkers = max(_WALKERS, 4 * dim)
@@ -70,7 +70,7 @@ def sample(problem: Problem, centres: np.ndarray, count: int) -> Sample:
 
 
 def rough_sample(
-    problem: Problem, centres: np.ndarray, count: int, rng: np.random.Generator
+    problem: CalibrationPosterior, centres: np.ndarray, count: int, rng: np.random.Generator
 ) -> tuple[Jump, np.ndarray]:
     """A mixture around the centres that suits the posterior, and draws by importance sampling."""
     jump = Jump.around(problem, centres)

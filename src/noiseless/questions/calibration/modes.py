@@ -10,7 +10,7 @@ from scipy.spatial.distance import pdist, squareform
 from ...region.scaling import tree_of
 from .least_squares import descend
 from .mcmc import Sample
-from .posterior import Problem
+from .posterior import CalibrationPosterior
 
 _MOST_JOINED = 600
 _SAG = 0.3  # of a chord's length. From the middle of a valley, the way up is half of it
@@ -31,7 +31,7 @@ class Answer:
     chi_squared: float
 
 
-def pieces_of(problem: Problem, sample: Sample) -> np.ndarray:
+def pieces_of(problem: CalibrationPosterior, sample: Sample) -> np.ndarray:
     """For each draw, the number of its answer, from 0 for the one with the most draws.
 
     The likelier draws are joined in a shortest tree, which is cut wherever it crosses a valley.
@@ -68,12 +68,12 @@ def pieces_of(problem: Problem, sample: Sample) -> np.ndarray:
     return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
 
 
-def _heights(problem: Problem, z: np.ndarray, log_density: np.ndarray) -> np.ndarray:
+def _heights(problem: CalibrationPosterior, z: np.ndarray, log_density: np.ndarray) -> np.ndarray:
     """The log density, with flat priors as flat, and not as they are in scores."""
     return log_density + z**2 @ problem.prior.is_flat / 2
 
 
-def best_fit(problem: Problem, sample: Sample, members: np.ndarray) -> np.ndarray:
+def best_fit(problem: CalibrationPosterior, sample: Sample, members: np.ndarray) -> np.ndarray:
     """The scores, (1, d), at which chi-squared and the prior are least, near these draws."""
     prior = problem.prior
     if categories := [k for k in prior.free if prior.axes[k].levels]:  # at their commonest levels
@@ -89,7 +89,7 @@ def best_fit(problem: Problem, sample: Sample, members: np.ndarray) -> np.ndarra
     return z[[np.argmin(sum(problem.misfit(z, problem.std(z))) + z**2 @ weights)]]
 
 
-def unfixed(problem: Problem, sample: Sample, pieces: np.ndarray) -> np.ndarray:
+def unfixed(problem: CalibrationPosterior, sample: Sample, pieces: np.ndarray) -> np.ndarray:
     """Whether each free input, within an answer, keeps over half of the spread that it had."""
     prior, ratios = problem.prior, []
     before, after = (prior.coordinates(z, prior.free) for z in (problem.probes, sample.scores))
@@ -99,7 +99,7 @@ def unfixed(problem: Problem, sample: Sample, pieces: np.ndarray) -> np.ndarray:
     return np.array(ratios) > _UNFIXED
 
 
-def fixed_if_alone(problem: Problem, sample: Sample) -> np.ndarray:
+def fixed_if_alone(problem: CalibrationPosterior, sample: Sample) -> np.ndarray:
     """Whether the data would fix each free input well, were the others known."""
     z = sample.scores[:64]
     precisions = np.linalg.norm(problem.linearised(z, problem.std(z), discrete=True)[1], axis=1)

@@ -28,7 +28,7 @@ _HUGE = 1e100  # in units of sigma; its square is still finite
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class CalibrationPosterior:
     """Residuals, slopes and deviations are in units of each measurement's sigma."""
 
     fitted: Fitted

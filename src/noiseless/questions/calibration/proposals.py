@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
 from ...compute.threads import slices
-from .posterior import Problem
+from .posterior import CalibrationPosterior
 
 Proposal = Callable[[np.ndarray, Any], tuple[np.ndarray, np.ndarray]]
 
@@ -35,7 +35,7 @@ class Jump:
     weights: np.ndarray  # (c,)
 
     @classmethod
-    def around(cls, problem: Problem, centres: np.ndarray) -> Self:
+    def around(cls, problem: CalibrationPosterior, centres: np.ndarray) -> Self:
         _, precisions, axes = _singular(problem.linearised(centres, problem.std(centres))[1])
         widths = np.vstack([1 / np.hypot(precisions, 1 / reach) for reach in _REACHES])
         centres, axes = (np.concatenate([each] * len(_REACHES)) for each in (centres, axes))
@@ -73,7 +73,7 @@ class Jump:
         shares = masses @ softmax(self.log_parts(z), axis=1)
         return replace(self, weights=0.9 * shares / shares.sum() + 0.1 / len(shares))
 
-    def improved(self, problem: Problem, draws: np.ndarray) -> Self:
+    def improved(self, problem: CalibrationPosterior, draws: np.ndarray) -> Self:
         """With narrower components at some of these draws too, and weights that suit the others.
 
         It keeps as many components as it had, the heaviest.
@@ -107,14 +107,14 @@ class Slide:
     and Goodman.
     """
 
-    problem: Problem
+    problem: CalibrationPosterior
     points: np.ndarray  # (c, d): at each of which the rest was found
     combinations: np.ndarray  # (c, s, m): of the residuals, which are solved for
     stiff: np.ndarray  # (c, s, d): orthonormal rows
     loose: np.ndarray  # (c, d - s, d)
 
     @classmethod
-    def around(cls, problem: Problem, z: np.ndarray) -> Self | None:
+    def around(cls, problem: CalibrationPosterior, z: np.ndarray) -> Self | None:
         """With the directions that hold at these points, or None if they lie on no ridge."""
         std = problem.std(z)
         jacobian = problem.jacobian(z)

@@ -8,20 +8,20 @@ import numpy as np
 from ...expansions.base import rms
 from .least_squares import local_fits
 from .mcmc import rough_sample
-from .posterior import Problem
+from .posterior import CalibrationPosterior
 
 _DRAWS = 64
 
 
 @dataclass(frozen=True, eq=False)
 class Prospects:
-    problem: Problem
+    problem: CalibrationPosterior
     points: np.ndarray  # draws from the posterior, and other fits that cannot be ruled out
     fits: bool
     miss: float  # the root of the least chi-squared
 
     @classmethod
-    def of(cls, problem: Problem) -> Self:
+    def of(cls, problem: CalibrationPosterior) -> Self:
         """Where the model is poor the posterior is thin, yet the answer may lie there."""
         problem, centres = local_fits(problem)
         rng = np.random.default_rng([problem.seed, 1])
@@ -31,7 +31,7 @@ class Prospects:
         return cls(problem, points, bool(plausible.any()), float(np.sqrt(misfits.min())))
 
 
-def disturbance(problem: Problem, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+def disturbance(problem: CalibrationPosterior, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """For each run, how far the model's error there would move the posterior, in its deviations.
 
     To first order only the part of the error that a change of inputs could mimic does so. The rest

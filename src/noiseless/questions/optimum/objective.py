@@ -24,7 +24,7 @@ class Limit:
 
 
 @dataclass(frozen=True)
-class Problem:
+class ConstrainedObjective:
     """The least of `sign` times an output. Methods take the values of all the outputs, (k, m)."""
 
     column: int

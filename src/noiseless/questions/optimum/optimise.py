@@ -16,9 +16,9 @@ from ...model.measure import Measure
 from ...region.failures import FailureRegion
 from ...wording import listed
 from ..fixed import fixed_values
-from .objective import Limit, Problem, ranges_of
+from .objective import ConstrainedObjective, Limit, ranges_of
 from .result import Front, Optimum
-from .search import Search
+from .search import GlobalSearch
 from .space import Space
 
 _POOL = 8192
@@ -48,7 +48,7 @@ def optimise(
                 f"{name} is an input, and objectives and limits are outputs. To limit it, give it "
                 f"a range. To make it least or greatest, fit a renamed copy of it as an output"
             )
-    problems = [Problem.of(fitted.runs.outputs, *aim, subject_to) for aim in aims]
+    problems = [ConstrainedObjective.of(fitted.runs.outputs, *aim, subject_to) for aim in aims]
     if len(problems) not in (1, 2) or len({each.column for each in problems}) < len(problems):
         named = listed(name for name, _ in aims) or "none"
         raise InputError(f"give one objective, or two different ones for a front, not {named}")
@@ -68,7 +68,9 @@ def optimise(
             "no design with those fixed values lies in the region of the runs, or in the domain. "
             "Fix fewer inputs, or give domain= to search beyond the runs"
         )
-    asked = _Question(Search(fitted, problems[0], space, rng), pool[allowed], measure, failures)
+    asked = _Question(
+        GlobalSearch(fitted, problems[0], space, rng), pool[allowed], measure, failures
+    )
     with serial_blas():
         if len(problems) == 1:
             return asked.optimum(asked.best(problems[0], _DESCENTS))
@@ -83,12 +85,12 @@ def aims_of(objective: Any, sign: int, opposite: Any) -> list[tuple[Any, int]]:
 
 @dataclass(frozen=True, eq=False)
 class _Question:
-    search: Search
+    search: GlobalSearch
     pool: np.ndarray  # of points that are allowed
     measure: Measure
     failures: FailureRegion
 
-    def best(self, problem: Problem, descents: int, *hints: np.ndarray) -> np.ndarray:
+    def best(self, problem: ConstrainedObjective, descents: int, *hints: np.ndarray) -> np.ndarray:
         u = replace(self.search, problem=problem).best(np.vstack([*hints, self.pool]), descents)
         assert u is not None
         return u
@@ -103,7 +105,7 @@ class _Question:
         confirming = None if made.all(axis=1).any() else point[0]
         return replace(found, _next=confirming, notes=tuple(self._notes(u)))
 
-    def front(self, first: Problem, second: Problem, count: int) -> Front:
+    def front(self, first: ConstrainedObjective, second: ConstrainedObjective, count: int) -> Front:
         """By limits on one objective, each of which halves the longest stretch of the front."""
         runs, problems = self.search.fitted.runs, (first, second)
         found = [self._end(first, second), self._end(second, first)]
@@ -132,7 +134,7 @@ class _Question:
             notes.append(f"Of these, {outside} lie outside the region of the runs.")
         return Front(runs, problems, tuple(map(self._predicted, found)), tuple(notes))
 
-    def _end(self, first: Problem, second: Problem) -> np.ndarray:
+    def _end(self, first: ConstrainedObjective, second: ConstrainedObjective) -> np.ndarray:
         """The best in the first objective, and among those that tie the best in the second."""
         u = self.best(first, _DESCENTS)
         cost = (
@@ -140,12 +142,14 @@ class _Question:
         )
         return self.best(second.limited(_at_most(first, cost)), _DESCENTS_ON_FRONT, u)
 
-    def _costs(self, found: list[np.ndarray], problems: tuple[Problem, ...]) -> np.ndarray:
+    def _costs(
+        self, found: list[np.ndarray], problems: tuple[ConstrainedObjective, ...]
+    ) -> np.ndarray:
         y = self.search.fitted.response.values(self.search.space.points(np.array(found)))
         return np.column_stack([each.cost(y) for each in problems])
 
     def _undominated(
-        self, found: list[np.ndarray], problems: tuple[Problem, ...]
+        self, found: list[np.ndarray], problems: tuple[ConstrainedObjective, ...]
     ) -> list[np.ndarray]:
         """In order of the first objective. A gain that is barely more than a tie does not count."""
         scale = self.search.fitted.deviations[[each.column for each in problems]]
@@ -208,11 +212,11 @@ class _Question:
         return edge
 
 
-def _at_most(problem: Problem, cost: float) -> Limit:
+def _at_most(problem: ConstrainedObjective, cost: float) -> Limit:
     return Limit(problem.column, problem.sign, float(problem.sign * cost))
 
 
-def _best_runs(fitted: Fitted, problems: list[Problem]) -> np.ndarray:
+def _best_runs(fitted: Fitted, problems: list[ConstrainedObjective]) -> np.ndarray:
     x, y = fitted.runs.x[fitted.used], fitted.runs.y[fitted.used]
     orders = [each.ranked(y, fitted.deviations)[:_MOST_RUNS] for each in problems]
     return x[np.unique(orders)]

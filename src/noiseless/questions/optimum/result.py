@@ -9,7 +9,7 @@ import numpy as np
 from ...data.coding import decode
 from ...runs.runs import Runs
 from ...wording import counted, listed, wrapped
-from .objective import Problem
+from .objective import ConstrainedObjective
 
 if TYPE_CHECKING:
     from ...surrogate import Surrogate
@@ -42,7 +42,7 @@ class Optimum:
     """
 
     _table: Runs
-    _problem: Problem
+    _problem: ConstrainedObjective
     _point: np.ndarray  # the best, or the closest
     _values: np.ndarray  # (3, m): the outputs there, and the ends of their intervals
     _chances: np.ndarray  # of each limit
@@ -175,7 +175,7 @@ class Front:
     """
 
     _table: Runs
-    _problems: tuple[Problem, Problem]
+    _problems: tuple[ConstrainedObjective, ConstrainedObjective]
     designs: tuple[Optimum, ...]
     notes: tuple[str, ...] = ()
 
@@ -268,11 +268,11 @@ def _place(table: Runs, point: np.ndarray) -> str:
     return listed(map(" = ".join, zip(table.inputs, _spelled(table, point), strict=True)), 200)
 
 
-def _sense(problem: Problem) -> str:
+def _sense(problem: ConstrainedObjective) -> str:
     return "minimize" if problem.sign > 0 else "maximize"
 
 
-def _superlative(problem: Problem) -> str:
+def _superlative(problem: ConstrainedObjective) -> str:
     return "least" if problem.sign > 0 else "greatest"
 
 

@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from scipy.spatial import KDTree
 
 from ...model.fitted import Fitted
-from .objective import Problem
+from .objective import ConstrainedObjective
 from .space import Space
 
 # Of points of the cube, (k, d), to (k, c): lower is better, and earlier columns decide first.
@@ -47,11 +47,11 @@ def evolved(u: np.ndarray, merit: Merit, generations: int, rng: np.random.Genera
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
+class GlobalSearch:
     """Its points are those of the space's cube."""
 
     fitted: Fitted
-    problem: Problem
+    problem: ConstrainedObjective
     space: Space
     rng: np.random.Generator
 

@@ -29,7 +29,7 @@ _PLAIN = 0.1  # the share that is left to the standard normal law, which bounds 
 _EVEN = 0.15  # the share that is spread over all clusters, however little mass they seem to have
 
 
-class Gaussian(NamedTuple):
+class Component(NamedTuple):
     mean: np.ndarray
     axes: np.ndarray  # (d, d): orthonormal columns
     widths: np.ndarray  # (d,): the standard deviation along each
@@ -46,7 +46,7 @@ class Gaussian(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
-    parts: tuple[Gaussian, ...]
+    parts: tuple[Component, ...]
     shares: np.ndarray
 
     @classmethod
@@ -82,7 +82,7 @@ def proposal(margin: Margin, known: np.ndarray, size: int, rng: np.random.Genera
     """
     dim = known.shape[1]
     wide = Mixture(
-        tuple(Gaussian.round(np.zeros(dim), width) for width in _WIDTHS),
+        tuple(Component.round(np.zeros(dim), width) for width in _WIDTHS),
         np.full(len(_WIDTHS), 1 / len(_WIDTHS)),
     )
     *_, (deepest, _) = subsets(margin, dim, size, rng)
@@ -92,7 +92,7 @@ def proposal(margin: Margin, known: np.ndarray, size: int, rng: np.random.Genera
     starts = np.vstack([np.resize(rng.permutation(u), (size // 4, dim)) for u in found])
     settled = _walk(margin, 0.0, starts, _SETTLING, rng)[0][-2:].reshape(-1, dim)
     clusters = [each for count in _CLUSTERS for each in _clusters(settled, count, rng)]
-    round_parts = [Gaussian.round(each.mean(axis=0)) for each in clusters]
+    round_parts = [Component.round(each.mean(axis=0)) for each in clusters]
     narrow_parts = [_narrowed(each) for each in clusters if len(each) > 3 * dim]
     parts = (*wide.parts, *round_parts, *narrow_parts)
     even = Mixture(parts, np.full(len(parts), 1 / len(parts)))
@@ -155,10 +155,10 @@ def _clusters(u: np.ndarray, count: int, rng: np.random.Generator) -> list[np.nd
     return clusters
 
 
-def _narrowed(u: np.ndarray) -> Gaussian:
+def _narrowed(u: np.ndarray) -> Component:
     """As thin as the points are, in the directions where they are much thinner than the law."""
     variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(u.T)))
-    return Gaussian(u.mean(axis=0), axes, np.sqrt(np.clip(_SLACK * variances, 1e-16, 1)))
+    return Component(u.mean(axis=0), axes, np.sqrt(np.clip(_SLACK * variances, 1e-16, 1)))
 
 
 def _fitted_shares(

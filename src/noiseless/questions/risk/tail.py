@@ -39,7 +39,7 @@ class Estimate(NamedTuple):
     sampling_error: float  # half the width that the bounds would have for an exact model
 
 
-class Doubt(NamedTuple):
+class NearThreshold(NamedTuple):
     """A weighted sample of the points that may lie on the other side of the threshold."""
 
     x: np.ndarray
@@ -153,7 +153,7 @@ class Tail:
         return min(counted, unreached.mass), max(unreached.mass - counted, 0.0)
 
     @cached_property
-    def doubt(self) -> Doubt:
+    def doubt(self) -> NearThreshold:
         """Error bars are dear, so the sample is thinned twice: by nearness to the threshold, and
         then by what each point adds to the variance of the probability.
         """
@@ -169,7 +169,9 @@ class Tail:
         chance = special.ndtr(-np.abs(z - self.threshold) / spread)
         rates = _rates(evened(weights * np.sqrt(chance), z <= self.threshold), _DOUBTED)
         kept = _systematic(rates, rng)
-        return Doubt(x[kept], z[kept], spread[kept], weights[kept] / rates[kept], chance[kept])
+        return NearThreshold(
+            x[kept], z[kept], spread[kept], weights[kept] / rates[kept], chance[kept]
+        )
 
     @cached_property
     def _errors(self) -> np.ndarray:

@@ -11,11 +11,11 @@ from ...domains import Domain
 from ...kernels import SphereDistance, SphereExponential, SphereInverseMultiquadric
 from ..elementary import exp, log
 from .base import Decay
-from .levels import Levels, log_bessel
+from .levels import ModesInLevels, log_bessel
 
 
 @dataclass(frozen=True, eq=False)
-class Harmonics(Levels):
+class Harmonics(ModesInLevels):
     """Degree l has 2l + 1 modes: the zonal one, l cosines of the longitude, and l sines."""
 
     kernel: SphereDistance | SphereExponential | SphereInverseMultiquadric

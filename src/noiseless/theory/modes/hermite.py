@@ -12,11 +12,11 @@ from ...domains import Domain
 from ...kernels import Gaussian, Kernel, Mehler
 from ..elementary import exp, log
 from .base import Decay
-from .levels import Levels
+from .levels import ModesInLevels
 
 
 @dataclass(frozen=True, eq=False)
-class Hermite(Levels):
+class Hermite(ModesInLevels):
     """mu_j = (1 - r) r^j, with Hermite functions for eigenfunctions.
 
     In standard units b = 1 / (2 l^2), c = sqrt(1/16 + b/2) and r = b / (1/4 + b + c).

@@ -20,13 +20,13 @@ from ...kernels import (
 )
 from ..elementary import PI, cos, log, sin
 from .base import Decay
-from .levels import Levels, log_bessel
+from .levels import ModesInLevels, log_bessel
 
 _ROOT_2 = DoubleDouble(1.4142135623730951, -9.667293313452913e-17)
 
 
 @dataclass(frozen=True, eq=False)
-class Sines(Levels):
+class Sines(ModesInLevels):
     """Brownian motion or its bridge, or a power of either, on [0, L].
 
     mu_j = L / w_j^2 and e_j = sqrt(2) sin(w_j x / L), with w_j = (j - 1/2) pi, or j pi if bridged.
@@ -68,7 +68,7 @@ class Sines(Levels):
 
 
 @dataclass(frozen=True, eq=False)
-class Fourier(Levels):
+class Fourier(ModesInLevels):
     """A periodic kernel over one period: 1, then a cosine and a sine for each frequency."""
 
     kernel: PeriodicSobolev | Poisson | VonMises
@@ -115,7 +115,7 @@ class Fourier(Levels):
 
 
 @dataclass(frozen=True, eq=False)
-class Exponential(Levels):
+class Exponential(ModesInLevels):
     """The Matérn kernel of smoothness 1/2, with l its length scale over the interval's length.
 
     mu_j = 2 l / (1 + l^2 v_j^2), where v_j + 2 atan(l v_j) = j pi.

@@ -8,7 +8,7 @@ from ...compute.doubledouble import DoubleDouble, rounded
 from .base import Masses, Modes, series_masses
 
 
-class Levels(Modes):
+class ModesInLevels(Modes):
     """Level 0 is single, and the later ones follow a formula in their index."""
 
     countable = 2**53

@@ -21,8 +21,8 @@ from ...target import Target, transforms_for
 from ...task import Task
 from .family import Term
 from .likelihood import slope_ridges
-from .moves import openings, tame
-from .search import Search
+from .moves import baseline, openings
+from .search import KernelSearch
 from .trial import Trial
 
 _VISIBLE_BEND = 0.3
@@ -71,7 +71,7 @@ def search_kernels(
     task: Task, rows: np.ndarray, transforms: list[Transform], share: float = 1
 ) -> list[Trial]:
     """The trials worth solving, the likeliest first."""
-    search = Search(
+    search = KernelSearch(
         task.budget(rows) * share,
         task.effort.steps,
         lambda done: task.progress("searching for a kernel", done),
@@ -82,7 +82,7 @@ def search_kernels(
 
 def tame_kernel(task: Task, transform: Transform) -> Trial:
     target = Target.of(task, np.arange(len(task.y)), transform)
-    trial = Trial(tame(target), target, next(openings(target))[1])
+    trial = Trial(baseline(target), target, next(openings(target))[1])
     trial.improve(_RETUNING_STEPS * 2)
     return trial
 
@@ -168,7 +168,7 @@ def describe(trial: Trial, inputs: tuple[str, ...]) -> str:
     if len(terms) > 1 and len(set(terms)) == 1:
         text = f"a sum of {len(terms)} terms, each {terms[0]}"
     text += f" plus a multiple of {inputs[-1]} and a plane" * trial.family.trend
-    text += ", with a ridge of their own for the gradients" * bool(trial.family.doubted)
+    text += ", with a ridge of their own for the gradients" * bool(trial.family.gradient_ridges)
     text += in_logarithms([inputs[k] for k in np.flatnonzero(trial.family.scale)])
     for latent in trial.family.latents:
         coordinates = counted(latent.rank, "learned coordinate")

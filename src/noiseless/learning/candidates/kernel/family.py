@@ -41,7 +41,7 @@ _UNPLACED = 0.5  # about the distance between two levels, where all span a unit
 Parameters = dict[tuple[str, int], np.ndarray]  # by kind, and the term or input that they are for
 
 
-class Prior(NamedTuple):
+class Hyperprior(NamedTuple):
     """A weak normal prior on one kind of parameter, and a natural step in it."""
 
     mean: float
@@ -50,16 +50,18 @@ class Prior(NamedTuple):
 
 
 PRIORS = {
-    "ridge": Prior(-20, 40, 4),  # log, relative to the first term
-    "slope ridge": Prior(-20, 40, 4),  # the same, for the slopes in one input
-    "trend": Prior(0, 10, 2),  # log of its variance, relative to the first term
-    "bend": Prior(0, 1, 0.7),
-    "length": Prior(0, 2, 0.7),  # log, relative to the input's range
-    "weight": Prior(-1, 4, 2),  # log odds
-    "amplitude": Prior(0, 10, 2),  # log, relative to the first term
-    "direction": Prior(0, 2, 0.5),
-    "place": Prior(0, 0.3, 0.1),  # of a level, about its guess; the levels span about a unit
-    "apart": Prior(-2, 4, 1),  # log, of the distance between levels that their places leave out
+    "ridge": Hyperprior(-20, 40, 4),  # log, relative to the first term
+    "slope ridge": Hyperprior(-20, 40, 4),  # the same, for the slopes in one input
+    "trend": Hyperprior(0, 10, 2),  # log of its variance, relative to the first term
+    "bend": Hyperprior(0, 1, 0.7),
+    "length": Hyperprior(0, 2, 0.7),  # log, relative to the input's range
+    "weight": Hyperprior(-1, 4, 2),  # log odds
+    "amplitude": Hyperprior(0, 10, 2),  # log, relative to the first term
+    "direction": Hyperprior(0, 2, 0.5),
+    "place": Hyperprior(0, 0.3, 0.1),  # of a level, about its guess; the levels span about a unit
+    "apart": Hyperprior(
+        -2, 4, 1
+    ),  # log, of the distance between levels that their places leave out
 }
 
 
@@ -105,7 +107,7 @@ class Family:
     terms: tuple[Term, ...]
     warped: bool = False
     scale: tuple[float, ...] = ()  # fixed bends, to which any that are learned add
-    doubted: int = 0  # how many inputs' slopes have a ridge of their own
+    gradient_ridges: int = 0  # how many inputs' slopes have a ridge of their own
     trend: bool = False  # whether there are linear terms: one for the last input, one for the rest
     affine: bool = False  # whether the terms are straight lines in the last input
     charts: tuple[Chart, ...] = ()  # unless all are straight
@@ -119,7 +121,7 @@ class Family:
     @cached_property
     def layout(self) -> dict[tuple[str, int], int]:
         """How many parameters there are of each kind. The ridges come first."""
-        sizes = {("ridge", 0): 1, ("slope ridge", 0): self.doubted}
+        sizes = {("ridge", 0): 1, ("slope ridge", 0): self.gradient_ridges}
         sizes |= {("bend", 0): self.dim * self.warped, ("trend", 0): 2 * self.trend}
         for k, term in enumerate(self.terms):
             sizes["amplitude", k] = int(k > 0)

@@ -15,7 +15,7 @@ from ....compute.doubledouble import Array, Precision, concatenate, rounded
 from ....compute.expression import Op, symbols
 from ....compute.pairwise import Pairwise
 from ....data.observations import Observations
-from ....expansions.kernel.leave_one_out import Omission
+from ....expansions.kernel.leave_one_out import LeaveOneOut
 from ....expansions.kernel.system import System, least_ridge
 from ....kernels.jets import between_jets
 from .family import Family
@@ -59,7 +59,7 @@ class Slope:
     gradient: np.ndarray
     curvature: np.ndarray
     diagonal: np.ndarray  # P_ii, the reciprocal of the variance of a row given the others
-    omission: Omission
+    omission: LeaveOneOut
     sensitivity: np.ndarray  # the whitened vectors D a, as rows
 
 
@@ -111,8 +111,10 @@ class Likelihood:
         traces, moved = programs(self.family, self.data).derivatives.probe(
             _rows(self.data), self.theta, projector, weights
         )
-        if self.family.doubted:  # these ridges follow the first, and are no part of the formula
-            moving = np.equal.outer(range(self.family.doubted), _inputs(self.data))
+        if (
+            self.family.gradient_ridges
+        ):  # these ridges follow the first, and are no part of the formula
+            moving = np.equal.outer(range(self.family.gradient_ridges), _inputs(self.data))
             own = moving * slope_ridges(self.family, self.theta, self.data)
             traces[: len(own)], moved[: len(own)] = own @ diagonal, weights * own
         traces = np.append(ridge * diagonal.sum(), rounded(traces))
@@ -124,7 +126,7 @@ class Likelihood:
             gradient=(traces - along / self.variance) / 2,
             curvature=moved @ moved.T / (2 * self.variance),
             diagonal=diagonal,
-            omission=Omission.of_projector(self.data.by_run, rounded(projector)),
+            omission=LeaveOneOut.of_projector(self.data.by_run, rounded(projector)),
             sensitivity=moved,
         )
 
@@ -137,7 +139,7 @@ def _inputs(data: Observations) -> np.ndarray:
 
 def slope_ridges(family: Family, theta: np.ndarray, data: Observations) -> np.ndarray:
     """What each row has beyond the ridge that all share."""
-    if not family.doubted:
+    if not family.gradient_ridges:
         return np.zeros(len(data))
     return np.append(np.exp(family.unpack(theta)["slope ridge", 0]), 0)[_inputs(data)]
 

@@ -26,7 +26,7 @@ _HIGHEST_RANK = 3
 _SPARE_RUNS = 2  # that a level must have beyond its coordinates, so that they can be tested
 
 
-def tame(target: Target) -> Family:
+def baseline(target: Target) -> Family:
     """The family that strays least between and beyond the runs."""
     terms = (Term(("Matérn 5/2",)),)
     return Family(target.t.shape[1], terms, scale=target.scales[0], charts=target.charts)
@@ -34,11 +34,11 @@ def tame(target: Target) -> Family:
 
 def openings(target: Target) -> Iterator[Proposal]:
     """One length scale for each input, from a scan of a common one: a rough and a smooth kernel."""
-    rough = tame(target)
+    rough = baseline(target)
     smooth = replace(rough, terms=(Term(("Gaussian",)),))
     lengths = np.log(np.sqrt(rough.dim) * np.array([0.04, 0.12, 0.35, 1]))
     starts = [{("ridge", 0): np.array(-14.0), ("length", 0): length} for length in lengths]
-    if target.is_guided:
+    if target.has_extra_input:
         # First the classical model: a multiple of the guide, which may vary, plus a difference.
         sized = [{**start, ("trend", 0): sizes} for start in starts for sizes in _TRENDS]
         yield from ((replace(each, trend=True, affine=True), sized) for each in (smooth, rough))
@@ -48,14 +48,14 @@ def openings(target: Target) -> Iterator[Proposal]:
 
 def toggle_trend(trial: Trial) -> Iterator[Proposal]:
     """A multiple of the guiding input, and a plane; the first term then explains what is left."""
-    if trial.target.is_guided:
+    if trial.target.has_extra_input:
         family = replace(trial.family, trend=not trial.family.trend)
         yield family, [{**trial.parameters, ("trend", 0): sizes} for sizes in _TRENDS]
 
 
 def toggle_curvature(trial: Trial) -> Iterator[Proposal]:
     """Lets the output be a curved function of the guiding input, or keeps it straight."""
-    if trial.target.is_guided:
+    if trial.target.has_extra_input:
         last = np.arange(trial.family.dim) == trial.family.dim - 1
         lengths = trial.parameters["length", 0]
         starts = [lengths, np.where(last, 0, lengths), np.where(last, -1, lengths + 1)]
@@ -63,7 +63,7 @@ def toggle_curvature(trial: Trial) -> Iterator[Proposal]:
         yield family, [{**trial.parameters, ("length", 0): each} for each in starts]
 
 
-def doubted(trial: Trial, target: Target) -> Proposal:
+def with_gradient_ridges(trial: Trial, target: Target) -> Proposal:
     """With a ridge for the slopes in each input, from one that ignores them to a slight one."""
     slopes, p = target.standard.slopes, trial.parameters
     assert slopes
@@ -72,15 +72,15 @@ def doubted(trial: Trial, target: Target) -> Proposal:
     means = squares / (np.bincount(slopes.input).clip(1) * trial.point.variance)
     sizes, shared = np.round(np.log(means + 1e-20)), {("ridge", 0): p["ridge", 0].clip(max=-14)}
     starts = [{**p, **shared, ("slope ridge", 0): sizes - less} for less in (0, 5, 10)]
-    return replace(trial.family, doubted=len(sizes)), starts
+    return replace(trial.family, gradient_ridges=len(sizes)), starts
 
 
-def toggle_doubt(trial: Trial) -> Iterator[Proposal]:
+def toggle_gradient_ridges(trial: Trial) -> Iterator[Proposal]:
     """Gradients are often less exact than values, as those of an adjoint or of differences are."""
-    if trial.family.doubted:
-        yield replace(trial.family, doubted=0), [trial.parameters]
+    if trial.family.gradient_ridges:
+        yield replace(trial.family, gradient_ridges=0), [trial.parameters]
     elif trial.target.data.slopes:
-        yield doubted(trial, trial.target)
+        yield with_gradient_ridges(trial, trial.target)
 
 
 def _with_first(family: Family, term: Term) -> Family:
@@ -242,7 +242,7 @@ MOVES: list[Move] = [
     single_out,
     add_direction,
     rescale,
-    toggle_doubt,
+    toggle_gradient_ridges,
     toggle_trend,
     toggle_curvature,
 ]

@@ -15,14 +15,14 @@ from .moves import (
     Move,
     Proposal,
     add_direction,
+    baseline,
     openings,
     place_levels,
     rescale,
     rougher,
     separate,
     smoother,
-    tame,
-    toggle_doubt,
+    toggle_gradient_ridges,
 )
 from .trial import Trial
 
@@ -30,7 +30,7 @@ _WORTHWHILE = 2.0  # nats by which a change must improve the evidence
 _TRUSTED_RUNS = 100  # with fewer, a small leave-one-out error may be a fluke
 
 
-class Search:
+class KernelSearch:
     """`budget` is in the trials' units of work, and `steps` is the most that one trial takes."""
 
     def __init__(self, budget: float, steps: int, tick: Callable[[float], None]) -> None:
@@ -45,7 +45,9 @@ class Search:
         n = len(targets[0].data)
         opened = (self._best(target, openings(target), None) for target in targets)
         radial = list(filter(None, opened))
-        radial = [self._climb(self._climb(trial, toggle_doubt), rescale) for trial in radial]
+        radial = [
+            self._climb(self._climb(trial, toggle_gradient_ridges), rescale) for trial in radial
+        ]
         radial = _contenders(radial, n + 10)
         leaders = [self._climb(self._climb(trial, separate), place_levels) for trial in radial]
         leaders = _contenders(leaders, n / 4 + 10)
@@ -69,7 +71,7 @@ class Search:
         clearly = len(targets[0].t) >= _TRUSTED_RUNS and error < 0.8 * leaders[0].held_out_error()
         # A flat kernel or a fit to the logarithm can explode away from the runs, so the best plain
         # one and the tamest of all stay in reserve.
-        tamest = self.tried[targets[0], tame(targets[0])]
+        tamest = self.tried[targets[0], baseline(targets[0])]
         reserves = [closest if clearly else None, self.likeliest.get(targets[0]), tamest]
         return list(dict.fromkeys([*leaders, *filter(None, reserves)]))
 
@@ -94,7 +96,7 @@ class Search:
             trial = Trial(family, target, starts)
             trial.improve(self.steps, bar)
             # Each trial holds a factorisation, so only the one that is wanted again is kept.
-            is_wanted = family == tame(target) and not trial.failed
+            is_wanted = family == baseline(target) and not trial.failed
             self.tried[target, family] = trial if is_wanted else None
             self.spent += trial.work
             self.tick(min(self.spent / self.budget, 1))

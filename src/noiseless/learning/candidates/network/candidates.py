@@ -19,15 +19,15 @@ from ...assessment.error_bars import Assessment
 from ...locations import Fold
 from ...model import Model, in_logarithms
 from ...task import Task
-from .training import Shape, Training
+from .training import Architecture, Training
 
 # The constants here are empirical, from the tables of benchmarks/simulators.
 _SHAPES = (
-    Shape((8, 6, 4), ("ramp", "ramp", "step")),
-    Shape((7, 6, 5, 3), ("ramp", "ramp", "ramp", "step")),
-    Shape((6, 5, 4), ("ramp", "ramp", "ramp")),
-    Shape((5, 4, 4, 4), ("ramp", "step", "ramp", "step")),
-    Shape((6, 4, 3), ("ramp", "ramp", "step")),
+    Architecture((8, 6, 4), ("ramp", "ramp", "step")),
+    Architecture((7, 6, 5, 3), ("ramp", "ramp", "ramp", "step")),
+    Architecture((6, 5, 4), ("ramp", "ramp", "ramp")),
+    Architecture((5, 4, 4, 4), ("ramp", "step", "ramp", "step")),
+    Architecture((6, 4, 3), ("ramp", "ramp", "step")),
 )
 _FOLDS = 6
 _STEPS, _FINAL_STEPS = 300, 100
@@ -77,7 +77,9 @@ class Committee:
         bends = scaling.physical_bends if number % 3 else scaling.bends
         warps = tuple(map(Warp, scaling.low.tolist(), scaling.high.tolist(), bends.tolist()))
         growth = np.clip(len(rows) / 250, 1, 3) ** 0.3
-        shape = Shape(tuple(round(width * growth) for width in shape.widths), shape.activations)
+        shape = Architecture(
+            tuple(round(width * growth) for width in shape.widths), shape.activations
+        )
         rng = np.random.default_rng([self.task.settings.seed, number])
         trainee = Trainee(warps, _seen(self.task.x, warps), Training(shape, len(warps), rng))
         trainee.training.run(trainee.t[:, rows], self.z[rows], _STEPS)

@@ -17,7 +17,7 @@ _NO_ROWS = np.empty((0, 0))
 
 
 @dataclass(frozen=True)
-class Shape:
+class Architecture:
     widths: tuple[int, ...]  # of the hidden layers
     activations: tuple[str, ...]
 
@@ -25,7 +25,7 @@ class Shape:
 class Training:
     """Minimises |f(t) - z|^2 + decay |weights|^2. Points are columns of t."""
 
-    def __init__(self, shape: Shape, dim: int, rng: np.random.Generator) -> None:
+    def __init__(self, shape: Architecture, dim: int, rng: np.random.Generator) -> None:
         self.shape, self.widths = shape, np.array([dim, *shape.widths, 1])
         self.steps = np.equal(shape.activations, "step")
         self.sizes = [(out, into + 1) for into, out in pairwise((dim, *shape.widths, 1))]
