@@ -69,6 +69,15 @@ DIALECTS = {
     "footer": CLEAN + "End of sweep\n",
     "markdown": "```\n| x1 | x2 | y |\n|---|---|---|\n" + body(" | ", before="| ", after=" |"),
     "data frame index": "," + HEADER + body(before="{},"),
+    "r": '"x1" "x2" "y"\n' + body(" ", before='"{}" '),
+    "r, some rows": '"x1","x2","y"\n' + body(before='"{}7",'),
+    "r, named rows": '"x1";"x2";"y"\n' + body(";", comma, before='"wing {}";'),
+    "r, trailing separators": "x1,x2,y,\n" + body(before="{},", after=","),
+    "r, no quotes": "x1\tx2\ty\n" + body("\t", before="{}\t"),
+    "remark as wide as the rows": "! Table of results\n 8 Count ! of rows\n! x1 x2 y\n" + body(" "),
+    "bare setting": "! Table of results\n 8 Count\n! x1 x2 y\n" + body(" "),
+    "setting as wide as the rows": "True  Smooth  ! or not\n! x1 x2 y\n" + body(" "),
+    "numbers in remarks": "1 Mode ! 1 2 3 or 4 5 6\n" * 9 + "! x1 x2 y\n" + body(" "),
     "numbered by hand": "#," + HEADER + body(before="{},"),
     "numpy": "# x1 x2 y\n" + body(),
     "disabled row": "# x1 x2 y\n# 1 2 3\n" + body(" "),
@@ -107,6 +116,11 @@ def test_dialect_reads_as_the_clean_table(tmp_path, dialect):
 def test_rows_are_known_by_their_lines(tmp_path):
     runs = read(tmp_path, '# sweep\nnote,x,y\n"two\nlines",1,2\n\nb,3,4\n')
     assert runs.rows.tolist() == [3, 6]
+
+
+def test_a_header_that_may_be_padded_or_short_is_pointed_out(tmp_path):
+    (tmp_path / "runs.csv").write_text("x1,x2,y,\n" + body(before="{},"))
+    assert "one column too far left" in read_table(tmp_path / "runs.csv").notes[0]
 
 
 def test_a_remark_among_the_rows_is_quoted(tmp_path):
@@ -150,6 +164,10 @@ def test_a_missing_cell_keeps_its_row(tmp_path, cell, others):
         (CLEAN + "1,2,3,4\n", "line 10: found 4 cells"),
         (CLEAN + '"1,2,3\n4,5,6\n', "line 10: a quotation mark is never closed"),
         (HEADER + body(spell=comma), "line 1: the header has 3 names but the rows have 6"),
+        ("x1,x2\n" + body(), "line 1: the header is one name short.* row names"),
+        (HEADER + body(before="{},").replace(",", ",about ", 1), r"line 2, column 2 \(x1\)"),
+        ("rpm,a\n1000,2,3\n2000,3,5\n", "one name short"),
+        ('"rpm","a"\n"1000","2","3"\n"2000","3","5"\n', "one name short"),
         ("a,b,y\n1 mm,2,3\n2 mm,3,5\n", "'1 mm' is not a number"),
         ('a,y\n"1,200",3.5\n2.5,4\n', "no thousands separators"),
         ("a;y\n1,200;3\n2,400;4\n", "line 2: the comma in '1,200' could be"),

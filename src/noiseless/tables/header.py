@@ -53,6 +53,13 @@ def find_header(above: Sequence[Line], shape: Shape, separator: str) -> Header |
     return None
 
 
+def header_over_row_names(above: Sequence[Line], shape: Shape, separator: str) -> Header | None:
+    """One that has no name for the first column, as R's `write.table` leaves it."""
+    plain = [line for line in above if not line.is_comment]
+    header = find_header(plain, Shape(shape.width - 1, shape.filled - 1), separator)
+    return header and replace(header, headings=(Heading("", "counter"), *header.headings))
+
+
 def without_trailing_blanks(cells: Sequence[str]) -> list[str]:
     kept = list(cells)
     while kept and not kept[-1]:

@@ -18,7 +18,13 @@ from noiseless.tables.cells import (
     why_not_a_number,
 )
 from noiseless.tables.cross import is_axis
-from noiseless.tables.header import Header, Shape, find_header, without_trailing_blanks
+from noiseless.tables.header import (
+    Header,
+    Shape,
+    find_header,
+    header_over_row_names,
+    without_trailing_blanks,
+)
 from noiseless.tables.lines import Line
 from noiseless.tables.notation import find_notations
 from noiseless.tables.table import Heading
@@ -52,7 +58,7 @@ def find_layout(
     head: Sequence[Line], source: str, separator: str, decimal_comma: bool, row_noun: str = "line"
 ) -> Layout:
     """The layout of the table that begins within these lines."""
-    lines = [line for line in head if not line.is_filler]
+    lines = _without_settings([line for line in head if not line.is_filler])
     rows = [line for line in lines if line.has_numbers]
     where = f"{source}, {row_noun}"
     _refuse_other_kinds(lines, rows, where)
@@ -75,12 +81,15 @@ def find_layout(
     sound = lines.index(rows[0])
     start = _first_row(lines, sound, numeric)
     header = find_header(lines[:start], shape, separator)
-    if header is None and all(_is_preamble(line, width) for line in lines[start:sound]):
+    is_doubtful = header is None or header.line.is_comment
+    if is_doubtful and all(_is_preamble(line, width) for line in lines[start:sound]):
         # What looked like damaged rows are settings, if comments below them name the columns.
         comments = list(takewhile(lambda line: line.is_comment, reversed(lines[:sound])))
-        if header := find_header(comments[::-1], shape, separator):
-            start = sound
+        if nearer := find_header(comments[::-1], shape, separator):
+            header, start = nearer, sound
     notes: tuple[str, ...] = ()
+    if _start_with_row_names([line for line in lines[start:] if line.has_numbers]):
+        header, notes = _over_row_names(header, lines[:start], shape, separator)
     if header is None and _names_are_numbers(lines[start], rows, numeric):
         start += 1
         header = find_header(lines[:start], shape, separator)
@@ -89,7 +98,7 @@ def find_layout(
         _refuse_unfit_header(lines[:start], shape, where)
         header = Header(Line(0, "", []), (Heading(""),) * width)
     elif (last := lines[start - 1]) is not header.line and not last.is_comment:
-        notes = (f"Took {row_noun} {last.number} for part of the header, such as units.",)
+        notes += (f"Took {row_noun} {last.number} for part of the header, such as units.",)
 
     notation, notations = find_notations(rows, decimal_comma, where)
     named = without_trailing_blanks([heading.name for heading in header.headings])
@@ -106,6 +115,12 @@ def find_layout(
         notations=notations,
         notes=_report_other_tables(lines[:start], row_noun) + notes,
     )
+
+
+def _without_settings(lines: Sequence[Line]) -> list[Line]:
+    """Their remarks can pass for names or rows. A comment divides them from the table."""
+    last_comment = max((line.number for line in lines if line.is_comment), default=0)
+    return [line for line in lines if line.number > last_comment or not line.is_setting]
 
 
 def _is_prose(line: Line) -> bool:
@@ -193,9 +208,44 @@ def _names_are_numbers(first: Line, rows: Sequence[Line], numeric: frozenset[int
     return any(is_word(first.cells[column]) for column in numeric) and any(map(is_number, cells))
 
 
+def _start_with_row_names(rows: Sequence[Line]) -> bool:
+    """Whether each row has a name of its own: a word, in quotes, or its number from 1."""
+    names = [line.cells[0] for line in rows]
+    # R quotes text, and row names even if they are numbers, but no other number.
+    is_text = all(map(is_word, names)) or all(
+        f'"{line.cells[0]}"' in line.text and line.text.count('"') < 2 * len(line.cells)
+        for line in rows
+    )
+    counts = names == [str(row + 1) for row in range(len(rows))]
+    return len(set(names)) == len(names) and (is_text or counts)
+
+
+def _over_row_names(
+    header: Header | None, above: Sequence[Line], shape: Shape, separator: str
+) -> tuple[Header | None, tuple[str, ...]]:
+    """The header and a note, if its names may belong one column further right."""
+    short = header_over_row_names(above, shape, separator)
+    if short is None or (header and header.headings[shape.filled - 1].name):
+        return header, ()
+    if len(short.line.cells) < shape.width:
+        return short, ("The header is one name short, so took the first column for row names.",)
+    # A spreadsheet pads a short header, which then looks like one with no name for the last column.
+    doubt = (
+        "The last column has no name. If the first holds row names, as R writes them, then every "
+        "name is one column too far left: add `id` at the start of the header."
+    )
+    return header, (doubt,) if short.headings[1].name else ()
+
+
 def _refuse_unfit_header(above: Sequence[Line], shape: Shape, where: str) -> None:
     if above and not above[-1].is_comment:
         line = above[-1]
+        if len(line.cells) == shape.filled - 1:
+            raise InputError(
+                f"{where} {line.number}: the header is one name short of the rows' {shape.filled} "
+                "cells. If the first column holds row names, as R writes them, name it `id`; "
+                "otherwise add the name that is missing, or start a title with #."
+            )
         raise InputError(
             f"{where} {line.number}: the header has {len(line.cells)} names but the rows have "
             f"{shape.filled} cells. Name every column, quote names that hold the separator, and "

@@ -18,6 +18,9 @@ COMMENT_MARK = re.compile(rf'\s*"?(?!{SPREADSHEET_ERROR})(?:[#%!]+|//)')
 _OPEN_QUOTE = re.compile(r'(?:^|[,;\t]) *"(?:[^"]|"")*$')
 _MOST_LINES_IN_A_CELL = 50
 
+# A value, its name and a remark, as the input files of OpenFAST and other Fortran codes have them.
+_SETTING = re.compile(r'\s*(@?"[^"]*"|[^\s,;]+)\s+([A-Za-z][\w()]*)\s+(?:[!#%]|//)')
+
 _TOKEN = re.compile(r'"([^"]*)"|(\S+)')
 
 # In fixed-width output a minus sign can fill the gap between two numbers. A sign that is
@@ -35,6 +38,14 @@ class Line(NamedTuple):
     @property
     def is_comment(self) -> bool:
         return COMMENT_MARK.match(self.text) is not None
+
+    @property
+    def is_setting(self) -> bool:
+        if self.is_comment or not (match := _SETTING.match(self.text)):
+            return False
+        value, name = match.groups()
+        is_value = is_number(value) or value.casefold().strip(".") in ("true", "false")
+        return (is_value or value.startswith(('"', "@"))) and is_word(name)
 
     @property
     def has_numbers(self) -> bool:
