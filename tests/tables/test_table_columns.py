@@ -4,6 +4,7 @@ import pytest
 
 from noiseless.errors import InputError
 from noiseless.tables.formats import read_table
+from noiseless.tables.names import name_list, split_names
 from noiseless.tables.points import select_points
 from noiseless.tables.runs import select_runs
 
@@ -142,3 +143,20 @@ def test_points_that_do_not_match_the_inputs(table, header, inputs, message):
 def test_a_constant_in_other_units_is_not_silently_replaced(table):
     with pytest.raises(InputError, match="units are not converted"):
         select_points(table("a,load (kN)"), ["a", "load (N)"], {"load (N)": 500})
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [['"a,v","b,v",k:d'], ['"a,v":"k:d"'], ["A,V, b,v,k:d"], ["a,v:k:d"], ["a,v", '"b,v":3']],
+)
+def test_names_that_hold_commas_can_be_listed(tmp_path, inputs):
+    path = tmp_path / "runs.csv"
+    path.write_text('"a,v","b,v",k:d,"say ""y"", twice"\n1,2,3,4\n5,6,7,9\n')
+    runs = select_runs(read_table(path), inputs, ['"say ""y"", twice"'])
+    assert (runs.inputs, runs.outputs) == (["a,v", "b,v", "k:d"], ['say "y", twice'])
+
+
+def test_a_list_of_names_reads_back_as_it_is_shown():
+    names = ["a", "v", "a,v", 'b, "c"', "d (m, s)"]
+    assert split_names(name_list(names)) == names
+    assert split_names("a,v,b", known=["a,v"]) == ["a,v", "b"]

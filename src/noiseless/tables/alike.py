@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from noiseless.errors import InputError
-from noiseless.tables.names import ColumnFinder, no_such_column, short_name
+from noiseless.tables.names import ColumnFinder, no_such_column, selection_of, short_name
 from noiseless.tables.runs import Selection, select_runs
 from noiseless.tables.table import Table
 from noiseless.wording import listed
@@ -20,15 +20,12 @@ def select_alike(table: Table, like: Selection, missing: Collection[str] = ()) -
     for found, names in ((inputs, like.inputs), (outputs, like.outputs)):
         if not found:
             raise no_such_column(table, names[0])
-    x, y, categories = (
-        [table.name(places[name]) if table.has_header else str(places[name] + 1) for name in names]
-        for names in roles
-    )
+    x, y, categories = ([selection_of(table, [places[name] for name in names])] for names in roles)
     runs = select_runs(table, x, y, missing, categories)
     lacking = [name for name in like.inputs if name not in places]
     note = f"{table.source} has no {listed(lacking)}, so it is taken not to depend on that."
     levels = {name: like.levels[name] for name in nominal}
-    notes = runs.notes + [note] * bool(lacking)
+    notes = [*runs.notes, note] if lacking else runs.notes
     return replace(runs, inputs=inputs, outputs=outputs, levels=levels, notes=notes)
 
 

@@ -3,7 +3,9 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from itertools import chain, groupby
 
 from noiseless.errors import InputError
 from noiseless.tables.cells import unguarded
@@ -11,6 +13,7 @@ from noiseless.tables.table import Heading, Role, Table
 from noiseless.wording import listed
 
 _BRACKETS = re.compile(r"[(\[]([^)\]]*)[)\]]")
+_QUOTED = r'"(?:[^"]|"")*"'
 _ROLES: dict[str, Role] = {
     "input": "input",
     "inputs": "input",
@@ -34,6 +37,11 @@ def heading_of(cell: str) -> Heading:
 def short_name(name: str) -> str:
     """The name up to its unit, blind to letter case and to the way words are joined."""
     return _fold(re.split(r"[(\[]", _fold(name))[0]) or _fold(name)
+
+
+def family_name(name: str) -> str:
+    """What names such as y1 and y2, or t=0.5 and t=1, have in common."""
+    return short_name(name).rstrip("0123456789. ") or name
 
 
 def split_outside_brackets(text: str, separator: str = ",") -> list[str]:
@@ -94,27 +102,73 @@ def no_such_column(table: Table, name: str) -> InputError:
         return InputError(f"{problem} It has {namesake!r}, but units are not converted.")
     close = difflib.get_close_matches(short_name(name), by_short_name, n=1)
     guess = f" Did you mean {by_short_name[close[0]]!r}?" if close else ""
-    return InputError(f"{problem}{guess} Its columns are {listed(names, most=60)}.")
+    return InputError(f"{problem}{guess} Its columns are {name_list(names, most=60)}.")
+
+
+def name_list(names: Iterable[str], most: int | None = None) -> str:
+    """The names as a message shows them, and as `split_names` reads them."""
+    items = [_quoted(name) if split_outside_brackets(name)[1:] else name for name in names]
+    return listed(items, most or len(items))
+
+
+def split_names(text: str, known: Iterable[str] = ()) -> list[str]:
+    """The items of a list with commas between. A name that holds commas is in double quotes.
+
+    One that is `known` needs none, since a shell takes them off `"a,v","b,v"`.
+    """
+    return [_unquoted(item) for item in _items(text, ",", known)]
 
 
 def select_columns(table: Table, selections: Iterable[str]) -> list[int]:
     """The columns meant by comma-separated names, numbers from 1, and ranges `first:last`."""
-    chosen: list[int] = []
-    find, names = ColumnFinder(table), {heading.name.casefold() for heading in table.headings}
-    for selection in selections:
-        # A name may itself hold commas or colons, so the whole text has the first try.
-        whole = selection.casefold() in names
-        for item in [selection] if whole else split_outside_brackets(selection):
-            if item.strip():
-                chosen.extend(_column_or_range(table, find, item.strip()))
-    return list(dict.fromkeys(chosen))
+    find, names = ColumnFinder(table), [heading.name for heading in table.headings]
+    items = (item for selection in selections for item in _items(selection, ",", names))
+    with_colons = [name for name in names if ":" in name]
+    ranges = (_column_or_range(table, find, item, with_colons) for item in items)
+    return list(dict.fromkeys(chain.from_iterable(ranges)))
 
 
-def _column_or_range(table: Table, find: ColumnFinder, item: str) -> range:
-    ends = split_outside_brackets(item, ":")
+def selection_of(table: Table, columns: Sequence[int]) -> str:
+    """What selects these columns: by their names if that works, and else by their numbers."""
+
+    def spelled(name: Callable[[int], str]) -> str:
+        steps = groupby(enumerate(columns), lambda pair: pair[1] - pair[0])
+        stretches = ([name(column) for _, column in stretch] for _, stretch in steps)
+        return ",".join(f"{s[0]}:{s[-1]}" if len(s) > 3 else ",".join(s) for s in stretches)
+
+    with suppress(InputError):
+        if select_columns(table, [by_name := spelled(table.name)]) == list(columns):
+            return by_name
+    return spelled(lambda column: str(column + 1))
+
+
+def _items(text: str, separator: str, known: Iterable[str] = ()) -> list[str]:
+    """The parts between separators that are outside quotes, brackets and known names."""
+    whole = sorted((name for name in known if separator in name), key=len, reverse=True)
+    kept = "|".join([_QUOTED, *map(re.escape, whole)])
+    masked = re.sub(
+        rf"(?<![^,:])\s*(?:{kept})\s*(?![^,:])", lambda name: "_" * len(name[0]), text, flags=re.I
+    )
+    items, start = [], 0
+    for part in split_outside_brackets(masked, separator):
+        items.append(text[start : start + len(part)].strip())
+        start += len(part) + 1
+    return list(filter(None, items))
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _unquoted(item: str) -> str:
+    return item[1:-1].replace('""', '"') if re.fullmatch(_QUOTED, item) else item
+
+
+def _column_or_range(table: Table, find: ColumnFinder, item: str, whole: list[str]) -> range:
+    ends = _items(item, ":", whole)
     if len(ends) != 2 or find(item) is not None:
         ends = [item, item]
-    first, last = (_column(table, find, end.strip()) for end in ends)
+    first, last = (_column(table, find, _unquoted(end)) for end in ends)
     if first > last:
         raise InputError(f"The range {item!r} runs backwards in {table.source}.")
     return range(first, last + 1)
