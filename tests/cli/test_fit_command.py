@@ -1,6 +1,8 @@
 import json
+import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import noiseless
@@ -82,3 +84,21 @@ def test_the_json_summary_says_what_was_guessed(run, runs_csv):
     )
     assert (summary["outputs"], summary["guessed"]) == (["drag"], ["outputs"])
     assert summary["warnings"][-1].startswith("Guessed that the runs give drag from a (m), b.")
+
+
+def test_a_result_that_is_not_asked_for_is_no_input(run, runs_csv):
+    result = run("fit", runs_csv, "--outputs", "drag", "--effort", "low", "--json")
+    summary = json.loads(result.stdout)
+    assert (summary["inputs"], summary["outputs"]) == (["a (m)", "b", "g"], ["drag"])
+    assert "Not used, as results of the runs: lift." in result.stderr
+
+
+def test_an_unclear_table_is_not_fitted_until_an_offer_is_pasted(run):
+    values = np.random.default_rng(0).random((9, 5))
+    np.savetxt("runs.csv", values, delimiter=",", header='"a,v","b,v",c d,e,f', comments="")
+    result = run("fit", "runs.csv", "-o", "model.npz")
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert not Path("model.npz").exists()
+    result = run("fit", "runs.csv", *shlex.split(result.stderr.splitlines()[1]), "--effort", "low")
+    assert result.exit_code == 0
+    assert '"a,v", "b,v", c d' in result.stdout

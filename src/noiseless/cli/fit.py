@@ -31,13 +31,13 @@ if TYPE_CHECKING:
     "--outputs",
     multiple=True,
     metavar="COLUMNS",
-    help="The results to model.  [default: those the header marks, or a guess]",
+    help="The results to model.  [default: those the header marks or the values show]",
 )
 @click.option(
     "--inputs",
     multiple=True,
     metavar="COLUMNS",
-    help="What they depend on.  [default: the other usable columns]",
+    help="What they depend on.  [default: the usable columns that are no results]",
 )
 @click.option(
     "--categories",
@@ -115,7 +115,10 @@ def fit(
 
     TABLE is CSV, TSV, columns divided by spaces, .xlsx or .parquet. COLUMNS are names, numbers
     or ranges, divided by commas: "length,width", "2:5", "mach:throttle". Letter case and units
-    in brackets may be left out.
+    in brackets may be left out. A name that holds a comma may be put in double quotes.
+
+    Inputs that are not named are told from results by their values. Where that is unclear, nothing
+    is fitted, and the likely options are shown.
     """
     import noiseless
     from noiseless.cli.cheap import cheap_model
@@ -196,15 +199,17 @@ def fit(
 
 
 def _describe(table: Path, runs: "Selection") -> str:
+    from noiseless.tables.names import name_list
+
     by_reason: dict[str, list[str]] = {}
     for name, reason in runs.unused.items():
         by_reason.setdefault(reason, []).append(name)
     entries = [
-        (role, ", ".join(names) + f" (a guess; --{role} names them)" * (role in runs.guessed))
-        for role, names in (("inputs", runs.inputs), ("outputs", runs.outputs))
+        (role, f"{text} (a guess; --{role} names them)" if role in runs.guessed else text)
+        for role, text in (("inputs", name_list(runs.inputs)), ("outputs", name_list(runs.outputs)))
     ]
     entries += [("gradients", ", ".join(runs.gradients))] if runs.gradients else []
     entries += [("category", f"{name}: {listed(each)}") for name, each in runs.levels.items()]
-    entries += [("not used", f"{', '.join(names)}: {why}") for why, names in by_reason.items()]
+    entries += [("not used", f"{name_list(names)}: {why}") for why, names in by_reason.items()]
     lines = [wrapped(f"  {label:<10}", text) for label, text in entries]
     return "\n".join([f"Read {counted(len(runs.rows), 'row')} from {table}", *lines])

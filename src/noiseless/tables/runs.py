@@ -14,8 +14,8 @@ from noiseless.data.gradients import derivatives_among
 from noiseless.data.kinds import MOST_LEVELS
 from noiseless.errors import InputError
 from noiseless.tables.cells import is_missing, is_moment, resembles_number
-from noiseless.tables.cross import resembles_cross_table
-from noiseless.tables.names import select_columns, short_name
+from noiseless.tables.names import family_name, name_list, select_columns, short_name
+from noiseless.tables.results import FOLLOWS, ResultFinder
 from noiseless.tables.table import Table
 from noiseless.wording import listed
 
@@ -26,15 +26,6 @@ _COUNTER_NAME = re.compile(
 )
 _LABEL_NAME = re.compile(r"name|label|notes?|comments?|remarks?|description|status|date|hash")
 _SUMMARY_LABEL = re.compile(r"(?:grand )?totals?:?|sum:?|average:?", re.IGNORECASE)
-
-# What Dakota calls responses that the user did not name.
-_DAKOTA_RESULT = re.compile(r"obj_fn|(?:obj_fn|response_fn|least_sq_term|nln_(?:in)?eq_con)_\d+")
-# An aerofoil's polar, as XFOIL or AeroDyn has it: the first names, and the results it may hold.
-_POLAR = ["alpha", "cl", "cd"]
-_POLAR_RESULT = re.compile(r"cl|cd|cdp|cm|cpmin|chinge|(?:top|bot) [xi]tr")
-_IN_A_POLAR = "a result, if this is a polar"
-_HAS_DERIVATIVES = "a result, since it has derivatives"
-_HINTS = _IN_A_POLAR, _HAS_DERIVATIVES
 
 
 @dataclass(frozen=True)
@@ -56,10 +47,10 @@ class Selection:
     def warnings(self) -> list[str]:
         """The notes, and the guess that does the most harm if it is wrong."""
         guess = (
-            f"Guessed that the runs give {listed(self.outputs, most=8)} from "
-            f"{listed(self.inputs, most=8)}. If not, name the --outputs and --inputs."
+            f"Guessed that the runs give {name_list(self.outputs, most=8)} from "
+            f"{name_list(self.inputs, most=8)}. If not, name the --outputs and --inputs."
         )
-        return self.notes + [guess] * ("outputs" in self.guessed)
+        return [*self.notes, guess] if "outputs" in self.guessed else self.notes
 
 
 def select_runs(
@@ -71,32 +62,33 @@ def select_runs(
 ) -> Selection:
     """The runs in a table. `inputs` and `outputs` are selections as `select_columns` takes them.
 
-    Outputs default to the columns that the header marks or names as results, or else to the last
-    usable one that varies; inputs default to the other usable columns. `missing` holds words that
-    mean a run failed. `categories` selects inputs that are such although they are not plain text.
+    Outputs default to the results that the header or else the values show, and inputs to the other
+    usable columns. `missing` holds words and numbers that mean a run failed. `categories` selects
+    inputs that are such although they are not plain text.
     """
     x_columns, y_columns = select_columns(table, inputs), select_columns(table, outputs)
     declared = select_columns(table, categories)
     nominal = {*declared, *category_columns(table, x_columns)}
     faults = {k: fault for k, fault in unusable_columns(table).items() if k not in declared}
-    results, headings = _results(table), [heading.name for heading in table.headings]
+    headings = [heading.name for heading in table.headings]
     derivatives = derivatives_among(headings, headings, headings)
     faults |= dict.fromkeys(derivatives, "a derivative of, or in, a column that is not used")
-    results = {top: _HAS_DERIVATIVES for top, _ in derivatives.values()} | results
     if both := [table.name(column) for column in sorted({*x_columns} & {*y_columns})]:
-        raise InputError(f"{listed(both, most=8)} cannot be among both --inputs and --outputs.")
+        raise InputError(f"{name_list(both, most=8)} cannot be among both --inputs and --outputs.")
 
+    _refuse_summary_row(table)
     notes, guessed = list(table.notes), []
     if not table.has_header:
         notes.append(f"Found no header in {table.source}; the columns are named by position.")
-    if not y_columns:
-        _refuse_cross_table(table)
-        y_columns, is_guess = _default_outputs(table, faults, results, x_columns, nominal)
-        guessed += ["outputs"] * is_guess
-    faults = _passed_over(table, y_columns, "outputs" in guessed) | results | faults
+    find_results = ResultFinder(table, faults, nominal, declared, derivatives, missing)
+    found = find_results(x_columns, y_columns)
+    y_columns, faults = found.outputs, found.others | faults
+    if found.is_guess:
+        guessed.append("outputs")
     if not x_columns:
         x_columns = _default_inputs(table, faults, y_columns)
-        notes += _doubts_about_inputs(table, x_columns, y_columns)
+        notes += _doubts_about_inputs(table, x_columns, y_columns, found.doubtful)
+        notes += _results_left_out(table, faults, y_columns)
         is_marked = all(table.headings[column].role == "input" for column in x_columns)
         if not is_marked and (guessed or len(x_columns) > 1):
             guessed.insert(0, "inputs")
@@ -110,7 +102,6 @@ def select_runs(
     for column in numeric:
         if not table.columns[column].has_numbers:
             raise InputError(f"{table.source}: {table.name(column)!r} holds no numbers.")
-    _refuse_summary_row(table)
     names = _names(table, x_columns, y_columns)
     unused = {
         table.name(column): faults.get(column, "not asked for")
@@ -224,65 +215,6 @@ def _may_count_runs(table: Table, column: int) -> bool:
     return bool(steps.min() > 0 and (np.median(steps) < 2 or not table.headings[column].name))
 
 
-def _results(table: Table) -> dict[int, str]:
-    """The columns that the header shows to be results of the runs, with the reason."""
-    names = [short_name(heading.name) for heading in table.headings]
-    is_polar = [name for name in names if name][:3] == _POLAR
-    results = {}
-    for column, heading in enumerate(table.headings):
-        if heading.role == "output":
-            results[column] = "marked as an output"
-        elif heading.role is None and _DAKOTA_RESULT.fullmatch(heading.name):
-            results[column] = "a response of Dakota"
-        elif heading.role is None and is_polar and _POLAR_RESULT.fullmatch(names[column]):
-            results[column] = _IN_A_POLAR
-    return results
-
-
-def _default_outputs(
-    table: Table,
-    faults: dict[int, str],
-    results: dict[int, str],
-    inputs: Sequence[int],
-    nominal: Collection[int],
-) -> tuple[list[int], bool]:
-    """The outputs, and whether they are a guess."""
-    others = sorted(set(range(len(table.columns))) - set(inputs))
-    free = [column for column in others if not table.headings[column].hidden]
-    if declared := [column for column in free if results.get(column, _IN_A_POLAR) not in _HINTS]:
-        return declared, False
-    # An empty last column stays in the running, to be refused: the one before it is an input.
-    candidates = [
-        column
-        for column in free
-        if faults.get(column, "empty") == "empty"
-        and not table.is_padding(column)
-        and column not in nominal
-        and table.headings[column].role != "input"
-    ]
-    if len(candidates) == 1 and (inputs or any(h.role == "input" for h in table.headings)):
-        return candidates, False
-    varying = [column for column in candidates if not table.columns[column].is_constant]
-    if not varying:
-        raise InputError(
-            f"{table.source} has no column left to be the output"
-            f"{' but constant ones' * bool(candidates)}; name --outputs."
-        )
-    return [column for column in varying if column in results] or varying[-1:], True
-
-
-def _passed_over(table: Table, outputs: Sequence[int], is_guess: bool) -> dict[int, str]:
-    """Columns beyond the outputs that were unfit to be one. They are not inputs for all that."""
-    reasons = {}
-    for column in range(max(outputs) + 1, len(table.columns)):
-        heading = table.headings[column]
-        if heading.role != "input" and heading.hidden:
-            reasons[column] = "hidden"
-        elif heading.role != "input" and is_guess and table.columns[column].is_constant:
-            reasons[column] = "constant"
-    return reasons
-
-
 def _default_inputs(table: Table, faults: dict[int, str], outputs: Sequence[int]) -> list[int]:
     free = sorted(set(range(len(table.columns))) - set(outputs))
     usable = [column for column in free if column not in faults]
@@ -292,28 +224,33 @@ def _default_inputs(table: Table, faults: dict[int, str], outputs: Sequence[int]
         passed = [
             f"{table.name(k)} is {faults[k]}" for k in free if faults[k] in ("hidden", "constant")
         ]
+        cure = f" As {listed(passed, most=3)}, it is used only if you name it." if passed else ""
         raise InputError(
             f"{table.source} has no column of numbers left to be an input, besides "
-            f"{listed([table.name(column) for column in outputs], most=8)}."
-            + f" As {listed(passed, most=3)}, it is used only if you name it."
-            * bool(passed)
+            f"{name_list(map(table.name, outputs), most=8)}.{cure}"
         )
     return usable
 
 
-def _doubts_about_inputs(table: Table, inputs: Sequence[int], outputs: Sequence[int]) -> list[str]:
+def _results_left_out(table: Table, faults: dict[int, str], outputs: Sequence[int]) -> list[str]:
+    left_out = sorted({k for k, fault in faults.items() if fault == FOLLOWS} - set(outputs))
+    names = name_list(map(table.name, left_out), most=8)
+    note = f"Not used, as results of the runs: {names}. If any is an input, name the --inputs."
+    return [note] if left_out else []
+
+
+def _doubts_about_inputs(
+    table: Table, inputs: Sequence[int], outputs: Sequence[int], doubtful: Collection[int]
+) -> list[str]:
     """An output taken for an input gives a flattering and useless model, so point out suspects."""
-
-    def stem(column: int) -> str:
-        return short_name(table.name(column)).rstrip("0123456789")
-
     unmarked = [column for column in inputs if table.headings[column].role != "input"]
     # Names such as y1 and y2 suggest a family, unless all the columns are named so.
-    family = {stem(column) for column in outputs}
-    if all(stem(column) in family for column in inputs):
+    families = {column: family_name(table.name(column)) for column in [*inputs, *outputs]}
+    family = {families[column] for column in outputs}
+    if family == set(families.values()):
         family = set()
     first = min(outputs)
-    results = [column for column in unmarked if column > first or stem(column) in family]
+    results = [k for k in unmarked if k > first or families[k] in family or k in doubtful]
     counters = [column for column in unmarked if _may_count_runs(table, column)]
     doubts = {
         "may be a result of the runs": results,
@@ -322,19 +259,10 @@ def _doubts_about_inputs(table: Table, inputs: Sequence[int], outputs: Sequence[
     }
     return [
         f"Used as input, but {suspicion}: "
-        f"{listed([table.name(column) for column in columns], most=8)}. If so, name the --inputs."
+        f"{name_list(map(table.name, columns), most=8)}. If so, name the --inputs."
         for suspicion, columns in doubts.items()
         if columns
     ]
-
-
-def _refuse_cross_table(table: Table) -> None:
-    if resembles_cross_table(table):
-        raise InputError(
-            f"{table.source} seems to be a cross table, with one input down the side and another "
-            "along the top. Pass --cross-table to read each cell as a run, or name the --outputs "
-            "if each row is a run."
-        )
 
 
 def _refuse_summary_row(table: Table) -> None:
