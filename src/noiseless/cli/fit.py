@@ -17,7 +17,7 @@ from noiseless.cli.options import (
     seed_option,
     table_options,
 )
-from noiseless.cli.ranges import HELP, categories_among, parse_domain
+from noiseless.cli.ranges import HELP, categories_among, constraint_option, stated_domain
 from noiseless.cli.terminal import progress_display, show, warn
 from noiseless.wording import counted, listed, wrapped
 
@@ -51,6 +51,7 @@ if TYPE_CHECKING:
     metavar="INPUT",
     help="One input's kind and where it will lie, as shown below. May be repeated.",
 )
+@constraint_option
 @click.option(
     "--cheap",
     multiple=True,
@@ -99,6 +100,7 @@ def fit(
     inputs: tuple[str, ...],
     categories: tuple[str, ...],
     domain: tuple[str, ...],
+    constraints: tuple[str, ...],
     cheap: tuple[Path, ...],
     model: Path | None,
     failed: tuple[str, ...],
@@ -164,7 +166,7 @@ def fit(
             inputs=runs.inputs,
             outputs=runs.outputs,
             categories=list(runs.levels),
-            domain=parse_domain(domain, runs.inputs) if domain else None,
+            domain=stated_domain(domain, constraints, runs.inputs),
             rows=runs.rows,
             failed=codes,
             transform=for_each_output(

@@ -53,17 +53,14 @@ def report(
     import noiseless
     from noiseless.model.card import verdict
     from noiseless.plots import write_report
+    from noiseless.tables.names import split_names
 
     page = page or model.with_suffix(".html")
     check_destination(page, model)
     check_kind(page, "web page")
     with progress_display(f"Reading {model}") as progress:
         s = noiseless.load(model)
-        names = [
-            name
-            for text in outputs
-            for name in ([text] if text in s.outputs else map(str.strip, text.split(",")))
-        ]
+        names = [name for text in outputs for name in split_names(text, s.outputs)]
         write_report(
             s,
             page,
