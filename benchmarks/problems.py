@@ -196,3 +196,6 @@ def spill4d(mass, diffusion, place, time):
 @problem(UNSEEN, UNIT * 2, 40, 200)
 def rounded2d(x, y):
     return np.round(np.exp(-x / 2) * np.sin(5 * x + 3 * y * y), 4)
+
+
+ALL = PROBLEMS | UNSEEN

@@ -4,27 +4,27 @@ Each design is scaled to a problem's bounds, and fitted with that box as the dom
 is the RMSE at 1,500 uniform points over the standard deviation of the runs.
 """
 
-import argparse
+from functools import cache, partial
 from itertools import product
 
 import numpy as np
-from problems import PROBLEMS, UNSEEN
 from scipy.stats import qmc
-from timing import header, row, timed
 
 import noiseless as nl
 
+from . import scoring
+from .harness import figure
+from .harness.benchmark import Benchmark, Group
+from .problems import ALL
+
 FLOOR = 1e-12
-STANDARD = [
-    "branin2d",
-    "franke2d",
-    "genz_kink2d",
-    "ishigami3d",
-    "pendulum3d",
-    "otl_circuit6d",
-    "borehole8d",
-]
-OTHERS = ["ridge6d", "crease3d", "van_der_pol3d", "spill4d", "rounded2d"]
+SETS = {
+    "first set": [
+        *("branin2d", "franke2d", "genz_kink2d", "ishigami3d"),
+        *("pendulum3d", "otl_circuit6d", "borehole8d"),
+    ],
+    "second set": ["ridge6d", "crease3d", "van_der_pol3d", "spill4d", "rounded2d"],
+}
 
 
 def lattice(levels, dim):
@@ -50,36 +50,60 @@ def designs(dim):
     yield "optimiser's history", np.vstack([opening, closing_in]), True
 
 
-def fits(problems):
-    for name, problem in problems.items():
-        new, true = problem.test_set(1500)
-        for design, unit, can_show in designs(len(problem.bounds)):
-            x = problem.scaled(unit)
-            y = problem.function(x)
-            if y.std() < 1e-9 * true.std():
-                continue
-            s, seconds = timed(lambda x=x, y=y, box=problem.bounds: nl.fit(x, y, domain=box))
-            error = max(np.sqrt(np.mean((s(new) - true) ** 2)) / y.std(), FLOOR)
-            estimate, (low, high) = max(s.report.error, FLOOR), s.interval(new)
-            coverage = np.mean((low <= true) & (true <= high))
-            figures = f"{error:.1e}", f"{estimate / error:.2f}", f"{coverage:.2f}", f"{seconds:.1f}"
-            row(name, design, len(x), *figures)
-            yield estimate, estimate / error, coverage, can_show
+@cache
+def test_set(name):
+    return ALL[name].test_set(1500)
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--unseen", action="store_true", help="use the second set of problems")
-    parser.add_argument("--only", nargs="+", help="names of problems")
-    arguments = parser.parse_args()
-    names = arguments.only or (OTHERS if arguments.unseen else STANDARD)
+def measure(name, unit, can_show):
+    problem, (new, true) = ALL[name], test_set(name)
+    x = problem.scaled(unit)
+    y = problem.function(x)
+    if y.std() < 1e-9 * true.std():  # the design sees a constant, which has no relative error
+        return {}
+    s = nl.fit(x, y, domain=problem.bounds)
+    error, estimate = max(scoring.rms(s(new) - true) / y.std(), FLOOR), max(s.report.error, FLOOR)
+    return {
+        "runs": len(x),
+        "error": error,
+        "estimate": estimate,
+        "ratio": estimate / error,
+        "coverage": scoring.coverage(s.interval(new), true),
+        "can_show": can_show,
+    }
 
-    header("Problem", "Design", "Runs", "Error", "Estimate / error", "Coverage", "Seconds")
-    results = list(fits({name: (PROBLEMS | UNSEEN)[name] for name in names}))
-    estimate, ratio, coverage, can_show = map(np.array, zip(*results, strict=True))
-    print(f"\nOf {len(ratio)} fits:")
-    print(f"Estimate over 3 times too low: {np.mean(ratio < 1 / 3):.0%}")
-    print(f"At its worst, too low by {1 / ratio.min():.1f} times")
-    print(f"Over 30 times too high, where runs can show it: {np.mean(ratio[can_show] > 30):.0%}")
-    print(f"Above 3 deviations and 3 times too high: {np.sum((estimate > 3) & (ratio > 3))}")
-    print(f"Coverage under 0.8: {np.mean(coverage < 0.8):.0%}; least {coverage.min():.2f}")
+
+def summary(fits):
+    return {
+        "count": len(fits),
+        "share_too_low": np.mean(fits.ratio < 1 / 3),
+        "too_low": 1 / fits.ratio.min(),
+        "share_too_high": np.mean(fits.ratio[fits.can_show] > 30),
+        "absurd": sum((fits.estimate > 3) & (fits.ratio > 3)),
+        "share_uncovered": np.mean(fits.coverage < 0.8),
+        "least_coverage": fits.coverage.min(),
+    }
+
+
+def cases(names):
+    return {
+        f"{name} {design}": partial(measure, name, unit, can_show)
+        for name in names
+        for design, unit, can_show in designs(len(ALL[name].bounds))
+    }
+
+
+BENCHMARK = Benchmark(
+    {title: Group(cases(names), summary) for title, names in SETS.items()},
+    scoring.FIGURES
+    | {
+        "count": figure.setting("Fits"),
+        "can_show": figure.setting("The design can show the error"),
+        "share_too_low": figure.share("Estimate over 3 times too low", "lower", 0.025),
+        "share_too_high": figure.share("Over 30 times too high", "lower"),
+        "absurd": figure.count("Over 3 deviations, and 3 times too high", "lower"),
+        "share_uncovered": figure.share("Coverage under 0.8", "lower", 0.025),
+    },
+    smallest="branin2d factorial, 3 levels",
+    is_quick=True,
+)

@@ -1,4 +1,4 @@
-"""Timing that stands up to a noisy machine, and the table in which results are printed."""
+"""Timing that stands up to a noisy machine."""
 
 import os
 import time
@@ -8,8 +8,14 @@ def cpu_time():
     return time.process_time() + sum(os.times()[2:4])  # with that of finished subprocesses
 
 
-# On a busy machine, set NOISELESS_THREADS=1 and BLAS's threads to 1, and CPU time is compared.
+# On one thread, as in every untimed benchmark, CPU time is the same and ignores other programs.
 clock = cpu_time if os.environ.get("NOISELESS_THREADS") == "1" else time.perf_counter
+
+
+def timed(job, *arguments, **options):
+    """What the job returns, and its seconds."""
+    start = clock()
+    return job(*arguments, **options), clock() - start
 
 
 def best_times(*jobs, rounds=5, calls=1):
@@ -29,17 +35,3 @@ def best_in_a_row(job, calls=5):
     """The least time of so many calls, one straight after another."""
     time.sleep(0.2)
     return min(timed(job)[1] for _ in range(calls))
-
-
-def timed(job):
-    start = clock()
-    return job(), clock() - start
-
-
-def header(*titles):
-    row(*titles)
-    print("|---" * len(titles) + "|")
-
-
-def row(*cells):
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
