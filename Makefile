@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 WINDOWS := $(CURDIR)/build/windows
 
-.PHONY: example test lint docs test-windows test-slurm
+.PHONY: example test lint docs bench test-windows test-slurm
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -31,7 +31,12 @@ lint: .venv/ready-dev
 docs: .venv/ready-dev
 	$(BIN)/mkdocs build --strict --quiet
 
-# The targets below are not part of CI. This one needs Wine and micromamba.
+# The targets below are not part of CI. docs/benchmarks.md explains the options of this one.
+bench: .venv/ready-dev
+	$(BIN)/python -m benchmarks $(ONLY) $(if $(QUICK),--quick) $(if $(SMOKE),--smoke) \
+		$(if $(SEEDS),--seeds $(SEEDS)) $(if $(SAVED),--saved) $(if $(RECORD),--record)
+
+# This one needs Wine and micromamba.
 # pip judges markers by this machine, so the packages that only Windows needs are named here.
 # Later builds of pydantic need bcryptprimitives.dll, which Windows has and Wine 8 lacks.
 $(WINDOWS)/ready: pyproject.toml Makefile

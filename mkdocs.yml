@@ -38,6 +38,7 @@ nav:
       - mathematics.md
       - limits.md
       - benchmarks.md
+      - benchmarks-textbook.md
   - Reference:
       - api.md
       - formats.md

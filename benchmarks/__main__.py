@@ -1,14 +1,15 @@
 """Runs benchmarks, and shows what moved against the recorded results.
 
 Each result is saved in build/benchmarks.csv as its benchmark ends. Recording copies it into
-benchmarks/results.csv, and keeps those of the other benchmarks.
+benchmarks/results.csv, keeps those of the other benchmarks, and writes the manual's tables.
 """
 
 import argparse
 import sys
 import traceback
+from importlib.util import find_spec
 
-from .harness import comparison, results, runner
+from .harness import comparison, pages, picture, results, runner
 from .harness.benchmark import NAMES, load
 from .harness.results import LATEST, RECORDED
 
@@ -25,6 +26,7 @@ def parsed(words):
     add("--quick", action="store_true", help="only the quick benchmarks")
     add("--record", action="store_true", help="record each benchmark that runs whole")
     add("--saved", action="store_true", help="run nothing, and use the results saved last")
+    add("--pages", action="store_true", help="only write the manual from the recorded results")
     add("--smoke", action="store_true", help="only the smallest case of each, on one seed")
     add("--cases", nargs="+", help="only these cases, of one benchmark")
     add("--seeds", type=seed_range, metavar="FIRST:STOP", help="for the benchmarks that take seeds")
@@ -54,6 +56,9 @@ def perform(name, arguments):
         if result is None:
             print("  Nothing is saved")
             return not arguments.names
+    elif benchmark.needs and not find_spec(benchmark.needs):
+        print(f"  Skipped, since {benchmark.needs} is not installed")
+        return not arguments.names
     else:
         cases, seeds = arguments.cases, benchmark.seeds and arguments.seeds
         if arguments.smoke:
@@ -73,11 +78,21 @@ def perform(name, arguments):
             print("  Not recorded, since it did not run whole")
             return False
         results.update(RECORDED, {name: result})
+        publish(with_picture=name == "textbook")
     return not crashed
+
+
+def publish(with_picture):
+    recorded = results.read(RECORDED)
+    pages.write(recorded)
+    if with_picture:
+        picture.draw(recorded)
 
 
 def main(words=None):
     arguments, failed = parsed(words), []
+    if arguments.pages:
+        return publish(with_picture=True)
     for name in arguments.names or NAMES:
         try:
             went_well = perform(name, arguments)

@@ -5,21 +5,24 @@ new runs. "Long / wide" compares the two at the table's own times. The estimate 
 of the long fit, at times drawn evenly on the scale of the table's, wherever the new curve exists.
 """
 
-import argparse
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.integrate import solve_ivp
 from scipy.special import erfc
 from scipy.stats import qmc
-from timing import header, row
 
 import noiseless as nl
 
+from . import scoring
+from .harness import figure
+from .harness.benchmark import Benchmark, Group, at_least, at_most
+from .harness.figure import Figure
+from .harness.timing import timed
+
 NEW_RUNS = 200
-TARGETS = "Targets: long / wide at most 1.2, estimate / error at least 0.33, coverage at least 0.8"
 
 
 @dataclass(frozen=True)
@@ -78,8 +81,6 @@ def shot(x, t):
 PROBLEMS = {
     "oscillation": Problem(oscillation, 3, 20, np.linspace(0, 3, 25)),
     "rise": Problem(rise, 3, 20, np.linspace(0, 3, 25)),
-}
-OTHERS = {
     "low-pass filter": Problem(low_pass, 3, 24, np.geomspace(10, 1e5, 36)),
     "quenched wall": Problem(quenched_wall, 3, 20, np.linspace(0, 2, 41)),
     "epidemic, own steps": Problem(
@@ -87,10 +88,6 @@ OTHERS = {
     ),
     "shot, ends early": Problem(shot, 3, 24, np.linspace(0, 4.5, 41)),
 }
-
-
-def rms(values):
-    return np.sqrt(np.nanmean(values**2))
 
 
 def long_form(x, times, curves):
@@ -101,74 +98,58 @@ def long_form(x, times, curves):
 
 
 def trust(s, points, true):
-    """The estimate over the error, and the coverage."""
-    (low, high), known = s.interval(points), np.isfinite(true)
-    ratio = rms(np.atleast_1d(s.report.absolute_error)) / rms(s(points) - true)
-    return f"{ratio:.2f}", f"{np.mean(((low <= true) & (true <= high))[known]):.2f}"
+    return {
+        "ratio": scoring.rms(s.report.absolute_error) / scoring.rms(s(points) - true),
+        "coverage": scoring.coverage(s.interval(points), true),
+    }
 
 
-def compare(name, wide, long, new, times, true, between):
-    start = time.process_time()
-    s = nl.fit(*long)
-    seconds = time.process_time() - start
-    points, values = long_form(new, [times] * len(new), true)
-    errors = np.array([rms(s(points) - values), rms(nl.fit(*wide)(new) - true)])
-    figures = (f"{error:.1e}" for error in errors / np.nanstd(true))
-    kind = "curves" if "curves along" in s.report.accounts[0].model else "plain"
-    ratio = f"{errors[0] / errors[1]:.2f}"
-    row(name, len(long[1]), kind, *figures, ratio, *trust(s, *between), f"{seconds:.0f}")
-
-
-def run(name, problem, seed):
-    rng, times = np.random.default_rng(seed), problem.times
-    x = qmc.LatinHypercube(problem.dim, seed=seed).random(problem.runs)
+def layouts(problem):
+    rng, times = np.random.default_rng(0), problem.times
+    x = qmc.LatinHypercube(problem.dim, seed=0).random(problem.runs)
     own = [problem.own_times(point) if problem.own_times else times for point in x]
-    long = long_form(x, own, list(map(problem.curve, x, own)))
+    long, seconds = timed(nl.fit, *long_form(x, own, list(map(problem.curve, x, own))))
+    wide = nl.fit(x, problem.table(x))
+
     new = rng.random((NEW_RUNS, problem.dim))
+    true = problem.table(new)
+    points, values = long_form(new, [times] * NEW_RUNS, true)
+    long_error = scoring.relative_error(long(points), values)
+    wide_error = np.sqrt(np.nanmean((wide(new) - true) ** 2)) / values.std()
     asked = np.interp(rng.random((NEW_RUNS, 10)), np.linspace(0, 1, len(times)), times)
     between = long_form(new, asked, list(map(problem.curve, new, asked)))
-    compare(name, (x, problem.table(x)), long, new, times, problem.table(new), between)
+    figures = {"error": long_error, "long_over_wide": long_error / wide_error}
+    return figures | trust(long, *between) | {"fit_seconds": seconds}
 
 
-def run_tables(paths, dim):
-    """Wide tables of the same curves, to learn from and to test on."""
-    train, test = (np.genfromtxt(path, delimiter=",", skip_header=1) for path in paths)
-    (x, y), (new, true) = np.hsplit(train, [dim]), np.hsplit(test, [dim])
-    times = np.arange(y.shape[1], dtype=float)
-    long, between = long_form(x, [times] * len(x), y), long_form(new, [times] * len(new), true)
-    compare("the tables given", (x, y), long, new, times, true, between)
-
-
-def ending_early(seed):
+def missing_ends():
     """100 runs in a wide table, three quarters of which lack up to a sixth of their curve."""
-    rng, problem = np.random.default_rng(seed), Problem(oscillation, 3, 100, np.linspace(0, 3, 60))
-    x, new = qmc.LatinHypercube(3, seed=seed).random(100), rng.random((NEW_RUNS, 3))
+    rng, problem = np.random.default_rng(0), Problem(oscillation, 3, 100, np.linspace(0, 3, 60))
+    x, new = qmc.LatinHypercube(3, seed=0).random(100), rng.random((NEW_RUNS, 3))
     whole, true = problem.table(x), problem.table(new)
     cut = np.where(np.arange(60) < rng.integers(50, 64, (100, 1)), whole, np.nan)
-    print(f"\nCurves that end early: {np.isnan(cut).mean():.0%} of the cells are missing")
-    header("Table", "Runs", "Early error", "Late error", "Estimate / error", "Coverage")
-    for name, y in (("whole", whole), ("ending early", cut)):
-        s = nl.fit(x, y)
-        errors = (rms(part) / true.std() for part in np.hsplit(s(new) - true, [50]))
-        row(name, s.report.runs, *(f"{error:.1e}" for error in errors), *trust(s, new, true))
-    print("Target: the early error within 1.5 times that of the whole table")
+    s = nl.fit(x, cut)
+    ours, ideal = (scoring.rms((each(new) - true)[:, :50]) for each in (s, nl.fit(x, whole)))
+    return {"missing": np.isnan(cut).mean(), "cut_over_whole": ours / ideal} | trust(s, new, true)
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=[*PROBLEMS, *OTHERS])
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--tables", nargs=2, metavar=("TRAIN", "TEST"), help="wide CSV files")
-    parser.add_argument("--inputs", type=int, default=4, help="how many columns of those are")
-    arguments = parser.parse_args()
-
-    titles = "Long error", "Wide error", "Long / wide", "Estimate / error", "Coverage"
-    header("Problem", "Rows", "Model", *titles, "CPU seconds")
-    if arguments.tables:
-        run_tables(arguments.tables, arguments.inputs)
-    else:
-        for name in arguments.only or PROBLEMS | OTHERS:
-            run(name, (PROBLEMS | OTHERS)[name], arguments.seed)
-    print(TARGETS)
-    if not arguments.tables and not arguments.only:
-        ending_early(arguments.seed)
+TARGETS = {
+    "long_over_wide": at_most(1.2),
+    "cut_over_whole": at_most(1.5),
+    "ratio": at_least(1 / 3),
+    "coverage": at_least(0.8),
+}
+LAYOUTS = {name: partial(layouts, problem) for name, problem in PROBLEMS.items()}
+BENCHMARK = Benchmark(
+    {
+        "layouts": Group(LAYOUTS, targets=TARGETS),
+        "missing ends": Group({"oscillation, cut short": missing_ends}, targets=TARGETS),
+    },
+    scoring.FIGURES
+    | {
+        "long_over_wide": Figure("Error, long / wide", better="lower", factor=1.5),
+        "missing": figure.setting("Cells missing", "{:.0%}"),
+        "cut_over_whole": Figure("Early error, cut / whole", better="lower", factor=1.3),
+    },
+    smallest="rise",
+)

@@ -1,30 +1,26 @@
-"""What gradients buy, against the best of SMT's and GPy's gradient-enhanced models.
+"""What gradients buy, against gradient-enhanced rivals or our own fit to the values alone."""
 
-python benchmarks/gradients.py            seven standard problems
-python benchmarks/gradients.py --unseen   others, against our own fit to the values alone
-python benchmarks/gradients.py --large    the time for 200 runs with 10 inputs
-"""
-
-import sys
-import time
+from functools import partial
 
 import numpy as np
-from problems import PROBLEMS, UNSEEN
-from scoring import Result, summary
 
 import noiseless as nl
 
-# Runs, and the least error on them of SMT 2.15's GEKPLS and GENN and of GPy's direct kriging.
-RIVALS = {
-    "runge1d": (10, 0.00851),
-    "franke2d": (20, 0.0622),
-    "ishigami3d": (30, 0.283),
-    "hartmann6d": (60, 0.412),
-    "borehole8d": (40, 0.0018),
-    "robot_arm8d": (60, 0.596),
-    "wing_weight10d": (50, 0.00104),
+from . import rivals, scoring
+from .harness.benchmark import Benchmark, Group, at_least, at_most
+from .harness.timing import timed
+from .problems import ALL
+
+RUNS = {
+    "runge1d": 10,
+    "franke2d": 20,
+    "ishigami3d": 30,
+    "hartmann6d": 60,
+    "borehole8d": 40,
+    "robot_arm8d": 60,
+    "wing_weight10d": 50,
 }
-OTHERS = {
+OTHER_RUNS = {
     "branin2d": 12,
     "pendulum3d": 30,
     "crease3d": 30,
@@ -48,25 +44,30 @@ def gradients_of(problem, x):
     return np.transpose(rises) / steps.diagonal()
 
 
-def measured(name, n, rival=None):
-    problem = (PROBLEMS | UNSEEN)[name]
-    (x, y), test = (
-        problem.runs(n),
-        problem.test_set(1000 if "pend" in name or "van" in name else 4000),
-    )
-    slopes, start = gradients_of(problem, x), time.perf_counter()
-    s = nl.fit(x, y, gradients=slopes)
-    seconds = time.perf_counter() - start
-    rival = rival or Result.of(name, nl.fit(x, y), *test).error
-    return Result.of(f"{name}, {n} runs", s, *test, rival, seconds).shown()
-
-
-if __name__ == "__main__":
-    if "--large" in sys.argv:
-        print("The target is under 60 s. The gain is over the values alone.")
-        measured("wing_weight10d", 200)
-    elif "--unseen" in sys.argv:
-        summary([measured(name, n) for name, n in OTHERS.items()], "over the values alone")
+def measure(name, n):
+    problem, case = ALL[name], f"{name} {n}"
+    is_slow = name in ("pendulum3d", "van_der_pol3d")
+    (x, y), (new, true) = problem.runs(n), problem.test_set(1000 if is_slow else 4000)
+    s, seconds = timed(nl.fit, x, y, gradients=gradients_of(problem, x))
+    if rivals.recorded("gradients", case):
+        rival = rivals.best("gradients", case)
     else:
-        results = [measured(name, *given) for name, given in RIVALS.items()]
-        summary(results, "targets 4, and 0.7 for the least")
+        rival = "values alone", scoring.relative_error(nl.fit(x, y)(new), true)
+    ours = scoring.assessed(s, new, true) | {"fit_seconds": seconds}
+    return ours | scoring.against(*rival, ours["error"])
+
+
+def cases(runs):
+    return {f"{name} {n}": partial(measure, name, n) for name, n in runs.items()}
+
+
+TARGETS = scoring.HONEST | {"score": at_least(4), "least_gain": at_least(0.7)}
+BENCHMARK = Benchmark(
+    {
+        "large": Group(cases({"wing_weight10d": 200}), targets={"fit_seconds": at_most(60)}),
+        "against rivals": Group(cases(RUNS), scoring.summary, TARGETS),
+        "against values alone": Group(cases(OTHER_RUNS), scoring.summary, scoring.HONEST),
+    },
+    scoring.FIGURES,
+    smallest="runge1d 10",
+)

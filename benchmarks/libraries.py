@@ -1,4 +1,4 @@
-"""Other libraries, each set up as well as we know how. Those not installed are skipped.
+"""The rivals that can be fitted again, each set up as well as we know how, if it is installed.
 
 A rival takes inputs scaled to the unit cube and outputs, and returns a function from points to
 its predictions and their standard deviations (None if it has none).

@@ -1,7 +1,7 @@
 """Test problems. Each function takes points as rows and returns one value for each.
 
-PROBLEMS are standard in the literature on computer experiments. UNSEEN are of other kinds, to
-check that nothing is tuned to the first set.
+PROBLEMS are standard in the literature on computer experiments. UNSEEN, the second set, are of
+other kinds, to check that nothing is tuned to the first.
 """
 
 from collections.abc import Callable
@@ -15,11 +15,15 @@ from scipy.stats import qmc
 class Problem(NamedTuple):
     function: Callable
     bounds: list
-    sizes: tuple
+    sizes: tuple = ()
 
     def scaled(self, u):
         low, high = np.transpose(self.bounds)
         return low + u * (high - low)
+
+    def in_unit_cube(self, x):
+        low, high = np.transpose(self.bounds)
+        return (x - low) / (high - low)
 
     def runs(self, n, seed=0):
         """n runs at scrambled Halton points."""
@@ -34,14 +38,14 @@ class Problem(NamedTuple):
 PROBLEMS, UNSEEN = {}, {}
 
 
+def of_points(formula):
+    """A function of rows, from one that takes an array for each input."""
+    return lambda x: formula(*np.atleast_2d(np.asarray(x, float)).T)
+
+
 def problem(collection, bounds, *sizes):
-    """Registers a function whose arguments are the inputs, each an array over the points."""
-
     def register(formula):
-        def function(x):
-            return formula(*np.atleast_2d(np.asarray(x, float)).T)
-
-        collection[formula.__name__] = Problem(function, bounds, sizes)
+        collection[formula.__name__] = Problem(of_points(formula), bounds, sizes)
         return formula
 
     return register
@@ -95,16 +99,35 @@ def pendulum3d(angle, length, damping):
     return final_state(rates, [angle, 0 * angle], 5, [length, damping], 1e-13)
 
 
+def wells(x, depths, centres, steepness):
+    """Hartmann's functions. The centres are in units of 1e-4."""
+    points, each = np.transpose(x), zip(depths, centres, steepness, strict=True)
+    return -sum(a * np.exp(-((points - np.divide(c, 1e4)) ** 2) @ k) for a, c, k in each)
+
+
+DEPTHS = 1, 1.2, 3, 3.2
+
+
+def hartmann3d(*x, depths=DEPTHS):
+    centres = (3689, 1170, 2673), (4699, 4387, 7470), (1091, 8732, 5547), (381, 5743, 8828)
+    return wells(x, depths, centres, [(3, 10, 30), (0.1, 10, 35)] * 2)
+
+
 @problem(PROBLEMS, UNIT * 6, 90, 300)
 def hartmann6d(*x):
-    wells = [  # depth, centre in units of 1e-4, steepness
-        (1.0, (1312, 1696, 5569, 124, 8283, 5886), (10, 3, 17, 3.5, 1.7, 8)),
-        (1.2, (2329, 4135, 8307, 3736, 1004, 9991), (0.05, 10, 17, 0.1, 8, 14)),
-        (3.0, (2348, 1451, 3522, 2883, 3047, 6650), (3, 3.5, 1.7, 10, 17, 8)),
-        (3.2, (4047, 8828, 8732, 5743, 1091, 381), (17, 8, 0.05, 10, 0.1, 14)),
+    centres = [
+        (1312, 1696, 5569, 124, 8283, 5886),
+        (2329, 4135, 8307, 3736, 1004, 9991),
+        (2348, 1451, 3522, 2883, 3047, 6650),
+        (4047, 8828, 8732, 5743, 1091, 381),
     ]
-    points = np.transpose(x)
-    return -sum(a * np.exp(-((points - np.divide(c, 1e4)) ** 2) @ k) for a, c, k in wells)
+    steepness = [
+        (10, 3, 17, 3.5, 1.7, 8),
+        (0.05, 10, 17, 0.1, 8, 14),
+        (3, 3.5, 1.7, 10, 17, 8),
+        (17, 8, 0.05, 10, 0.1, 14),
+    ]
+    return wells(x, DEPTHS, centres, steepness)
 
 
 @problem(PROBLEMS, [(50, 150), (25, 70), (0.5, 3), (1.2, 2.5), (0.25, 1.2), (50, 300)], 90, 300)
@@ -134,10 +157,12 @@ def piston7d(mass, area, volume, spring, pressure, ambient, filling):
     ],
     *(120, 400),
 )
-def borehole8d(radius, reach, upper, upper_head, lower, lower_head, length, conductivity):
-    aquifers = np.log(reach / radius) * (1 / upper + 1 / lower)
+def borehole8d(*x, factor=2 * np.pi, offset=1):
+    """Other values of the two constants give its low-fidelity version."""
+    radius, reach, upper, upper_head, lower, lower_head, length, conductivity = x
+    aquifers = np.log(reach / radius) * (offset / upper + 1 / lower)
     pipe = 2 * length / (radius**2 * conductivity)
-    return 2 * np.pi * (upper_head - lower_head) / (aquifers + pipe)
+    return factor * (upper_head - lower_head) / (aquifers + pipe)
 
 
 @problem(PROBLEMS, UNIT * 4 + [(0, 2 * np.pi)] * 4, 120, 400)
@@ -185,12 +210,14 @@ def van_der_pol3d(start, friction, frequency):
     return final_state(rates, [start, 0 * start], 3, [friction, frequency], 1e-9)
 
 
+def plume(mass, diffusion, distance, age):
+    """The concentration of a pollutant that was spilt into a channel."""
+    return mass / np.sqrt(diffusion * age) * np.exp(-(distance**2) / (4 * diffusion * age))
+
+
 @problem(UNSEEN, [(7, 13), (0.02, 0.12), (0.01, 3), (30.01, 30.295)], 60, 200)
 def spill4d(mass, diffusion, place, time):
-    def plume(distance, age):
-        return mass / np.sqrt(diffusion * age) * np.exp(-(distance**2) / (4 * diffusion * age))
-
-    return plume(1.5, 40) + plume(1.5 - place, 40 - time)
+    return plume(mass, diffusion, 1.5, 40) + plume(mass, diffusion, 1.5 - place, 40 - time)
 
 
 @problem(UNSEEN, UNIT * 2, 40, 200)

@@ -1,12 +1,7 @@
-"""Failure probabilities: what `failure_probability` delivers, and how often bounds hold the truth.
+"""What `failure_probability` delivers, and whether its bounds hold the truth."""
 
-python benchmarks/reliability.py [--seeds N] [--all | problem ...]
-"""
-
-import argparse
-import time
-import warnings
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -15,15 +10,20 @@ from scipy import integrate, special, stats
 
 import noiseless as nl
 
+from . import rivals
+from .harness import figure
+from .harness.benchmark import Benchmark, Group, at_least, at_most
+from .harness.figure import Figure
+from .harness.timing import timed
+
 TOL = 0.05
+MOST_RUNS = {"four_branch": 70, "rastrigin": 120, "oscillator": 50, "two_masses": 200}  # targets
 
 
 class Problem(NamedTuple):
     g: Callable[..., float]  # of the inputs, in order
     inputs: list[Any]
     truth: float
-    target: int | None = None  # runs
-    rival: str = ""  # runs and relative error of OpenTURNS 1.28, active learning with U
 
 
 def lognormal(mean: float, std: float) -> Any:
@@ -66,16 +66,14 @@ MASSES = [(1.5, 0.15), (0.01, 0.001), (1, 0.2), (0.01, 0.002), (0.05, 0.02), (0.
 SPRINGS = [(1, 0.05), (1, 0.1), (0.1, 0.01), (0.5, 0.05), (1, 0.2), (1, 0.2)]
 
 # The published four, with probabilities from quadrature or long importance sampling.
-TARGETS = {
-    "four_branch": Problem(four_branch, [N] * 2, 4.45733e-3, 70, "48, 1.8%"),
-    "rastrigin": Problem(rastrigin, [N] * 2, 7.29793e-2, 120, "112, 89%"),
-    "oscillator": Problem(oscillator, [stats.norm(*e) for e in SPRINGS], 2.8628e-2, 50, "95, 0.1%"),
+PUBLISHED = {
+    "four_branch": Problem(four_branch, [N] * 2, 4.45733e-3),
+    "rastrigin": Problem(rastrigin, [N] * 2, 7.29793e-2),
+    "oscillator": Problem(oscillator, [stats.norm(*e) for e in SPRINGS], 2.8628e-2),
     "two_masses": Problem(
         two_masses,
         [lognormal(*each) for each in (*MASSES, (27.5, 2.75), (100, 10))],
         3.7824e-7,
-        200,
-        "140, 53%",
     ),
 }
 
@@ -127,40 +125,60 @@ OTHERS = {
 }
 
 
-def run(problem: Problem, seed: int) -> tuple[Any, float]:
-    """The result, and the CPU seconds for each run."""
+def measure(name, problem, seeds):
     domain = {f"x{k}": law for k, law in enumerate(problem.inputs)}
-    start = time.process_time()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", nl.AccuracyWarning)
-        risk = nl.failure_probability(lambda x: problem.g(*x), domain, TOL, 200, seed=seed)
-    return risk, (time.process_time() - start) / risk.runs
+    campaign = partial(nl.failure_probability, lambda x: problem.g(*x), domain, TOL, 200)
+    risks, seconds = zip(*(timed(campaign, seed=seed) for seed in seeds), strict=True)
+    figures = {
+        "probability": problem.truth,
+        "runs": np.median([risk.runs for risk in risks]),
+        "off_by": max(abs(risk.value / problem.truth - 1) for risk in risks),
+        "width": max((risk.high - risk.low) / problem.truth for risk in risks),
+        "held": np.mean([risk.low <= problem.truth <= risk.high for risk in risks]),
+        "stopped": np.mean([risk.converged for risk in risks]),
+        "run_seconds": sum(seconds) / sum(risk.runs for risk in risks),
+    }
+    if name in PUBLISHED:
+        figures["runs_over_target"] = figures["runs"] / MOST_RUNS[name]
+        for each in ("runs", "off_by"):
+            figures[f"rival_{each}"] = rivals.recorded("reliability", name, each)["ot_active_u"]
+    return figures
 
 
-def main() -> None:
-    problems = TARGETS | OTHERS
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"of {', '.join(problems)}")
-    parser.add_argument("--all", action="store_true", help="not only the four with targets")
-    parser.add_argument("--seeds", type=int, default=1)
-    arguments = parser.parse_args()
-    print(f"Targets: error within {TOL:.0%}, truth inside the bounds, under 1 s a run.")
-    print(
-        f"{'problem':15}{'truth':>9}{'seed':>5}{'runs':>5}{'target':>7}{'error':>8}"
-        f"{'bounds / truth':>16}{'inside':>7}{'stopped':>8}{'s / run':>8}  OpenTURNS 1.28"
-    )
-    for name in arguments.names or (problems if arguments.all else TARGETS):
-        problem = problems[name]
-        for seed in range(arguments.seeds):
-            risk, seconds = run(problem, seed)
-            value, low, high = np.array([risk.value, risk.low, risk.high]) / problem.truth
-            print(
-                f"{name:15}{problem.truth:9.2e}{seed:5}{risk.runs:5}{problem.target or '':>7}"
-                f"{value - 1:8.1%}{low:9.3f}{high:7.3f}{'yes' if low <= 1 <= high else 'NO':>7}"
-                f"{'yes' if risk.converged else 'NO':>8}{seconds:8.2f}  {problem.rival}",
-                flush=True,
-            )
+def summary(cases):
+    return {
+        "count": len(cases),
+        "most_runs": cases.runs.max(),
+        "worst_off_by": cases.off_by.max(),
+        "held": cases.held.mean(),
+        "stopped": cases.stopped.mean(),
+    }
 
 
-if __name__ == "__main__":
-    main()
+def group(problems):
+    targets = {"off_by": at_most(TOL), "held": at_least(1)}
+    targets |= {"runs_over_target": at_most(1), "run_seconds": at_most(1)}
+    cases = {name: partial(measure, name, problem) for name, problem in problems.items()}
+    return Group(cases, summary, targets)
+
+
+BENCHMARK = Benchmark(
+    {"published": group(PUBLISHED), "others": group(OTHERS)},
+    {
+        "probability": Figure("Probability", "{:.1e}", factor=1.02),
+        "runs": figure.runs("Runs"),
+        "runs_over_target": Figure("Runs over their target", better="lower", factor=1.3),
+        "off_by": Figure("Off by", "{:.1%}", "lower", margin=0.015),
+        "width": Figure("Width of the bounds", "{:.0%}", "lower", 1.5, 0.03),
+        "held": figure.share("Bounds hold the truth", "higher", 0),
+        "stopped": figure.share("Stopped by itself", "higher", 0),
+        "run_seconds": figure.seconds("CPU-seconds a run", "{:.2f}"),
+        "rival_runs": figure.setting("OpenTURNS: runs"),
+        "rival_off_by": Figure("OpenTURNS: off by", "{:.1%}", margin=0.005),
+        "count": figure.setting("Problems"),
+        "most_runs": figure.runs("Most runs"),
+        "worst_off_by": Figure("At worst off by", "{:.1%}", "lower", margin=0.015),
+    },
+    smallest="weibull_gumbel",
+    seeds=range(1),
+)

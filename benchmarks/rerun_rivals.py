@@ -14,12 +14,8 @@ from .simulations import SIMULATIONS
 
 
 def on_function(case, rival, problem, n):
-    (x, y), (new, true), (low, high) = (
-        problem.runs(n),
-        problem.test_set(),
-        np.transpose(problem.bounds),
-    )
-    predicted, _ = RIVALS[rival]((x - low) / (high - low), y)((new - low) / (high - low))
+    (x, y), (new, true) = problem.runs(n), problem.test_set()
+    predicted, _ = RIVALS[rival](problem.in_unit_cube(x), y)(problem.in_unit_cube(new))
     yield case, rival, {"error": scoring.relative_error(predicted, true)}
 
 

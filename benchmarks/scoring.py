@@ -3,6 +3,7 @@
 import numpy as np
 
 from .harness import figure
+from .harness.benchmark import at_least, at_most
 from .harness.figure import Figure
 
 FLOOR = 1e-14  # errors below this are rounding, and count as equal
@@ -28,6 +29,7 @@ FIGURES = {
     "least_coverage": Figure("Least coverage", better="higher", margin=0.04),
     "mean_seconds": figure.seconds("CPU-seconds each"),
 }
+HONEST = {"too_low": at_most(3), "least_coverage": at_least(0.8)}  # targets for a group
 
 
 def rms(values):

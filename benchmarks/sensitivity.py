@@ -1,14 +1,14 @@
-"""Sobol indices from a surrogate against their closed forms.
+"""Sobol indices from a surrogate against their closed forms."""
 
-Run:  python benchmarks/sensitivity.py
-"""
-
-import time
+from functools import partial
 
 import numpy as np
-from problems import PROBLEMS, Problem
 
 import noiseless as nl
+
+from .harness import figure
+from .harness.benchmark import Benchmark, Group
+from .problems import PROBLEMS, Problem
 
 
 def ishigami():
@@ -21,7 +21,7 @@ def ishigami():
 
 def product(factor, scatter):
     """A product of factors of one input, with variances `scatter` times their squared means."""
-    problem = Problem(lambda x: np.prod(factor(x), axis=1), [(0, 1)] * len(scatter), ())
+    problem = Problem(lambda x: np.prod(factor(x), axis=1), [(0, 1)] * len(scatter))
     whole = np.prod(1 + scatter)
     return problem, scatter / (whole - 1), scatter / (1 + scatter) * whole / (whole - 1)
 
@@ -34,27 +34,28 @@ def waves(heights):
     return product(lambda x: 1 + heights * np.cos(np.pi * x), heights**2 / 2)
 
 
-CASES = [
-    ("Ishigami", ishigami(), 150, 5),
-    ("Product of cosines", waves(1.5 / np.arange(1, 9) ** 2), 200, 2),
-    ("Sobol's g, with kinks", sobol_g(np.array([0.0, 1, 4.5, 9, 99, 99])), 200, 2),
-]
+def measure(problem, first, total, runs, seeds):
+    errors, stated = [], []
+    for seed in seeds:
+        indices = nl.fit(*problem.runs(runs, seed), domain=problem.bounds).sobol()
+        errors.append(np.abs([indices.first - first, indices.total - total]).max())
+        stated.append(indices.of_surrogate.error + 2 * indices.model_error)
+    return {"runs": runs, "error": max(errors), "stated": max(stated)}
 
 
-def main():
-    print("| Function | Inputs | Runs | Seed | Largest error | Stated: integration ", end="")
-    print("| 2 model_error | Method | CPU seconds |\n" + "|---" * 9 + "|")
-    for name, (problem, first, total), runs, seeds in CASES:
-        for seed in range(seeds):
-            s = nl.fit(*problem.runs(runs, seed), domain=problem.bounds)
-            start, result = time.process_time(), s.sobol()
-            error = np.abs([result.first - first, result.total - total]).max()
-            print(
-                f"| {name} | {len(first)} | {runs} | {seed} | {error:.0e} "
-                f"| {result.of_surrogate.error:.0e} | {2 * result.model_error:.0e} "
-                f"| {result.method} | {time.process_time() - start:.2f} |"
-            )
-
-
-if __name__ == "__main__":
-    main()
+CASES = {
+    "Ishigami": partial(measure, *ishigami(), 150),
+    "Product of cosines": partial(measure, *waves(1.5 / np.arange(1, 9) ** 2), 200),
+    "Sobol's g, with kinks": partial(measure, *sobol_g(np.array([0.0, 1, 4.5, 9, 99, 99])), 200),
+}
+BENCHMARK = Benchmark(
+    {"closed forms": Group(CASES)},
+    {
+        "runs": figure.setting("Runs"),
+        "error": figure.error("Largest error of an index", factor=3, floor=1e-7),
+        "stated": figure.error("Stated error", factor=3, floor=1e-7),
+    },
+    smallest="Ishigami",
+    seeds=range(3),
+    is_quick=True,
+)

@@ -1,55 +1,42 @@
-"""Times worst cases for 500 points in 3 inputs, and Figure 1 of the paper at its full size.
+"""How tight the bracket of a worst case is for 500 points in 3 inputs, and how long it takes."""
 
-Run it on an idle machine:  python benchmarks/worst_case.py
-"""
-
-import time
-
-import numpy as np
+from functools import partial
 
 import noiseless as nl
 from noiseless.kernels import Brownian, Gaussian, Matern
-from noiseless.paper import rates
+
+from .harness.benchmark import Benchmark, Group
+from .harness.figure import Figure
+from .harness.timing import timed
 
 CUBE = nl.Box([(0, 1)] * 3)
-CASES = [
-    (Gaussian(0.3), CUBE, 1, 0),
-    (Gaussian(1.0), CUBE, 1, 0),
-    (Gaussian(1.0), nl.Normal([0] * 3, 1), 1, 0),
-    (Matern(2.5, 0.3), CUBE, 1, 0),
-    (Matern(2.5, 0.3), CUBE, 2, 1e-6),
-    (Matern(1.5, 0.3), CUBE, 1, 0),
-    (Matern(0.5, 0.3), CUBE, 1, 0),
-    (Brownian(), CUBE, 1, 0),
-    (Brownian(), CUBE, 2, 1e-6),
-]
-# How far a slope over n >= 11 may lie from theory, given the scatter of 100 trials.
-SLOPE_TOLERANCE = {"f1": 0.13, "f2": 0.17, "f3": 0.30, "f4": 0.20}
 
 
-def worst_cases() -> None:
+def measure(kernel, domain=CUBE, s=1, ridge=0):
     nl.spectrum(Gaussian(1.0), CUBE).worst_case(CUBE.sample(200))  # loads the compiled loops
-    print("| Kernel | Domain | s | Ridge | Worst case | Width | Precision | Seconds |")
-    print("|---" * 8 + "|")
-    for kernel, domain, s, ridge in CASES:
-        points, start = domain.sample(500), time.perf_counter()
-        worst = nl.spectrum(kernel, domain).worst_case(points, s, ridge)
-        print(
-            f"| `{kernel}` | {type(domain).__name__} | {s} | {ridge:g} | {worst.high:.2e} "
-            f"| {worst.width:.0e} | {worst.precision} | {time.perf_counter() - start:.1f} |"
-        )
+    points = domain.sample(500)
+    worst, seconds = timed(lambda: nl.spectrum(kernel, domain).worst_case(points, s, ridge))
+    return {"worst": worst.high, "width": worst.width, "seconds": seconds}
 
 
-def figure_1() -> None:
-    start = time.perf_counter()
-    curves = rates.measure(np.random.default_rng(0), quick=False)["curves"]
-    print(f"\nFigure 1 took {time.perf_counter() - start:.0f} s.")
-    for target, allowed in SLOPE_TOLERANCE.items():
-        own = [curve for curve in curves if curve["target"] == target]
-        miss = max(abs(curve["slope"] - curve["predicted_slope"]) for curve in own)
-        print(f"{target}: slopes within {miss:.2f} of theory, where {allowed:.2f} is allowed")
-
-
-if __name__ == "__main__":
-    worst_cases()
-    figure_1()
+CASES = {
+    "Gaussian 0.3": partial(measure, Gaussian(0.3)),
+    "Gaussian 1": partial(measure, Gaussian(1.0)),
+    "Gaussian 1, normal inputs": partial(measure, Gaussian(1.0), nl.Normal([0] * 3, 1)),
+    "Matérn 5/2": partial(measure, Matern(2.5, 0.3)),
+    "Matérn 5/2, s = 2, ridge 1e-6": partial(measure, Matern(2.5, 0.3), s=2, ridge=1e-6),
+    "Matérn 3/2": partial(measure, Matern(1.5, 0.3)),
+    "Matérn 1/2": partial(measure, Matern(0.5, 0.3)),
+    "Brownian": partial(measure, Brownian()),
+    "Brownian, s = 2, ridge 1e-6": partial(measure, Brownian(), s=2, ridge=1e-6),
+}
+BENCHMARK = Benchmark(
+    {"kernels": Group(CASES)},
+    {
+        "worst": Figure("Worst case", "{:.2e}", factor=1.1),
+        "width": Figure("Width of the bracket", "{:.1%}", "lower", 1.5, 0.002),
+        "seconds": Figure("CPU-seconds", "{:.1f}", "lower", 1.6, 0.3),
+    },
+    smallest="Brownian",
+    is_quick=True,
+)

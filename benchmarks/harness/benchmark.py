@@ -7,7 +7,13 @@ from math import inf
 
 from .figure import Figure
 
-NAMES = ("real", "few_runs", "textbook", "trust")
+NAMES = (
+    *("real", "few_runs", "textbook", "trust", "claims"),
+    *("gradients", "multi_fidelity", "categories", "curves", "columns"),
+    *("optima", "aerofoil", "calibration", "reliability", "sensitivity"),
+    *("tolerance", "forecasts", "designs", "worst_case"),
+    *("prediction", "speed", "scale", "solvers"),
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,7 @@ class Benchmark:
     seeds: range | None = None  # if there are any, every case takes them as its argument
     is_quick: bool = False
     is_timed: bool = False  # its cases need the machine to themselves
+    needs: str | None = None  # a package without which it is skipped
 
     @property
     def cases(self):

@@ -1,5 +1,6 @@
 """A kind of figure: how it is printed, and how far it scatters when nothing has changed."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf, isnan
 from typing import Literal
@@ -14,13 +15,15 @@ class Figure:
     """
 
     title: str
-    format: str = "{:.2f}"
+    format: str | Callable[[float], str] = "{:.2f}"
     better: Literal["lower", "higher"] | None = None
     factor: float = 1
     margin: float = 0
 
     def show(self, value):
-        return value if isinstance(value, str) else self.format.format(value)
+        if isinstance(value, str):
+            return value
+        return self.format(value) if callable(self.format) else self.format.format(value)
 
     def change(self, old, new):
         """Whether it got "better" or "worse" or just "moved", or None within the scatter."""

@@ -57,7 +57,7 @@ def run(name, cases=None, seeds=None, processes=2):
 
 
 def commit():
-    """That of the working tree, with a plus if the library or a benchmark's code has been edited."""
+    """That of the working tree, with a plus if the library or a benchmark has been edited."""
 
     def git(*words):
         return subprocess.check_output(["git", *words], cwd=ROOT, text=True).strip()

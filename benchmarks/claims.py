@@ -1,0 +1,166 @@
+"""Are the library's claims true? Seeded problems with known answers put them to the test.
+
+A claim is "converged", a pair of 95% bounds, or an estimate of the error. Each trial makes a
+problem from a seed, and says whether the claim was true and whether it was sharp enough to use.
+Without the second, bounds of 0 and 1 would pass.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+from scipy.stats import qmc
+
+import noiseless as nl
+
+from .harness import figure
+from .harness.benchmark import Benchmark, Group, at_least
+from .problems import UNIT
+from .scoring import rms
+
+
+class Verdict(NamedTuple):
+    is_true: bool
+    is_of_use: bool | None  # None where any true claim will do
+
+
+def cube(dim):
+    """The points on which the truth is taken."""
+    return qmc.Sobol(dim, seed=1).random(2**16)
+
+
+def smooth(rng, dim):
+    waves, growth, phase = rng.uniform(0.5, 2, dim), rng.uniform(-0.7, 0.7, dim), rng.uniform(0, 1)
+    return lambda x: np.sin(x @ waves + phase) * np.exp(x @ growth) + x[..., 0]
+
+
+def plane(rng, dim, share):
+    """A signed distance, which is positive on that share of the unit cube."""
+    normal = rng.normal(size=dim)
+    normal /= np.linalg.norm(normal)
+    offset = np.quantile(cube(dim) @ normal, 1 - share)
+    return lambda x: x @ normal - offset
+
+
+def jump(seed, shares, slope):
+    """A step across a curved surface, and its dimension. Odd seeds add a smooth response."""
+    rng, dim = np.random.default_rng(seed), 2 + seed // 2 % 2
+    base, past = smooth(rng, dim), plane(rng, dim, rng.uniform(*shares))
+    return lambda x: (past(x) + 0.1 * np.sin(3 * x[:, 0]) > 0) + seed % 2 * slope * base(x), dim
+
+
+def sobol_fit(f, dim, runs, seed):
+    x = nl.design(UNIT * dim, runs, method="sobol", seed=seed).points
+    return nl.fit(x, f(x), domain=UNIT * dim)
+
+
+def judge_bounds(risk, truth, widest=None):
+    """`widest` is the greatest ratio of the bounds that is of use."""
+    is_true = 0.99 * risk.low <= truth <= 1.01 * risk.high
+    return Verdict(is_true, widest and risk.high <= widest * risk.low)
+
+
+def judge_tolerance(f, dim, seed, tol=3e-3):
+    s = nl.approximate(f, UNIT * dim, tol=tol, max_runs=40 * dim, seed=seed, effort="low")
+    new, converged = cube(dim), s.report.converged
+    return Verdict(not converged or np.std(s(new) - f(new)) < 2 * tol * f(new).std(), converged)
+
+
+def judge_probability(f, dim, threshold, seed, widest):
+    risk = sobol_fit(f, dim, 20 * dim, seed).probability(above=threshold)
+    return judge_bounds(risk, np.mean(f(cube(dim)) > threshold), widest)
+
+
+def tolerance_of_a_smooth_response(seed):
+    dim = 2 + seed % 2
+    return judge_tolerance(smooth(np.random.default_rng(seed), dim), dim, seed)
+
+
+def tolerance_with_a_small_regime(seed):
+    """A plane cuts off 1% to 3% of the cube, where the response steps up or turns sharply."""
+    rng, dim = np.random.default_rng(seed), 2 + seed % 2
+    base, past = smooth(rng, dim), plane(rng, dim, rng.uniform(0.01, 0.03))
+
+    def f(x):
+        return base(x) + (0.5 * (past(x) > 0) if seed % 4 < 2 else 5 * np.maximum(past(x), 0))
+
+    return Verdict(judge_tolerance(f, dim, seed).is_true, None)
+
+
+def probability_of_a_smooth_response(seed):
+    dim = 2 + seed % 2
+    f = smooth(np.random.default_rng(seed), dim)
+    return judge_probability(f, dim, np.quantile(f(cube(dim)), 0.9), seed, widest=1.1)
+
+
+def probability_past_the_runs(seed):
+    """The second way to fail is so steep that it governs only beyond the last run."""
+    near, far = np.random.default_rng(seed).uniform(3, 3.6, 2)
+    domain = {"a": stats.norm(), "b": stats.norm()}
+    x = nl.design(domain, 50, method="sobol", seed=seed).points
+    s = nl.fit(x, np.minimum(near - x[:, 0], 8 * (far + x[:, 1])), domain=domain, effort="low")
+    return judge_bounds(s.probability(below=0), 1 - stats.norm.cdf(near) * stats.norm.cdf(far))
+
+
+def probability_from_draws(seed):
+    """The truth is that of the distribution, so the bounds must allow for a finite sample of it."""
+    rng, covariance = np.random.default_rng(seed), 0.6 + 0.4 * np.eye(3)
+    draws, depth = rng.multivariate_normal(np.zeros(3), covariance, 5000), rng.uniform(2.5, 3.7)
+    s = nl.fit(draws[:20], draws[:20].sum(axis=1) / covariance.sum() ** 0.5, effort="low")
+    return judge_bounds(s.probability(above=depth, domain=nl.Cloud(draws)), stats.norm.sf(depth))
+
+
+def campaign_with_a_rare_state(seed):
+    """Few parts are cracked, but those few account for most failures."""
+    rng = np.random.default_rng(seed)
+    rarity = 10 ** rng.uniform(-4.5, -3.5)
+    strength = {"sound": rng.uniform(4.4, 4.8), "cracked": rng.uniform(0, 1)}
+    weights = [1 - rarity, rarity]
+    domain = {"state": nl.Category(list(strength), weights=weights), "load": stats.norm()}
+    risk = nl.failure_probability(lambda p: strength[p[0]] - p[1], domain, max_runs=80, seed=seed)
+    return judge_bounds(risk, stats.norm.sf(list(strength.values())) @ weights, widest=1.3)
+
+
+def probability_across_a_jump(seed):
+    return judge_probability(*jump(seed, (0.15, 0.4), 0.05), 0.5, seed, widest=2)
+
+
+def estimate_at_a_jump(seed):
+    f, dim = jump(seed, (0.1, 0.4), 0.3)
+    s, new = sobol_fit(f, dim, 30 * dim, seed), cube(dim)
+    ratio = s.report.absolute_error / rms(s(new) - f(new))
+    return Verdict(ratio > 1 / 3, ratio < 5)
+
+
+def tally(trial, seeds):
+    true, of_use = zip(*map(trial, seeds), strict=True)
+    figures = {"seeds": len(seeds), "true": np.mean(true)}
+    return figures if None in of_use else figures | {"of_use": np.mean(of_use)}
+
+
+def cases(*trials):
+    return {trial.__name__: partial(tally, trial) for trial in trials}
+
+
+REQUIRED = cases(
+    tolerance_of_a_smooth_response,
+    tolerance_with_a_small_regime,
+    probability_of_a_smooth_response,
+    probability_past_the_runs,
+    probability_from_draws,
+    campaign_with_a_rare_state,
+)
+BENCHMARK = Benchmark(
+    {
+        "required": Group(REQUIRED, targets={"true": at_least(0.9), "of_use": at_least(0.8)}),
+        "jumps": Group(cases(probability_across_a_jump, estimate_at_a_jump)),
+    },
+    {
+        "seeds": figure.setting("Seeds"),
+        "true": figure.share("True", "higher"),
+        "of_use": figure.share("Of use", "higher"),
+    },
+    smallest="probability_from_draws",
+    seeds=range(20),
+)

@@ -1,0 +1,51 @@
+"""The README's figures, from the recorded results."""
+
+from textwrap import fill
+
+from . import markdown
+from .benchmark import load
+from .results import SUMMARY
+
+SETS = {
+    "Real simulators, first set": ("real", "first set"),
+    "Real simulators, second set": ("real", "second set"),
+    "Real simulators, third set": ("real", "third set"),
+    "Real simulators, 8 runs an input": ("few_runs", "few runs"),
+    "Textbook functions": ("textbook", "first set"),
+}
+COLUMNS = "count", "score", "losses", "least_gain", "too_low", "least_coverage"
+TITLES = "Cases", "Times less error", "Losses", "Least gain", "Estimate, at worst too low by"
+
+
+def accuracy(recorded):
+    rows = []
+    for title, (name, group) in SETS.items():
+        figures = recorded[name].rows[group, SUMMARY]
+        rows.append([title, *(markdown.cell(load(name), figures, each) for each in COLUMNS)])
+    return markdown.table(["Runs of", *TITLES, "Least coverage of 95% intervals"], rows)
+
+
+def bullets(recorded):
+    trials = [each["true"] for each in recorded["claims"].rows.values() if "true" in each]
+    functions, simulators = (
+        recorded["prediction"].rows[group, SUMMARY] for group in ("textbook", "simulators")
+    )
+    fits = recorded["speed"].rows["default fit", "The first set of textbook cases"]
+    million = recorded["scale"].rows["many runs", "franke2d 1,000,000"]
+    texts = [
+        f'**Claims.** In {len(trials)} families of trials, "converged", 95% bounds and estimates '
+        f"are checked against the truth. In {sum(share >= 0.9 for share in trials)} they are true "
+        f"at least 90% of the time, and in the worst {min(trials):.0%} of the time.",
+        f"**Speed.** The default model predicts {functions['mean_values']:.1f} times as fast as "
+        "scikit-learn's Gaussian process on textbook functions, and "
+        f"{simulators['mean_values']:.1f} times on simulators. Its `std` is "
+        f"{functions['mean_std']:.1f} and {simulators['mean_std']:.1f} times as fast, and its "
+        f"textbook fits take {1 / fits['speedup']:.1f} times as long.",
+        f"**Scale.** A million runs in two inputs are fitted to {million['error']:.0e} in "
+        f"{million['fit_seconds']:.0f} s.",
+    ]
+    return "\n".join(fill(text, 100, initial_indent="- ", subsequent_indent="  ") for text in texts)
+
+
+def headlines(recorded):
+    return f"{accuracy(recorded)}\n\n{bullets(recorded)}"
