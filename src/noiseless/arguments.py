@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -208,6 +208,21 @@ def number(
         end = f" and less than {high:g}" if np.isfinite(high) else ""
         raise InputError(f"{name} must be a finite number {start}{end}, not {value!r}")
     return float(array)
+
+
+def limits(value: Any, name: str) -> tuple[float, float]:
+    """A rising pair (low, high), in which None is an open end."""
+    is_pair = np.iterable(value) and not isinstance(value, str | Mapping) and len([*value]) == 2
+    ends = zip(value, (-np.inf, np.inf), strict=True) if is_pair else ()
+    pair = [far if end is None else end for end, far in ends]
+    if pair and all(isinstance(end, Real) and not isinstance(end, bool) for end in pair):
+        if pair[0] < pair[1]:
+            return float(pair[0]), float(pair[1])
+        if pair[0] == pair[1]:
+            name += " may be a narrow band around one value, but"
+    raise InputError(
+        f"{name} must be (low, high), with low below high and None for an open end, not {value!r}"
+    )
 
 
 def whole(value: Any, name: str, least: int = 1) -> int:

@@ -1,9 +1,11 @@
-"""Counts, lists, names and paragraphs as messages write them. It must not import NumPy."""
+"""Counts, lists, figures, tables and paragraphs for messages. It must not import NumPy."""
 
+import math
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 _WIDTH = 100
+_FEWEST_DIGITS, _MOST_DIGITS = 3, 12
 
 
 def counted(number: int, noun: str) -> str:
@@ -26,6 +28,22 @@ def distinct(names: Iterable[str], reserved: Iterable[str] = ()) -> list[str]:
         taken.add(name)
         result.append(name)
     return result
+
+
+def digits(value: float, doubt: float) -> int:
+    """How many are significant in a figure: to one past the first that is in doubt."""
+    if not doubt:
+        return _MOST_DIGITS
+    if not (value and math.isfinite(value) and math.isfinite(doubt)):
+        return _FEWEST_DIGITS
+    known = math.floor(math.log10(abs(value))) - math.floor(math.log10(abs(doubt)))
+    return min(max(known + 2, _FEWEST_DIGITS), _MOST_DIGITS)
+
+
+def aligned(rows: Sequence[Sequence[str]], pad: Callable[[str, int], str] = str.ljust) -> list[str]:
+    """The lines of a table."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  " + "   ".join(map(pad, row, widths)).rstrip() for row in rows]
 
 
 def wrapped(label: str, text: str) -> str:

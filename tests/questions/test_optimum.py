@@ -116,7 +116,7 @@ def test_the_front_of_two_bowls_is_the_line_between_them(wing):
         ({}, "objective must name one of drag"),
         ({"objective": ["drag", "drag"]}, "two different ones"),
         ({"objective": 0, "subject_to": {"lfit": (1, None)}}, "subject_to must name one of"),
-        ({"objective": 0, "subject_to": {"lift": 1}}, r"give lift as \(low, high\)"),
+        ({"objective": 0, "subject_to": {"lift": 1}}, r"lift must be \(low, high\)"),
         ({"objective": 0, "subject_to": {"lift": (1, 1)}}, "narrow band"),
         ({"objective": 0, "fixed": {"c": 1}}, "no input named 'c'"),
         ({"objective": 0, "fixed": {"a": (0, 1)}}, "a must be one value"),

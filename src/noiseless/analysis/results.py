@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..wording import counted, wrapped
+from ..wording import aligned, counted, digits, wrapped
 
 _MOST_PRINTED = 6
 
@@ -117,12 +117,11 @@ class Sobol(Moments):
         first, total = np.atleast_2d(self.first)[k], np.atleast_2d(self.total)[k]
         error, integration = (np.atleast_1d(e.error)[k] for e in (self, self.of_surrogate or self))
         places = int(np.clip(1 - np.log10(np.nan_to_num(error) + 1e-16), 3, 10))
-        width, column = max(map(len, ["input", *self.inputs])), places + 4
-        lines = [f"  {'input':{width}}{'first':>{column}}{'total':>{column}}"]
-        lines += [
-            f"  {self.inputs[j]:{width}}{first[j]:{column}.{places}f}{total[j]:{column}.{places}f}"
+        rows = [
+            [self.inputs[j], f"{first[j]:.{places}f}", f"{total[j]:.{places}f}"]
             for j in np.argsort(-total, kind="stable")
         ]
+        lines = aligned([["input", "first", "total"], *rows])
         lines.append(
             f"  each within about {error:.0e}, of which {integration:.0e} is from integration"
         )
@@ -130,7 +129,4 @@ class Sobol(Moments):
 
 
 def _with_error(value: float, error: float) -> str:
-    """To one digit past the first that is in doubt."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        known = np.floor(np.log10(abs(value))) - np.floor(np.log10(error))
-    return f"{value:.{int(np.clip(np.nan_to_num(known) + 2, 3, 12))}g} ± {error:.0e}"
+    return f"{value:.{digits(value, error)}g} ± {error:.0e}"

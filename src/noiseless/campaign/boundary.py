@@ -11,6 +11,7 @@ from ..questions.risk.tail import Tail, evened
 from ..questions.risk.unreached import Unreached
 from ..region.neighbours import farthest
 from ..sampling.pool import Pool, unit_coordinates
+from ..sampling.uncertainty import greedy_batch
 from .history import History
 from .settling import NEGLIGIBLE
 
@@ -33,22 +34,16 @@ class Batch:
         self, tail: Tail, count: int, pending: np.ndarray, rng: np.random.Generator
     ) -> None:
         """One by one, the runs that tell most about the mass that may have the wrong sign."""
-        doubt, domain = tail.doubt, self.history.domain
+        doubt, failures = tail.doubt, self.history.failures
         if count <= 0 or not len(doubt.x):
             return
-        failures = self.history.failures
-        taken = set(map(tuple, self._taken.tolist()))
-        appeal = failures.discount(doubt.x) * [tuple(x) not in taken for x in doubt.x.tolist()]
+        _, first = np.unique(np.vstack([taken := self._taken, doubt.x]), axis=0, return_index=True)
+        is_new = np.isin(len(taken) + np.arange(len(doubt.x)), first)
         mass = evened(doubt.weights * doubt.chance, doubt.z <= tail.threshold, NEGLIGIBLE / 1000)
-        chosen: list[int] = []
         with serial_blas():
-            pending = np.vstack([pending, self.points])
-            uncertainty = tail.output.uncertainty(doubt.x, pending, domain, rng)
+            uncertainty = tail.output.uncertainty(doubt.x, np.vstack([pending, self.points]), rng)
             uncertainty.weights = mass * (1 - failures.chance(doubt.x))
-            while len(chosen) < count and (merit := uncertainty.gains() * appeal).max() > 0:
-                chosen.append(int(merit.argmax()))
-                uncertainty.observe(chosen[-1])
-                appeal[(doubt.x == doubt.x[chosen[-1]]).all(axis=1)] = 0
+            chosen = greedy_batch([uncertainty], failures.discount(doubt.x) * is_new, count)
         self._add(doubt.x[chosen])
 
     def beyond(self, tail: Tail, count: int, rng: np.random.Generator) -> None:

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from math import inf
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from ..arguments import by_position, choice
+from ..arguments import by_position, choice, limits
 from ..errors import InputError
 from ..wording import counted
 
@@ -64,13 +63,4 @@ def _checked(value: Any, argument: str, check: Callable[[Any, str], Any], depth:
 
 
 def _pair(value: Any, argument: str) -> tuple[float, float]:
-    value = value.tolist() if isinstance(value, np.ndarray) else value
-    ends = UNBOUNDED if value is None else value
-    if isinstance(ends, list | tuple) and len(ends) == 2:
-        low, high = (far if end is None else end for end, far in zip(ends, UNBOUNDED, strict=True))
-        if all(isinstance(e, Real) and not isinstance(e, bool) for e in (low, high)) and low < high:
-            return float(low), float(high)
-    raise InputError(
-        f"{argument} must be (low, high), with low below high and None for an open end, "
-        f"not {value!r}"
-    )
+    return UNBOUNDED if value is None else limits(value, argument)

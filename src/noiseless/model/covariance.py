@@ -1,5 +1,8 @@
 """The covariance of a fitted model's error between points."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
 from ..compute import memory
@@ -8,6 +11,32 @@ from ..kernels import Matern
 from ..region.neighbours import gaps
 from ..region.scaling import Scaling
 from .fitted import Fitted
+
+
+@dataclass(frozen=True, eq=False)
+class Nearness:
+    """The correlation of that part of an error whose size alone is known: a Matern field, with the
+    spacing of the runs as its length. Points are as the response's parts take them.
+    """
+
+    scaling: Scaling
+    runs: np.ndarray  # in its coordinates
+    spacing: float
+
+    @classmethod
+    def of(cls, fitted: Fitted) -> Self:
+        x = fitted.response.seen(fitted.runs.x[fitted.used])
+        scaling = Scaling.of(x, [fitted.runs.kinds[k] for k in fitted.response.active])
+        runs = scaling.spatial(scaling.unit(x))
+        spacing = np.quantile(gaps(runs[:: 1 + len(runs) // 1000], runs, 2).clip(max=1), 0.9)
+        return cls(scaling, runs, float(spacing) or 1.0)
+
+    @property
+    def kernel(self) -> Matern:
+        return Matern(2.5, self.spacing)
+
+    def coordinates(self, x: np.ndarray) -> np.ndarray:
+        return self.scaling.spatial(self.scaling.unit(x))
 
 
 def covariance(fitted: Fitted, a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -21,11 +50,9 @@ def covariance(fitted: Fitted, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     size = 8 * (len(a) + len(b)) * (len(a) * (3 * shape[2] + 4) + 4 * min(fitted.report.runs, 6000))
     memory.require(size, "this covariance", "ask for fewer points at a time")
 
-    points, runs = stacked.seen(np.vstack([a, b])), stacked.seen(fitted.runs.x[fitted.used])
-    scaling = Scaling.of(runs, [fitted.runs.kinds[k] for k in stacked.active])
-    made, unit = (scaling.spatial(scaling.unit(each)) for each in (runs, points))
-    spacing = np.quantile(gaps(made[:: 1 + len(runs) // 1000], made, 2), 0.9)
-    nearness = Matern(2.5, min(spacing, 1))(unit[first], unit[second])[:, :, None]
+    points, near = stacked.seen(np.vstack([a, b])), Nearness.of(fitted)
+    unit = near.coordinates(points)
+    nearness = near.kernel(unit[first], unit[second])[:, :, None]
     blocks = []
     for part in stacked.parts:
         known, gain, rest = part.error_parts(np.ascontiguousarray(points), lambda each: each)

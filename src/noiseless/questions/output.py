@@ -7,10 +7,9 @@ import numpy as np
 from propcache.api import cached_property
 
 from ..compute.threads import slices
-from ..domains import Domain
+from ..model.covariance import Nearness
 from ..model.fitted import Fitted
 from ..model.posterior import Posterior
-from ..sampling.pool import unit_coordinates
 from ..sampling.uncertainty import Candidates, Uncertainty, uncertainty_of
 
 _RANK = 64
@@ -94,16 +93,14 @@ class Output:
             )
 
     def uncertainty(
-        self, x: np.ndarray, pending: np.ndarray, domain: Domain, rng: np.random.Generator
+        self, x: np.ndarray, pending: np.ndarray, rng: np.random.Generator
     ) -> Uncertainty:
         """Of the errors at x, each over its own deviation, once the pending runs are in."""
         part, column, width = self._place
-        points, runs = np.vstack([x, pending]), self.fitted.runs.x[self.fitted.used]
-        seen = np.ascontiguousarray(self.fitted.response.seen(points))
+        seen = np.ascontiguousarray(self.fitted.response.seen(np.vstack([x, pending])))
         scale = self.fitted.deviations[self.column]
         std = np.clip(part.std(seen)[:, column] / scale, 1e-50, 1e50)
-        unit, unit_runs = unit_coordinates(domain, points, runs)
-        at = Candidates(seen, unit, std**-2.0, len(pending), unit_runs, _RANK, rng)
+        at = Candidates(seen, std**-2.0, len(pending), Nearness.of(self.fitted), _RANK, rng)
         alone = np.where(np.arange(width) == column, scale / np.sqrt(width), np.inf)
         whole = uncertainty_of(part, alone, at)
         return Uncertainty(

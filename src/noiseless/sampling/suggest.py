@@ -10,6 +10,7 @@ from ..compute.threads import serial_blas, slices
 from ..data.conditions import filled
 from ..errors import InputError
 from ..expansions.base import rms
+from ..model.covariance import Nearness
 from ..model.fitted import Fitted
 from ..model.measure import Measure
 from ..model.posterior import Response
@@ -17,7 +18,7 @@ from ..model.relative import relative_std
 from ..region.neighbours import farthest
 from ..region.region import Region
 from .pool import Pool, unit_coordinates
-from .uncertainty import Candidates, Uncertainty, uncertainty_of
+from .uncertainty import Candidates, Uncertainty, greedy_batch, uncertainty_of
 
 _POOL = 2048
 _VALUES_PER_BLOCK = 2**22
@@ -66,37 +67,26 @@ def batch(
         return pool.points
 
     pool = pool.where(failures.worth_running(pool.points, k))
-    unit, unit_pending, unit_made, unit_failed = unit_coordinates(
-        None if measure.is_of_the_runs else measure.domain,
-        *(pool.points, pending, made, failed),
-        kinds=fitted.runs.kinds,
-    )
-    seen, by_gain = fitted.response.seen, min(k, _MOST_BY_GAIN)
-    candidates = Candidates(
-        points=np.ascontiguousarray(seen(np.vstack([pool.points, pending]))),
-        unit=np.vstack([unit, unit_pending]),
-        weights=np.append(
-            pool.weights * (1 - failures.chance(pool.points)), np.zeros(len(pending))
-        ),
-        pending=len(pending),
-        unit_runs=unit_made,
-        rank=2 * by_gain + 96,
-        rng=rng,
-    )
-    with serial_blas():
-        # An input that never varied is unknown to the model, which then cannot weigh it.
-        blind = len(fitted.response.active) < np.count_nonzero(np.ptp(pool.points, axis=0))
-        chosen = (
-            []
-            if blind
-            else _by_gain(
-                _uncertainties(fitted, candidates, relative),
-                failures.discount(pool.points),
-                by_gain,
-            )
+    chosen, by_gain = [], min(k, _MOST_BY_GAIN)
+    # An input that never varied is unknown to the model, which then cannot weigh it.
+    if len(fitted.response.active) >= np.count_nonzero(np.ptp(pool.points, axis=0)):
+        candidates = Candidates(
+            points=np.ascontiguousarray(fitted.response.seen(np.vstack([pool.points, pending]))),
+            weights=np.append(
+                pool.weights * (1 - failures.chance(pool.points)), [0] * len(pending)
+            ),
+            pending=len(pending),
+            nearness=Nearness.of(fitted),
+            rank=2 * by_gain + 96,
+            rng=rng,
         )
-    occupied = np.vstack([unit_made, unit_failed, unit_pending, unit[chosen]])
-    return pool.points[chosen + farthest(unit, occupied, k - len(chosen))]
+        with serial_blas():
+            uncertainties = _uncertainties(fitted, candidates, relative)
+            chosen = greedy_batch(uncertainties, failures.discount(pool.points), by_gain)
+    domain = None if measure.is_of_the_runs else measure.domain
+    unit, occupied = unit_coordinates(domain, pool.points, taken, kinds=fitted.runs.kinds)
+    rest = farthest(unit, np.vstack([occupied, unit[chosen]]), k - len(chosen))
+    return pool.points[chosen + rest]
 
 
 def _rows(points: Any, dim: int, name: str) -> np.ndarray:
@@ -157,17 +147,3 @@ def _to_relative(part: Response, x: np.ndarray, scale: np.ndarray, y: np.ndarray
         scaled, relative = rms((std / scale).T), rms(relative_std(std, part.values(x[rows]), y).T)
         factors.append(np.divide(relative, scaled, np.zeros(len(std)), where=scaled > 0))
     return np.concatenate(factors)
-
-
-def _by_gain(uncertainties: list[Uncertainty], appeal: np.ndarray, count: int) -> list[int]:
-    """Stops early if nothing is left to gain. `appeal` discounts candidates that may fail."""
-    chosen: list[int] = []
-    while len(chosen) < count:
-        merit = np.sum([each.gains() for each in uncertainties], axis=0)[: len(appeal)] * appeal
-        merit[chosen] = 0
-        if not merit.max() > 0:
-            break
-        chosen.append(int(merit.argmax()))
-        for each in uncertainties:
-            each.observe(chosen[-1])
-    return chosen

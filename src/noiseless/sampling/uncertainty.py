@@ -7,7 +7,7 @@ import numpy as np
 from ..compute.doubledouble import Precision
 from ..expansions.base import rms
 from ..expansions.covariance import Covariance
-from ..kernels import Matern
+from ..model.covariance import Nearness
 from ..model.posterior import Response
 from ..region.neighbours import gaps
 from .cholesky import Factor, at_random
@@ -37,15 +37,28 @@ class Uncertainty:
             self.features -= np.outer(self.features @ seen, step)
 
 
+def greedy_batch(uncertainties: list[Uncertainty], appeal: np.ndarray, count: int) -> list[int]:
+    """Candidates one by one, each with the greatest gain times its appeal, while any has some."""
+    chosen: list[int] = []
+    while len(chosen) < count:
+        merit = np.sum([each.gains() for each in uncertainties], axis=0)[: len(appeal)] * appeal
+        merit[chosen] = 0
+        if not merit.max() > 0:
+            break
+        chosen.append(int(merit.argmax()))
+        for each in uncertainties:
+            each.observe(chosen[-1])
+    return chosen
+
+
 @dataclass(frozen=True, eq=False)
 class Candidates:
     """Where uncertainty is wanted. The last `pending` of the points are being run already."""
 
     points: np.ndarray  # as the response takes them
-    unit: np.ndarray  # the same, on a scale for measuring distances
     weights: np.ndarray
     pending: int
-    unit_runs: np.ndarray
+    nearness: Nearness
     rank: int  # of the approximation to the covariance
     rng: np.random.Generator
 
@@ -58,10 +71,9 @@ def uncertainty_of(response: Response, scale: np.ndarray, at: Candidates) -> Unc
     """Of the outputs together, each over its `scale`, once the pending runs are in."""
     known, gain, rest = response.error_parts(at.points, lambda part: rms((part / scale).T))
     # What has no known covariance is taken to fade towards the runs, where only scatter is left.
-    gap = gaps(at.unit, at.unit_runs)
-    spacing = float(np.quantile(gap, 0.9)) or 1.0
-    fading = rest * np.tanh(gap / spacing)
-    nearness = Covariance.prior(Matern(2.5, spacing), at.unit, Precision.FLOAT64)
+    unit = at.nearness.coordinates(at.points)
+    fading = rest * np.tanh(gaps(unit, at.nearness.runs) / at.nearness.spacing)
+    nearness = Covariance.prior(at.nearness.kernel, unit, Precision.FLOAT64)
     features, noise = [], rest**2 - fading**2
     for covariance, size in ((known, gain), (nearness, fading)):
         factor = Factor(covariance)

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from math import isnan
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,21 +11,22 @@ from ...data.coding import as_given, decode
 from ...data.fields import Abscissa
 from ...data.inputs import Input
 from ...expansions.base import rms
-from ...wording import counted, wrapped
+from ...wording import aligned, counted, digits, wrapped
+from ..ending import Ending
 from .mcmc import Convergence
 from .modes import Answer
 from .posterior import LEAST_P_VALUE
 from .prior import Prior
 
-if TYPE_CHECKING:
-    from ...surrogate import Surrogate
-
 _MOST_PRINTED = 5  # answers, or levels
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Calibration:
-    """The inputs that explain some measurements, and how well those fix them."""
+class Calibration(Ending):
+    """The inputs that explain some measurements, and how well those fix them.
+
+    `surrogate` is the model that was calibrated.
+    """
 
     inputs: tuple[str, ...]
     kinds: tuple[Input, ...]
@@ -46,10 +47,6 @@ class Calibration:
     prior: Prior
     warnings: tuple[str, ...] = ()  # why the result cannot be used as it stands
     notes: tuple[str, ...] = ()
-    surrogate: "Surrogate | None" = None  # the model that was calibrated
-    runs: int | None = None  # These three are of a campaign: the runs that it made,
-    converged: bool | None = None  # whether fresh runs confirmed its tolerance,
-    reason: str = ""  # and why it stopped
 
     @property
     def x(self) -> np.ndarray:
@@ -117,7 +114,6 @@ class Calibration:
             {"x": by_input(each.coded), "share": each.share, "chi_squared": each.chi_squared}
             for each in self.answers
         ]
-        ending = {"runs": self.runs, "converged": self.converged, "reason": self.reason}
         arrays = ("columns", "measured", "sigma", "predicted", "model_error")
         return {
             "question": "calibration",
@@ -140,7 +136,7 @@ class Calibration:
             "convergence": asdict(self.convergence),
             "warnings": list(self.warnings),
             "notes": list(self.notes),
-            **(ending if self.reason else {}),
+            **(self._ending if self.reason else {}),
         }
 
     def __str__(self) -> str:
@@ -148,7 +144,7 @@ class Calibration:
         lines = [
             f"{'Calibrated' if self.fits else 'No fit'} to "
             f"{counted(len(self.outputs), 'measurement')}, with {self.prior.words} as the prior",
-            *_table(self._input_rows()),
+            *aligned(self._input_rows()),
             f"  chi-squared {self.chi_squared:.3g} (p = {self.p_value:.2g}); the RMS miss is "
             f"{rms(misses):.2g} times sigma",
             f"  {counted(len(self.samples), 'draw')} from chains worth {check.effective:,} "
@@ -156,9 +152,8 @@ class Calibration:
         ]
         if len(self.answers) > 1:
             lines += ["", f"There are {len(self.answers)} separate answers:"]
-            lines += _table(self._answer_rows())
-        ending = f"Stopped after {counted(self.runs or 0, 'run')} because {self.reason}."
-        remarks = [wrapped("", ending)] if self.reason else []
+            lines += aligned(self._answer_rows())
+        remarks = [wrapped("", self._ending_in_words)] if self.reason else []
         remarks += [wrapped("Warning: ", each) for each in self.warnings]
         remarks += [wrapped("Note: ", each) for each in self.notes]
         return "\n\n".join(["\n".join(lines), *remarks])
@@ -195,10 +190,4 @@ class Calibration:
         if not self.kinds[k].is_continuous and not np.isnan(value):
             return self.kinds[k].spelled(value)
         width = np.ptp(self.unwrap(self.coded)[self.pieces == self.pieces.min(), k])
-        digits = np.log10(abs(value) / width) + 3.5 if abs(value) > 0 < width else 6
-        return f"{value:.{int(np.clip(digits, 4, 15))}g}"
-
-
-def _table(rows: list[list[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        return f"{value:.{digits(value, width / 10)}g}"

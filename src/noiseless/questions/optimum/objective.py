@@ -8,7 +8,7 @@ import numpy as np
 from propcache.api import cached_property
 from scipy.special import log_ndtr
 
-from ...arguments import position_of, real_array
+from ...arguments import limits, position_of
 from ...errors import InputError
 from ...model.fitted import Fitted
 from ..output import compared_with
@@ -33,19 +33,19 @@ class ConstrainedObjective:
 
     @classmethod
     def of(cls, outputs: Sequence[str], objective: Any, sign: int, subject_to: Any) -> Self:
-        limits = [
+        found = [
             Limit(position_of(name, outputs, "subject_to"), side, level)
             for name, ends in ranges_of(subject_to).items()
             for side, level in zip((-1, 1), ends, strict=True)
             if np.isfinite(level)
         ]
-        return cls(position_of(objective, outputs, "the objective"), sign, tuple(limits))
+        return cls(position_of(objective, outputs, "the objective"), sign, tuple(found))
 
     def compact(self) -> tuple[list[int], Self]:
         """The outputs that it needs, and the same problem on those alone."""
         needed = list(dict.fromkeys([self.column, *self.columns.tolist()]))
-        limits = tuple(replace(each, column=needed.index(each.column)) for each in self.limits)
-        return needed, replace(self, column=0, limits=limits)
+        moved = tuple(replace(each, column=needed.index(each.column)) for each in self.limits)
+        return needed, replace(self, column=0, limits=moved)
 
     def limited(self, limit: Limit) -> Self:
         return replace(self, limits=(*self.limits, limit))
@@ -90,16 +90,4 @@ def ranges_of(subject_to: Any) -> dict[Any, tuple[float, float]]:
         raise InputError(
             f"subject_to must be a dict such as {{'lift': (1.0, None)}}, not {subject_to!r}"
         )
-    return {name: _range(ends, name) for name, ends in (subject_to or {}).items()}
-
-
-def _range(ends: Any, name: Any) -> tuple[float, float]:
-    rule = f"subject_to: give {name} as (low, high), with None for an open end, not {ends!r}"
-    if isinstance(ends, str | Mapping) or not np.iterable(ends) or len(pair := list(ends)) != 2:
-        raise InputError(rule)
-    filled = [far if end is None else end for end, far in zip(pair, (-np.inf, np.inf), strict=True)]
-    low, high = real_array(filled, f"subject_to: the limits of {name}").tolist()
-    if not low < high:
-        band = "; for one value, allow a narrow band around it" * (low == high)
-        raise InputError(f"subject_to: the limits of {name} must rise, not {low}, {high}{band}")
-    return low, high
+    return {key: limits(ends, f"subject_to: {key}") for key, ends in (subject_to or {}).items()}

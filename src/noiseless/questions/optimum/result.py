@@ -1,24 +1,21 @@
 """What `minimize` and `maximize` return."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ...data.coding import decode
 from ...runs.runs import Runs
-from ...wording import counted, listed, wrapped
+from ...wording import aligned, counted, digits, listed, wrapped
+from ..ending import Ending
 from .objective import ConstrainedObjective
-
-if TYPE_CHECKING:
-    from ...surrogate import Surrogate
 
 _MOST_ROWS = 12  # of a front that is printed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Optimum:
+class Optimum(Ending):
     """The best design. If none meets the limits, `feasible` is False and `x` and `value` are NaN.
 
     That of a model is a prediction. That of a campaign is a run, so its figures are exact.
@@ -34,9 +31,6 @@ class Optimum:
             gives each a chance of 97.5%. None if that run has been made.
         closest: If no design meets the limits, the one that comes nearest.
         notes: What else should be known, in sentences.
-        runs: For a campaign, how many calls it took.
-        converged: For a campaign, whether it ended because nothing more was to be gained.
-        surrogate: For a campaign, a model of all its runs.
         history: For a campaign, a row for each run: its number, its objective (NaN if it failed),
             and whether it met the limits.
     """
@@ -49,9 +43,6 @@ class Optimum:
     _next: np.ndarray | None = None
     failure_chance: float = 0.0
     notes: tuple[str, ...] = ()
-    runs: int | None = None
-    converged: bool | None = None
-    surrogate: "Surrogate | None" = None
     history: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
 
     @property
@@ -118,8 +109,7 @@ class Optimum:
             "closest": None if feasible else _named(table, self._point),
             "next_run": None if self._next is None else _named(table, self._next),
             "notes": list(self.notes),
-            "runs": self.runs,
-            "converged": self.converged,
+            **self._ending,
             "history": history,
         }
 
@@ -244,7 +234,7 @@ class Front:
                 [*(f"{v:.6g}" for v in self.value[k]), *_spelled(self._table, self[k]._point)]
                 for k in shown
             ]
-            lines += _aligned(rows)
+            lines += aligned(rows, str.rjust)
         return "\n".join(lines + [wrapped("Note: ", note) for note in self.notes])
 
     __repr__ = __str__
@@ -284,19 +274,13 @@ def _rule(limit: dict[str, Any]) -> str:
 
 
 def _figure(value: float, low: float, high: float) -> str:
-    """With two digits more than the interval's width leaves certain."""
     if low == high:
         return f"{value:.10g}"
-    digits = int(np.clip(2.5 + np.log10(max(abs(low), abs(high)) / (high - low)), 3, 12))
-    return f"{value:.{digits}g} (95%: {low:.{digits}g} to {high:.{digits}g})"
+    form = f".{digits(max(abs(low), abs(high)), high - low)}g"
+    return f"{value:{form}} (95%: {low:{form}} to {high:{form}})"
 
 
 def _odds(chance: float) -> str:
     if 0.005 < chance < 0.995:
         return f"it holds with a chance of about {chance:.0%}"
     return f"it holds with a chance {'above 99%' if chance > 0.5 else 'below 1%'}"
-
-
-def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  " + "  ".join(map(str.rjust, row, widths)) for row in rows]

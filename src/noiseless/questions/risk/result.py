@@ -1,14 +1,12 @@
 """What `probability` and `quantile` return."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...wording import counted, wrapped
-
-if TYPE_CHECKING:
-    from ...surrogate import Surrogate
+from ...wording import digits, wrapped
+from ..ending import Ending
 
 
 class Distribution(NamedTuple):
@@ -84,10 +82,11 @@ class Bounded:
             "notes": list(self.notes),
         }
 
-    def _if_extrapolated(self, form: str) -> list[str]:
+    def _if_extrapolated(self) -> list[str]:
         low, high = self.extrapolated
         if self.high - self.low <= 2 * (high - low):
             return []
+        form = f".{digits(high, high - low)}g"
         return [
             f"If the model's trend holds past the runs, which they cannot show, the bounds are "
             f"{low:{form}} to {high:{form}}."
@@ -95,10 +94,7 @@ class Bounded:
 
     @property
     def _digits(self) -> int:
-        """Significant ones, to one past the first that is in doubt."""
-        with np.errstate(divide="ignore", invalid="ignore"):
-            known = np.floor(np.log10(abs(self.value))) - np.floor(np.log10(self.high - self.low))
-        return int(np.clip(np.nan_to_num(known), 1, 10)) + 2
+        return digits(self.value, self.high - self.low)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -132,7 +128,7 @@ class Probability(Bounded):
                 f"P({self.event}) = {self.value:{form}} over {self.domain}",
                 f"95% bounds {self.low:{form}} to {self.high:{form}}, with the model's error; "
                 f"sampling alone gives ± {self.sampling_error:.0e}.",
-                *self._if_extrapolated(form),
+                *self._if_extrapolated(),
             ]
         if self.value in (0, 1):
             own = f"{self.event} {'always' if self.value else 'never'} occurs in the model."
@@ -141,7 +137,7 @@ class Probability(Bounded):
         return [
             f"P({self.event}) is {one_sided(self.low, self.high)} over {self.domain}",
             f"That is an estimated 95% bound. {own}",
-            *self._if_extrapolated(form),
+            *self._if_extrapolated(),
         ]
 
     def to_dict(self) -> dict[str, Any]:
@@ -154,25 +150,14 @@ class Probability(Bounded):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FailureProbability(Probability):
-    """A `Probability` that a campaign found, with the model of its runs.
-
-    `runs` counts them, with any that gave no result. `converged` says whether it stopped by its
-    own rule, and `reason` why it stopped.
-    """
-
-    surrogate: "Surrogate"
-    runs: int
-    converged: bool
-    reason: str
+class FailureProbability(Probability, Ending):
+    """A `Probability` that a campaign found, with its `Ending`."""
 
     def _lines(self) -> list[str]:
-        ending = f"Stopped after {counted(self.runs, 'run')}, because {self.reason}."
-        return [*super()._lines(), ending]
+        return [*super()._lines(), self._ending_in_words]
 
     def to_dict(self) -> dict[str, Any]:
-        ending = {"runs": self.runs, "converged": self.converged, "reason": self.reason}
-        return {**super().to_dict(), **ending}
+        return {**super().to_dict(), **self._ending}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -196,7 +181,7 @@ class Quantile(Bounded):
         return [
             f"The {self.level:.12g} quantile of {self.output} is {value} over {self.domain}",
             f"95% bounds {low} to {high}, with the model's error and the sampling's.",
-            *self._if_extrapolated(f".{self._digits + 1}g"),
+            *self._if_extrapolated(),
         ]
 
     def to_dict(self) -> dict[str, Any]:

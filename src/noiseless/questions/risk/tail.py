@@ -179,7 +179,7 @@ class Tail:
         doubt, rng = self.doubt, np.random.default_rng([self.seed, 2])
         if not len(doubt.x):
             return np.empty((1, 0))
-        features = self.output.uncertainty(doubt.x, doubt.x[:0], self.domain, rng).features
+        features = self.output.uncertainty(doubt.x, doubt.x[:0], rng).features
         # What the features leave out is given to them, since independent errors would all cancel.
         features = np.column_stack([features, np.full(len(features), 1e-6)])
         features /= np.linalg.norm(features, axis=1, keepdims=True)
