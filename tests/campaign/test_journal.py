@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import noiseless as nl
-from noiseless.campaign.journal import Journal
+from noiseless.campaign.journal.journal import Journal
 from noiseless.campaign.records import Outcome
 
 

@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 
 import noiseless as nl
-from noiseless.store import journal, journal_study
+from noiseless.campaign.journal import database as journal
+from noiseless.campaign.journal import identity as journal_study
 
 HERE = Path(__file__).parent
 

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import noiseless as nl
-from noiseless.campaign.study import read_study
+from noiseless.campaign.study.study import read_study
 
 HEAT = {"CH4": 1.0, "H2": 2.5, "=NH3": 0.4}
 DOMAIN = {"T": stats.gamma(9), "blades": nl.Integer(2, 4), "fuel": nl.Category(HEAT), "g": 9.81}

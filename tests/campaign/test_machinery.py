@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import noiseless as nl
-from noiseless.campaign import lease
+from noiseless.campaign.program import lease
 
 forks = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 

@@ -10,7 +10,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import noiseless as nl
-from noiseless.campaign.study import read_study
+from noiseless.campaign.study.study import read_study
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "amplifier"
 SQUARE = [(-1, 1), (-1, 1)]

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from noiseless.campaign.readers import Reader
+from noiseless.campaign.program.readers import Reader
 
 UNREADABLE = ["********", "-nan(ind)", "1.#INF", "-1.#IND00", "", "1,25", "1,282.5", "1.282,5", "?"]
 PATTERNS = [

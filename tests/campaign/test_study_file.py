@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import noiseless as nl
-from noiseless.campaign.program import filled
-from noiseless.campaign.readers import Reader
-from noiseless.campaign.study import read_study
+from noiseless.campaign.program.program import filled
+from noiseless.campaign.program.readers import Reader
+from noiseless.campaign.study.study import read_study
 
 STUDY = """
 command = ["solver", "{a}", "{b}"]

@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 
 import noiseless as nl
-from noiseless.campaign import journal, lease
+from noiseless.campaign.journal import journal
+from noiseless.campaign.program import lease
 
 # A helper that leaves the simulator's session and its family, and lives until it is killed.
 DAEMON = """

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import noiseless as nl
-from noiseless.campaign.evidence import largest_gap
-from noiseless.campaign.policy import Policy
+from noiseless.campaign.approximate.stopping import Policy
+from noiseless.campaign.approximate.validation import largest_gap
 from noiseless.campaign.records import Purpose, Round
 
 LINE, SQUARE = [(0, 1)], [(0, 1), (0, 1)]

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import noiseless as nl
-from noiseless.campaign.readers import WholeColumn
-from noiseless.campaign.study import read_study
+from noiseless.campaign.program.readers import WholeColumn
+from noiseless.campaign.study.study import read_study
 
 DECAY = """
 times = [(k / (60 + run)) ** 1.3 for k in range(61 + run)]

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 import noiseless as nl
-from noiseless.campaign import lease
+from noiseless.campaign.program import lease
 
 pytestmark = pytest.mark.skipif(os.name != "nt", reason="needs Windows")
 
@@ -95,7 +95,7 @@ def test_a_run_whose_guard_is_killed_is_ended_and_made_again(held):
 def test_a_run_that_ended_unrecorded_is_recovered_from_its_folder(bench, monkeypatch):
     bench.write(max_runs=2, workers=1)
     with monkeypatch.context() as patch, pytest.raises(OSError, match="journal cannot be used"):
-        patch.setattr("noiseless.campaign.journal._END_RUN", "UPDATE nowhere SET a = ?")
+        patch.setattr("noiseless.campaign.journal.journal._END_RUN", "UPDATE nowhere SET a = ?")
         nl.run_study(bench.study)
     bench.journal.with_suffix(".journal.unsaved").unlink()
     nl.run_study(bench.study)

@@ -14,19 +14,19 @@ from ..domains import Domain, as_domain
 from ..errors import InputError, warn
 from ..model.fitted import Fitted
 from ..runs.settings import Settings
-from ..store import journal_study
 from ..surrogate import Surrogate
 from ..wording import counted, listed
-from .dispatch import Dispatcher
 from .driver import MOST_FAILURES_AT_START, Driver, Status
+from .execution.dispatch import Dispatcher
+from .execution.function import Function, Simulator
+from .execution.workers import workers_of
 from .failures import GUESSED
 from .goal import Goal, Result
 from .history import History
-from .journal import Journal
+from .journal import identity as journal_study
+from .journal.journal import Journal
 from .records import Run, values_of
-from .simulator import Function, Simulator
 from .tables import start_from
-from .workers import workers_of
 
 _OF_THE_FIT = ("transform", "bounds", "effort", "failed", "seed")
 

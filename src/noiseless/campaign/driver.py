@@ -8,9 +8,9 @@ import numpy as np
 from ..errors import InputError
 from ..sampling.forecast import Forecast
 from ..wording import counted
-from .dispatch import Dispatcher
+from .execution.dispatch import Dispatcher
 from .goal import BUDGET, EXHAUSTED, FAILING, Goal, Verdict
-from .journal import Journal
+from .journal.journal import Journal
 from .records import Outcome, Purpose, Round, Run
 
 MOST_FAILURES_AT_START = 10  # in a row, while no run has succeeded

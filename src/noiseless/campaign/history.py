@@ -20,7 +20,7 @@ from ..runs.screening import within_bounds
 from ..runs.settings import Settings
 from ..surrogate import Surrogate
 from .failures import judged
-from .journal import Journal
+from .journal.journal import Journal
 from .records import Round, Run, gradients_of, points_of, values_of
 
 

@@ -11,15 +11,15 @@ from ..arguments import whole
 from ..compute.threads import core_count
 from ..errors import InputError
 from ..runs.settings import Settings
-from . import lease
+from .approximate.goal import Tolerance
 from .campaign import Campaign
-from .dispatch import Dispatcher
 from .driver import Status
-from .journal import Journal
-from .program import ExternalProgram, filled
-from .study import Study, read_study
-from .tolerance import Tolerance
-from .workers import workers_of
+from .execution.dispatch import Dispatcher
+from .execution.workers import workers_of
+from .journal.journal import Journal
+from .program import lease
+from .program.program import ExternalProgram, filled
+from .study.study import Study, read_study
 
 
 def run_study(

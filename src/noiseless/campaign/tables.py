@@ -17,7 +17,7 @@ from ..tables.formats import read_table, table_writer
 from ..tables.points import select_points
 from ..tables.runs import select_runs
 from ..wording import counted, distinct, listed
-from .journal import Journal
+from .journal.journal import Journal
 from .records import Outcome, Run, gradients_of
 
 if TYPE_CHECKING:

@@ -115,7 +115,7 @@ def _domain(
     candidates: Path | None,
     reading: dict[str, Any],
 ) -> "Domain":
-    from noiseless.campaign.study import read_study
+    from noiseless.campaign.study.study import read_study
     from noiseless.domains import Cloud
     from noiseless.tables.formats import read_table
     from noiseless.tables.runs import category_columns, input_cells, unusable_columns

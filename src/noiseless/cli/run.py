@@ -15,7 +15,7 @@ from noiseless.wording import counted
 
 if TYPE_CHECKING:
     from noiseless.campaign.driver import Status
-    from noiseless.campaign.study import Study
+    from noiseless.campaign.study.study import Study
 
 
 @click.command()
@@ -50,7 +50,7 @@ def run(
     Each run goes to a journal as it ends, and the same command resumes. Options overrule the file.
     """
     import noiseless
-    from noiseless.campaign.study import read_study
+    from noiseless.campaign.study.study import read_study
 
     given = {key: value for key, value in overrides.items() if value not in (None, ())}
     study = replace(read_study(file), **given)
@@ -82,7 +82,7 @@ def run(
 
 def _reporter(study: "Study", display: Callable[[str, float], None]) -> Callable[["Status"], None]:
     """A terminal shows each status. A log gets a line for each round, and both get failures."""
-    from noiseless.campaign.program import run_folder
+    from noiseless.campaign.program.program import run_folder
 
     logged = 0, ""
 

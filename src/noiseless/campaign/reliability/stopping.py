@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..questions.risk.tail import RESOLUTION
-from .goal import Verdict
-from .records import Purpose, Round
+from ...questions.risk.tail import RESOLUTION
+from ..goal import Verdict
+from ..records import Purpose, Round
 
 BOUNDED = Verdict("the bounds are within the tolerance after a check", reached=True)
 STEADY = Verdict("three fits in a row agree within half the tolerance", reached=True)

@@ -7,22 +7,22 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arguments import number
-from ..data.fields import MOST_SEPARATE
-from ..errors import InputError, warn
-from ..model.measure import Measure
-from ..model.relative import keeps_sign
-from ..model.report import Report
-from ..sampling.forecast import Forecast, rounding_floor
-from ..sampling.pool import Pool
-from ..sampling.suggest import batch
-from ..surrogate import Surrogate
-from ..wording import listed
-from .evidence import Evidence, RelativeEvidence, largest_gap, working_part
-from .goal import Goal, Verdict
-from .history import History
-from .policy import Policy
-from .records import Purpose, Round, Run, values_of
+from ...arguments import number
+from ...data.fields import MOST_SEPARATE
+from ...errors import InputError, warn
+from ...model.measure import Measure
+from ...model.relative import keeps_sign
+from ...model.report import Report
+from ...sampling.forecast import Forecast, rounding_floor
+from ...sampling.pool import Pool
+from ...sampling.suggest import batch
+from ...surrogate import Surrogate
+from ...wording import listed
+from ..goal import Goal, Verdict
+from ..history import History
+from ..records import Purpose, Round, Run, values_of
+from .stopping import Policy
+from .validation import Evidence, RelativeEvidence, largest_gap, working_part
 
 _ROUNDING = 1e-15  # of its size; an output that varies by no more than this is flat
 _RELATIVE_ROUNDING = 2.0**-54

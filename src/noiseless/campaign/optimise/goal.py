@@ -6,21 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from ..compute.threads import serial_blas
-from ..data.gradients import derivatives_among
-from ..errors import InputError, warn
-from ..questions.optimum.objective import ConstrainedObjective
-from ..questions.optimum.result import Optimum
-from ..questions.optimum.space import Space
-from ..region.neighbours import farthest
-from ..sampling.pool import unit_coordinates
-from ..surrogate import Surrogate
-from ..wording import counted
-from .evidence import working_part
-from .goal import EXHAUSTED, Goal, Verdict, concluded
-from .history import History
-from .prospect import Prospect, Step
-from .records import Purpose, Round, gradients_of
+from ...compute.threads import serial_blas
+from ...data.gradients import derivatives_among
+from ...errors import InputError, warn
+from ...questions.optimum.objective import ConstrainedObjective
+from ...questions.optimum.result import Optimum
+from ...questions.optimum.space import Space
+from ...region.neighbours import farthest
+from ...sampling.pool import unit_coordinates
+from ...surrogate import Surrogate
+from ...wording import counted
+from ..approximate.validation import working_part
+from ..goal import EXHAUSTED, Goal, Verdict, concluded
+from ..history import History
+from ..records import Purpose, Round, gradients_of
+from .acquisition import Prospect, Step
 
 Posing = Callable[[Sequence[str]], ConstrainedObjective]  # of the outputs' names
 

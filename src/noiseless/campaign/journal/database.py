@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from ..errors import InputError
+from ...errors import InputError
 
 _APPLICATION = 0x4E4C534A  # "NLSJ", in the file's header
 

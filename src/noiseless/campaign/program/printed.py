@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from ..tables.cells import parse_number
+from ...tables.cells import parse_number
 
 # One number with a decimal comma or grouped digits, which could also be two numbers or more.
 _WITH_COMMAS = re.compile(

@@ -9,9 +9,9 @@ from contextlib import closing, contextmanager
 from typing import Any
 from weakref import WeakSet
 
-from ..arguments import whole
-from ..compute.threads import core_count
-from ..errors import InputError
+from ...arguments import whole
+from ...compute.threads import core_count
+from ...errors import InputError
 
 Task = Callable[[], Any]
 

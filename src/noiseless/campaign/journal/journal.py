@@ -12,13 +12,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..data.coding import Kinds, as_given
-from ..errors import InputError
-from ..frames import folded
-from ..store import journal as database
-from ..store import journal_study
-from ..wording import listed
-from .records import Outcome, Purpose, Round, Run
+from ...data.coding import Kinds, as_given
+from ...errors import InputError
+from ...frames import folded
+from ...wording import listed
+from ..records import Outcome, Purpose, Round, Run
+from . import database as database
+from . import identity as journal_study
 
 _END_RUN = """
 UPDATE runs SET ended = (SELECT coalesce(max(ended), 0) + 1 FROM runs),

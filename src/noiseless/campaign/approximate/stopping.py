@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..sampling.forecast import Forecast, steady
-from .goal import Verdict
-from .records import Purpose, Round
+from ...sampling.forecast import Forecast, steady
+from ..goal import Verdict
+from ..records import Purpose, Round
 
 CONVERGED = Verdict("fresh runs confirmed the tolerance", reached=True)
 FLOOR = Verdict("the simulator's own error floor was reached")

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import numpy as np
 
+from ..execution.function import Simulator
+from ..records import Outcome, Run
 from . import descendants, guard
 from .lease import Lease
 from .readers import Reader, read_outputs
-from .records import Outcome, Run
-from .simulator import Simulator
 
 INPUTS_FILE = "inputs.json"
 PLACEHOLDER = re.compile(r"\{([^{}:\n]+)(?::([-+ ]?\d*(?:\.\d+)?[eEfFgG]))?\}")

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 
 from ...expansions.base import rms
-from .least_squares import local_fits
-from .mcmc import rough_sample
-from .posterior import CalibrationPosterior
+from ...questions.calibration.least_squares import local_fits
+from ...questions.calibration.mcmc import rough_sample
+from ...questions.calibration.posterior import CalibrationPosterior
 
 _DRAWS = 64
 

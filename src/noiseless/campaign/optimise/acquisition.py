@@ -7,15 +7,15 @@ from propcache.api import cached_property
 from scipy.spatial.distance import cdist
 from scipy.special import erfcx, ndtr
 
-from ..expansions.base import rms
-from ..model.fitted import Fitted
-from ..questions.optimum.objective import ConstrainedObjective
-from ..questions.optimum.search import GlobalSearch, evolved
-from ..questions.optimum.space import Space
-from ..questions.output import Output
-from ..region.failures import FailureRegion
-from ..region.neighbours import gaps
-from ..sampling.pool import unit_coordinates
+from ...expansions.base import rms
+from ...model.fitted import Fitted
+from ...questions.optimum.objective import ConstrainedObjective
+from ...questions.optimum.search import GlobalSearch, evolved
+from ...questions.optimum.space import Space
+from ...questions.output import Output
+from ...region.failures import FailureRegion
+from ...region.neighbours import gaps
+from ...sampling.pool import unit_coordinates
 
 # These constants are empirical; benchmarks/optimise.py measures what they deliver.
 _POOL = 1024

@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from ..data.coding import Kinds
-from ..data.inputs import REAL, Fixed, Input, LogUniform, NormalInput, Uniform
-from ..data.kinds import Angle, Category, Integer
-from ..domains import Box, Cloud, Domain, Normal, Sphere
-from ..runs.settings import Settings
-from ..wording import listed
+from ...data.coding import Kinds
+from ...data.inputs import REAL, Fixed, Input, LogUniform, NormalInput, Uniform
+from ...data.kinds import Angle, Category, Integer
+from ...domains import Box, Cloud, Domain, Normal, Sphere
+from ...runs.settings import Settings
+from ...wording import listed
 
 Record = dict[str, Any]
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..tables.cells import parse_number
+from ...tables.cells import parse_number
 from .guard import STDOUT
 from .printed import last_number, matched_number, quoted
 
@@ -142,9 +142,9 @@ def _last_row(path: Path, column: str) -> float:
 
 def _columns(path: Path, names: list[str]) -> np.ndarray:
     """Of a table that the program wrote to its end."""
-    from ..tables.formats import read_table  # slow to import, and most studies need none
-    from ..tables.names import ColumnFinder
-    from ..tables.points import select_points
+    from ...tables.formats import read_table  # slow to import, and most studies need none
+    from ...tables.names import ColumnFinder
+    from ...tables.points import select_points
 
     table = read_table(path)
     if table.row_noun == "line":

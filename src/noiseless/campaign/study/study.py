@@ -11,14 +11,14 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ..domains import Box, Domain
-from ..errors import InputError
-from ..runs.settings import Settings
-from ..store.journal_study import of_program
-from .goals import read_goal
-from .program import INPUTS_FILE, PLACEHOLDER, Recipe
-from .readers import PointReader, Reader, WholeColumn
-from .study_file import GoalKeys, OutputKeys, StudyFile, checked
+from ...domains import Box, Domain
+from ...errors import InputError
+from ...runs.settings import Settings
+from ..journal.identity import of_program
+from ..program.program import INPUTS_FILE, PLACEHOLDER, Recipe
+from ..program.readers import PointReader, Reader, WholeColumn
+from .goal_keys import read_goal
+from .keys import GoalKeys, OutputKeys, StudyFile, checked
 
 _PATHS = ("journal", "folder", "model", "start")
 

@@ -7,13 +7,13 @@ from propcache.api import cached_property
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from ..domains import Domain
-from ..expansions.base import rms
-from ..model.relative import log_ratio, relative_std
-from ..region.failures import FailureRegion
-from ..region.neighbours import gaps, local_mean
-from ..sampling.pool import Pool, unit_coordinates
-from ..surrogate import Surrogate
+from ...domains import Domain
+from ...expansions.base import rms
+from ...model.relative import log_ratio, relative_std
+from ...region.failures import FailureRegion
+from ...region.neighbours import gaps, local_mean
+from ...sampling.pool import Pool, unit_coordinates
+from ...surrogate import Surrogate
 
 _POOL = 4096
 _MOST_VALUES = 2**24  # of all the outputs over the pool

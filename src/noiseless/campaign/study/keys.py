@@ -18,14 +18,14 @@ from pydantic import (
     model_validator,
 )
 
-from ..data.distributions import as_distribution, named_distribution
-from ..data.kinds import Angle, Category, Integer
-from ..errors import InputError
-from .guard import STDOUT
+from ...data.distributions import as_distribution, named_distribution
+from ...data.kinds import Angle, Category, Integer
+from ...errors import InputError
+from ..program.guard import STDOUT
 
 if TYPE_CHECKING:
-    from .goal import Goal
-    from .history import History
+    from ..goal import Goal
+    from ..history import History
     from .study import Study
 
 _MOST_POINTS = 10_000  # of a curve, each of which is an output in the journal

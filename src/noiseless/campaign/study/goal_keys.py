@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from ..errors import InputError
-from .calibration import CalibrationKeys
-from .optimise import OptimumKeys
-from .reliability import ProbabilityKeys
-from .study_file import GoalKeys, checked
+from ...errors import InputError
+from ..calibration.goal import CalibrationKeys
+from ..optimise import OptimumKeys
+from ..reliability.goal import ProbabilityKeys
+from .keys import GoalKeys, checked
 
 # By the key that marks each in the table.
 GOALS: dict[str, type[GoalKeys]] = {

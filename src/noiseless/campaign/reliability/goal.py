@@ -8,25 +8,25 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 import numpy as np
 from pydantic import model_validator
 
-from ..arguments import number, one_key, position_of
-from ..compute.threads import serial_blas
-from ..errors import warn
-from ..model.measure import Measure
-from ..questions.risk.probability import limit, probability_of, rarer_tail
-from ..questions.risk.result import FailureProbability
-from ..questions.risk.tail import Estimate, Tail
-from ..questions.risk.unreached import Unreached
-from ..surrogate import Surrogate
-from .boundary import Batch
-from .campaign import Options, pursue
-from .goal import Goal, Verdict, concluded
-from .history import History
-from .records import Purpose, Round, Run
-from .settling import Figures, Settling, latest_figures
-from .study_file import Finite, GoalKeys, Text
+from ...arguments import number, one_key, position_of
+from ...compute.threads import serial_blas
+from ...errors import warn
+from ...model.measure import Measure
+from ...questions.risk.probability import limit, probability_of, rarer_tail
+from ...questions.risk.result import FailureProbability
+from ...questions.risk.tail import Estimate, Tail
+from ...questions.risk.unreached import Unreached
+from ...surrogate import Surrogate
+from ..campaign import Options, pursue
+from ..goal import Goal, Verdict, concluded
+from ..history import History
+from ..records import Purpose, Round, Run
+from ..study.keys import Finite, GoalKeys, Text
+from .acquisition import Batch
+from .stopping import Figures, Settling, latest_figures
 
 if TYPE_CHECKING:
-    from .study import Study
+    from ..study.study import Study
 
 _TOL = 0.05
 _GROWTH = 1 / 6  # of the runs, from one fit to the next

@@ -7,32 +7,32 @@ from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 import numpy as np
 
-from ..arguments import number, real_array
-from ..compute.threads import serial_blas
-from ..domains import default_names
-from ..errors import InputError, warn
-from ..expansions.base import rms
-from ..frames import as_record
-from ..questions.calibration import calibrate as question
-from ..questions.calibration.measurements import Measurements
-from ..questions.calibration.posterior import CalibrationPosterior
-from ..questions.calibration.prior import check_prior
-from ..questions.calibration.prospects import Prospects, disturbance
-from ..questions.calibration.result import Calibration
-from ..region.neighbours import farthest
-from ..sampling.pool import Pool, unit_coordinates
-from ..surrogate import Surrogate
-from ..tables.formats import read_table
-from ..tables.measurements import select_measurements
-from ..tables.names import ColumnFinder
-from .campaign import Options, pursue
-from .goal import Goal, Verdict, concluded
-from .history import History
-from .records import Purpose, Round, values_of
-from .study_file import GoalKeys, Text, saying
+from ...arguments import number, real_array
+from ...compute.threads import serial_blas
+from ...domains import default_names
+from ...errors import InputError, warn
+from ...expansions.base import rms
+from ...frames import as_record
+from ...questions.calibration import calibrate as question
+from ...questions.calibration.measurements import Measurements
+from ...questions.calibration.posterior import CalibrationPosterior
+from ...questions.calibration.prior import check_prior
+from ...questions.calibration.result import Calibration
+from ...region.neighbours import farthest
+from ...sampling.pool import Pool, unit_coordinates
+from ...surrogate import Surrogate
+from ...tables.formats import read_table
+from ...tables.measurements import select_measurements
+from ...tables.names import ColumnFinder
+from ..campaign import Options, pursue
+from ..goal import Goal, Verdict, concluded
+from ..history import History
+from ..records import Purpose, Round, values_of
+from ..study.keys import GoalKeys, Text, saying
+from .acquisition import Prospects, disturbance
 
 if TYPE_CHECKING:
-    from .study import Study
+    from ..study.study import Study
 
 SETTLED = Verdict("fresh runs showed that the model's error no longer moves the answer", True)
 NO_FIT = Verdict("no inputs fit the measurements, and fresh runs left it so")

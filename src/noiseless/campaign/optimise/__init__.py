@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 from pydantic import Field
 
-from ..arguments import number, one_key, whole
-from ..domains import Domain, as_domain
-from ..errors import InputError
-from ..questions.optimum.objective import ConstrainedObjective, ranges_of
-from ..questions.optimum.result import Optimum
-from ..wording import counted
-from .best import Best
-from .campaign import Options, pursue
-from .history import History
-from .study_file import GoalKeys, Pair, Text
+from ...arguments import number, one_key, whole
+from ...domains import Domain, as_domain
+from ...errors import InputError
+from ...questions.optimum.objective import ConstrainedObjective, ranges_of
+from ...questions.optimum.result import Optimum
+from ...wording import counted
+from ..campaign import Options, pursue
+from ..history import History
+from ..study.keys import GoalKeys, Pair, Text
+from .goal import Best
 
 if TYPE_CHECKING:
-    from .study import Study
+    from ..study.study import Study
 
 _TOL = 1e-6
 

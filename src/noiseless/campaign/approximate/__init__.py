@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..surrogate import Surrogate
-from .campaign import pursue
-from .driver import Status
-from .tolerance import Tolerance
+from ...surrogate import Surrogate
+from ..campaign import pursue
+from ..driver import Status
+from .goal import Tolerance
 
 
 def approximate(

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from ..compute.threads import serial_blas
-from ..domains import Normal
-from ..questions.risk.tail import Tail, evened
-from ..questions.risk.unreached import Unreached
-from ..region.neighbours import farthest
-from ..sampling.pool import Pool, unit_coordinates
-from ..sampling.uncertainty import greedy_batch
-from .history import History
-from .settling import NEGLIGIBLE
+from ...compute.threads import serial_blas
+from ...domains import Normal
+from ...questions.risk.tail import Tail, evened
+from ...questions.risk.unreached import Unreached
+from ...region.neighbours import farthest
+from ...sampling.pool import Pool, unit_coordinates
+from ...sampling.uncertainty import greedy_batch
+from ..history import History
+from .stopping import NEGLIGIBLE
 
 _FIRST_DEPTH = 3.5  # in standard deviations, of a region that the first runs should reach
 _POOL = 2048

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from ..arguments import real_array
-from ..data.gradients import as_gradients
-from ..domains import default_names
-from ..errors import InputError
-from ..frames import as_record, folded
-from ..wording import counted, listed
-from .records import Outcome, Run
+from ...arguments import real_array
+from ...data.gradients import as_gradients
+from ...domains import default_names
+from ...errors import InputError
+from ...frames import as_record, folded
+from ...wording import counted, listed
+from ..records import Outcome, Run
 
 
 class Simulator:

@@ -13,9 +13,9 @@ from contextlib import suppress
 from functools import partial
 from typing import Self
 
-from .journal import Journal
-from .records import Outcome, Run
-from .simulator import Simulator
+from ..journal.journal import Journal
+from ..records import Outcome, Run
+from .function import Simulator
 from .workers import Workers
 
 _ATTEMPTS = 3  # at a run that the machinery loses, before the campaign stops

@@ -1,0 +1,1 @@
+"""Making runs, on any kind of worker."""

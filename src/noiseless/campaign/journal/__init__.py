@@ -1,0 +1,1 @@
+"""The journal, which keeps every run of a campaign."""
