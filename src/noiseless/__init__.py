@@ -9,4 +9,5 @@ import lazy_loader
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 # `from noiseless import *` must neither need the extras nor hide them.
-__all__ = [name for name in __all__ if name not in ("openmdao", "sklearn")]
+_OF_EXTRAS = ("openmdao", "SurrogateComponent", "sklearn", "NoiselessRegressor")
+__all__ = [name for name in __all__ if name not in _OF_EXTRAS]

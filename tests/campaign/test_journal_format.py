@@ -12,7 +12,7 @@ import pytest
 
 import noiseless as nl
 from noiseless.campaign.journal import database as journal
-from noiseless.campaign.journal import identity as journal_study
+from noiseless.campaign.journal import identity
 
 HERE = Path(__file__).parent
 
@@ -50,7 +50,7 @@ def study(tmp_path):
 )
 def test_a_domain_is_recorded_as_the_first_release_did_whatever_fields_it_gains(domain, written):
     object.__setattr__(domain, "field_of_a_later_release", 1)
-    assert journal_study.of_function(domain, None, "")["domain"] == json.loads(written)
+    assert identity.of_function(domain, None, "")["domain"] == json.loads(written)
 
 
 def test_a_study_of_the_first_release_resumes(study):

@@ -165,7 +165,8 @@ def test_the_example_drives_ngspice_to_a_design_within_its_limits(tmp_path):
 
 def test_the_example_has_a_sound_goal():
     study = read_study(EXAMPLE / "study.toml")
-    assert len(study.goal.of(study).keywords["posing"](list(study.recipe.readers)).limits) == 3
+    goal = study.goal.of(study.domain, outputs := [*study.recipe.readers], study.tol, Path())
+    assert len(goal.keywords["posing"](outputs).limits) == 3
 
 
 def test_a_dask_cluster_makes_the_runs():

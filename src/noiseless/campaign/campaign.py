@@ -23,7 +23,7 @@ from .execution.workers import workers_of
 from .failures import GUESSED
 from .goal import Goal, Result
 from .history import History
-from .journal import identity as journal_study
+from .journal import identity
 from .journal.journal import Journal
 from .records import Run, values_of
 from .tables import start_from
@@ -50,7 +50,7 @@ class Options(TypedDict, total=False):
     progress: Callable[[Status], None] | None
 
 
-def pursue(
+def run_campaign(
     goal: Callable[[History], Goal[Result]],
     f: Callable[[np.ndarray], Any],
     domain: Any,
@@ -68,7 +68,7 @@ def pursue(
         raise InputError(f"gradients must be True or False, not {gradients!r:.80}")
     settings = Settings(**{key: given[key] for key in _OF_THE_FIT if key in given})
     campaign = Campaign(goal, as_domain(domain), max_runs, settings, given.get("progress"))
-    study = journal_study.of_function(campaign.domain, outputs, str(given.get("version", "")))
+    study = identity.of_function(campaign.domain, outputs, str(given.get("version", "")))
     with (
         workers_of(given.get("executor"), given.get("workers")) as pool,
         Journal(given.get("journal")) as journal,
@@ -100,7 +100,7 @@ class Campaign(Generic[Result]):
         self,
         journal: Journal,
         simulator: Simulator,
-        study: journal_study.Record,
+        study: identity.Record,
         start: Any,
         retry: bool,
     ) -> Goal[Result]:
@@ -117,7 +117,7 @@ class Campaign(Generic[Result]):
             start_from(journal, start, self.domain.names)
         history.update()
         goal = self.goal(history)
-        journal.measure_by(journal_study.of_measure(goal.identity, self.settings))
+        journal.measure_by(identity.of_measure(goal.identity, self.settings))
         return goal
 
     def run(self, goal: Goal[Result], dispatcher: Dispatcher) -> Result:

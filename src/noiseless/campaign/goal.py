@@ -1,18 +1,21 @@
 """What a campaign is for: which runs to propose, how to measure them, and when it is done."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from ..questions.ending import Ending
 from ..sampling.forecast import Forecast
 from ..surrogate import Surrogate
 from .history import History
 from .records import Round, Run
 
 Result = TypeVar("Result")
+Concluded = TypeVar("Concluded", bound=Ending)
+
+_FEWEST_FRESH = 4
 
 
 @dataclass(frozen=True)
@@ -81,11 +84,18 @@ class Goal(ABC, Generic[Result]):
         """A sentence for whoever watches the campaign."""
         return ""
 
+    def concluded(self, answer: Concluded, model: Surrogate, verdict: Verdict) -> Concluded:
+        """The answer with its ending, and with a model that says why it stopped and keeps it."""
+        runs = len(self.history.runs)
+        answer = replace(answer, runs=runs, converged=verdict.reached, reason=verdict.reason)
+        notes = (f"Stopped because {verdict.reason}.", *model.report.notes)
+        report = replace(model.report, converged=verdict.reached, notes=notes)
+        kept = replace(model.fitted, report=report, answer=answer.to_dict())
+        return replace(answer, surrogate=Surrogate(kept))
 
-def concluded(
-    model: Surrogate, verdict: Verdict, answer: dict[str, Any], notes: Sequence[str] = ()
-) -> Surrogate:
-    """The model, saying why its campaign stopped and keeping what that found."""
-    notes = (f"Stopped because {verdict.reason}.", *notes, *model.report.notes)
-    report = replace(model.report, converged=verdict.reached, notes=notes)
-    return Surrogate(replace(model.fitted, report=report, answer=answer))
+
+def round_size(usable: int, workers: int, growth: float = 1 / 6) -> int:
+    """The fresh runs between one fit and the next: a share of those made, so that the fits cost a
+    few times the last, and enough to keep the workers busy.
+    """
+    return max(int(growth * usable), _FEWEST_FRESH, (workers + 1) // 2)

@@ -15,13 +15,17 @@ from ..learning.warm_start import Refit
 from ..model.fitted import Fitted
 from ..model.relative import keeps_sign
 from ..region.failures import FailureRegion
+from ..region.neighbours import farthest
 from ..runs.runs import Runs
 from ..runs.screening import within_bounds
 from ..runs.settings import Settings
+from ..sampling.pool import Pool, unit_coordinates
 from ..surrogate import Surrogate
 from .failures import judged
 from .journal.journal import Journal
 from .records import Round, Run, gradients_of, points_of, values_of
+
+_POOL = 4096
 
 
 class History:
@@ -61,6 +65,27 @@ class History:
     def failures(self) -> FailureRegion:
         runs = self.points(self.succeeded), self.points(self.failed)
         return FailureRegion(*runs, self.domain.kinds, self.domain)
+
+    def worth_running(self, x: np.ndarray) -> np.ndarray:
+        """Those of the points that are new, and not among runs that failed."""
+        x = Pool.even(x).without(self.points(self.runs)).points if len(x) else x
+        return x[self.failures.worth_running(x)] if self.succeeded else x
+
+    def candidates(self) -> np.ndarray:
+        """For runs that no model steers. They continue one Sobol sequence, until it is used up."""
+        rng = np.random.default_rng([self.settings.seed, len(self.runs) // (_POOL // 4), 1])
+        return self.worth_running(Pool.of(self.domain, _POOL, rng).points)
+
+    def fill_gaps(
+        self, count: int, among: np.ndarray | None = None, chosen: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Up to `count` of some points, or of the candidates: each the farthest from all runs, and
+        from those that are `chosen` already.
+        """
+        among, taken = self.candidates() if among is None else among, self.points(self.runs)
+        taken = taken if chosen is None else np.vstack([taken, chosen])
+        unit, unit_taken = unit_coordinates(self.domain, among, taken)
+        return among[farthest(unit, unit_taken, count)]
 
     @property
     def outputs(self) -> Sequence[str]:

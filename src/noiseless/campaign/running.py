@@ -48,7 +48,10 @@ def run_study(
         failed=study.failed,
         seed=study.seed,
     ).for_outputs(list(study.recipe.readers))
-    goal = study.goal.of(study) if study.goal else Tolerance.of(study.tol, study.relative)
+    if study.goal:
+        goal = study.goal.of(study.domain, [*study.recipe.readers], study.tol, study.path.parent)
+    else:
+        goal = Tolerance.of(study.tol, study.relative)
     campaign = Campaign(goal, study.domain, study.max_runs, settings, progress)
     if executor is None and not study.scheduler:
         _check_program(study)

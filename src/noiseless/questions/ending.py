@@ -22,6 +22,9 @@ class Ending:
     reason: str = ""
     surrogate: Any = None
 
+    def to_dict(self) -> dict[str, Any]:
+        raise NotImplementedError
+
     @property
     def _ending(self) -> dict[str, Any]:
         return {"runs": self.runs, "converged": self.converged, "reason": self.reason}

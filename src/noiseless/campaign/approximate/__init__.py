@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...surrogate import Surrogate
-from ..campaign import pursue
+from ..campaign import run_campaign
 from ..driver import Status
 from .goal import Tolerance
 
@@ -64,7 +64,7 @@ def approximate(
         seed: Governs every random choice.
         progress: Called with a `Status` whenever a run or a fit ends.
     """
-    return pursue(
+    return run_campaign(
         Tolerance.of(tol, relative),
         f,
         domain,

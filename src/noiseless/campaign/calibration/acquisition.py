@@ -14,7 +14,7 @@ _DRAWS = 64
 
 
 @dataclass(frozen=True, eq=False)
-class Prospects:
+class PlausibleFits:
     problem: CalibrationPosterior
     points: np.ndarray  # draws from the posterior, and other fits that cannot be ruled out
     fits: bool

@@ -18,7 +18,7 @@ from ...frames import folded
 from ...wording import listed
 from ..records import Outcome, Purpose, Round, Run
 from . import database as database
-from . import identity as journal_study
+from . import identity
 
 _END_RUN = """
 UPDATE runs SET ended = (SELECT coalesce(max(ended), 0) + 1 FROM runs),
@@ -93,7 +93,7 @@ class Journal:
 
     @property
     def kinds(self) -> Kinds:
-        return journal_study.kinds_of(self.study)
+        return identity.kinds_of(self.study)
 
     def given(self, run: Run) -> np.ndarray:
         """A run's point as the simulator and the user see it: with levels' names, and ints."""
@@ -105,7 +105,7 @@ class Journal:
         Only a study that has yet to produce a usable run can be replaced.
         """
         known = self.study
-        changes = journal_study.changes(known, study) if known else []
+        changes = identity.changes(known, study) if known else []
         if changes and any(run.succeeded for run in self.runs):
             raise InputError(
                 f"journal: the study has changed since the runs in {self.path} were made: "
@@ -116,7 +116,7 @@ class Journal:
             with self._transaction() as write:
                 write("DELETE FROM study WHERE key != 'id'")
                 write(_SET_FACT, ("study", json.dumps(study)))
-                if known and journal_study.domain_changes(known, study):
+                if known and identity.domain_changes(known, study):
                     write("DELETE FROM runs")
                     write("DELETE FROM rounds")
             self._load()

@@ -31,13 +31,13 @@ _SAME = 1e-10  # a distance in the unit cube
 
 
 @dataclass(frozen=True)
-class Step:
+class Move:
     point: np.ndarray | None  # None if there is no new one of this kind
     gain: float = 0.0  # on the best run, in the objective's units
 
 
 @dataclass(frozen=True, eq=False)
-class Prospect:
+class Acquisition:
     """While no run is within the limits, a gain is the chance that the step's run will be."""
 
     fitted: Fitted
@@ -66,19 +66,19 @@ class Prospect:
         return bool((self.problem.excess(self.y[[self.best]]) <= 0).all())
 
     @cached_property
-    def descent(self) -> Step:
+    def descent(self) -> Move:
         """To the best prediction, which converges quickly once the model is good there."""
         search = GlobalSearch(self.fitted, self.problem, self._working, self.rng)
         if (u := search.best(self._pool, _DESCENTS)) is None:
-            return Step(None)
+            return Move(None)
         x = self.space.points(search.with_margin(u, _MARGIN)[None])
         if self._is_among(x, np.vstack([self.x, self.failed]))[0]:
-            return Step(None)
+            return Move(None)
         if not self.is_feasible:
-            return Step(x[0], float(np.exp(self._log_gain(x)[0])))
+            return Move(x[0], float(np.exp(self._log_gain(x)[0])))
         y = self.fitted.response.values(np.vstack([self.x[self.best], self.space.points(u[None])]))
         within = (self.problem.excess(y[1:]) <= 0).all()
-        return Step(x[0], float(-np.diff(self.problem.cost(y))[0]) * within)
+        return Move(x[0], float(-np.diff(self.problem.cost(y))[0]) * within)
 
     @property
     def scatter(self) -> float:
@@ -105,26 +105,26 @@ class Prospect:
         return float(costs[0] - costs[1])
 
     @cached_property
-    def probe(self) -> Step:
+    def probe(self) -> Move:
         """Beside the best run, in a direction whose slope no run nearby has tested.
 
         Descents keep to a face or a line, and a model can be sure of a wrong slope across it.
         """
         runs, free = self.space.unit(np.vstack([self.x, self.failed])), self.space.continuous
         if not len(runs) or not free.any():
-            return Step(None)
+            return Move(None)
         offsets = (runs - runs[self.best]) / _PROBE
         fading = 1 / np.maximum(np.linalg.norm(offsets, axis=1, keepdims=True), 1) ** 2
         _, tested, directions = np.linalg.svd(offsets[:, free] * fading, full_matrices=False)
         if tested[-1] > _POISED:
-            return Step(None)
+            return Move(None)
         u = np.tile(runs[self.best], (2, 1))
         u[:, free] = np.clip(u[:, free] + np.outer([1, -1], _PROBE * directions[-1]), 0, 1)
         x, reach = self.space.points(u), np.abs((u - runs[self.best])[:, free] @ directions[-1])
         x = x[self._working.allows(x) & (reach >= _PROBE / 2)]
-        return Step(x[self._log_gain(x).argmax()] if len(x) else None)
+        return Move(x[self._log_gain(x).argmax()] if len(x) else None)
 
-    def exploration(self, pending: np.ndarray) -> Step:
+    def exploration(self, pending: np.ndarray) -> Move:
         """To the greatest expected improvement, away from runs that are being made."""
         taken = np.vstack([self.x, self.failed, pending])
 
@@ -135,7 +135,7 @@ class Prospect:
 
         u = evolved(self._pool, merit, _GENERATIONS, self.rng)[None]
         barred, loss = merit(u)[0]
-        return Step(None) if barred else Step(self.space.points(u)[0], float(np.exp(-loss)))
+        return Move(None) if barred else Move(self.space.points(u)[0], float(np.exp(-loss)))
 
     def is_under_way(self, point: np.ndarray, pending: np.ndarray) -> bool:
         return bool(self._log_novelty(point[None], pending)[0] < np.log(0.5))

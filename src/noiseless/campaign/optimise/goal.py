@@ -2,25 +2,25 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 
+from ...arguments import number, one_key, whole
 from ...compute.threads import serial_blas
 from ...data.gradients import derivatives_among
+from ...domains import Domain
 from ...errors import InputError, warn
-from ...questions.optimum.objective import ConstrainedObjective
+from ...questions.optimum.objective import ConstrainedObjective, ranges_of
 from ...questions.optimum.result import Optimum
 from ...questions.optimum.space import Space
-from ...region.neighbours import farthest
-from ...sampling.pool import unit_coordinates
 from ...surrogate import Surrogate
 from ...wording import counted
-from ..approximate.validation import working_part
-from ..goal import EXHAUSTED, Goal, Verdict, concluded
+from ..goal import EXHAUSTED, Goal, Verdict
 from ..history import History
 from ..records import Purpose, Round, gradients_of
-from .acquisition import Prospect, Step
+from .acquisition import Acquisition, Move
 
 Posing = Callable[[Sequence[str]], ConstrainedObjective]  # of the outputs' names
 
@@ -32,6 +32,8 @@ UNBEATEN = Verdict(
 AT_AN_EDGE = Verdict("the best run lies at the edge of the failures, and none along it did better")
 INFEASIBLE = Verdict("no design is likely to meet the limits")
 FLAT = Verdict("the objective has never varied")
+
+TOL = 1e-6
 
 _HOPELESS = 1e-4  # a chance of meeting the limits that is not worth a run
 _SEARCHED = 100  # runs, which miss a region that holds 3% of the domain once in twenty times
@@ -45,7 +47,7 @@ _SEARCH = 10  # fruitless runs for each input, after which the best is taken to 
 _POLISH = 10  # descents are cheap, and so go on to this fraction of the tolerance
 
 
-class Best(Goal[Optimum]):
+class OptimumGoal(Goal[Optimum]):
     """Each round is one run: a descent on the model, a probe of a slope, or an exploration.
 
     When none promises anything, runs in the widest gaps test the model before it is believed.
@@ -55,7 +57,51 @@ class Best(Goal[Optimum]):
         super().__init__(history)
         self.posing, self.asked, self.tol = posing, asked, tol
         self._inside: dict[int, bool] = {}
-        self._latest: tuple[tuple[int, int], Prospect, Step] | None = None
+        self._latest: tuple[tuple[int, int], Acquisition, Move] | None = None
+
+    @classmethod
+    def of(
+        cls,
+        sign: int,
+        domain: Domain,
+        constraints: Any,
+        objective: Any,
+        subject_to: Any,
+        tol: Any,
+        outputs: Any,
+    ) -> Callable[[History], Self]:
+        """What can be checked before the first run is checked here."""
+        domain.check_choosable()
+        constraints, objective = (
+            whole(constraints, "constraints", 0),
+            one_key(objective, "objective"),
+        )
+        if objective is None and subject_to is not None:
+            raise InputError(
+                "subject_to needs objective= too, to name the output that is optimised"
+            )
+        if objective is not None and constraints:
+            raise InputError("give constraints=, or objective= with subject_to=, but not both")
+
+        def posing(names: Sequence[str]) -> ConstrainedObjective:
+            if objective is not None:
+                return ConstrainedObjective.of(names, objective, sign, subject_to)
+            if len(names) != 1 + constraints:
+                raise InputError(
+                    f"f gives {counted(len(names), 'value')}, but constraints={constraints} needs "
+                    f"{1 + constraints}: the objective, and then each constraint. Or name one with "
+                    f"objective="
+                )
+            return ConstrainedObjective.of(
+                names, 0, sign, dict.fromkeys(range(1, len(names)), (None, 0))
+            )
+
+        if isinstance(outputs, list | tuple):
+            posing(outputs)
+        elif subject_to is not None:
+            ranges_of(subject_to)
+        asked = sign, constraints, objective, subject_to
+        return partial(cls, posing=posing, asked=asked, tol=number(tol, "tol"))
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -84,10 +130,10 @@ class Best(Goal[Optimum]):
                 usable,
                 max(self._fewest - usable, 1) if usable else 1,
             )
-        prospect = self._prospect()[0]
-        cost = float(prospect.problem.cost(prospect.y)[prospect.best])
-        best = cost if prospect.is_feasible else None
-        figures = {"step": self._step(best), "best": best, "gain": prospect.descent.gain}
+        acquisition = self._acquisition()[0]
+        cost = float(acquisition.problem.cost(acquisition.y)[acquisition.best])
+        best = cost if acquisition.is_feasible else None
+        figures = {"step": self._step(best), "best": best, "gain": acquisition.descent.gain}
         return Round(len(rounds) + 1, Purpose.REFINE, usable, 1, figures=figures)
 
     def propose(
@@ -98,13 +144,15 @@ class Best(Goal[Optimum]):
         if history.succeeded:
             self.posing(history.outputs)  # outputs that do not suit are refused after one run
         if step in ("descend", "probe", "explore"):
-            prospect, exploration = self._prospect()
+            acquisition, exploration = self._acquisition()
             pending = history.points(history.unfinished)
             if step != "explore":
-                point = (prospect.descent if step == "descend" else prospect.probe).point
-            if point is None or prospect.is_under_way(point, pending):
-                point = (prospect.exploration(pending) if len(pending) else exploration).point
-        points = self._spread(step is None) if point is None else point[None]
+                point = (acquisition.descent if step == "descend" else acquisition.probe).point
+            if point is None or acquisition.is_under_way(point, pending):
+                point = (acquisition.exploration(pending) if len(pending) else exploration).point
+        if point is not None:
+            return point[None], np.ones(1)
+        points = history.candidates()[:1] if step is None else history.fill_gaps(1)
         return points, np.ones(len(points))
 
     def model(self) -> Surrogate:
@@ -145,13 +193,11 @@ class Best(Goal[Optimum]):
             np.tile(y[best], (3, 1)),
             met[best].astype(float),
             notes=tuple(notes),
-            runs=len(figures),
-            converged=verdict.reached,
             history=np.array(sorted(figures), float),
         )
         if not optimum.feasible:
             warn(f"No run met the limits. {notes[0]}")
-        return replace(optimum, surrogate=concluded(model, verdict, optimum.to_dict()))
+        return self.concluded(optimum, model, verdict)
 
     def _notes(self, verdict: Verdict, best: int) -> list[str]:
         history, name = self.history, self.history.outputs[self.problem.column]
@@ -162,12 +208,12 @@ class Best(Goal[Optimum]):
             ]
         if self._needs_spreading:
             return ["There are too few runs for a model, so this is only the best of them."]
-        prospect, exploration = self._prospect()
+        acquisition, exploration = self._acquisition()
         notes = []
-        if prospect.is_feasible:
+        if acquisition.is_feasible:
             notes.append(f"The best is run {history.succeeded[best].number}.")
-        if not verdict.reached and prospect.is_feasible:
-            gain = max(prospect.descent.gain, exploration.gain)
+        if not verdict.reached and acquisition.is_feasible:
+            gain = max(acquisition.descent.gain, exploration.gain)
             notes.append(f"The model expects that one more run would gain {gain:.1e} in {name}.")
         if outside := int(np.sum(~self._eligible)):
             notes.append(
@@ -184,9 +230,9 @@ class Best(Goal[Optimum]):
 
     def _lost_to_failures(self) -> float:
         """No model says where they begin, so beside them no optimum is known to a tolerance."""
-        if not self.history.failed or not (prospect := self._prospect()[0]).is_feasible:
+        if not self.history.failed or not (acquisition := self._acquisition()[0]).is_feasible:
             return 0.0
-        return prospect.lost_to_failures * (prospect.lost_to_failures > self._negligible)
+        return acquisition.lost_to_failures * (acquisition.lost_to_failures > self._negligible)
 
     @property
     def _fewest(self) -> int:
@@ -228,24 +274,26 @@ class Best(Goal[Optimum]):
     @property
     def _negligible(self) -> float:
         """The tolerance, of the best value or of the objective's spread if that is less."""
-        prospect, spread = self._prospect()[0], self._deviation
-        size = abs(prospect.y[prospect.best, 0])
+        acquisition, spread = self._acquisition()[0], self._deviation
+        size = abs(acquisition.y[acquisition.best, 0])
         return max(self.tol * np.clip(size, _NEAR_ZERO * spread, spread), _ROUNDING * size)
 
     @property
     def _deviation(self) -> float:
-        return float(self._prospect()[0].fitted.deviations[0])
+        return float(self._acquisition()[0].fitted.deviations[0])
 
     def _settled(self) -> Verdict | None:
         """What the model would conclude, if it were believed."""
-        prospect, exploration = self._prospect()
-        if not prospect.is_feasible:
-            hope = max(prospect.descent.gain, exploration.gain)
+        acquisition, exploration = self._acquisition()
+        if not acquisition.is_feasible:
+            hope = max(acquisition.descent.gain, exploration.gain)
             return INFEASIBLE if hope < _HOPELESS else None
-        if max(_POLISH * prospect.descent.gain, exploration.gain) <= self._negligible:
+        if max(_POLISH * acquisition.descent.gain, exploration.gain) <= self._negligible:
             return OPTIMAL
         return (
-            SCATTERED if max(prospect.descent.gain, exploration.gain) < prospect.scatter else None
+            SCATTERED
+            if max(acquisition.descent.gain, exploration.gain) < acquisition.scatter
+            else None
         )
 
     def _is_unbeaten(self, rounds: list[Round]) -> bool:
@@ -253,33 +301,45 @@ class Best(Goal[Optimum]):
         span = _SEARCH * max(self.history.domain.free_dim, 3)
         if len(rounds) < span or (earlier := rounds[-span].figures.get("best")) is None:
             return False
-        prospect = self._prospect()[0]
-        gained = earlier - prospect.problem.cost(prospect.y)[prospect.best]
-        return max(gained, _POLISH * prospect.descent.gain) <= self._negligible
+        acquisition = self._acquisition()[0]
+        gained = earlier - acquisition.problem.cost(acquisition.y)[acquisition.best]
+        return max(gained, _POLISH * acquisition.descent.gain) <= self._negligible
 
     def _step(self, best: float | None) -> str:
-        """Descents go on for as long as they keep their promise, and otherwise take turns."""
-        prospect, rounds = self._prospect()[0], self.history.rounds
-        last, gain = rounds[-1].figures if rounds else {}, prospect.descent.gain
-        is_due = last.get("step") != "descend"
+        """Which kind of run comes next, given the best cost so far, if any run is feasible."""
+        acquisition, settled = self._acquisition()[0], self._settled()
         if best is None:
-            return "test" if self._settled() else "descend" if is_due else "explore"
-        is_due = is_due or last["best"] is None or last["best"] - best > _KEPT * last["gain"]
-        if is_due and gain > self._negligible / _POLISH and self._settled() is not SCATTERED:
+            if settled:
+                return "test"
+            return "descend" if self._may_descend(best) else "explore"
+        gain = acquisition.descent.gain
+        is_worthwhile = gain > self._negligible / _POLISH and settled is not SCATTERED
+        if is_worthwhile and self._may_descend(best):
             return "descend"
-        in_doubt = gain < _STALLED * self._deviation and not self._has_gradients
-        if in_doubt and prospect.probe.point is not None:
+        slopes_in_doubt = gain < _STALLED * self._deviation and not self._has_gradients
+        if slopes_in_doubt and acquisition.probe.point is not None:
             return "probe"
-        return "test" if self._settled() else "explore"
+        return "test" if settled else "explore"
 
-    def _prospect(self) -> tuple[Prospect, Step]:
+    def _may_descend(self, best: float | None) -> bool:
+        """Descents take turns with other runs, unless the last one gained much of what the model
+        promised, or found the first feasible design.
+        """
+        last = self.history.rounds[-1].figures if self.history.rounds else {}
+        if last.get("step") != "descend":
+            return True
+        if best is None:
+            return False
+        return last["best"] is None or last["best"] - best > _KEPT * last["gain"]
+
+    def _acquisition(self) -> tuple[Acquisition, Move]:
         """From all the runs that have ended, with the exploration that ignores any others."""
         history = self.history
         key = len(history.succeeded), len(history.failed)
         if self._latest is None or self._latest[0] != key:
             needed, problem = self.problem.compact()
             crossing = [each.column for each in self.problem.limits if not each.level]
-            prospect = Prospect(
+            acquisition = Acquisition(
                 history.quick_model(plain=crossing, only=needed).fitted,
                 problem,
                 Space(history.domain),
@@ -290,18 +350,5 @@ class Best(Goal[Optimum]):
                 np.random.default_rng([history.settings.seed, *key]),
             )
             with serial_blas():
-                self._latest = key, prospect, prospect.exploration(prospect.x[:0])
+                self._latest = key, acquisition, acquisition.exploration(acquisition.x[:0])
         return self._latest[1:]
-
-    def _spread(self, in_sequence: bool) -> np.ndarray:
-        """The next point of a Sobol sequence, or the one in the widest gap, if any is left."""
-        history = self.history
-        taken, succeeded, failed = map(
-            history.points, (history.runs, history.succeeded, history.failed)
-        )
-        rng = np.random.default_rng([history.settings.seed, len(taken) // 1024, 1])
-        points = working_part(history.domain, succeeded, failed, 1, rng).without(taken).points
-        if in_sequence or not len(points):
-            return points[:1]
-        unit, runs = unit_coordinates(history.domain, points, taken)
-        return points[farthest(unit, runs, 1)]

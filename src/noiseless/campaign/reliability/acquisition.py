@@ -9,8 +9,7 @@ from ...compute.threads import serial_blas
 from ...domains import Normal
 from ...questions.risk.tail import Tail, evened
 from ...questions.risk.unreached import Unreached
-from ...region.neighbours import farthest
-from ...sampling.pool import Pool, unit_coordinates
+from ...sampling.pool import Pool
 from ...sampling.uncertainty import greedy_batch
 from ..history import History
 from .stopping import NEGLIGIBLE
@@ -82,8 +81,7 @@ class Batch:
         self.points = np.vstack([self.points, points])
 
     def _add_farthest(self, pool: np.ndarray, count: int) -> None:
-        unit, unit_taken = unit_coordinates(self.history.domain, pool, self._taken)
-        self._add(pool[farthest(unit, unit_taken, count)])
+        self._add(self.history.fill_gaps(count, pool, self.points))
 
     def _wide_pool(self, depth: float, stream: int) -> np.ndarray:
         """Points that reach into regions so many standard deviations deep."""
@@ -99,5 +97,4 @@ class Batch:
             pool = Pool.even(np.vstack([x[domain.contains(x)], domain.sobol(_POOL // 8, rng)]))
         else:
             pool = Pool.of(domain, _POOL, rng, self._taken)
-        points = pool.without(self._taken).points
-        return points[self.history.failures.worth_running(points)]
+        return self.history.worth_running(pool.without(self.points).points)

@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import Any, Self
 
 import numpy as np
-from pydantic import model_validator
 
 from ...arguments import number, one_key, position_of
 from ...compute.threads import serial_blas
@@ -17,63 +16,22 @@ from ...questions.risk.result import FailureProbability
 from ...questions.risk.tail import Estimate, Tail
 from ...questions.risk.unreached import Unreached
 from ...surrogate import Surrogate
-from ..campaign import Options, pursue
-from ..goal import Goal, Verdict, concluded
+from ..goal import Goal, Verdict, round_size
 from ..history import History
 from ..records import Purpose, Round, Run
-from ..study.keys import Finite, GoalKeys, Text
 from .acquisition import Batch
-from .stopping import Figures, Settling, latest_figures
+from .stopping import Figures, ProbabilityStopping, latest_figures
 
-if TYPE_CHECKING:
-    from ..study.study import Study
+TOL = 0.05
 
-_TOL = 0.05
-_GROWTH = 1 / 6  # of the runs, from one fit to the next
-_FEWEST_FRESH = 4
+_IN_DOUBT = 2  # the fewest runs of a check that go to the boundary
 _SAMPLING = 0.2  # of the tolerance, which the sampling's error may take
 _ROUGH = 0.1  # the error that it may take before that matters
 _PRIOR_RUNS = 2  # fresh runs that the model's own error bars are worth, in rescaling them
 _NOTICEABLE = 0.1  # of the runs' standard deviation: an error that can spoil a check
 
 
-def failure_probability(
-    g: Callable[[np.ndarray], Any],
-    domain: Any,
-    tol: float = _TOL,
-    max_runs: int = 200,
-    *,
-    output: str | int | None = None,
-    above: float | None = None,
-    below: float | None = None,
-    **options: Unpack[Options],
-) -> FailureProbability:
-    """P(g <= 0) over the domain, from as many runs as it takes to reach the tolerance.
-
-    The result has `value`, its bounds `low` and `high`, the number of `runs`, their `surrogate`,
-    and whether it `converged`. If it did not, there is a warning.
-
-    Args:
-        g: Takes one point and returns a number, or several as for `approximate`. A run that raises
-            an exception or gives NaN has no result: it does not count as g <= 0.
-        domain: The inputs and their distributions.
-        tol: The error to reach, as a fraction of the probability. The runs end when its bounds
-            are so near, or when three fits in a row agree within half of that.
-        max_runs: The most calls of g, counting those already in the journal.
-        output: The name or position of the value that decides, if g returns several.
-        above: Makes failure g > above.
-        below: Makes failure g <= below.
-        options: As for `approximate`: `journal`, `start`, `workers`, `executor`, `seed` and more.
-    """
-    output = one_key(output, "output")
-    threshold, is_above = limit(above, 0.0 if above is None and below is None else below)
-    goal = partial(
-        Reliability, tol=number(tol, "tol", 0, 1), output=output, limit=(threshold, is_above)
-    )
-    return pursue(goal, g, domain, max_runs, **options)
-
-
-class Reliability(Goal[FailureProbability]):
+class ProbabilityGoal(Goal[FailureProbability]):
     """Rounds refine the model until the bounds are tight. A check then looks for what the model
     is wrongly sure of, at the extremes and in the largest gaps as well as on the boundary, and the
     campaign ends if the answer survives it.
@@ -86,6 +44,14 @@ class Reliability(Goal[FailureProbability]):
         self.tol, self.output, (self.threshold, self.above) = tol, output, limit
         self._latest: tuple[Surrogate, Tail] | None = None
 
+    @classmethod
+    def of(cls, tol: Any, output: Any, above: Any, below: Any) -> Callable[[History], Self]:
+        """Bad arguments are refused here, before a journal is opened."""
+        event = limit(above, 0.0 if above is None and below is None else below)
+        return partial(
+            cls, tol=number(tol, "tol", 0, 1), output=one_key(output, "output"), limit=event
+        )
+
     @property
     def identity(self) -> dict[str, Any]:
         return {"goal": "probability", "output": self.output, "threshold": self.threshold}
@@ -93,20 +59,20 @@ class Reliability(Goal[FailureProbability]):
     def verdict(self, rounds: list[Round]) -> Verdict | None:
         if not rounds or rounds[-1].until != len(self.history.succeeded):
             return None
-        return Settling(self.tol).verdict(rounds, self._unreached.mass)
+        return ProbabilityStopping(self.tol).verdict(rounds, self._unreached.mass)
 
     def next_round(self, left: int, workers: int) -> Round:
         history = self.history
         number, usable = len(history.rounds) + 1, len(history.succeeded)
         if usable < (first := 2 * history.domain.dim + 6):
             return Round(number, Purpose.START, usable, first - usable)
-        size = max(int(_GROWTH * usable), _FEWEST_FRESH, (workers + 1) // 2)
+        size = round_size(usable, workers)
         if not np.ptp(self._values):
             return Round(number, Purpose.START, usable, size)
-        if (rule := Settling(self.tol)).check_is_due(history.rounds):
+        if (rule := ProbabilityStopping(self.tol)).check_is_due(history.rounds):
             extremes = sum(1 for _ in self._unreached.extremes(rule.negligible(history.rounds)))
             search = max(self._gaps, extremes + 1)
-            return Round(number, Purpose.CHECK, usable, max(size, search + _FEWEST_FRESH // 2))
+            return Round(number, Purpose.CHECK, usable, max(size, search + _IN_DOUBT))
         return Round(number, Purpose.REFINE, usable, size)
 
     @property
@@ -130,7 +96,7 @@ class Reliability(Goal[FailureProbability]):
         tail = self._tail(round.seen)
         if round.purpose is Purpose.CHECK:
             made = sum(run.round == round.number for run in history.runs)
-            batch.at_extremes(count, Settling(self.tol).negligible(history.rounds[:-1]))
+            batch.at_extremes(count, ProbabilityStopping(self.tol).negligible(history.rounds[:-1]))
             search = max(self._gaps, len(batch.points) + 1) - made
             batch.in_gaps(tail, min(search, count) - len(batch.points), self.tol)
         pending = history.points(history.succeeded[round.seen :] + history.unfinished)
@@ -196,18 +162,12 @@ class Reliability(Goal[FailureProbability]):
         measure = Measure.of(model.fitted)  # which has the failed runs
         risk = probability_of(tail, estimate, self._unreached, self.threshold, self.above, measure)
         risk = replace(risk, notes=(*risk.notes, *measure.where_runs_failed([self._column])))
-        ending: dict[str, Any] = {
-            "runs": len(history.runs),
-            "converged": verdict.reached,
-            "reason": verdict.reason,
-        }
-        surrogate = concluded(model, verdict, {**risk.to_dict(), **ending})
         if not verdict.reached:
             warn(
                 f"The tolerance of {self.tol:g} is not confirmed, because {verdict.reason}. The "
                 f"probability is estimated to lie between {risk.low:.3g} and {risk.high:.3g}."
             )
-        return FailureProbability(**vars(risk), **ending, surrogate=surrogate)
+        return self.concluded(FailureProbability(**vars(risk)), model, verdict)
 
     @property
     def _past(self) -> list[Figures]:
@@ -233,21 +193,3 @@ class Reliability(Goal[FailureProbability]):
             )
             self._latest = model, tail
         return self._latest[1]
-
-
-class ProbabilityKeys(GoalKeys):
-    probability: Text
-    above: Finite | None = None
-    below: Finite | None = None
-
-    @model_validator(mode="after")
-    def _has_one_threshold(self) -> Self:
-        if (self.above is None) == (self.below is None):
-            raise ValueError(" takes one threshold, as above or as below")
-        return self
-
-    def of(self, study: "Study") -> Callable[[History], Reliability]:
-        position_of(self.probability, [*study.recipe.readers], "goal.probability")
-        tol = _TOL if study.tol is None else number(study.tol, "tol", 0, 1)
-        event = limit(self.above, self.below)
-        return partial(Reliability, tol=tol, output=self.probability, limit=event)

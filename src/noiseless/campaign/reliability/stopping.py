@@ -53,7 +53,7 @@ def latest_figures(rounds: list[Round]) -> list[Figures]:
 
 
 @dataclass(frozen=True)
-class Settling:
+class ProbabilityStopping:
     """In many inputs the error bars stay wide long after the probability has stopped moving, so
     agreement between fits is a second way to end. Either way the last round must be a check.
     """

@@ -2,9 +2,8 @@
 
 import difflib
 import re
-from collections.abc import Callable
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import numpy as np
 from pydantic import (
@@ -22,11 +21,6 @@ from ...data.distributions import as_distribution, named_distribution
 from ...data.kinds import Angle, Category, Integer
 from ...errors import InputError
 from ..program.guard import STDOUT
-
-if TYPE_CHECKING:
-    from ..goal import Goal
-    from ..history import History
-    from .study import Study
 
 _MOST_POINTS = 10_000  # of a curve, each of which is an output in the journal
 
@@ -188,14 +182,6 @@ class OutputKeys(Keys):
         if curve and ("column" not in given or curve not in ({"rows"}, {"against", "at"})):
             raise ValueError(" reads a curve with column and rows, or with column, against and at")
         return self
-
-
-class GoalKeys(Keys):
-    """The [goal] table. Each goal has its own keys, and an entry in `goals`."""
-
-    def of(self, study: "Study") -> "Callable[[History], Goal[Any]]":
-        """The goal. Keys that do not suit the study are refused here, before any run."""
-        raise NotImplementedError
 
 
 class StudyFile(Keys):

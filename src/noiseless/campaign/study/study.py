@@ -17,8 +17,8 @@ from ...runs.settings import Settings
 from ..journal.identity import of_program
 from ..program.program import INPUTS_FILE, PLACEHOLDER, Recipe
 from ..program.readers import PointReader, Reader, WholeColumn
-from .goal_keys import read_goal
-from .keys import GoalKeys, OutputKeys, StudyFile, checked
+from .goal_keys import GoalKeys, read_goal
+from .keys import OutputKeys, StudyFile, checked
 
 _PATHS = ("journal", "folder", "model", "start")
 
