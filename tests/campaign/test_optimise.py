@@ -105,7 +105,7 @@ def test_the_runs_of_one_goal_serve_another(tmp_path):
         ({"objective": "drag"}, "objective must name one of y1, y2", 1),
         ({"objective": "drag", "outputs": ["a", "b"]}, "objective must name one of a, b", 0),
         ({"subject_to": {1: (0, 1)}}, "needs objective=", 0),
-        ({"objective": 0, "subject_to": {1: (2, 1)}}, "must rise", 0),
+        ({"objective": 0, "subject_to": {1: (2, 1)}}, "with low below high", 0),
         ({"tol": 0}, "tol", 0),
     ],
 )
