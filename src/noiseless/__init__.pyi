@@ -10,6 +10,7 @@ from .campaign.optimise import maximize as maximize
 from .campaign.optimise import minimize as minimize
 from .campaign.reliability import failure_probability as failure_probability
 from .campaign.running import run_study as run_study
+from .campaign.salvage import salvage_journal as salvage_journal
 from .campaign.tables import export_journal as export_journal
 from .campaign.tables import read_journal as read_journal
 from .data.kinds import Angle as Angle

@@ -164,7 +164,7 @@ def test_a_version_1_journal_still_resumes(path):
 
 def test_other_files_are_refused_and_left_alone(path):
     def execute(statement):
-        with closing(sqlite3.connect(path)) as database:
+        with closing(sqlite3.connect(path)) as database, database:
             database.execute(statement)
 
     def refused(reason):
@@ -179,7 +179,8 @@ def test_other_files_are_refused_and_left_alone(path):
     execute("CREATE TABLE other (a)")
     refused("not a journal")
     campaign(Counted(), path, max_runs=1)
-    execute("PRAGMA user_version = 3")
+    execute("PRAGMA user_version = 4")
+    execute("UPDATE seal SET version = 4")
     refused("newer noiseless")
     campaign(Counted(), path, max_runs=1)
     path.write_bytes(path.read_bytes()[:5000])

@@ -1,4 +1,4 @@
-"""Journals of the first release open whole, whatever becomes of the classes."""
+"""Journals of every release open whole, whatever becomes of the classes."""
 
 import json
 import os
@@ -57,6 +57,23 @@ def test_a_study_of_the_first_release_resumes(study):
     np.testing.assert_allclose(s.y, np.exp(s.x[:, 0]), rtol=1e-15)
     assert s.report.runs == 4
     assert [path.name for path in study.parent.glob("study.runs/0*")] == ["00004"]
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_journal_with_gradients_and_an_open_check_reads_whole_and_resumes(tmp_path, version):
+    def f(x):
+        calls.append(x[0])
+        return {"growth": np.exp(x[0])}, np.exp(x)
+
+    calls, path = [], shutil.copy(HERE / f"version{version}.journal", tmp_path)
+    runs = nl.read_journal(path)
+    assert runs.failure.tolist() == [""] * 2 + ["an output is not finite"] + [""] * 10
+    for column in ("growth", "dgrowth/dx"):
+        np.testing.assert_allclose(runs[column].drop(3), np.exp(runs.x.drop(3)), rtol=1e-15)
+    assert nl.approximate(f, [(0, 1)], gradients=True, effort="low", journal=path).report.converged
+    resumed = nl.read_journal(path)
+    assert resumed[:13].equals(runs)
+    assert resumed.x[13:].tolist() == calls
 
 
 @pytest.mark.parametrize(

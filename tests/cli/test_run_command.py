@@ -74,3 +74,15 @@ def test_a_failure_code_can_be_declared_on_resuming(run):
     assert run("run", "study.toml", "--failed=-999", "--transform", "log").exit_code == 0
     report = nl.load("study.npz").report
     assert (report.runs, report.transform) == (2, "log")
+
+
+def test_a_damaged_journal_is_refused_until_it_is_salvaged(run):
+    shutil.copytree(EXAMPLE, "study", ignore=shutil.ignore_patterns("study.[jrn]*"))
+    run("run", "study/study.toml", "--max-runs", 3)
+    journal = Path("study/study.journal")
+    journal.write_bytes(b"\0" + journal.read_bytes()[1:])
+    refused = run("run", "study/study.toml", "--max-runs", 4)
+    assert refused.exit_code != 0
+    assert "3 sound runs" in " ".join(refused.stderr.split())
+    assert run("run", "study/study.toml", "--max-runs", 4, "--salvage").exit_code == 0
+    assert len(nl.read_journal(journal)) == len(list(Path("study/study.runs").glob("0*"))) == 4

@@ -114,7 +114,8 @@ class Journal:
             )
         if changes or not known:
             with self._transaction() as write:
-                write("DELETE FROM study WHERE key != 'id'")
+                if known:
+                    write("DELETE FROM study WHERE key != 'id'")
                 write(_SET_FACT, ("study", json.dumps(study)))
                 if known and journal_study.domain_changes(known, study):
                     write("DELETE FROM runs")
@@ -155,6 +156,8 @@ class Journal:
             except OSError as error:
                 error.strerror = f"{error.strerror}, and {self._set_aside(row)}"
                 raise
+            except database.Damaged as error:
+                raise database.Damaged(f"{error}, and {self._set_aside(row)}") from error
             self._runs[number] = replace(self._runs.pop(number), outcome=outcome)
             self._facts = facts | self._facts
 

@@ -136,7 +136,9 @@ def _by_position(table: Any, inputs: Sequence[str], kinds: Kinds) -> tuple[np.nd
 def _ended(path: Path) -> tuple[list[Run], list[str], np.ndarray, Kinds]:
     with Journal(path, read_only=True) as journal:
         runs = sorted((run for run in journal.runs if run.outcome), key=lambda run: run.number)
-        inputs, kinds = journal.study.get("inputs", []), journal.kinds
+        # A salvaged journal may have runs and no study.
+        unnamed = default_names("x", len(runs[0].point) if runs else 0)
+        inputs, kinds = journal.study.get("inputs", unnamed), journal.kinds
         outputs = journal.outputs or default_names("y", journal.width or 1)
     names = [*inputs, *outputs]
     numbers = np.full((len(runs), len(names)), np.nan)

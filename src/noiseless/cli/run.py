@@ -36,10 +36,12 @@ if TYPE_CHECKING:
 @output_options
 @click.option("-o", "--model", type=NEW_FILE, help="The model file.  [default: STUDY as .npz]")
 @click.option("--retry-failed", is_flag=True, help="Make the runs that failed again.")
+@click.option("--salvage", is_flag=True, help="First take the sound runs out of a damaged journal.")
 @click.option("--export", type=NEW_FILE, help="Only write the runs so far to this table.")
 def run(
     file: Path,
     retry_failed: bool,
+    salvage: bool,
     export: Path | None,
     transform: Given,
     bounds: Given,
@@ -62,6 +64,9 @@ def run(
     )
     sources = [path for path in (file, study.journal, study.start) if path and path.exists()]
     check_destination(export or study.model, *sources)
+    if salvage:
+        sound = counted(noiseless.salvage_journal(study.journal), "sound run")
+        tell(f"{study.journal} has {sound}.")
     if export is not None:
         tell(f"Wrote {counted(noiseless.export_journal(study.journal, export), 'run')} to {export}")
         return
