@@ -29,7 +29,9 @@ def test_six_decades_meet_the_tolerance_in_the_true_relative_error():
     error = true_error(s, rate)
     assert s.report.converged
     assert error < 1e-3
-    assert error / 3 < s.report.relative_error == seen[-1].error < 1e-3
+    assert error / 3 < s.report.relative_error < 1e-3
+    assert f"measured an error of {seen[-1].error:.1e}" in s.report.notes[0]
+    assert seen[-1].error < 1e-3
     assert "The tolerance of 0.001 is on the relative error" in s.report.notes[0]
     assert "; relative error" in str(seen[-1])
     assert str(seen[-1].forecast).startswith("A relative error of 1.0e-03 is met")

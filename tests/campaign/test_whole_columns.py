@@ -17,7 +17,7 @@ AGAINST = '{{ file = "curve.csv", column = "v", against = "t", at = {} }}'
 
 def test_a_campaign_fits_a_column_whose_times_differ_from_run_to_run(bench):
     output = AGAINST.format("{ start = 0, stop = 1, count = 41 }")
-    s = nl.run_study(bench.write(DECAY, output, tol=1e-2, max_runs=30, transform="log"))
+    s = nl.run_study(bench.write(DECAY, output, tol=1e-2, max_runs=32, transform="log"))
     t = np.linspace(0, 1, 41)
     assert s.outputs[:2] == ("y_t=0", "y_t=0.025") and s.report.converged
     assert s.abscissa.name == "t" and np.allclose(s.abscissa.values, t)

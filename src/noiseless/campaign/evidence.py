@@ -104,8 +104,7 @@ class Evidence:
     def scaled_error(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """From any fresh runs: the error that the model expects, times how far off it was there."""
         expected = np.maximum(self._expected(x), 1e-100)
-        overall = self.pool.rms(self._expected(self.pool.points))
-        return overall * rms(self._misses(x, y) / expected)
+        return self.expected_error * rms(self._misses(x, y) / expected)
 
     def least_error(self, successor: Surrogate) -> np.ndarray:
         """What a fit to more runs shows, whatever the fresh runs happened to miss.
@@ -128,6 +127,11 @@ class Evidence:
     def own_error(model: Surrogate) -> np.ndarray:
         """What a model reports of itself, in this measure."""
         return np.atleast_1d(model.report.error)
+
+    @cached_property
+    def expected_error(self) -> np.ndarray:
+        """The root mean square of the model's error bars."""
+        return self.pool.rms(self._expected(self.pool.points))
 
     @cached_property
     def scale(self) -> np.ndarray:

@@ -17,8 +17,8 @@ STALLED = Verdict("the error has stopped falling")
 _GROWTH = 0.15  # of the runs, from one fit to the next
 _NEAR = 4.0  # an error within this factor of the tolerance halves that growth
 _FEWEST_FRESH = 4
-_CHECKED = 20  # runs in a check
-_MARGIN = 1.7  # by which a check must beat the tolerance, to allow for its own sampling error
+_CHECKED = 20  # random runs in a check
+MARGIN = 1.7  # by which a check must beat the tolerance, to allow for its own sampling error
 _TWINS = 8
 _SCATTERED = 0.3  # an error of which this share is scatter has reached its floor
 
@@ -37,6 +37,7 @@ class Policy:
     dim: int
     any_flat: bool = False
     all_flat: bool = False
+    extremes: int = 0  # of the domain, which the next check must visit before its random runs
 
     def verdict(self, rounds: list[Round], usable: int | None) -> Verdict | None:
         """Whether to stop, given how many runs have succeeded."""
@@ -48,8 +49,8 @@ class Policy:
             return CONVERGED
         # Outputs that could still meet the tolerance, or at least improve, keep the runs going.
         floors, error = _floors(rounds), last.error
-        floored = (floors > _SCATTERED * error) & (_MARGIN**2 * floors > self.tol)
-        if floored.any() and (floored | (_MARGIN * error <= self.tol)).all():
+        floored = (floors > _SCATTERED * error) & (MARGIN**2 * floors > self.tol)
+        if floored.any() and (floored | (MARGIN * error <= self.tol)).all():
             return FLOOR
         if _gain(rounds, growth=4) < 1 and self.tol < error.max() < 1e-2:
             return STALLED
@@ -80,40 +81,43 @@ class Policy:
             return Round(number, Purpose.CHECK, usable, size)
         near = _hoped_error(curve(rounds)[1], own := expected()) < _NEAR * self.tol
         # The end of the budget goes to a check, if that may confirm the tolerance or costs little.
-        reserved = left >= _CHECKED and (near or usable > 5 * _CHECKED)
-        if reserved and (self._check_is_due(rounds, own) or left < _CHECKED + _FEWEST_FRESH):
+        spare = left - self._cost_of_check
+        reserved = spare >= 0 and (near or usable > 5 * _CHECKED)
+        if reserved and (self._check_is_due(rounds, own) or spare < _FEWEST_FRESH):
             return Round(number, Purpose.CHECK, usable, _CHECKED)
         if _suspects_floor(rounds):
             return Round(number, Purpose.TWIN, usable, _TWINS)
         growth = _GROWTH / 2 if near else _GROWTH
         size = max(int(growth * usable), _FEWEST_FRESH, (workers + 1) // 2)
-        return Round(
-            number, Purpose.REFINE, usable, min(size, left - _CHECKED) if reserved else size
-        )
+        return Round(number, Purpose.REFINE, usable, min(size, spare) if reserved else size)
 
     def forecast(self, rounds: list[Round], rounding: float) -> Forecast:
         """Of the runs at which the campaign ends, and so with its margin and its last check."""
         floor, cause = rounding, "the rounding of float64"
         if (scatter := _floors(rounds).max()) > 0:
             floor, cause = max(scatter, rounding), "the simulator's own scatter"
-        goal = steady(*curve(rounds), self.tol / _MARGIN, self.dim, floor, cause)
+        goal = steady(*curve(rounds), self.tol / MARGIN, self.dim, floor, cause)
         made = max((each.until or 0 for each in rounds), default=0)
-        ends = np.maximum([goal.low, goal.likely, goal.high], made) + _CHECKED
+        ends = np.maximum([goal.low, goal.likely, goal.high], made) + self._cost_of_check
         if self.verdict(rounds, made) is CONVERGED:
             ends = np.array([goal.low, goal.likely, goal.high])
         return replace(goal, tol=self.tol, low=ends[0], likely=ends[1], high=ends[2])
 
+    @property
+    def _cost_of_check(self) -> int:
+        return self.extremes + _CHECKED
+
     def _passed(self, round: Round) -> bool:
         if round.purpose is not Purpose.CHECK or round.error is None:
             return False
-        return bool(_MARGIN * round.error.max() <= self.tol)
+        return bool(MARGIN * round.error.max() <= self.tol)
 
     def _check_is_due(self, rounds: list[Round], expected: float) -> bool:
         """After one that failed, better points come first, unless the fit is sure."""
         checks = [each.purpose is Purpose.CHECK for each in rounds[-2:]]
         if checks and checks[-1]:
-            return not checks[0] and _MARGIN * expected <= self.tol
-        return _hoped_error(curve(rounds)[1], expected) <= self.tol
+            return not checks[0] and MARGIN * expected <= self.tol
+        return MARGIN * _hoped_error(curve(rounds)[1], expected) <= self.tol
 
 
 def _unsearched(rounds: list[Round]) -> int:

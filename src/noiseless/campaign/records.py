@@ -33,7 +33,7 @@ class Run:
     number: int
     point: np.ndarray
     round: int  # in which it was chosen; 0 for a run that was taken from a table
-    weight: float = 1.0  # rho over the density from which the point was drawn, in a check
+    weight: float = 1.0  # in a check, rho over the density it was drawn from; 0 for an extreme
     outcome: Outcome | None = None  # None until it ends
 
     @property

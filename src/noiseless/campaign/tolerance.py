@@ -11,6 +11,7 @@ import numpy as np
 from ..arguments import number
 from ..data.columns import MOST_SEPARATE
 from ..errors import AccuracyWarning, InputError
+from ..model.fitted import Fitted
 from ..model.relative import keeps_sign
 from ..model.report import Report
 from ..sampling.forecast import Forecast, rounding_floor
@@ -21,8 +22,10 @@ from ..wording import listed
 from .evidence import Evidence, RelativeEvidence, largest_gap, working_part
 from .goal import Goal, Verdict
 from .history import History
-from .policy import Policy
+from .policy import MARGIN, Policy
 from .records import Purpose, Round, Run, values_of
+from .regimes import extremes_due, unvisited_in_words
+from .restating import narrowed, restated
 
 _ROUNDING = 1e-15  # of its size; an output that varies by no more than this is flat
 _RELATIVE_ROUNDING = 2.0**-54
@@ -37,6 +40,7 @@ class Tolerance(Goal[Surrogate]):
         self.tol, self.relative = tol, relative
         self._measure = RelativeEvidence if relative else Evidence
         self._latest: tuple[int, Evidence] | None = None
+        self._extremes_due = 0  # when the latest round began
 
     @classmethod
     def of(cls, tol: Any, relative: Any) -> Callable[[History], Self]:
@@ -55,7 +59,12 @@ class Tolerance(Goal[Surrogate]):
     def verdict(self, rounds: list[Round]) -> Verdict | None:
         if self._unsigned.any():
             return _SIGN
-        return self._policy.verdict(rounds, len(self.history.succeeded))
+        history = self.history
+        verdict = self._policy.verdict(rounds, len(history.succeeded))
+        # A resumed check can close without the slow runs that an earlier driver left unfinished.
+        if verdict and verdict.reached and history.unfinished and history.rounds[-1].until:
+            return None
+        return verdict
 
     def next_round(self, left: int, workers: int) -> Round:
         history = self.history
@@ -64,6 +73,7 @@ class Tolerance(Goal[Surrogate]):
             return float(self._measure.own_error(self.model()).max())
 
         usable = len(history.succeeded)
+        self._extremes_due = len(extremes_due(history)) if usable else 0
         return self._policy.next_round(history.rounds, usable, left, workers, expected)
 
     def propose(
@@ -72,6 +82,10 @@ class Tolerance(Goal[Surrogate]):
         history = self.history
         taken = history.points(history.runs)
         if round.purpose is Purpose.CHECK:
+            # Extremes are not drawn at random, so they have no weight in the mean square. What they
+            # find shows in the next fit, and so in the `least_error`.
+            if len(points := extremes_due(history)[:count]):
+                return points, np.zeros(len(points))
             return self._evidence(round).draw(count, taken, history.points(history.failed), rng)
         if round.purpose is Purpose.START:
             # One Sobol sequence, unless a search is long enough to use up the pool.
@@ -85,10 +99,11 @@ class Tolerance(Goal[Surrogate]):
         return points, np.ones(len(points))
 
     def fresh(self, round: Round) -> list[Run]:
-        """Checks and twins count only their own points; any unseen run serves other rounds."""
+        """Checks and twins count only their own draws; any unseen run serves other rounds."""
         unseen = super().fresh(round)
-        own = round.purpose in (Purpose.CHECK, Purpose.TWIN)
-        return [run for run in unseen if run.round == round.number or not own]
+        if round.purpose in (Purpose.CHECK, Purpose.TWIN):
+            return [run for run in unseen if run.round == round.number and run.weight]
+        return unseen
 
     def measured(self, round: Round) -> Round:
         history, fresh = self.history, self.fresh(round)
@@ -129,7 +144,26 @@ class Tolerance(Goal[Surrogate]):
     def result(self, model: Surrogate, verdict: Verdict) -> Surrogate:
         if verdict is _SIGN:
             warnings.warn(self._sign_in_words(), AccuracyWarning, stacklevel=5)
-        return Surrogate(replace(model.fitted, report=self._reported(model.report, verdict)))
+        fitted = self._after_check(model.fitted, verdict.reached)
+        return Surrogate(replace(fitted, report=self._reported(fitted.report, verdict)))
+
+    def _after_check(self, fitted: Fitted, passed: bool) -> Fitted:
+        """With its error where runs work, and no error bars that a passed check rules out."""
+        if (checked := self._checked) is None or self._unsigned.any():
+            return fitted
+        pool = self._working_part(len(self.history.rounds))
+        if passed:
+            claimed = self._measure(self.model(), self.history.domain, pool).expected_error
+            bound = MARGIN * checked
+            factors = np.divide(bound, claimed, np.ones(len(bound)), where=claimed > bound)
+            fitted = narrowed(fitted, factors)
+        return restated(fitted, pool)
+
+    @property
+    def _checked(self) -> np.ndarray | None:
+        """Each output's error in the last round, if that was a check."""
+        rounds = self.history.rounds
+        return rounds[-1].error if rounds and rounds[-1].purpose is Purpose.CHECK else None
 
     def _reported(self, report: Report, verdict: Verdict) -> Report:
         """The report of the fit to all the runs, with what the campaign knows of it."""
@@ -144,23 +178,19 @@ class Tolerance(Goal[Surrogate]):
                 f" The tolerance of {self.tol:g} is on the relative error, the RMS of "
                 f"ln(prediction / truth)."
             )
-        if rounds and rounds[-1].purpose is Purpose.CHECK and rounds[-1].error is not None:
-            ends = np.cumsum([len(account.outputs) for account in report.accounts])
-            pairs = zip(report.accounts, np.split(rounds[-1].error, ends[:-1]), strict=True)
-            if self.relative:  # which says little of the error in the output's units
-                accounts = tuple(replace(each, relative_error=part) for each, part in pairs)
-                worst = " for the worst output" * (len(rounds[-1].error) > 1)
-                measured = f"That error, {rounds[-1].error.max():.1e}{worst},"
-            else:
-                accounts = tuple(each.with_error(part) for each, part in pairs)
-                measured = "The error above"
-            report = replace(report, accounts=accounts)
-            notes[0] += f" {measured} was measured on fresh runs, just before the last fit."
+        if (checked := self._checked) is not None:
+            worst = " in the worst output" if len(checked) > 1 else ""
+            notes[0] += (
+                f" Fresh runs measured an error of {checked.max():.1e}{worst}, just before they "
+                f"were added to the fit."
+            )
         if gap := largest_gap(history.domain, history.points(history.succeeded + history.failed)):
             notes[0] += (
                 f" A feature could still lie unseen in the largest gap between the runs, which "
                 f"holds about {max(100 * gap, 0.1):.2g}% of the domain."
             )
+        if converged and (unvisited := unvisited_in_words(history)):
+            notes[0] += f" {unvisited}"
         if self._policy.is_searching(rounds) and gap:
             notes.append(
                 f"{self._flat_in_words()}, which confirms nothing: a larger budget searches on."
@@ -204,8 +234,8 @@ class Tolerance(Goal[Surrogate]):
 
     @property
     def _policy(self) -> Policy:
-        flat = self._flat
-        return Policy(self.tol, self.history.domain.dim, bool(flat.any()), bool(flat.all()))
+        flat, dim = self._flat, self.history.domain.dim
+        return Policy(self.tol, dim, bool(flat.any()), bool(flat.all()), self._extremes_due)
 
     def _evidence(self, round: Round) -> Evidence:
         if self._latest is None or self._latest[0] != round.number:

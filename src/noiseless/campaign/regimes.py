@@ -1,0 +1,61 @@
+"""The runs that a check spends on looking for a small regime, which its random runs would miss."""
+
+import numpy as np
+
+from ..domains import Domain
+from ..sampling.distances import chance_of_success
+from ..sampling.extremes import Usable, chance_of_visit, extremes
+from ..sampling.pool import unit_coordinates
+from .history import History
+from .records import Purpose
+
+_MOST = 16  # in a whole campaign, besides levels; enough for every corner of four inputs
+_SAFE = 0.9  # the chance of success from which an extreme is worth a run
+_INSET = 1e-4  # of each input's range
+_SMALL = 0.01  # of the domain
+
+
+def extremes_due(history: History) -> np.ndarray:
+    """Those that are neither run nor running. Some runs must have succeeded."""
+    domain, failed = history.domain, history.points(history.failed)
+    checks = {each.number: each for each in history.rounds if each.purpose is Purpose.CHECK}
+    left = _MOST - sum(run.round in checks and not run.weight for run in history.runs)
+    # Later successes do not widen the part where runs work, or extremes would chase its edge.
+    earlier = history.succeeded[: max(checks[min(checks)].seen, 1)] if checks else history.succeeded
+    # A failure on a face may be only a division by zero, so the next try is just inside.
+    on_face = _is_on_face(domain, failed)
+    points = extremes(
+        domain,
+        history.points(history.succeeded + history.unfinished),
+        left,
+        np.random.default_rng([history.settings.seed, 0, 2]),
+        _where_runs_work(domain, history.points(earlier), failed[~on_face]),
+        inset=_INSET if on_face.any() else 0.0,
+    )
+    levels = sum(len(kind.levels) for kind in domain.kinds)
+    return points[: max(left + levels, 0)]  # a level that always fails is given up
+
+
+def unvisited_in_words(history: History) -> str:
+    """Empty if every small regime beyond a plane would have had a run, as far as sampling shows."""
+    domain, succeeded = history.domain, history.points(history.succeeded)
+    usable = _where_runs_work(domain, succeeded, history.points(history.failed))
+    chance = chance_of_visit(domain, succeeded, _SMALL, np.random.default_rng(0), usable)
+    if chance == 1:
+        return ""
+    return (
+        f"Not every extreme was run: a regime that begins beyond a plane and holds {_SMALL:.0%} of "
+        f"the domain has a chance of about {max(1 - chance, 0.01):.0%} of having no run in it."
+    )
+
+
+def _where_runs_work(domain: Domain, succeeded: np.ndarray, failed: np.ndarray) -> Usable:
+    return lambda x: chance_of_success(*unit_coordinates(domain, x, succeeded, failed)) >= _SAFE
+
+
+def _is_on_face(domain: Domain, points: np.ndarray) -> np.ndarray:
+    on_face = np.zeros(len(points), bool)
+    for k, each in enumerate(domain.inputs):
+        if each.is_continuous:
+            on_face |= np.isin(points[:, k], each.from_unit(np.array([0.0, 1.0])))
+    return on_face
