@@ -33,7 +33,7 @@ RELEASED = {
     "sampling.forecast": "Forecast",
     "sklearn": "NoiselessRegressor",
     "surrogate": "fit load Surrogate",
-    "tables.formats": "read_table",
+    "tables.formats": "read_table read_blocks",
     "tables.runs": "select_runs",
 }
 

@@ -9,6 +9,7 @@ from .analysis.results import Moments as Moments
 from .analysis.results import Sobol as Sobol
 from .campaign.approximate import approximate as approximate
 from .campaign.calibration import calibrate as calibrate
+from .campaign.journal.salvage import salvage_journal as salvage_journal
 from .campaign.optimise import maximize as maximize
 from .campaign.optimise import minimize as minimize
 from .campaign.reliability import failure_probability as failure_probability
@@ -41,6 +42,7 @@ from .sklearn import NoiselessRegressor as NoiselessRegressor
 from .surrogate import Surrogate as Surrogate
 from .surrogate import fit as fit
 from .surrogate import load as load
+from .tables.formats import read_blocks as read_blocks
 from .tables.formats import read_table as read_table
 from .tables.runs import select_runs as select_runs
 from .theory import spectrum as spectrum

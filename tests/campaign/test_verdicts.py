@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import noiseless as nl
-from noiseless.campaign.approximate.stopping import Policy
+from noiseless.campaign.approximate.stopping import ToleranceStopping
 from noiseless.campaign.approximate.validation import largest_gap
 from noiseless.campaign.records import Purpose, Round
 
@@ -163,7 +163,9 @@ def shown_forecasts(errors, sizes, tol):
         Round(k + 1, Purpose.REFINE, int(n), 4, int(n) + 4, np.array([error]))
         for k, (n, error) in enumerate(zip(sizes, errors, strict=True))
     ]
-    forecasts = [Policy(tol, 2).forecast(rounds[: k + 1], 0.0) for k in range(len(rounds))]
+    forecasts = [
+        ToleranceStopping(tol, 2).forecast(rounds[: k + 1], 0.0) for k in range(len(rounds))
+    ]
     return [(n, each) for n, each in zip(sizes, forecasts, strict=True) if each.errors[-1] > tol]
 
 

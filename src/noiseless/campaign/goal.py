@@ -15,7 +15,7 @@ from .records import Round, Run
 Result = TypeVar("Result")
 Concluded = TypeVar("Concluded", bound=Ending)
 
-_FEWEST_FRESH = 4
+FEWEST_FRESH = 4
 
 
 @dataclass(frozen=True)
@@ -98,4 +98,4 @@ def round_size(usable: int, workers: int, growth: float = 1 / 6) -> int:
     """The fresh runs between one fit and the next: a share of those made, so that the fits cost a
     few times the last, and enough to keep the workers busy.
     """
-    return max(int(growth * usable), _FEWEST_FRESH, (workers + 1) // 2)
+    return max(int(growth * usable), FEWEST_FRESH, (workers + 1) // 2)

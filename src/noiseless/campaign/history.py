@@ -19,6 +19,7 @@ from ..region.neighbours import farthest
 from ..runs.runs import Runs
 from ..runs.screening import within_bounds
 from ..runs.settings import Settings
+from ..sampling.extremes import extremes
 from ..sampling.pool import Pool, unit_coordinates
 from ..surrogate import Surrogate
 from .failures import judged
@@ -86,6 +87,12 @@ class History:
         taken = taken if chosen is None else np.vstack([taken, chosen])
         unit, unit_taken = unit_coordinates(self.domain, among, taken)
         return among[farthest(unit, unit_taken, count)]
+
+    def extremes(self, count: int, chosen: np.ndarray | None = None) -> np.ndarray:
+        """Up to `count` corners and the like that no run has reached, where new regimes begin."""
+        taken = np.vstack([self.points(self.runs), self.points([]) if chosen is None else chosen])
+        rng, failures = np.random.default_rng([self.settings.seed, 0, 2]), self.failures
+        return extremes(self.domain, taken, count, rng, lambda x: ~failures.holds(x))[:count]
 
     @property
     def outputs(self) -> Sequence[str]:

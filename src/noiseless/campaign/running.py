@@ -11,7 +11,7 @@ from ..arguments import whole
 from ..compute.threads import core_count
 from ..errors import InputError
 from ..runs.settings import Settings
-from .approximate.goal import Tolerance
+from .approximate.goal import ToleranceGoal
 from .campaign import Campaign
 from .driver import Status
 from .execution.dispatch import Dispatcher
@@ -51,7 +51,7 @@ def run_study(
     if study.goal:
         goal = study.goal.of(study.domain, [*study.recipe.readers], study.tol, study.path.parent)
     else:
-        goal = Tolerance.of(study.tol, study.relative)
+        goal = ToleranceGoal.of(study.tol, study.relative)
     campaign = Campaign(goal, study.domain, study.max_runs, settings, progress)
     if executor is None and not study.scheduler:
         _check_program(study)

@@ -9,7 +9,7 @@ import numpy as np
 from ...surrogate import Surrogate
 from ..campaign import run_campaign
 from ..driver import Status
-from .goal import Tolerance
+from .goal import ToleranceGoal
 
 
 def approximate(
@@ -65,7 +65,7 @@ def approximate(
         progress: Called with a `Status` whenever a run or a fit ends.
     """
     return run_campaign(
-        Tolerance.of(tol, relative),
+        ToleranceGoal.of(tol, relative),
         f,
         domain,
         max_runs,

@@ -10,6 +10,7 @@ import numpy as np
 from ...arguments import number
 from ...data.fields import MOST_SEPARATE
 from ...errors import InputError, warn
+from ...model.fitted import Fitted
 from ...model.measure import Measure
 from ...model.relative import keeps_sign
 from ...model.report import Report
@@ -21,22 +22,27 @@ from ...wording import listed
 from ..goal import Goal, Verdict
 from ..history import History
 from ..records import Purpose, Round, Run, values_of
-from .stopping import Policy
-from .validation import Evidence, RelativeEvidence, largest_gap, working_part
+from .regimes import extremes_due, unvisited_in_words
+from .restating import narrowed, restated
+from .stopping import MARGIN, ToleranceStopping
+from .validation import RelativeValidation, Validation, largest_gap
 
+_POOL = 4096
+_MOST_VALUES = 2**24  # of all the outputs over the pool
 _ROUNDING = 1e-15  # of its size; an output that varies by no more than this is flat
 _RELATIVE_ROUNDING = 2.0**-54
 _SIGN = Verdict("an output has no relative error")
 
 
-class Tolerance(Goal[Surrogate]):
-    """`Policy` decides from the figures of past rounds, and `Evidence` gives those figures."""
+class ToleranceGoal(Goal[Surrogate]):
+    """`ToleranceStopping` decides from the figures of past rounds, and `Validation` gives those figures."""
 
     def __init__(self, history: History, tol: float, relative: bool) -> None:
         super().__init__(history)
         self.tol, self.relative = tol, relative
-        self._measure = RelativeEvidence if relative else Evidence
-        self._latest: tuple[int, Evidence] | None = None
+        self._measure = RelativeValidation if relative else Validation
+        self._latest: tuple[int, Validation] | None = None
+        self._extremes_due = 0  # when the latest round began
 
     @classmethod
     def of(cls, tol: Any, relative: Any) -> Callable[[History], Self]:
@@ -55,7 +61,12 @@ class Tolerance(Goal[Surrogate]):
     def verdict(self, rounds: list[Round]) -> Verdict | None:
         if self._unsigned.any():
             return _SIGN
-        return self._policy.verdict(rounds, len(self.history.succeeded))
+        history = self.history
+        verdict = self._stopping.verdict(rounds, len(history.succeeded))
+        # A resumed check can close without the slow runs that an earlier driver left unfinished.
+        if verdict and verdict.reached and history.unfinished and history.rounds[-1].until:
+            return None
+        return verdict
 
     def next_round(self, left: int, workers: int) -> Round:
         history = self.history
@@ -64,7 +75,8 @@ class Tolerance(Goal[Surrogate]):
             return float(self._measure.own_error(self.model()).max())
 
         usable = len(history.succeeded)
-        return self._policy.next_round(history.rounds, usable, left, workers, expected)
+        self._extremes_due = len(extremes_due(history)) if usable else 0
+        return self._stopping.next_round(history.rounds, usable, left, workers, expected)
 
     def propose(
         self, round: Round, count: int, rng: np.random.Generator
@@ -72,12 +84,15 @@ class Tolerance(Goal[Surrogate]):
         history = self.history
         taken = history.points(history.runs)
         if round.purpose is Purpose.CHECK:
-            return self._evidence(round).draw(count, taken, history.points(history.failed), rng)
+            # Extremes are not drawn at random, so they have no weight in the mean square. What they
+            # find shows in the next fit, and so in the `least_error`.
+            if len(points := extremes_due(history)[:count]):
+                return points, np.zeros(len(points))
+            return self._validation(round).draw(count, taken, history.failures, rng)
         if round.purpose is Purpose.START:
-            # One Sobol sequence, unless a search is long enough to use up the pool.
-            points = self._working_part(len(taken) // 1024).without(taken).points[:count]
+            points = history.candidates()[:count]
         elif round.purpose is Purpose.TWIN:
-            points = self._evidence(round).twins(count, taken, rng)
+            points = self._validation(round).twins(count, taken, rng)
         else:
             pending = history.points(history.succeeded[round.seen :] + history.unfinished)
             fitted, failed = self.model(round.seen).fitted, history.points(history.failed)
@@ -85,41 +100,42 @@ class Tolerance(Goal[Surrogate]):
         return points, np.ones(len(points))
 
     def fresh(self, round: Round) -> list[Run]:
-        """Checks and twins count only their own points; any unseen run serves other rounds."""
+        """Checks and twins count only their own draws; any unseen run serves other rounds."""
         unseen = super().fresh(round)
-        own = round.purpose in (Purpose.CHECK, Purpose.TWIN)
-        return [run for run in unseen if run.round == round.number or not own]
+        if round.purpose in (Purpose.CHECK, Purpose.TWIN):
+            return [run for run in unseen if run.round == round.number and run.weight]
+        return unseen
 
     def measured(self, round: Round) -> Round:
         history, fresh = self.history, self.fresh(round)
         closed = super().measured(round)
         if round.purpose is Purpose.START or not fresh or self._unsigned.any():
             return closed
-        evidence, x, y = self._evidence(round), history.points(fresh), values_of(fresh)
+        validation, x, y = self._validation(round), history.points(fresh), values_of(fresh)
         scatter = None
         if round.purpose is Purpose.CHECK:
-            error = evidence.sampled_error(x, y, np.array([run.weight for run in fresh]))
+            error = validation.sampled_error(x, y, np.array([run.weight for run in fresh]))
         elif round.purpose is Purpose.REFINE:
-            error = evidence.scaled_error(x, y)
+            error = validation.scaled_error(x, y)
         else:
             # Twins are no test of the model. Its own estimate is good at a floor, within reason.
             last = next(each.error for each in history.rounds[::-1] if each.error is not None)
-            error = np.clip(evidence.own_error(evidence.model), last / 3, last)
-            scatter = evidence.scatter(x, y)
-        error = np.maximum(error, evidence.least_error(self.model()))
+            error = np.clip(validation.own_error(validation.model), last / 3, last)
+            scatter = validation.scatter(x, y)
+        error = np.maximum(error, validation.least_error(self.model()))
         return replace(closed, error=error, scatter=scatter)
 
     def forecast(self) -> Forecast:
         history, rounding = self.history, _RELATIVE_ROUNDING
         if not self.relative:
             rounding = rounding_floor(self.history.values) if history.succeeded else 0.0
-        return replace(self._policy.forecast(history.rounds, rounding), relative=self.relative)
+        return replace(self._stopping.forecast(history.rounds, rounding), relative=self.relative)
 
     def outlook(self) -> str:
-        policy, rounds = self._policy, self.history.rounds
+        stopping, rounds = self._stopping, self.history.rounds
         if self._unsigned.any():
             return "An output has no relative error; stopping after this round."
-        if policy.is_searching(rounds):
+        if stopping.is_searching(rounds):
             return f"{self._flat_in_words()} so far; searching for a place where that changes."
         if rounds[-1].purpose is Purpose.CHECK and rounds[-1].until is None:
             return "Checking the fit on fresh runs."
@@ -129,7 +145,26 @@ class Tolerance(Goal[Surrogate]):
     def result(self, model: Surrogate, verdict: Verdict) -> Surrogate:
         if verdict is _SIGN:
             warn(self._sign_in_words())
-        return Surrogate(replace(model.fitted, report=self._reported(model.report, verdict)))
+        fitted = self._after_check(model.fitted, verdict.reached)
+        return Surrogate(replace(fitted, report=self._reported(fitted.report, verdict)))
+
+    def _after_check(self, fitted: Fitted, passed: bool) -> Fitted:
+        """With its error where runs work, and no error bars that a passed check rules out."""
+        if (checked := self._checked) is None or self._unsigned.any():
+            return fitted
+        pool = self._working_part(len(self.history.rounds))
+        if passed:
+            claimed = self._measure(self.model(), self.history.domain, pool).expected_error
+            bound = MARGIN * checked
+            factors = np.divide(bound, claimed, np.ones(len(bound)), where=claimed > bound)
+            fitted = narrowed(fitted, factors)
+        return restated(fitted, pool)
+
+    @property
+    def _checked(self) -> np.ndarray | None:
+        """Each output's error in the last round, if that was a check."""
+        rounds = self.history.rounds
+        return rounds[-1].error if rounds and rounds[-1].purpose is Purpose.CHECK else None
 
     def _reported(self, report: Report, verdict: Verdict) -> Report:
         """The report of the fit to all the runs, with what the campaign knows of it."""
@@ -144,24 +179,20 @@ class Tolerance(Goal[Surrogate]):
                 f" The tolerance of {self.tol:g} is on the relative error, the RMS of "
                 f"ln(prediction / truth)."
             )
-        if rounds and rounds[-1].purpose is Purpose.CHECK and rounds[-1].error is not None:
-            ends = np.cumsum([len(account.outputs) for account in report.accounts])
-            pairs = zip(report.accounts, np.split(rounds[-1].error, ends[:-1]), strict=True)
-            if self.relative:  # which says little of the error in the output's units
-                accounts = tuple(replace(each, relative_error=part) for each, part in pairs)
-                worst = " for the worst output" * (len(rounds[-1].error) > 1)
-                measured = f"That error, {rounds[-1].error.max():.1e}{worst},"
-            else:
-                accounts = tuple(each.with_error(part) for each, part in pairs)
-                measured = "The error above"
-            report = replace(report, accounts=accounts)
-            notes[0] += f" {measured} was measured on fresh runs, just before the last fit."
+        if (checked := self._checked) is not None:
+            worst = " in the worst output" if len(checked) > 1 else ""
+            notes[0] += (
+                f" Fresh runs measured an error of {checked.max():.1e}{worst}, just before they "
+                f"were added to the fit."
+            )
         if gap := largest_gap(history.domain, history.points(history.succeeded + history.failed)):
             notes[0] += (
                 f" A feature could still lie unseen in the largest gap between the runs, which "
                 f"holds about {max(100 * gap, 0.1):.2g}% of the domain."
             )
-        if self._policy.is_searching(rounds) and gap:
+        if converged and (unvisited := unvisited_in_words(history)):
+            notes[0] += f" {unvisited}"
+        if self._stopping.is_searching(rounds) and gap:
             notes.append(
                 f"{self._flat_in_words()}, which confirms nothing: a larger budget searches on."
             )
@@ -203,18 +234,22 @@ class Tolerance(Goal[Surrogate]):
         return f"{listed(names, 4)} {'has' if len(names) == 1 else 'have'} never varied"
 
     @property
-    def _policy(self) -> Policy:
-        flat = self._flat
-        return Policy(self.tol, self.history.domain.dim, bool(flat.any()), bool(flat.all()))
+    def _stopping(self) -> ToleranceStopping:
+        flat, dim = self._flat, self.history.domain.dim
+        return ToleranceStopping(
+            self.tol, dim, bool(flat.any()), bool(flat.all()), self._extremes_due
+        )
 
-    def _evidence(self, round: Round) -> Evidence:
+    def _validation(self, round: Round) -> Validation:
         if self._latest is None or self._latest[0] != round.number:
             model, pool = self.model(round.seen), self._working_part(round.number)
             self._latest = round.number, self._measure(model, self.history.domain, pool)
         return self._latest[1]
 
     def _working_part(self, stream: int) -> Pool:
+        """A quadrature rule for the part of the domain where runs are expected to succeed."""
         history = self.history
         rng = np.random.default_rng([history.settings.seed, stream, 1])
-        succeeded, failed = history.points(history.succeeded), history.points(history.failed)
-        return working_part(history.domain, succeeded, failed, history.journal.width or 1, rng)
+        size = int(np.clip(_MOST_VALUES // (history.journal.width or 1), 128, _POOL))
+        pool = Pool.of(history.domain, size, rng)
+        return pool.where(history.failures.worth_running(pool.points))

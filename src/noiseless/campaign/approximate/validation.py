@@ -16,24 +16,8 @@ from ...sampling.pool import Pool, unit_coordinates
 from ...surrogate import Surrogate
 
 _POOL = 4096
-_MOST_VALUES = 2**24  # of all the outputs over the pool
 _MOST_OVERSTATED = 10.0  # about the most by which a fit overstates its own error; empirical
 _TWIN_STEP = 0.02  # of the way to the nearest other run
-
-
-def working_part(
-    domain: Domain,
-    succeeded: np.ndarray,
-    failed: np.ndarray,
-    outputs: int,
-    seed: np.random.Generator,
-) -> Pool:
-    """A quadrature rule for the part of the domain where runs are expected to succeed."""
-    pool = Pool.of(domain, min(_POOL, max(_MOST_VALUES // outputs, 128)), seed)
-    if not len(succeeded):
-        return pool
-    failures = FailureRegion(succeeded, failed, domain.kinds, domain)
-    return pool.where(failures.worth_running(pool.points))
 
 
 def largest_gap(domain: Domain, runs: np.ndarray) -> float:
@@ -47,7 +31,7 @@ def largest_gap(domain: Domain, runs: np.ndarray) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class Validation:
     """Errors have an entry for each output, and are fractions of its deviation over the pool."""
 
     model: Surrogate
@@ -55,7 +39,7 @@ class Evidence:
     pool: Pool
 
     def draw(
-        self, count: int, taken: np.ndarray, failed: np.ndarray, rng: np.random.Generator
+        self, count: int, taken: np.ndarray, failures: FailureRegion, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """Random points for a check, and for each the density of rho over that of its law.
 
@@ -75,7 +59,6 @@ class Evidence:
         )
         density = np.mean([g / (pool.weights @ g) for g in guesses if pool.weights @ g], axis=0)
         # The variance is largest beside failed runs, where a draw may well be wasted.
-        failures = FailureRegion(self.model.x, failed, self.domain.kinds, self.domain)
         density *= failures.discount(pool.points)
         density /= pool.weights @ density
         mass = density * pool.weights
@@ -103,8 +86,7 @@ class Evidence:
     def scaled_error(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """From any fresh runs: the error that the model expects, times how far off it was there."""
         expected = np.maximum(self._expected(x), 1e-100)
-        overall = self.pool.rms(self._expected(self.pool.points))
-        return overall * rms(self._misses(x, y) / expected)
+        return self.expected_error * rms(self._misses(x, y) / expected)
 
     def least_error(self, successor: Surrogate) -> np.ndarray:
         """What a fit to more runs shows, whatever the fresh runs happened to miss.
@@ -127,6 +109,11 @@ class Evidence:
     def own_error(model: Surrogate) -> np.ndarray:
         """What a model reports of itself, in this measure."""
         return np.atleast_1d(model.report.error)
+
+    @cached_property
+    def expected_error(self) -> np.ndarray:
+        """The root mean square of the model's error bars."""
+        return self.pool.rms(self._expected(self.pool.points))
 
     @cached_property
     def scale(self) -> np.ndarray:
@@ -153,7 +140,7 @@ class Evidence:
         return _columns(self.model.std(x)) / self.scale
 
 
-class RelativeEvidence(Evidence):
+class RelativeValidation(Validation):
     """Errors are those of ln(prediction / truth)."""
 
     @staticmethod

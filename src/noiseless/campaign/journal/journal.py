@@ -17,8 +17,7 @@ from ...errors import InputError
 from ...frames import folded
 from ...wording import listed
 from ..records import Outcome, Purpose, Round, Run
-from . import database as database
-from . import identity
+from . import database, identity
 
 _END_RUN = """
 UPDATE runs SET ended = (SELECT coalesce(max(ended), 0) + 1 FROM runs),
@@ -114,7 +113,8 @@ class Journal:
             )
         if changes or not known:
             with self._transaction() as write:
-                write("DELETE FROM study WHERE key != 'id'")
+                if known:
+                    write("DELETE FROM study WHERE key != 'id'")
                 write(_SET_FACT, ("study", json.dumps(study)))
                 if known and identity.domain_changes(known, study):
                     write("DELETE FROM runs")
@@ -155,6 +155,8 @@ class Journal:
             except OSError as error:
                 error.strerror = f"{error.strerror}, and {self._set_aside(row)}"
                 raise
+            except database.Damaged as error:
+                raise database.Damaged(f"{error}, and {self._set_aside(row)}") from error
             self._runs[number] = replace(self._runs.pop(number), outcome=outcome)
             self._facts = facts | self._facts
 

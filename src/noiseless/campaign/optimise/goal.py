@@ -50,7 +50,7 @@ _POLISH = 10  # descents are cheap, and so go on to this fraction of the toleran
 class OptimumGoal(Goal[Optimum]):
     """Each round is one run: a descent on the model, a probe of a slope, or an exploration.
 
-    When none promises anything, runs in the widest gaps test the model before it is believed.
+    When none promises anything, runs at the extremes and in the widest gaps test the model.
     """
 
     def __init__(self, history: History, posing: Posing, asked: Any, tol: float) -> None:
@@ -152,7 +152,10 @@ class OptimumGoal(Goal[Optimum]):
                 point = (acquisition.exploration(pending) if len(pending) else exploration).point
         if point is not None:
             return point[None], np.ones(1)
-        points = history.candidates()[:1] if step is None else history.fill_gaps(1)
+        if step is None:
+            points = history.candidates()[:1]
+        elif step != "test" or not len(points := history.extremes(1)):
+            points = history.fill_gaps(1)
         return points, np.ones(len(points))
 
     def model(self) -> Surrogate:

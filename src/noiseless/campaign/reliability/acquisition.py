@@ -54,7 +54,7 @@ class Batch:
             pool = tail.approach(rng)
             self._add_farthest(pool[~self.history.failures.holds(pool)], count)
 
-    def at_extremes(self, count: int, mass: float) -> None:
+    def in_tails(self, count: int, mass: float) -> None:
         """At each level and far out in each input, until no more than this mass is past the runs.
 
         Where runs fail, one more failure there settles that nothing can be learned.
@@ -64,6 +64,13 @@ class Batch:
             if (points := next(filter(len, choices), None)) is None:
                 return
             self._add(points[:1])
+
+    def in_corners(self, count: int) -> None:
+        """An input that has ends is reached by any design, but a corner of several is not."""
+        if count > 0 and any(
+            each.is_bounded and each.is_continuous for each in self.history.domain.inputs
+        ):
+            self._add(self.history.extremes(count, self.points))
 
     def in_gaps(self, tail: Tail, count: int, tol: float) -> None:
         """Far from every run, out to the depth at which an unseen region would no longer matter."""

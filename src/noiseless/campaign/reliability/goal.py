@@ -69,9 +69,10 @@ class ProbabilityGoal(Goal[FailureProbability]):
         size = round_size(usable, workers)
         if not np.ptp(self._values):
             return Round(number, Purpose.START, usable, size)
-        if (rule := ProbabilityStopping(self.tol)).check_is_due(history.rounds):
-            extremes = sum(1 for _ in self._unreached.extremes(rule.negligible(history.rounds)))
-            search = max(self._gaps, extremes + 1)
+        if ProbabilityStopping(self.tol).check_is_due(history.rounds):
+            batch = Batch(history, history.points([]))
+            self._to_extremes(batch, left, history.rounds)
+            search = max(self._gaps, len(batch.points) + 1)
             return Round(number, Purpose.CHECK, usable, max(size, search + _IN_DOUBT))
         return Round(number, Purpose.REFINE, usable, size)
 
@@ -96,7 +97,7 @@ class ProbabilityGoal(Goal[FailureProbability]):
         tail = self._tail(round.seen)
         if round.purpose is Purpose.CHECK:
             made = sum(run.round == round.number for run in history.runs)
-            batch.at_extremes(count, ProbabilityStopping(self.tol).negligible(history.rounds[:-1]))
+            self._to_extremes(batch, count, history.rounds[:-1], made)
             search = max(self._gaps, len(batch.points) + 1) - made
             batch.in_gaps(tail, min(search, count) - len(batch.points), self.tol)
         pending = history.points(history.succeeded[round.seen :] + history.unfinished)
@@ -104,6 +105,12 @@ class ProbabilityGoal(Goal[FailureProbability]):
         batch.in_doubt(tail, count - len(batch.points), pending, rng)
         batch.in_gaps(tail, count - len(batch.points), self.tol)
         return batch.points, np.ones(len(batch.points))
+
+    def _to_extremes(self, batch: Batch, count: int, rounds: list[Round], made: int = 0) -> None:
+        """For a check that follows these rounds, and has made so many runs already."""
+        batch.in_tails(count, ProbabilityStopping(self.tol).negligible(rounds))
+        most = 2 * self.history.domain.free_dim - made  # as many as the tails could take
+        batch.in_corners(min(count, most) - len(batch.points))
 
     def fresh(self, round: Round) -> list[Run]:
         if self.history.succeeded:  # a mistaken name need not wait for a fit
