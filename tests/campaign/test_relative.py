@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import noiseless as nl
+from noiseless.model.measure import Measure
 from noiseless.sampling.suggest import batch
 
 LINE, SQUARE = [(0, 1)], [(0, 1), (0, 1)]
@@ -61,7 +62,7 @@ def test_refinement_goes_where_the_relative_error_is(outputs):
     y = np.outer(1e-3 + x**4, np.linspace(1, 2, outputs))
     fitted, none = nl.fit(x, y, nl.kernels.Matern(1.5, 0.5)).fitted, np.empty((0, 1))
     plain, relative = (
-        batch(fitted, 4, none, none, nl.Box(LINE), np.random.default_rng(0), relative)
+        batch(Measure.of(fitted, LINE), 4, none, none, np.random.default_rng(0), relative)
         for relative in (False, True)
     )
     assert relative.max() < 0.4 < plain.max()

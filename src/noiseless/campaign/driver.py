@@ -60,7 +60,7 @@ class Driver:
             if rounds and rounds[-1].until is None:
                 verdict = self._run_round(rounds[-1])
             else:
-                verdict = self.goal.verdict(rounds) or self._open_round()
+                verdict = self._verdict() or self._open_round()
         self._finish_runs()  # they are partly paid for, and the last fit can use them
         if not self.history.succeeded:
             raise InputError(_all_failed(self.history.failed, self.journal))
@@ -69,6 +69,13 @@ class Driver:
     @property
     def _budget_left(self) -> int:
         return self.max_runs - self.history.spent
+
+    def _verdict(self) -> Verdict | None:
+        """A goal is not reached while a run that an earlier driver began, and may be the hard one,
+        is unfinished.
+        """
+        verdict = self.goal.verdict(self.history.rounds)
+        return None if verdict and verdict.reached and self.history.unfinished else verdict
 
     def _open_round(self) -> Verdict | None:
         if self._budget_left <= 0 and not self.history.unfinished:

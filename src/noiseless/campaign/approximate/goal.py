@@ -35,7 +35,7 @@ _SIGN = Verdict("an output has no relative error")
 
 
 class ToleranceGoal(Goal[Surrogate]):
-    """`ToleranceStopping` decides from the figures of past rounds, and `Validation` gives those figures."""
+    """`Validation` measures each round, and `ToleranceStopping` decides from those figures."""
 
     def __init__(self, history: History, tol: float, relative: bool) -> None:
         super().__init__(history)
@@ -61,12 +61,7 @@ class ToleranceGoal(Goal[Surrogate]):
     def verdict(self, rounds: list[Round]) -> Verdict | None:
         if self._unsigned.any():
             return _SIGN
-        history = self.history
-        verdict = self._stopping.verdict(rounds, len(history.succeeded))
-        # A resumed check can close without the slow runs that an earlier driver left unfinished.
-        if verdict and verdict.reached and history.unfinished and history.rounds[-1].until:
-            return None
-        return verdict
+        return self._stopping.verdict(rounds, len(self.history.succeeded))
 
     def next_round(self, left: int, workers: int) -> Round:
         history = self.history
