@@ -104,15 +104,16 @@ def _outputs_in(
     """By name if the outputs have names; else y, or y1, y2, ..., or else a guess."""
     present, names = {heading.name for heading in table.headings} - set(inputs), journal.columns
     count = next(k for k in range(len(present) + 1) if f"y{k + 1}" not in present)
-    unnamed = default_names("y", count) if count > 1 else ("y",) * ("y" in present)
+    unnamed = default_names("y", count if count > 1 else int("y" in present))
     if names and (journal.study["outputs"] or present >= set(names) or not unnamed):
         return select_points(table, names, {}), None
     if unnamed:
         return select_points(table, unnamed, {}), None
     chosen = select_runs(table, inputs)
-    guess = f"{listed(chosen.outputs)} is a guess at the output; outputs= names it."
-    for note in chosen.notes + [guess] * ("outputs" in chosen.guessed):
+    for note in chosen.notes:
         warn(f"start: {note}")
+    if "outputs" in chosen.guessed:
+        warn(f"start: {listed(chosen.outputs)} is a guess at the output; outputs= names it.")
     return chosen.y[:, 0] if len(chosen.outputs) == 1 else chosen.y, chosen.outputs
 
 

@@ -171,7 +171,7 @@ class Category(Input):
         object.__setattr__(self, "weights", tuple(weights.tolist()))
 
     def __repr__(self) -> str:
-        weights = f", weights={list(self.weights)}" * (set(self.weights) != {1})
+        weights = "" if set(self.weights) == {1} else f", weights={list(self.weights)}"
         return f"Category({list(self.levels)}{weights})"
 
     @property

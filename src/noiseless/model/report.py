@@ -179,7 +179,7 @@ class Report:
         relative = f", or {_figures(account.relative_error)} of the value"
         size = f"{_figures(account.absolute_error)} in the output's units"
         rows = [
-            ("error", size + relative * bool(np.isfinite(account.relative_error).all())),
+            ("error", size + relative if np.isfinite(account.relative_error).all() else size),
             *(("levels", each.words) for each in account.by_level),
             ("where", account.where),
             ("model", account.model),

@@ -52,7 +52,7 @@ def relations_among(t: np.ndarray, flat: list[int], curved: list[int]) -> list[R
 
 
 def _candidates(t: np.ndarray, flat: list[int], curved: list[int]) -> Iterator[Relation]:
-    shapes = [(flat, False)] * (len(flat) > 1)
+    shapes = [(flat, False)] if len(flat) > 1 else []
     if 1 < len(curved) <= _MOST_CURVED:
         shapes += [(list(some), True) for some in (*combinations(curved, 2), curved)]
     for inputs, is_curved in shapes:

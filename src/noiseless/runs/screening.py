@@ -39,7 +39,7 @@ def screen(runs: Runs, settings: Settings) -> Screened:
     def leave_out(cells: np.ndarray, reason: str) -> None:
         if (hit := cells.any(axis=1)).any():
             some = not cells[hit].all()
-            where = f" of {listed(np.compress(cells.any(axis=0), runs.outputs), 4)}" * some
+            where = f" of {listed(np.compress(cells.any(axis=0), runs.outputs), 4)}" if some else ""
             notes.append(f"Left out {_rows(runs.rows[hit])}{where}: {reason}.")
             y[cells] = np.nan
 
@@ -194,7 +194,7 @@ def within_bounds(runs: Runs, y: np.ndarray, settings: Settings, notes: list[str
 
 
 def _rows(numbers: np.ndarray) -> str:
-    return f"row{'s' * (len(numbers) > 1)} {listed(numbers.tolist())}"
+    return f"row{'s' if len(numbers) > 1 else ''} {listed(numbers.tolist())}"
 
 
 def _stands_clear(column: np.ndarray) -> np.ndarray:

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ...arguments import real_array
+from ...arguments import position_of, real_array
 from ...data.gradients import as_gradients
 from ...domains import default_names
 from ...errors import InputError
-from ...frames import as_record, folded
+from ...frames import as_record
 from ...wording import counted, listed
 from ..records import Outcome, Run
 
@@ -84,11 +84,12 @@ class Function(Simulator):
         return outcome if self.outputs else replace(outcome, names=tuple(names))
 
     def _chosen(self, record: dict[str, Any]) -> list[str]:
-        alike = {folded(name): name for name in record}
-        wanted = self.outputs or record
-        chosen = [name if name in record else alike.get(folded(name), name) for name in wanted]
-        if missing := [name for name in chosen if name not in record]:
-            raise InputError(f"f gave {listed(record)}, but not {listed(missing)}")
+        names, chosen = list(record), []
+        for name in self.outputs or names:
+            try:
+                chosen.append(names[position_of(name, names, "outputs")])
+            except InputError:
+                raise InputError(f"f gave {listed(names)}, but not {name}") from None
         return chosen
 
 

@@ -163,13 +163,13 @@ def _in_words(entry: Record) -> str:
         case {"kind": "Integer" | "Angle" as kind, "bounds": [low, high]}:
             return f"an {kind.lower()} from {low} to {high}"
         case {"kind": "Range", "bounds": [low, high], "log": log}:
-            return f"from {low + 0.0} to {high + 0.0}" + " on a log scale" * log
+            return f"from {low + 0.0} to {high + 0.0}{' on a log scale' if log else ''}"
         case {"kind": "Normal", "mean": mean, "std": std}:
             return f"{mean + 0.0} with standard deviation {std}"
         case {"kind": "Pinned", "value": value}:
             return f"pinned at {value + 0.0}"
         case {"kind": "Category", "levels": levels, "weights": weights}:
-            return f"one of {levels}" + f" with weights {weights}" * (set(weights) != {1})
+            return f"one of {levels}" + ("" if set(weights) == {1} else f" with weights {weights}")
         case {"kind": "Distribution", "quantiles": quantiles}:
             # Their last digits may change with SciPy's version.
             return f"distributed with quantiles {listed(f'{q:.9g}' for q in quantiles)}"

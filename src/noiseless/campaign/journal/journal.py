@@ -12,9 +12,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from ...arguments import by_position
 from ...data.coding import Kinds, as_given
 from ...errors import InputError
-from ...frames import folded
 from ...wording import listed
 from ..records import Outcome, Purpose, Round, Run
 from . import database, identity
@@ -242,10 +242,10 @@ class Journal:
         if not names or not columns or list(names) == columns:
             return outcome
         values = np.atleast_1d(np.asarray(outcome.values))
-        for spelling in (str, folded):
-            places = {spelling(name): k for k, name in enumerate(names)}
-            if sorted(places) == sorted(map(spelling, columns)) and len(places) == len(names):
-                order = [places[spelling(name)] for name in columns]
+        with suppress(InputError):
+            places = by_position({name: k for k, name in enumerate(names)}, columns, "f", "output")
+            if len(places) == len(columns):
+                order = [places[k] for k in range(len(columns))]
                 ordered = tuple(names[k] for k in order)
                 slopes = None if outcome.gradients is None else outcome.gradients[order]
                 return replace(

@@ -45,7 +45,8 @@ if sys.platform == "win32":
             _jobs[0], win32job.JobObjectBasicProcessIdList
         ):
             with suppress(psutil.Error):
-                found += [psutil.Process(pid)] * (pid != os.getpid())
+                if pid != os.getpid():
+                    found.append(psutil.Process(pid))
         return found
 
     def end_what_guard_left(guard: subprocess.Popen[bytes]) -> None:

@@ -249,7 +249,8 @@ def checked(kind: type[Table], keys: dict[str, Any], within: tuple[str, ...] = (
     if error["type"] == "value_error":  # its text goes on from the key
         complaint = str(error["ctx"]["error"])
     elif error["type"] == "missing":
-        complaint = " is missing" + "; plain keys go above the first [section]" * (len(place) == 1)
+        hint = "; plain keys go above the first [section]" if len(place) == 1 else ""
+        complaint = f" is missing{hint}"
     else:
         complaint = f" must be a table of keys and values, not {error['input']!r}"
     raise InputError((".".join(map(str, place)) + complaint).lstrip("."))

@@ -70,7 +70,7 @@ def calibrate(problem: CalibrationPosterior, count: int = DRAWS) -> Calibration:
         unfixed=tuple(names[loose]),
         conditions=tuple(fitted.runs.inputs[k] for k in problem.conditions),
         outputs=tuple(
-            fitted.runs.outputs[k] + f" in row {row + 1}" * (data.tests > 1)
+            fitted.runs.outputs[k] + (f" in row {row + 1}" if data.tests > 1 else "")
             for row, k in zip(data.rows, data.columns, strict=True)
         ),
         columns=data.columns,

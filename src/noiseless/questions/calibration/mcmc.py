@@ -17,7 +17,7 @@ _WALKERS = 128
 _TRIAL_DRAWS = 2048
 _FEWEST_STEPS = 64
 _MOST_DOUBLINGS = 4
-_FAR_FROM_MIXED = 1.3  # an R-hat at which the dearer moves are called for at once
+_FAR_FROM_MIXED = 1.3  # an R-hat at which the costlyer moves are called for at once
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,8 @@ def optimise(
 def aims_of(objective: Any, sign: int, opposite: Any) -> list[tuple[Any, int]]:
     """From one output or a list of them, and any that is to go the other way."""
     names = list(objective) if isinstance(objective, list | tuple) else [objective]
-    return [(name, sign) for name in names] + [(opposite, -sign)] * (opposite is not None)
+    aims = [(name, sign) for name in names]
+    return aims if opposite is None else [*aims, (opposite, -sign)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,9 +127,9 @@ class _Question:
             limited = problems[1 - k].limited(_at_most(problems[k], ends[:, k].mean()))
             found.append(self.best(limited, _DESCENTS_ON_FRONT, *found))
         found = self._undominated(found, problems)
-        notes = ["The objectives do not conflict: one design is the best in both."] * (
-            len(found) == 1
-        )
+        notes = []
+        if len(found) == 1:
+            notes.append("The objectives do not conflict: one design is the best in both.")
         x = self.search.space.points(np.array(found))
         if outside := int(self.measure.region.outside(x).sum()):
             notes.append(f"Of these, {outside} lie outside the region of the runs.")

@@ -15,6 +15,7 @@ import numpy as np
 from scipy import special
 
 from ...data.inputs import normal_score
+from ...region.neighbours import farthest
 
 Margin = Callable[[np.ndarray], np.ndarray]  # of points (k, d); the event is where it is <= 0
 
@@ -145,9 +146,8 @@ def _clusters(u: np.ndarray, count: int, rng: np.random.Generator) -> list[np.nd
     """By k-means from far-apart points, so that a region with few of them still gets a centre."""
     from scipy.cluster.vq import vq
 
-    centres = u[[rng.integers(len(u))]]
-    for _ in range(count - 1):
-        centres = np.vstack([centres, u[vq(u, centres)[1].argmax()]])
+    first = int(rng.integers(len(u)))
+    centres = u[[first, *farthest(u, u[[first]], count - 1)]]
     for _ in range(5):
         owners = vq(u, centres)[0]
         clusters = [u[owners == k] for k in np.unique(owners)]

@@ -154,7 +154,7 @@ class Tail:
 
     @cached_property
     def doubt(self) -> NearThreshold:
-        """Error bars are dear, so the sample is thinned twice: by nearness to the threshold, and
+        """Error bars are costly, so the sample is thinned twice: by nearness to the threshold, and
         then by what each point adds to the variance of the probability.
         """
         rng, z = np.random.default_rng([self.seed, 1]), self.z.ravel()
