@@ -85,6 +85,14 @@ def test_a_rare_event_and_a_calibration_under_a_constraint_survive_saving(tmp_pa
     assert again.calibrate([2.4], 0.01, samples=200).samples.sum(axis=1).max() < 1.5
 
 
+def test_a_corner_that_a_constraint_leaves_thin_counts_as_reached():
+    domain = nl.Box({"a": (0, 3), "b": (0, 1)}, constraint="a + b <= 1")
+    s = fitted(lambda a, b: a - b, domain, 40)
+    np.testing.assert_allclose(s.maximize().x, [1, 0], atol=1e-6)
+    risk = s.probability(above=0.8)
+    assert 0.019 < risk.low <= 0.02 <= risk.high < 0.021
+
+
 def test_naming_one_input_changes_no_other():
     x = nl.Box({"p": (1, 1000), "b": (0, 1)}, log="p").sobol(32)
     y, same = np.log(x[:, 0]) + x[:, 1], {"b": (x[:, 1].min(), x[:, 1].max())}

@@ -12,7 +12,7 @@ from ..data.inputs import Input
 from ..domains import Domain, as_domain
 from ..domains.domain import taken
 from ..region.completion import Completion
-from ..region.reach import reach_of, usual_gap
+from ..region.reach import reach_of, reaches, usual_gap
 from ..region.region import Region
 from ..region.within import Within
 from ..wording import listed
@@ -92,11 +92,8 @@ class Measure:
         """For searches. Inputs that the question does not name keep to where there are runs."""
         if self.stands_alone:
             return self.domain
-        ranges = {
-            k: reach_of(law, self.region.x[:, k]).range_of_choice()
-            for k, law in enumerate(self.domain.inputs)
-            if k not in self.named
-        }
+        reached = enumerate(reaches(self.domain, self.region.x))
+        ranges = {k: reach.range_of_choice() for k, reach in reached if k not in self.named}
         box = self.domain.restated(ranges, ())
         return self._within(box, is_support=True) or box
 

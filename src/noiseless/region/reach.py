@@ -12,8 +12,10 @@ from scipy import special
 
 from ..data.inputs import Input, LogUniform, Uniform
 from ..data.kinds import Integer
+from ..domains import Domain
 
 _PAST_THE_LAST = 0.2  # in normal scores: how far into a tail a run speaks for
+_SAMPLE = 512
 
 
 def usual_gap(runs: int) -> float:
@@ -51,7 +53,14 @@ class Reach:
         return law.spanning(x)
 
 
-def reach_of(law: Input, column: np.ndarray) -> Reach:
+def reaches(domain: Domain, runs: np.ndarray) -> list[Reach]:
+    """For each input of a domain that has `inputs`."""
+    sample = [None] * domain.dim if domain.is_product else domain.sobol(_SAMPLE).T
+    return list(map(reach_of, domain.inputs, runs.T, sample))
+
+
+def reach_of(law: Input, column: np.ndarray, sample: np.ndarray | None = None) -> Reach:
+    """A `sample` of the input shows how little of a range a constraint leaves past the runs."""
     ends = np.array([column.min(), column.max()])
     if law.levels:
         unrun = np.setdiff1d(law.quadrature(1)[0], column)
@@ -69,4 +78,5 @@ def reach_of(law: Input, column: np.ndarray) -> Reach:
     unit = law.to_unit(np.clip(ends, *law.ends) + np.array([-half_step, half_step]))
     shares = np.array([unit[0], 1 - unit[1]])
     gap = 0 if law.is_whole and np.ptp(law.ends) < len(column) else usual_gap(len(column))
-    return Reach(law, column, *np.where(shares > gap + 1e-12, shares, 0).tolist())
+    left = shares if sample is None else np.mean([sample < ends[0], sample > ends[1]], axis=1)
+    return Reach(law, column, *np.where(left > gap + 1e-12, shares, 0).tolist())

@@ -9,7 +9,7 @@ from propcache.api import cached_property
 from scipy import special
 
 from ...domains import Box, Domain
-from ...region.reach import reach_of
+from ...region.reach import reaches
 
 _DRAWS = 256  # from each stretch
 _PAST_THE_LAST = 0.05  # of the runs' range; for normal runs, about what `reach_of` allows
@@ -113,8 +113,7 @@ class Unreached:
 
 
 def _of_laws(domain: Domain, runs: np.ndarray) -> Iterator[Stretch]:
-    for k, (law, column) in enumerate(zip(domain.inputs, runs.T, strict=True)):
-        reach = reach_of(law, column)
+    for k, (law, reach) in enumerate(zip(domain.inputs, reaches(domain, runs), strict=True)):
         for side, mass in ((-1, reach.below), (1, reach.above)):
             if mass:
                 edge = law.from_score(side * -special.ndtri(np.array([mass * (1 - 1e-9)])))
