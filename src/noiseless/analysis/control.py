@@ -7,7 +7,7 @@ import numpy as np
 
 from ..data.quadrature import gauss
 from ..expansions.legendre import factor_tables
-from .standardised import Standardised
+from .integrals import Standardised
 
 _DEGREE = 5
 _NODES = 64
@@ -48,7 +48,7 @@ class ControlVariate:
         return (y - self.target.centre) / self.target.unit
 
     def integrals(self) -> np.ndarray:
-        """The rows of an `Estimate`."""
+        """The rows of an `Integrals`."""
         centre, unit = self.target.centre, self.target.unit
         if self.sign is None:
             shares = np.sum((self.coefficients / unit) ** 2, axis=1)

@@ -1,22 +1,25 @@
-"""The analysis of variance of any function of a few inputs, on a product of Gauss rules."""
+"""Gauss rules that follow a model's warps and kinks, and an analysis on a product of them."""
 
 from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
+from scipy import special
 
 from ..compute.threads import slices
-from ..data.inputs import Input
+from ..data.inputs import Input, panel_order
 from ..data.quadrature import Rule
+from ..kernels import Warp
 from ..kernels.factors import Regularity
-from .integrals import Function, Integrals, refined
-from .rules import axis_rule
-from .standardised import Standardised
+from ..kernels.structure import warped
+from .integrals import Function, Integrals, Standardised, refined
 
 _FEWEST_NODES = 7  # an input; with fewer, no two coarser rules are good enough to check them
 _MOST_NODES = 2**16
 _MOST_VALUES = 2**23
 _POINTS_PER_CALL = 2**14
+_HIGHEST_ORDER = 96  # of one panel; more nodes go into more panels
+_GENTLE = 0.3  # a bend that needs no panels of its own
 
 
 def analyse(
@@ -68,3 +71,23 @@ def _integrals(function: Function, rules: Sequence[Rule], indices: bool) -> np.n
         departures = lines - np.einsum("aibm,i->abm", lines, rule.weights)[:, None]
         total.append(weights @ departures.reshape(f.shape) ** 2)
     return np.array([mean, weights @ f**2, *first, *total])
+
+
+def axis_rule(axis: Input, along: Regularity, count: int) -> Rule:
+    """About `count` nodes. Panels end at the kinks if there are nodes enough for that."""
+    low, high = axis.ends
+    breaks = np.unique(along.kinks[(low < along.kinks) & (along.kinks < high)])
+    if not (len(breaks) and panel_order(count, len(breaks) + 1)):
+        breaks = _even_breaks(axis, along.warp, count)
+    nodes, weights = axis.quadrature(count, breaks)
+    return Rule(nodes[:, None], weights)
+
+
+def _even_breaks(axis: Input, warp: Warp | None, count: int) -> np.ndarray:
+    """Panels of equal width in the warped input, so that none lies near the warp's pole."""
+    if warp is None or abs(warp.bend) < _GENTLE or axis.is_logarithmic or not axis.is_bounded:
+        return np.empty(0)
+    panels = max(-(-count // _HIGHEST_ORDER), min(count // 8, int(np.ceil(abs(warp.bend) / 2))))
+    x = axis.from_unit(special.expit(np.linspace(-37, 37, 2049)))  # crowded towards both ends
+    heights = warped(x[:, None], [warp])[:, 0]
+    return np.interp(np.linspace(heights[0], heights[-1], panels + 1)[1:-1], heights, x)

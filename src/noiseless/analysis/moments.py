@@ -11,12 +11,9 @@ from ..errors import InputError
 from ..kernels.factors import Regularity
 from ..model.fitted import Fitted
 from ..model.measure import Measure
-from . import gauss as grid
-from . import monte_carlo as sampled
-from . import separated
-from .integrals import Integrals, best_of
+from . import gauss, monte_carlo, separated
+from .integrals import Integrals, Standardised, best_of
 from .results import Moments, Sobol
-from .standardised import Standardised
 
 _BUDGETS = {"low": 1e9, "normal": 2e10, "high": 4e11}  # for each method, as `Expansion.cost` counts
 _PREMIUM = 2  # separated quadrature may cost more, since it brings many more digits
@@ -131,7 +128,7 @@ def _estimate(f: Standardised, measure: Measure, indices: bool, budget: float) -
                 None, [separated.analyse(form, axes, along, indices, _PREMIUM * budget)]
             )
         if short_of(_GOOD_ENOUGH):
-            found += filter(None, [grid.analyse(f, axes, along, indices, evaluations)])
+            found += filter(None, [gauss.analyse(f, axes, along, indices, evaluations)])
     if short_of(_BEYOND_SAMPLING):
-        found.append(sampled.analyse(f, measure, indices, evaluations))
+        found.append(monte_carlo.analyse(f, measure, indices, evaluations))
     return best_of(found)

@@ -19,8 +19,7 @@ from ..compute.threads import slices
 from ..domains import Box
 from ..model.measure import Measure
 from .control import POINTS_PER_INPUT, ControlVariate
-from .integrals import Function, Integrals
-from .standardised import Standardised
+from .integrals import Function, Integrals, Standardised
 
 _SCRAMBLINGS = 12
 _FEWEST_POINTS, _MOST_POINTS = 64, 2**15
@@ -39,9 +38,8 @@ def analyse(f: Standardised, measure: Measure, indices: bool, evaluations: float
         return Integrals(*_pooled(_draws(partial(_moments, f), samples, blocks)), method)
 
     to_domain = measure.domain.from_unit
-    u = Box([(0, 1)] * dim).sobol(max(count, POINTS_PER_INPUT * dim), rng)[
-        : 4 * POINTS_PER_INPUT * dim
-    ]
+    fewest = POINTS_PER_INPUT * dim
+    u = Box([(0, 1)] * dim).sobol(max(count, fewest), rng)[: 4 * fewest]
     control = ControlVariate.fitted_to(f, u, to_domain(u))
     cube = Box([(0, 1)] * (2 * dim if indices else dim))
     samples = [cube.sobol(count, each) for each in rng.spawn(_SCRAMBLINGS)]

@@ -27,8 +27,8 @@ from ..data.inputs import Input
 from ..data.quadrature import Rule
 from ..expansions.structure import Factors, Separated
 from ..kernels.factors import Regularity
+from .gauss import axis_rule
 from .integrals import Integrals, refined
-from .rules import axis_rule
 
 _ENTRIES_PER_BLOCK = 2**20
 _FEWEST_NODES, _MOST_NODES = 12, 8192
