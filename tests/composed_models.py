@@ -5,17 +5,17 @@ from functools import cache
 
 import numpy as np
 from export_models import MODELS, points
+from formless import Formless
 from scipy.special import expit
 
 import noiseless as nl
 from noiseless.expansions.lowered import Affine, applied, joined
 from noiseless.expansions.transform import Transform
 from noiseless.kernels import Matern
-from noiseless.model.posterior import Response
 
 
 @dataclass(frozen=True)
-class Composed(Response):
+class Composed(Formless):
     steps: object
     function: object
 

@@ -12,7 +12,7 @@ from noiseless.learning.candidates.patches import Patches
 from noiseless.learning.fields.curves import as_curves
 from noiseless.learning.locations import RunLocations
 from noiseless.learning.task import Task
-from noiseless.model.damping import Damping
+from noiseless.model.posterior import Damping
 
 FUELS = ("H2", "Jet A-1", "CH4")
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
+from formless import Formless
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
@@ -12,10 +13,9 @@ import noiseless as nl
 from noiseless import plots
 from noiseless.expansions.base import Expansion
 from noiseless.expansions.composite.reduced import Reduced
-from noiseless.model.posterior import Response
 
 
-class Written(Response):
+class Written(Formless):
     """It has values, and nothing else."""
 
     def __init__(self, function):

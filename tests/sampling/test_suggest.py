@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 import pytest
+from formless import Formless
 from scipy.spatial.distance import cdist, pdist
 
 import noiseless as nl
@@ -25,7 +26,7 @@ def smooth(x):
 
 
 @dataclass(frozen=True)
-class Opaque(Response):
+class Opaque(Formless):
     """A kind of model about which nothing is known but its values and deviations."""
 
     inner: Response

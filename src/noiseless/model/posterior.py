@@ -2,88 +2,73 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from ..compute.doubledouble import rounded
-from ..compute.expression import Untraceable, hypot, maximum, minimum
+from ..compute.expression import Expression, hypot, maximum, minimum
 from ..compute.threads import slices
 from ..data.conditions import Conditions, filled, idle
 from ..expansions.base import Expansion, excess
 from ..expansions.covariance import Covariance
 from ..expansions.lowered import Step, applied, joined
-from ..expansions.spectrum import NO_SPECTRUM, LearnedSpectrum
+from ..expansions.spectrum import LearnedSpectrum
 from ..expansions.structure import Structure
 from ..expansions.transform import Transform
-from .damping import Damping
 from .error_bars import ErrorBars
 
 _VALUES_PER_BLOCK = 2**22
 
 Pooling = Callable[[np.ndarray], np.ndarray]  # of an array's columns, one for each output
+# (C, gain, rest): the error is gain times a field of covariance C, plus an independent rest whose
+# size alone is known. Gain and rest are pooled over the outputs.
+ErrorParts = tuple[Covariance, np.ndarray, np.ndarray]
 
 
-class Response:
-    """m outputs as functions of points that are already checked. Results are (k, m)."""
+class Response(Protocol):
+    """What means and suggestions ask of m outputs, at points that are already checked."""
 
-    def values(self, x: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
+    def values(self, x: np.ndarray) -> np.ndarray: ...
+    def std(self, x: np.ndarray) -> np.ndarray: ...
+    def cost(self) -> float: ...
+    def structure(self, x: np.ndarray) -> Structure: ...
+    def error_parts(self, x: np.ndarray, pool: Pooling) -> ErrorParts: ...
 
-    def gradient(self, x: np.ndarray) -> np.ndarray:
-        """Shape (k, m, d)."""
-        raise NotImplementedError
 
-    def lowered(self, x: Step) -> Step:
-        """The outputs as functions of the columns of x, in the form that exporters read."""
-        raise NotImplementedError
+@dataclass(frozen=True)
+class Damping:
+    """The identity from `low` to `high`. Beyond them it levels off smoothly, within `margin`."""
 
-    def cost(self) -> float:
-        """As `Expansion.cost`. The default is a guess, which only sets how long analysis takes."""
-        return 2e4
+    low: float
+    high: float
+    margin: float
 
-    def structure(self, x: np.ndarray) -> Structure:
-        """What means and Sobol indices can use of its form, where x are typical points.
+    def _beyond(self, z: np.ndarray) -> np.ndarray:
+        return np.clip((z - np.clip(z, self.low, self.high)) / self.margin, -1e100, 1e100)
 
-        They are right without it. A response that bends its expansion's inputs or outputs must
-        not pass on what that makes untrue.
-        """
-        return Structure()
+    def __call__(self, z: np.ndarray) -> np.ndarray:
+        t = self._beyond(z)
+        return np.clip(z, self.low, self.high) + self.margin * t / np.hypot(1, t)
 
-    def spectrum(self) -> LearnedSpectrum:
-        return NO_SPECTRUM
+    def slope(self, z: np.ndarray) -> np.ndarray:
+        return np.hypot(1, self._beyond(z)) ** -3
 
-    def std(self, x: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
-
-    def interval(self, x: np.ndarray, deviations: float) -> tuple[np.ndarray, np.ndarray]:
-        values, reach = self.values(x), deviations * self.std(x)
-        return values - reach, values + reach
-
-    def lowered_interval(self, x: Step, deviations: float) -> tuple[Step, Step]:
-        raise Untraceable(f"a {type(self).__name__} has no lowered interval")
-
-    def error_parts(
-        self, x: np.ndarray, pool: Pooling
-    ) -> tuple[Covariance, np.ndarray, np.ndarray]:
-        """(C, gain, rest): the error is gain times a field of covariance C, plus an independent
-        rest whose size alone is known. Gain and rest are pooled over the outputs.
-        """
-        rest = np.concatenate([pool(self.std(x[rows])) for rows in self._blocks(x)])
-        return Covariance.of_features(np.zeros((len(x), 0))), 0 * rest, rest
-
-    def _blocks(self, x: np.ndarray) -> list[slice]:
-        return slices(len(x), 1 + _VALUES_PER_BLOCK // self.values(x[:1]).size)
+    def formula(self, z: Expression) -> Expression:
+        within = minimum(maximum(z, self.low), self.high)
+        t = (z - within) / self.margin
+        return within + self.margin * t / (1 + t * t).sqrt()
 
 
 @dataclass(frozen=True, eq=False)
-class Posterior(Response):
-    """An expansion of the transformed outputs, and its error bars."""
+class Posterior:
+    """An expansion of the transformed outputs, and its error bars. Results are (k, m)."""
 
     expansion: Expansion
     transform: Transform
     error_bars: ErrorBars
     limits: np.ndarray | None = None  # (2, d): beyond these inputs the prediction is held
-    damping: Damping | None = None  # of the expansion's values
+    damping: Damping | None = None  # holds back an expansion that runs far past every run
     bounds: tuple[float, float] | None = None  # which no prediction or interval passes
     conditions: Conditions = ()  # on the inputs that apply at some levels only
 
@@ -167,6 +152,7 @@ class Posterior(Response):
         return self.expansion.cost()
 
     def structure(self, x: np.ndarray) -> Structure:
+        """What means and Sobol indices can use of its form, where x are typical points."""
         inner = self.expansion.structure()
         is_plain = self.transform == Transform() and not self.damping and not self.conditions
         if is_plain and np.array_equal(self.values(x), self.expansion.values(x)):  # and unclipped
@@ -224,15 +210,13 @@ class Posterior(Response):
         a, b = self._output(z - reach), self._output(z + reach)
         return np.minimum(a, b), np.maximum(a, b)
 
-    def error_parts(
-        self, x: np.ndarray, pool: Pooling
-    ) -> tuple[Covariance, np.ndarray, np.ndarray]:
+    def error_parts(self, x: np.ndarray, pool: Pooling) -> ErrorParts:
         x = self._filled(x)
         covariance, variance = self.expansion.covariance(x), self.expansion.variance(x)
         whole = np.sqrt(variance + self.error_bars.noise) + 1e-150
         known = np.minimum(np.sqrt(np.maximum(rounded(covariance.diagonal), 0)), whole)
         gains, rests = [], []
-        for rows in self._blocks(x):
+        for rows in slices(len(x), 1 + _VALUES_PER_BLOCK // len(self.error_bars.floor)):
             calibrated = self.error_bars.calibrated(x[rows], variance[rows])
             gain, stretch = calibrated / whole[rows, None], self._stretch(x[rows])
             rest = excess(self.total_spread(x[rows], calibrated), gain * known[rows, None])
@@ -248,8 +232,8 @@ def _clipped(column: Step, low: float, high: float) -> Step:
 
 
 @dataclass(frozen=True, eq=False)
-class Stacked(Response):
-    """Responses side by side, which see only the inputs listed in `active`."""
+class Stacked:
+    """Posteriors side by side, which see only the inputs listed in `active`."""
 
     parts: tuple[Posterior, ...]
     active: np.ndarray

@@ -25,10 +25,9 @@ from ..expansions.patches import Patchwork
 from ..expansions.spline import Coordinate, Spline
 from ..expansions.transform import Transform
 from ..kernels import charts
-from ..model.damping import Damping
 from ..model.error_bars import AtLevels, BetweenLevels, ErrorBars, LocalScale
 from ..model.fitted import Fitted
-from ..model.posterior import Posterior, Stacked
+from ..model.posterior import Damping, Posterior, Stacked
 from ..model.predicted import Predicted
 from ..model.report import ByLevel, OutputReport, Report
 from ..region.scaling import Scaling

@@ -15,9 +15,8 @@ from propcache.api import cached_property
 from ...compute.doubledouble import Precision
 from ...errors import InputError
 from ...expansions.base import excess, rms
-from ...model.damping import Damping
 from ...model.error_bars import ErrorBars, LocalScale, tempered
-from ...model.posterior import Posterior
+from ...model.posterior import Damping, Posterior
 from ...model.relative import keeps_sign, relative_std
 from ...region.scaling import tree_of
 from ..model import Model
