@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from noiseless.compute.doubledouble import Precision
 from noiseless.compute.neighbours import nearest
 from noiseless.data.observations import Observations
-from noiseless.expansions.kernel import sum as dense
+from noiseless.expansions.kernel import solve as dense
 from noiseless.kernels import Gaussian, InverseQuadratic, Matern, Tensor, Warp, Warped, Weighted
 
 KERNELS = {  # with their inputs and runs

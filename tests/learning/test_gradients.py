@@ -13,7 +13,7 @@ from noiseless.compute.doubledouble import Precision
 from noiseless.data.gradients import derivatives_among
 from noiseless.data.observations import Observations, Slopes
 from noiseless.expansions import legendre
-from noiseless.expansions.kernel import sum as dense
+from noiseless.expansions.kernel import solve as dense
 from noiseless.kernels import Brownian, Gaussian, Matern, Warp, Warped
 from noiseless.learning.candidates.kernel.family import Family, Term
 from noiseless.learning.candidates.kernel.likelihood import Likelihood

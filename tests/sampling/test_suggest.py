@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist, pdist
 import noiseless as nl
 from noiseless.compute.doubledouble import Precision
 from noiseless.data.observations import Observations
-from noiseless.expansions.kernel import sum as dense
+from noiseless.expansions.kernel import solve as dense
 from noiseless.model.posterior import Response
 from noiseless.region.failures import FailureRegion
 from noiseless.sampling.cholesky import Factor

@@ -10,7 +10,7 @@ import noiseless as nl
 from noiseless.compute.doubledouble import Precision
 from noiseless.data.observations import Observations
 from noiseless.expansions.kernel import brownian as tridiagonal
-from noiseless.expansions.kernel import sum as dense
+from noiseless.expansions.kernel import solve as dense
 from noiseless.kernels import Brownian
 
 

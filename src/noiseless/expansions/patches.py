@@ -12,7 +12,7 @@ from ..compute.threads import slices, spread
 from ..data.observations import Observations
 from ..kernels import Kernel
 from .base import Expansion, rms
-from .kernel import sum as dense
+from .kernel import solve as dense
 from .lowered import Blend, Step, applied, of_point
 from .lowered_variance import Nearest, cell_weights, constants, total
 from .partition import Partition

@@ -5,7 +5,7 @@ from math import isqrt
 
 from ..compute import memory
 from ..compute.doubledouble import Precision
-from ..expansions.kernel.sum import bytes_needed
+from ..expansions.kernel.solve import bytes_needed
 
 
 @dataclass(frozen=True)

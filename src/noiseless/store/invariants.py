@@ -12,7 +12,7 @@ from ..expansions.composite.curves import Curves
 from ..expansions.composite.embedded import Embedded
 from ..expansions.composite.ensemble import Ensemble
 from ..expansions.kernel.brownian import BrokenLine
-from ..expansions.kernel.sum import HermiteSum
+from ..expansions.kernel.hermite import HermiteSum
 from ..expansions.legendre import LegendreSeries
 from ..expansions.network import ACTIVATIONS, Network
 from ..expansions.partition import Tree

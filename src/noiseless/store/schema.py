@@ -17,7 +17,8 @@ from ..expansions.composite.embedded import Embedded
 from ..expansions.composite.ensemble import Ensemble, Member
 from ..expansions.composite.reduced import Compressed, Reduced
 from ..expansions.kernel.brownian import BrokenLine
-from ..expansions.kernel.sum import HermiteSum, KernelSum
+from ..expansions.kernel.hermite import HermiteSum
+from ..expansions.kernel.sum import KernelSum
 from ..expansions.legendre import LegendreSeries
 from ..expansions.network import Network
 from ..expansions.partition import Partition, Tree

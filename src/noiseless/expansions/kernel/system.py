@@ -8,6 +8,7 @@ from propcache.api import cached_property
 
 from ...compute import linalg
 from ...compute.doubledouble import Array, Precision, rounded
+from ..base import binary_scale, rms
 
 _SAMPLED_ROWS = 24
 
@@ -61,6 +62,14 @@ class System:
 
     def weights(self, white: Array) -> Array:
         return linalg.unwhiten(self.lower, white)
+
+    def solved(self, y: np.ndarray, level: np.ndarray) -> tuple[Array, Array | None, np.ndarray]:
+        """a, c and the likeliest amplitude, for each column of y. `level` is a guess at c."""
+        trend = 0.0 if self.trend is None else np.outer(level, self.trend)
+        scale = binary_scale((y.T - trend).T)[:, None]
+        white, offset = self.whiten((self.precision.cast(y.T) - trend) / scale)
+        offset = (offset * scale)[:, 0] + level if self.constant else None
+        return (self.weights(white) * scale).copy(), offset, rms(rounded(white).T) * scale[:, 0]
 
     def log_determinant(self) -> float:
         """Of K, restricted to what the constant term leaves."""

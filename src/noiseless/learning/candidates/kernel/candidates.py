@@ -9,8 +9,8 @@ from ....compute.doubledouble import Precision
 from ....compute.threads import serial_blas
 from ....data.observations import Observations
 from ....expansions.base import Expansion, Solution
-from ....expansions.kernel import sum as dense
-from ....expansions.kernel.smoothness import is_smooth
+from ....expansions.kernel import solve as dense
+from ....expansions.kernel.solve import is_smooth
 from ....expansions.transform import Transform
 from ....wording import counted, listed
 from ...assessment.error_bars import Assessment

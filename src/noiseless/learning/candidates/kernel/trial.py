@@ -5,7 +5,7 @@ from propcache.api import cached_property
 
 from ....compute.doubledouble import Precision, rounded
 from ....expansions.base import Expansion, rms
-from ....expansions.kernel.sum import kernel_sum
+from ....expansions.kernel.solve import kernel_sum
 from ....expansions.kernel.system import least_ridge
 from ....kernels import Warped
 from .descent import Descent
