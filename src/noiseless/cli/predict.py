@@ -143,4 +143,5 @@ class _Tally:
 
     def places(self, noun: str) -> str:
         more = ", ..." if self.count > len(self.examples) else ""
-        return f"{noun}{'s' * (self.count > 1)} {', '.join(map(str, self.examples))}{more}"
+        nouns = f"{noun}s" if self.count > 1 else noun
+        return f"{nouns} {', '.join(map(str, self.examples))}{more}"

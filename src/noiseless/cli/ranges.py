@@ -83,7 +83,8 @@ def parse_domain(ranges: Sequence[str], known: Sequence[str] = ()) -> "Domain":
         if (entry := _entry(match[2].strip(), text)) is None:
             raise not_a_range(text)
         entries[name] = entry
-        logged += [name] * text.endswith(":log")
+        if text.endswith(":log"):
+            logged.append(name)
     return Box(entries, logged)
 
 

@@ -35,7 +35,7 @@ def identifier(text: str) -> str:
 def literal(value: float) -> str:
     """In hexadecimal unless a short decimal is exact, since C may misround a decimal constant."""
     if not math.isfinite(value):
-        return "NAN" if math.isnan(value) else "-" * (value < 0) + "HUGE_VAL"
+        return "NAN" if math.isnan(value) else "-HUGE_VAL" if value < 0 else "HUGE_VAL"
     value = float(value)
     return repr(value) if abs(value) < 1e6 and (value * 256).is_integer() else value.hex()
 
@@ -119,10 +119,10 @@ def _operation(op: Op, operands: list[str], wide: bool) -> tuple[str, str]:
     """The operation as an operand of another, and as it stands alone."""
     if op is Op.IF_POSITIVE:
         test, then, otherwise = operands
-        bare = f"{test}{'.hi' * wide} > 0 ? {then} : {otherwise}"
+        bare = f"{test}{'.hi' if wide else ''} > 0 ? {then} : {otherwise}"
     elif op in _INFIX and not wide:
         bare = f" {_INFIX[op]} ".join(operands)
     else:
-        call = f"{'dd_' * wide}{op.name.lower()}({', '.join(operands)})"
+        call = f"{'dd_' if wide else ''}{op.name.lower()}({', '.join(operands)})"
         return call, call
     return f"({bare})", bare

@@ -103,8 +103,8 @@ def _input(variable: Variable, enumeration: str | None, is_ignored: bool) -> Ele
 
 
 def _output(variable: Variable, error: float) -> Element:
-    words = variable.column + f": estimated RMS error {error:.2g}" * bool(np.isfinite(error))
-    return _scalar(variable.name, "output", words, "Real", **_scale(variable))
+    estimate = f": estimated RMS error {error:.2g}" if np.isfinite(error) else ""
+    return _scalar(variable.name, "output", variable.column + estimate, "Real", **_scale(variable))
 
 
 def _scale(variable: Variable) -> dict[str, str]:

@@ -60,7 +60,8 @@ def held_out(
     require(s, Surrogate)
     column, ax = position_of(output, s.outputs, "output"), axes_or_new(ax)
     misses = Misses.of(s, column)
-    label(ax, f"actual {shortened(s.outputs[column])}", "held out" + " minus actual" * errors)
+    upwards = "held out minus actual" if errors else "held out"
+    label(ax, f"actual {shortened(s.outputs[column])}", upwards)
     if not len(misses.runs):
         return say_empty(ax, "no run could be held out")
     x, y = misses.actual, misses.predicted - errors * misses.actual

@@ -56,7 +56,7 @@ def explorer_data(s: Surrogate, columns: np.ndarray) -> tuple[dict[str, Any], li
             f"them from those at {counted(len(table.points), 'point')}, and gives none outside the "
             f"region of the runs. At nine in ten of {len(points):,} other points, their width is "
             f"within a factor of {table.misfit(s, points, columns):.1f} of what "
-            f"noiseless predict gives{', widened for the stand-in' * (model is not s)}."
+            f"noiseless predict gives{'' if model is s else ', widened for the stand-in'}."
         )
     checked = points[:_CHECKED]
     low, high = _interval(s, checked, columns)

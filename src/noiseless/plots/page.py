@@ -175,7 +175,7 @@ def _worst_runs(s: Surrogate, origin: Origin, column: int) -> list[dict[str, Any
     return [
         {
             "place": place,
-            "numbers": [plain(a, 7), plain(b, 7), "+" * bool(b > a) + plain(b - a)],
+            "numbers": [plain(a, 7), plain(b, 7), ("+" if b > a else "") + plain(b - a)],
             "inputs": zip(s.inputs, spelled(x, runs.kinds), strict=True),
             "point": x.tolist(),
         }

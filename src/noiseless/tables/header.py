@@ -87,7 +87,7 @@ def _divisions(line: Line, separator: str) -> Iterator[list[str]]:
     if mark := COMMENT_MARK.match(text):
         if line.cells[0] == "#" and separator != WHITESPACE:
             yield line.cells  # Not a comment mark but the name of a counter.
-        text = '"' * ('"' in mark[0]) + text[mark.end() :].lstrip(" ")
+        text = ('"' if '"' in mark[0] else "") + text[mark.end() :].lstrip(" ")
     if separator != WHITESPACE:
         if '"' not in text:
             yield [name.strip() for name in split_outside_brackets(text, separator)]

@@ -137,7 +137,5 @@ def _down(table: Table, columns: list[int], names: list[str], outputs: Sequence[
 
 
 def _unused(table: Table, columns: list[int]) -> list[str]:
-    names = listed(map(table.name, columns))
-    return [f"Not used from {table.source}, as the model has no such output: {names}."] * bool(
-        names
-    )
+    note = f"Not used from {table.source}, as the model has no such output"
+    return [f"{note}: {listed(map(table.name, columns))}."] if columns else []

@@ -38,8 +38,9 @@ def read_workbook(path: Path, sheet: str | None, decimal_comma: bool) -> Iterato
                 continue
             hidden = workbook.hidden_columns(title)
             headings = (_heading(old, k in hidden) for k, old in enumerate(layout.headings))
-            choice = (f"Read the sheet {title!r}; --sheet chooses another.",) * (len(titles) > 1)
-            layout = replace(layout, headings=tuple(headings), notes=layout.notes + choice)
+            choice = f"Read the sheet {title!r}; --sheet chooses another."
+            notes = (*layout.notes, choice) if len(titles) > 1 else layout.notes
+            layout = replace(layout, headings=tuple(headings), notes=notes)
             lines_to_end = chain(lines, (_line(*row, width) for row in rows))
             yield from read_body(((line.number, line.text) for line in lines_to_end), layout)
             return
