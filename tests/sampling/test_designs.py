@@ -85,15 +85,15 @@ def test_the_factor_follows_the_power_function_far_below_float64():
 
 
 @settings(max_examples=15, derandomize=True, deadline=None)
-@given(st.integers(0, 2**32), st.integers(1, 40), st.sampled_from([0.0, 0.01]))
-def test_any_pivots_give_the_nystrom_approximation(seed, rank, noise):
+@given(st.integers(0, 2**32), st.integers(1, 40))
+def test_any_pivots_give_the_nystrom_approximation(seed, rank):
     rng, kernel = np.random.default_rng(seed), nl.kernels.Matern(0.5, 0.5)
     points = rng.random((50, 2))
     factor, gram = Factor(Covariance.prior(kernel, points)), kernel(points)
     for _ in range(rank):
-        factor.add(at_random(np.ones(50), rng)(factor.variance), noise)
+        factor.add(at_random(np.ones(50), rng)(factor.variance))
     rows = gram[factor.pivots]
-    nystrom = rows.T @ np.linalg.solve(rows[:, factor.pivots] + noise * np.eye(rank), rows)
+    nystrom = rows.T @ np.linalg.solve(rows[:, factor.pivots], rows)
     np.testing.assert_allclose(factor.features @ factor.features.T, nystrom, atol=1e-11)
     np.testing.assert_allclose(factor.variance, 1 - nystrom.diagonal(), atol=1e-11)
 

@@ -42,18 +42,17 @@ class Factor:
         empty = np.empty((len(self._residual), 0))
         return concatenate([empty, *map(rounded, self._blocks)], axis=1)[:, : len(self.pivots)]
 
-    def add(self, pivot: int, noise: float = 0.0) -> None:
-        """Conditions on the value at a candidate, observed with an error of this variance."""
+    def add(self, pivot: int) -> None:
+        """Conditions on the value at a candidate."""
         column = self.covariance.rows(slice(pivot, pivot + 1))[0]
         for block in self._blocks:
             column = column - block[pivot] @ block.T
-        column = column / linalg.sqrt(self._residual[pivot : pivot + 1] + noise)
+        column = column / linalg.sqrt(self._residual[pivot : pivot + 1])
         if not (place := len(self.pivots) % _BLOCK):
             self._blocks.append(Precision.of(column).zeros(len(column), _BLOCK))
         self._blocks[-1][:, place] = column
         self._residual = self._residual - column * column
-        if not noise:
-            self._residual[pivot] = 0.0
+        self._residual[pivot] = 0.0
         self.pivots.append(pivot)
 
     def extend(self, count: int, rule: Callable[[np.ndarray], int | None]) -> Self:
