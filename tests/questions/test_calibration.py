@@ -17,7 +17,7 @@ from noiseless.questions.calibration.noise import Correlation, scatter_of
 
 
 def model(f, domain, n=24, **options):
-    x = nl.design(domain, n).points
+    x = nl.design(domain, n, method="exchange").points  # a poor model needs no run near the answer
     return nl.fit(x, np.array([f(*row) for row in x]), domain=domain, effort="low", **options)
 
 
