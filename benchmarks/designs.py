@@ -39,7 +39,7 @@ def floor():
 
 
 def fit():
-    methods, gains = ("sobol", "rpcholesky", "greedy", "auto"), []
+    methods, gains = ("sobol", "rpcholesky", "greedy", "exchange"), []
     print(f"{'':18}{'runs':>6}{'sobol error':>12}" + "".join(f"{m:>12}" for m in methods[1:]))
     for name, problem in {**PROBLEMS, **UNSEEN}.items():
         (x, y), n, errors = problem.test_set(1000), problem.sizes[0], []

@@ -32,6 +32,12 @@ def test_points_are_distinct_in_the_domain_and_fixed_by_the_seed(domain, method)
         assert np.array_equal(np.unique(points, axis=0), np.unique(domain.points, axis=0))
 
 
+def test_with_no_kernel_a_box_gets_sobol_points_and_unbounded_inputs_get_their_tails():
+    assert nl.design([(0, 1)] * 2, 16).method == "sobol"
+    points, even = (nl.design(nl.Normal(), 10, method=m).points for m in ("auto", "sobol"))
+    assert points.min() < even.min() and points.max() > even.max()
+
+
 @pytest.mark.parametrize(
     ("kernel", "domain", "n", "most"),
     [
