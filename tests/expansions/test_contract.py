@@ -1,20 +1,29 @@
-"""Whichever solver the fit picks, the surrogate keeps the same promises."""
+"""Every class of expansion keeps the same promises, and so does whichever a fit picks."""
 
 import pickle
+import pkgutil
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from importlib import import_module
 from multiprocessing import get_context
 
 import numpy as np
 import pytest
+from built_expansions import BUILDERS
 from designs import fresh, halton, relative_error
+from export_models import with_part
 
 import noiseless as nl
+from noiseless.compute.doubledouble import rounded
+from noiseless.expansions.base import Expansion
 from noiseless.expansions.composite.chained import Chained
 from noiseless.expansions.composite.ensemble import Ensemble
 from noiseless.expansions.composite.reduced import Compressed, Reduced
+from noiseless.expansions.formula import ClosedForm
+from noiseless.expansions.kernel.brownian import BrokenLine
 from noiseless.expansions.kernel.sum import KernelSum
 from noiseless.expansions.legendre import LegendreSeries
+from noiseless.expansions.lowered import Inputs
 from noiseless.expansions.patches import Patchwork
 from noiseless.expansions.transform import Transform
 from noiseless.learning import effort
@@ -26,6 +35,80 @@ from noiseless.learning.candidates.patches import Patches
 from noiseless.learning.locations import RunLocations
 from noiseless.learning.task import Task
 from noiseless.runs.settings import Settings
+
+
+def descendants(kind):
+    return {each for child in kind.__subclasses__() for each in (child, *descendants(child))}
+
+
+def test_every_class_of_expansion_has_a_case():
+    for package in map(import_module, ("noiseless.expansions", "noiseless.model")):
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            import_module(module.name)
+    ours = {kind for kind in descendants(Expansion) if kind.__module__.startswith("noiseless.")}
+    assert ours - {ClosedForm} == set(BUILDERS)
+
+
+@pytest.fixture(scope="module", params=BUILDERS, ids=lambda kind: kind.__name__)
+def built(request):
+    """An expansion, and points at which to ask it."""
+    expansion = BUILDERS[request.param]()
+    assert type(expansion) is request.param
+    return expansion, fresh(40, 1 if request.param is BrokenLine else 2, margin=0.01)
+
+
+def test_an_expansions_gradient_is_that_of_its_values(built):
+    expansion, x = built
+    rises = [expansion.values(x + h) - expansion.values(x - h) for h in 1e-6 * np.eye(x.shape[1])]
+    np.testing.assert_allclose(expansion.gradient(x), np.stack(rises, -1) / 2e-6, 0, 1e-5)
+
+
+def test_an_expansion_treats_a_point_alike_in_any_company(built):
+    expansion, x = built
+    asked = {expansion.values: 1e-12, expansion.gradient: 1e-12, expansion.variance: 1e-7}
+    for ask, tol in asked.items():
+        whole = ask(x)
+        assert len(whole) == len(x) and ask(x[:0]).shape == whole[:0].shape
+        np.testing.assert_allclose(ask(x[7:8]), whole[7:8], 0, tol * np.abs(whole).max())
+
+
+def test_an_expansions_moments_are_its_values_and_its_variance(built):
+    expansion, x = built
+    values, variance = expansion.moments(x)
+    np.testing.assert_allclose(values, expansion.values(x), 0, 1e-11)
+    np.testing.assert_allclose(variance, expansion.variance(x), 1e-9)
+    assert variance.shape == (len(x),) and (variance >= 0).all()
+
+
+def test_an_expansions_covariance_is_one_and_is_part_of_its_variance(built):
+    expansion, x = built
+    covariance, variance = expansion.covariance(x), expansion.variance(x)
+    matrix, slack = rounded(covariance.rows(slice(0, len(x)))), 1e-7 * variance.max()
+    np.testing.assert_allclose(matrix, matrix.T, 0, slack)
+    np.testing.assert_allclose(matrix.diagonal(), rounded(covariance.diagonal), 0, slack)
+    assert np.linalg.eigvalsh(matrix).min() >= -slack
+    assert (matrix.diagonal() <= variance + slack).all()
+
+
+def test_an_expansion_describes_itself(built):
+    expansion, x = built
+    inputs = Inputs(x.shape[1])
+    assert expansion.lowered(inputs).width == expansion.values(x).shape[1]
+    assert expansion.lowered_variance(inputs).width == 1
+    assert len(expansion.structure().regularity) in (0, x.shape[1])
+    assert expansion.cost() > 0 and expansion.size_in_words()
+    assert (expansion.spectrum().values >= 0).all()
+
+
+def test_an_expansion_is_the_same_from_a_file_and_from_a_pickle(built, tmp_path):
+    expansion, x = built
+    host = nl.fit(x, expansion.values(x), nl.kernels.Matern(0.5, 1.0))
+    with_part(host, expansion=expansion).save(tmp_path / "model.npz")
+    stored = nl.load(tmp_path / "model.npz").fitted.response.parts[0].expansion
+    for copy in (stored, pickle.loads(pickle.dumps(expansion))):
+        assert type(copy) is type(expansion)
+        assert np.array_equal(copy.values(x), expansion.values(x))
+        assert np.array_equal(copy.variance(x), expansion.variance(x))
 
 
 def hills(x):
