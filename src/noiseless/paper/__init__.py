@@ -38,9 +38,8 @@ def reproduce(
     names = [choice(name, "only", EXPERIMENTS) for name in dict.fromkeys(only or EXPERIMENTS)]
     seed, folder = whole(seed, "seed", least=0), Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    sections = (
-        ["Quick run: few trials and small sizes, so the figures are rough.\n"] if quick else []
-    )
+    caveat = "Quick run: few trials and small sizes, so the figures are rough.\n"
+    sections = [caveat] if quick else []
     for done, name in enumerate(names):
         experiment = EXPERIMENTS[name]
         progress(experiment.TITLE, done / len(names))

@@ -175,9 +175,8 @@ def sensitivity_by_output(
     places, across = output_axis(abscissa, len(indices.outputs))
     shares, step = (*first[leading], first[rest].sum(axis=0)), None if abscissa else "mid"
     layers = ax.stackplot(places[drawn], *shares, alpha=0.8, step=step)
-    names = [shortened(indices.inputs[k], 18) for k in leading] + (
-        ["the rest"] if len(rest) else []
-    )
+    names = [shortened(indices.inputs[k], 18) for k in leading]
+    names += ["the rest"] if len(rest) else []
     # Matplotlib leaves out a label that starts with an underscore, so names go in afterwards.
     place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
     legend = ax.legend(layers[: len(names)], ["input"] * len(names), frameon=False, **place)
