@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 import pytest
+from formless import Formless
 from scipy.spatial.distance import cdist, pdist
 
 import noiseless as nl
 from noiseless.compute.doubledouble import Precision
 from noiseless.data.observations import Observations
-from noiseless.expansions.kernel import sum as dense
+from noiseless.expansions.kernel import solve as dense
 from noiseless.model.posterior import Response
 from noiseless.region.failures import FailureRegion
 from noiseless.sampling.cholesky import Factor
@@ -25,7 +26,7 @@ def smooth(x):
 
 
 @dataclass(frozen=True)
-class Opaque(Response):
+class Opaque(Formless):
     """A kind of model about which nothing is known but its values and deviations."""
 
     inner: Response
