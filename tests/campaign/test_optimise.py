@@ -10,7 +10,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import noiseless as nl
-from noiseless.campaign.study import read_study
+from noiseless.campaign.study.study import read_study
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "amplifier"
 SQUARE = [(-1, 1), (-1, 1)]
@@ -105,7 +105,7 @@ def test_the_runs_of_one_goal_serve_another(tmp_path):
         ({"objective": "drag"}, "objective must name one of y1, y2", 1),
         ({"objective": "drag", "outputs": ["a", "b"]}, "objective must name one of a, b", 0),
         ({"subject_to": {1: (0, 1)}}, "needs objective=", 0),
-        ({"objective": 0, "subject_to": {1: (2, 1)}}, "must rise", 0),
+        ({"objective": 0, "subject_to": {1: (2, 1)}}, "with low below high", 0),
         ({"tol": 0}, "tol", 0),
     ],
 )
@@ -165,7 +165,8 @@ def test_the_example_drives_ngspice_to_a_design_within_its_limits(tmp_path):
 
 def test_the_example_has_a_sound_goal():
     study = read_study(EXAMPLE / "study.toml")
-    assert len(study.goal.of(study).keywords["posing"](list(study.recipe.readers)).limits) == 3
+    goal = study.goal.of(study.domain, outputs := [*study.recipe.readers], study.tol, Path())
+    assert len(goal.keywords["posing"](outputs).limits) == 3
 
 
 def test_a_dask_cluster_makes_the_runs():

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import noiseless as nl
+from noiseless.model.measure import Measure
 from noiseless.sampling.suggest import batch
 
 LINE, SQUARE = [(0, 1)], [(0, 1), (0, 1)]
@@ -29,7 +30,9 @@ def test_six_decades_meet_the_tolerance_in_the_true_relative_error():
     error = true_error(s, rate)
     assert s.report.converged
     assert error < 1e-3
-    assert error / 3 < s.report.relative_error == seen[-1].error < 1e-3
+    assert error / 3 < s.report.relative_error < 1e-3
+    assert f"measured an error of {seen[-1].error:.1e}" in s.report.notes[0]
+    assert seen[-1].error < 1e-3
     assert "The tolerance of 0.001 is on the relative error" in s.report.notes[0]
     assert "; relative error" in str(seen[-1])
     assert str(seen[-1].forecast).startswith("A relative error of 1.0e-03 is met")
@@ -59,7 +62,7 @@ def test_refinement_goes_where_the_relative_error_is(outputs):
     y = np.outer(1e-3 + x**4, np.linspace(1, 2, outputs))
     fitted, none = nl.fit(x, y, nl.kernels.Matern(1.5, 0.5)).fitted, np.empty((0, 1))
     plain, relative = (
-        batch(fitted, 4, none, none, nl.Box(LINE), np.random.default_rng(0), relative)
+        batch(Measure.of(fitted, LINE), 4, none, none, np.random.default_rng(0), relative)
         for relative in (False, True)
     )
     assert relative.max() < 0.4 < plain.max()

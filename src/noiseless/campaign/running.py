@@ -11,15 +11,15 @@ from ..arguments import whole
 from ..compute.threads import core_count
 from ..errors import InputError
 from ..runs.settings import Settings
-from . import lease
+from .approximate.goal import ToleranceGoal
 from .campaign import Campaign
-from .dispatch import Dispatcher
 from .driver import Status
-from .journal import Journal
-from .program import ExternalProgram, filled
-from .study import Study, read_study
-from .tolerance import Tolerance
-from .workers import workers_of
+from .execution.dispatch import Dispatcher
+from .execution.workers import workers_of
+from .journal.journal import Journal
+from .program import lease
+from .program.program import ExternalProgram, filled
+from .study.study import Study, read_study
 
 
 def run_study(
@@ -48,7 +48,10 @@ def run_study(
         failed=study.failed,
         seed=study.seed,
     ).for_outputs(list(study.recipe.readers))
-    goal = study.goal.of(study) if study.goal else Tolerance.of(study.tol, study.relative)
+    if study.goal:
+        goal = study.goal.of(study.domain, [*study.recipe.readers], study.tol, study.path.parent)
+    else:
+        goal = ToleranceGoal.of(study.tol, study.relative)
     campaign = Campaign(goal, study.domain, study.max_runs, settings, progress)
     if executor is None and not study.scheduler:
         _check_program(study)

@@ -17,7 +17,7 @@ from ..tables.formats import read_table, table_writer
 from ..tables.points import select_points
 from ..tables.runs import select_runs
 from ..wording import counted, distinct, listed
-from .journal import Journal
+from .journal.journal import Journal
 from .records import Outcome, Run, gradients_of
 
 if TYPE_CHECKING:
@@ -104,15 +104,16 @@ def _outputs_in(
     """By name if the outputs have names; else y, or y1, y2, ..., or else a guess."""
     present, names = {heading.name for heading in table.headings} - set(inputs), journal.columns
     count = next(k for k in range(len(present) + 1) if f"y{k + 1}" not in present)
-    unnamed = default_names("y", count) if count > 1 else ("y",) * ("y" in present)
+    unnamed = default_names("y", count if count > 1 else int("y" in present))
     if names and (journal.study["outputs"] or present >= set(names) or not unnamed):
         return select_points(table, names, {}), None
     if unnamed:
         return select_points(table, unnamed, {}), None
     chosen = select_runs(table, inputs)
-    guess = f"{listed(chosen.outputs)} is a guess at the output; outputs= names it."
-    for note in chosen.notes + [guess] * ("outputs" in chosen.guessed):
+    for note in chosen.notes:
         warn(f"start: {note}")
+    if "outputs" in chosen.guessed:
+        warn(f"start: {listed(chosen.outputs)} is a guess at the output; outputs= names it.")
     return chosen.y[:, 0] if len(chosen.outputs) == 1 else chosen.y, chosen.outputs
 
 
@@ -135,7 +136,9 @@ def _by_position(table: Any, inputs: Sequence[str], kinds: Kinds) -> tuple[np.nd
 def _ended(path: Path) -> tuple[list[Run], list[str], np.ndarray, Kinds]:
     with Journal(path, read_only=True) as journal:
         runs = sorted((run for run in journal.runs if run.outcome), key=lambda run: run.number)
-        inputs, kinds = journal.study.get("inputs", []), journal.kinds
+        # A salvaged journal may have runs and no study.
+        unnamed = default_names("x", len(runs[0].point) if runs else 0)
+        inputs, kinds = journal.study.get("inputs", unnamed), journal.kinds
         outputs = journal.outputs or default_names("y", journal.width or 1)
     names = [*inputs, *outputs]
     numbers = np.full((len(runs), len(names)), np.nan)

@@ -15,7 +15,7 @@ from noiseless.wording import counted
 
 if TYPE_CHECKING:
     from noiseless.campaign.driver import Status
-    from noiseless.campaign.study import Study
+    from noiseless.campaign.study.study import Study
 
 
 @click.command()
@@ -36,10 +36,12 @@ if TYPE_CHECKING:
 @output_options
 @click.option("-o", "--model", type=NEW_FILE, help="The model file.  [default: STUDY as .npz]")
 @click.option("--retry-failed", is_flag=True, help="Make the runs that failed again.")
+@click.option("--salvage", is_flag=True, help="First take the sound runs out of a damaged journal.")
 @click.option("--export", type=NEW_FILE, help="Only write the runs so far to this table.")
 def run(
     file: Path,
     retry_failed: bool,
+    salvage: bool,
     export: Path | None,
     transform: Given,
     bounds: Given,
@@ -50,7 +52,7 @@ def run(
     Each run goes to a journal as it ends, and the same command resumes. Options overrule the file.
     """
     import noiseless
-    from noiseless.campaign.study import read_study
+    from noiseless.campaign.study.study import read_study
 
     given = {key: value for key, value in overrides.items() if value not in (None, ())}
     study = replace(read_study(file), **given)
@@ -62,6 +64,9 @@ def run(
     )
     sources = [path for path in (file, study.journal, study.start) if path and path.exists()]
     check_destination(export or study.model, *sources)
+    if salvage:
+        sound = counted(noiseless.salvage_journal(study.journal), "sound run")
+        tell(f"{study.journal} has {sound}.")
     if export is not None:
         tell(f"Wrote {counted(noiseless.export_journal(study.journal, export), 'run')} to {export}")
         return
@@ -82,7 +87,7 @@ def run(
 
 def _reporter(study: "Study", display: Callable[[str, float], None]) -> Callable[["Status"], None]:
     """A terminal shows each status. A log gets a line for each round, and both get failures."""
-    from noiseless.campaign.program import run_folder
+    from noiseless.campaign.program.program import run_folder
 
     logged = 0, ""
 

@@ -17,7 +17,8 @@ from ..expansions.composite.embedded import Embedded
 from ..expansions.composite.ensemble import Ensemble, Member
 from ..expansions.composite.reduced import Compressed, Reduced
 from ..expansions.kernel.brownian import BrokenLine
-from ..expansions.kernel.sum import HermiteSum, KernelSum
+from ..expansions.kernel.hermite import HermiteSum
+from ..expansions.kernel.sum import KernelSum
 from ..expansions.legendre import LegendreSeries
 from ..expansions.network import Network
 from ..expansions.partition import Partition, Tree
@@ -25,10 +26,9 @@ from ..expansions.patches import Patchwork
 from ..expansions.spline import Coordinate, Spline
 from ..expansions.transform import Transform
 from ..kernels import charts
-from ..model.damping import Damping
 from ..model.error_bars import AtLevels, BetweenLevels, ErrorBars, LocalScale
 from ..model.fitted import Fitted
-from ..model.posterior import Posterior, Stacked
+from ..model.posterior import Damping, Posterior, Stacked
 from ..model.predicted import Predicted
 from ..model.report import ByLevel, OutputReport, Report
 from ..region.scaling import Scaling

@@ -154,7 +154,7 @@ class Tail:
 
     @cached_property
     def doubt(self) -> NearThreshold:
-        """Error bars are dear, so the sample is thinned twice: by nearness to the threshold, and
+        """Error bars are costly, so the sample is thinned twice: by nearness to the threshold, and
         then by what each point adds to the variance of the probability.
         """
         rng, z = np.random.default_rng([self.seed, 1]), self.z.ravel()
@@ -179,7 +179,7 @@ class Tail:
         doubt, rng = self.doubt, np.random.default_rng([self.seed, 2])
         if not len(doubt.x):
             return np.empty((1, 0))
-        features = self.output.uncertainty(doubt.x, doubt.x[:0], self.domain, rng).features
+        features = self.output.uncertainty(doubt.x, doubt.x[:0], rng).features
         # What the features leave out is given to them, since independent errors would all cancel.
         features = np.column_stack([features, np.full(len(features), 1e-6)])
         features /= np.linalg.norm(features, axis=1, keepdims=True)

@@ -1,0 +1,357 @@
+"""The goal of the best design that meets its limits."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from ...arguments import number, one_key, whole
+from ...compute.threads import serial_blas
+from ...data.gradients import derivatives_among
+from ...domains import Domain
+from ...errors import InputError, warn
+from ...questions.optimum.objective import ConstrainedObjective, ranges_of
+from ...questions.optimum.result import Optimum
+from ...questions.optimum.space import Space
+from ...surrogate import Surrogate
+from ...wording import counted
+from ..goal import EXHAUSTED, Goal, Verdict
+from ..history import History
+from ..records import Purpose, Round, gradients_of
+from .acquisition import Acquisition, Move
+
+Posing = Callable[[Sequence[str]], ConstrainedObjective]  # of the outputs' names
+
+OPTIMAL = Verdict("no run is expected to gain more than the tolerance", reached=True)
+SCATTERED = Verdict("what is left to gain is lost in the simulator's own scatter", reached=True)
+UNBEATEN = Verdict(
+    "the best run is a local optimum that a long search has not beaten", reached=True
+)
+AT_AN_EDGE = Verdict("the best run lies at the edge of the failures, and none along it did better")
+INFEASIBLE = Verdict("no design is likely to meet the limits")
+FLAT = Verdict("the objective has never varied")
+
+TOL = 1e-6
+
+_HOPELESS = 1e-4  # a chance of meeting the limits that is not worth a run
+_SEARCHED = 100  # runs, which miss a region that holds 3% of the domain once in twenty times
+_ROUNDING = 1e-14
+_NEAR_ZERO = 1e-4  # of the objective's deviation: a best value that gives no scale of its own
+
+# These are empirical; benchmarks/optimise.py measures what they deliver.
+_KEPT = 0.3  # of the gain that a descent promised
+_STALLED = 0.03  # of the objective's deviation: a promise so small that the slopes are in doubt
+_SEARCH = 10  # fruitless runs for each input, after which the best is taken to be global
+_POLISH = 10  # descents are cheap, and so go on to this fraction of the tolerance
+
+
+class OptimumGoal(Goal[Optimum]):
+    """Each round is one run: a descent on the model, a probe of a slope, or an exploration.
+
+    When none promises anything, runs at the extremes and in the widest gaps test the model.
+    """
+
+    def __init__(self, history: History, posing: Posing, asked: Any, tol: float) -> None:
+        super().__init__(history)
+        self.posing, self.asked, self.tol = posing, asked, tol
+        self._inside: dict[int, bool] = {}
+        self._latest: tuple[tuple[int, int], Acquisition, Move] | None = None
+
+    @classmethod
+    def of(
+        cls,
+        sign: int,
+        domain: Domain,
+        constraints: Any,
+        objective: Any,
+        subject_to: Any,
+        tol: Any,
+        outputs: Any,
+    ) -> Callable[[History], Self]:
+        """What can be checked before the first run is checked here."""
+        domain.check_choosable()
+        constraints, objective = (
+            whole(constraints, "constraints", 0),
+            one_key(objective, "objective"),
+        )
+        if objective is None and subject_to is not None:
+            raise InputError(
+                "subject_to needs objective= too, to name the output that is optimised"
+            )
+        if objective is not None and constraints:
+            raise InputError("give constraints=, or objective= with subject_to=, but not both")
+
+        def posing(names: Sequence[str]) -> ConstrainedObjective:
+            if objective is not None:
+                return ConstrainedObjective.of(names, objective, sign, subject_to)
+            if len(names) != 1 + constraints:
+                raise InputError(
+                    f"f gives {counted(len(names), 'value')}, but constraints={constraints} needs "
+                    f"{1 + constraints}: the objective, and then each constraint. Or name one with "
+                    f"objective="
+                )
+            return ConstrainedObjective.of(
+                names, 0, sign, dict.fromkeys(range(1, len(names)), (None, 0))
+            )
+
+        if isinstance(outputs, list | tuple):
+            posing(outputs)
+        elif subject_to is not None:
+            ranges_of(subject_to)
+        asked = sign, constraints, objective, subject_to
+        return partial(cls, posing=posing, asked=asked, tol=number(tol, "tol"))
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        return {"goal": "optimum", "problem": repr(self.asked), "tol": self.tol}
+
+    @property
+    def problem(self) -> ConstrainedObjective:
+        """Known once a run has succeeded."""
+        return self.posing(self.history.outputs)
+
+    def verdict(self, rounds: list[Round]) -> Verdict | None:
+        if self._needs_spreading:
+            return FLAT if self._eligible.sum() >= _SEARCHED else None
+        patience = self.history.domain.free_dim + 2
+        tested = [each.figures.get("step") == "test" for each in rounds[-patience:]]
+        if tested == [True] * patience:
+            return self._settled()
+        return UNBEATEN if self._is_unbeaten(rounds) else None
+
+    def next_round(self, left: int, workers: int) -> Round:
+        rounds, usable = self.history.rounds, len(self.history.succeeded)
+        if self._needs_spreading:
+            return Round(
+                len(rounds) + 1,
+                Purpose.START,
+                usable,
+                max(self._fewest - usable, 1) if usable else 1,
+            )
+        acquisition = self._acquisition()[0]
+        cost = float(acquisition.problem.cost(acquisition.y)[acquisition.best])
+        best = cost if acquisition.is_feasible else None
+        figures = {"step": self._step(best), "best": best, "gain": acquisition.descent.gain}
+        return Round(len(rounds) + 1, Purpose.REFINE, usable, 1, figures=figures)
+
+    def propose(
+        self, round: Round, count: int, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """One point at a time, since each must know of those that are being run."""
+        history, step, point = self.history, round.figures.get("step"), None
+        if history.succeeded:
+            self.posing(history.outputs)  # outputs that do not suit are refused after one run
+        if step in ("descend", "probe", "explore"):
+            acquisition, exploration = self._acquisition()
+            pending = history.points(history.unfinished)
+            if step != "explore":
+                point = (acquisition.descent if step == "descend" else acquisition.probe).point
+            if point is None or acquisition.is_under_way(point, pending):
+                point = (acquisition.exploration(pending) if len(pending) else exploration).point
+        if point is not None:
+            return point[None], np.ones(1)
+        if step is None:
+            points = history.candidates()[:1]
+        elif step != "test" or not len(points := history.extremes(1)):
+            points = history.fill_gaps(1)
+        return points, np.ones(len(points))
+
+    def model(self) -> Surrogate:
+        """The answer does not rest on it, and a wider search would cost more than all the rest."""
+        return self.history.model(effort="" if self.history.settings.effort == "high" else "low")
+
+    def outlook(self) -> str:
+        if not self.history.succeeded:
+            return ""
+        problem, y = self.problem, self.history.values
+        if not (met := self._feasible).any():
+            return "No run has met the limits yet."
+        best = problem.sign * problem.cost(y[met]).min()
+        return f"The best {self.history.outputs[problem.column]} so far is {best:.10g}."
+
+    def result(self, model: Surrogate, verdict: Verdict) -> Optimum:
+        history, problem, y = self.history, self.problem, self.history.values
+        if not self._eligible.any():
+            raise InputError(
+                f"no run inside the domain has succeeded, and {verdict.reason}. The runs of "
+                f"start= lie outside it, so none of them can be the answer"
+            )
+        best = int(problem.ranked(y, model.fitted.deviations, self._eligible)[0])
+        met, feasible = problem.excess(y) <= 0, self._feasible
+        if verdict is EXHAUSTED and met[best].all():
+            verdict = replace(verdict, reached=True)
+        elif verdict.reached and self._lost_to_failures():
+            verdict = AT_AN_EDGE
+        figures = [
+            (run.number, y[k, problem.column], feasible[k])
+            for k, run in enumerate(history.succeeded)
+        ] + [(run.number, np.nan, False) for run in history.failed]
+        notes = [f"Stopped because {verdict.reason}.", *self._notes(verdict, best)]
+        optimum = Optimum(
+            model.fitted.runs,
+            problem,
+            history.succeeded[best].point,
+            np.tile(y[best], (3, 1)),
+            met[best].astype(float),
+            notes=tuple(notes),
+            history=np.array(sorted(figures), float),
+        )
+        if not optimum.feasible:
+            warn(f"No run met the limits. {notes[0]}")
+        return self.concluded(optimum, model, verdict)
+
+    def _notes(self, verdict: Verdict, best: int) -> list[str]:
+        history, name = self.history, self.history.outputs[self.problem.column]
+        if self._is_flat:
+            return [
+                f"{name} is the same in every run, so any is as good as another. A narrow "
+                f"feature between the runs could still be unseen."
+            ]
+        if self._needs_spreading:
+            return ["There are too few runs for a model, so this is only the best of them."]
+        acquisition, exploration = self._acquisition()
+        notes = []
+        if acquisition.is_feasible:
+            notes.append(f"The best is run {history.succeeded[best].number}.")
+        if not verdict.reached and acquisition.is_feasible:
+            gain = max(acquisition.descent.gain, exploration.gain)
+            notes.append(f"The model expects that one more run would gain {gain:.1e} in {name}.")
+        if outside := int(np.sum(~self._eligible)):
+            notes.append(
+                f"{counted(outside, 'earlier run')} outside the domain only informed the model."
+            )
+        if history.failed:
+            notes.append(f"{counted(len(history.failed), 'run')} failed.")
+            if lost := self._lost_to_failures():
+                notes[-1] += (
+                    f" The simulator fails beside the best run: the model expects {name} to be "
+                    f"better by {lost:.2g} where runs fail, and their edge is known only roughly."
+                )
+        return [" ".join(notes)] if notes else []
+
+    def _lost_to_failures(self) -> float:
+        """No model says where they begin, so beside them no optimum is known to a tolerance."""
+        if not self.history.failed or not (acquisition := self._acquisition()[0]).is_feasible:
+            return 0.0
+        return acquisition.lost_to_failures * (acquisition.lost_to_failures > self._negligible)
+
+    @property
+    def _fewest(self) -> int:
+        """The runs before the first model. One with gradients is worth several without."""
+        return 3 + (0 if self._has_gradients else self.history.domain.free_dim)
+
+    @property
+    def _has_gradients(self) -> bool:
+        history = self.history
+        named = derivatives_among(history.outputs, history.outputs, history.domain.names)
+        return bool(named) or gradients_of(history.succeeded, len(history.outputs)) is not None
+
+    @property
+    def _is_flat(self) -> bool:
+        """Whether the objective has never varied, though some run is within the limits."""
+        problem, y = self.problem, self.history.values
+        cost = problem.cost(y)
+        feasible = self._feasible.any()
+        return bool(len(y) > 1 and feasible and np.ptp(cost) <= _ROUNDING * np.abs(cost[0]))
+
+    @property
+    def _needs_spreading(self) -> bool:
+        too_few = len(self.history.succeeded) < self._fewest or not self._eligible.any()
+        return too_few or self._is_flat
+
+    @property
+    def _eligible(self) -> np.ndarray:
+        """Which runs lie in the domain. Those that the user brought may not, and are no answer."""
+        history = self.history
+        new = [run for run in history.succeeded if run.number not in self._inside]
+        inside = history.domain.contains(history.points(new))
+        self._inside |= {run.number: each for run, each in zip(new, inside, strict=True)}
+        return np.array([self._inside[run.number] for run in history.succeeded], bool)
+
+    @property
+    def _feasible(self) -> np.ndarray:
+        return self._eligible & (self.problem.excess(self.history.values) <= 0).all(axis=1)
+
+    @property
+    def _negligible(self) -> float:
+        """The tolerance, of the best value or of the objective's spread if that is less."""
+        acquisition, spread = self._acquisition()[0], self._deviation
+        size = abs(acquisition.y[acquisition.best, 0])
+        return max(self.tol * np.clip(size, _NEAR_ZERO * spread, spread), _ROUNDING * size)
+
+    @property
+    def _deviation(self) -> float:
+        return float(self._acquisition()[0].fitted.deviations[0])
+
+    def _settled(self) -> Verdict | None:
+        """What the model would conclude, if it were believed."""
+        acquisition, exploration = self._acquisition()
+        if not acquisition.is_feasible:
+            hope = max(acquisition.descent.gain, exploration.gain)
+            return INFEASIBLE if hope < _HOPELESS else None
+        if max(_POLISH * acquisition.descent.gain, exploration.gain) <= self._negligible:
+            return OPTIMAL
+        return (
+            SCATTERED
+            if max(acquisition.descent.gain, exploration.gain) < acquisition.scatter
+            else None
+        )
+
+    def _is_unbeaten(self, rounds: list[Round]) -> bool:
+        """A rough model goes on expecting gains far away, however often it finds none."""
+        span = _SEARCH * max(self.history.domain.free_dim, 3)
+        if len(rounds) < span or (earlier := rounds[-span].figures.get("best")) is None:
+            return False
+        acquisition = self._acquisition()[0]
+        gained = earlier - acquisition.problem.cost(acquisition.y)[acquisition.best]
+        return max(gained, _POLISH * acquisition.descent.gain) <= self._negligible
+
+    def _step(self, best: float | None) -> str:
+        """Which kind of run comes next, given the best cost so far, if any run is feasible."""
+        acquisition, settled = self._acquisition()[0], self._settled()
+        if best is None:
+            if settled:
+                return "test"
+            return "descend" if self._may_descend(best) else "explore"
+        gain = acquisition.descent.gain
+        is_worthwhile = gain > self._negligible / _POLISH and settled is not SCATTERED
+        if is_worthwhile and self._may_descend(best):
+            return "descend"
+        slopes_in_doubt = gain < _STALLED * self._deviation and not self._has_gradients
+        if slopes_in_doubt and acquisition.probe.point is not None:
+            return "probe"
+        return "test" if settled else "explore"
+
+    def _may_descend(self, best: float | None) -> bool:
+        """Descents take turns with other runs, unless the last one gained much of what the model
+        promised, or found the first feasible design.
+        """
+        last = self.history.rounds[-1].figures if self.history.rounds else {}
+        if last.get("step") != "descend":
+            return True
+        if best is None:
+            return False
+        return last["best"] is None or last["best"] - best > _KEPT * last["gain"]
+
+    def _acquisition(self) -> tuple[Acquisition, Move]:
+        """From all the runs that have ended, with the exploration that ignores any others."""
+        history = self.history
+        key = len(history.succeeded), len(history.failed)
+        if self._latest is None or self._latest[0] != key:
+            needed, problem = self.problem.compact()
+            crossing = [each.column for each in self.problem.limits if not each.level]
+            acquisition = Acquisition(
+                history.quick_model(plain=crossing, only=needed).fitted,
+                problem,
+                Space(history.domain),
+                history.points(history.succeeded),
+                history.values[:, needed],
+                self._eligible,
+                history.failures,
+                np.random.default_rng([history.settings.seed, *key]),
+            )
+            with serial_blas():
+                self._latest = key, acquisition, acquisition.exploration(acquisition.x[:0])
+        return self._latest[1:]

@@ -1,0 +1,202 @@
+"""The goal of a failure probability: runs go where the model may have the wrong sign."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from ...arguments import number, one_key, position_of
+from ...compute.threads import serial_blas
+from ...errors import warn
+from ...model.measure import Measure
+from ...questions.risk.probability import limit, probability_of, rarer_tail
+from ...questions.risk.result import FailureProbability
+from ...questions.risk.tail import Estimate, Tail
+from ...questions.risk.unreached import Unreached
+from ...surrogate import Surrogate
+from ..goal import Goal, Verdict, round_size
+from ..history import History
+from ..records import Purpose, Round, Run
+from .acquisition import Batch
+from .stopping import Figures, ProbabilityStopping, latest_figures
+
+TOL = 0.05
+
+_IN_DOUBT = 2  # the fewest runs of a check that go to the boundary
+_SAMPLING = 0.2  # of the tolerance, which the sampling's error may take
+_ROUGH = 0.1  # the error that it may take before that matters
+_PRIOR_RUNS = 2  # fresh runs that the model's own error bars are worth, in rescaling them
+_NOTICEABLE = 0.1  # of the runs' standard deviation: an error that can spoil a check
+
+
+class ProbabilityGoal(Goal[FailureProbability]):
+    """Rounds refine the model until the bounds are tight. A check then looks for what the model
+    is wrongly sure of, at the extremes and in the largest gaps as well as on the boundary, and the
+    campaign ends if the answer survives it.
+    """
+
+    def __init__(
+        self, history: History, tol: float, output: str | int | None, limit: tuple[float, bool]
+    ) -> None:
+        super().__init__(history)
+        self.tol, self.output, (self.threshold, self.above) = tol, output, limit
+        self._latest: tuple[Surrogate, Tail] | None = None
+
+    @classmethod
+    def of(cls, tol: Any, output: Any, above: Any, below: Any) -> Callable[[History], Self]:
+        """Bad arguments are refused here, before a journal is opened."""
+        event = limit(above, 0.0 if above is None and below is None else below)
+        return partial(
+            cls, tol=number(tol, "tol", 0, 1), output=one_key(output, "output"), limit=event
+        )
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        return {"goal": "probability", "output": self.output, "threshold": self.threshold}
+
+    def verdict(self, rounds: list[Round]) -> Verdict | None:
+        if not rounds or rounds[-1].until != len(self.history.succeeded):
+            return None
+        return ProbabilityStopping(self.tol).verdict(rounds, self._unreached.mass)
+
+    def next_round(self, left: int, workers: int) -> Round:
+        history = self.history
+        number, usable = len(history.rounds) + 1, len(history.succeeded)
+        if usable < (first := 2 * history.domain.dim + 6):
+            return Round(number, Purpose.START, usable, first - usable)
+        size = round_size(usable, workers)
+        if not np.ptp(self._values):
+            return Round(number, Purpose.START, usable, size)
+        if ProbabilityStopping(self.tol).check_is_due(history.rounds):
+            batch = Batch(history, history.points([]))
+            self._to_extremes(batch, left, history.rounds)
+            search = max(self._gaps, len(batch.points) + 1)
+            return Round(number, Purpose.CHECK, usable, max(size, search + _IN_DOUBT))
+        return Round(number, Purpose.REFINE, usable, size)
+
+    @property
+    def _gaps(self) -> int:
+        """The fewest runs of a check that search: one more than it takes to surround the middle."""
+        return self.history.domain.intrinsic_dim + 2
+
+    @property
+    def _unreached(self) -> Unreached:
+        """A run that failed has reached as far as can be known."""
+        history = self.history
+        return Unreached.of(history.domain, history.points(history.succeeded + history.failed))
+
+    def propose(
+        self, round: Round, count: int, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        history, batch = self.history, Batch(self.history, self.history.points([]))
+        if round.purpose is Purpose.START:
+            batch.spread(count)
+            return batch.points, np.ones(len(batch.points))
+        tail = self._tail(round.seen)
+        if round.purpose is Purpose.CHECK:
+            made = sum(run.round == round.number for run in history.runs)
+            self._to_extremes(batch, count, history.rounds[:-1], made)
+            search = max(self._gaps, len(batch.points) + 1) - made
+            batch.in_gaps(tail, min(search, count) - len(batch.points), self.tol)
+        pending = history.points(history.succeeded[round.seen :] + history.unfinished)
+        batch.beyond(tail, (count - len(batch.points) + 1) // 2, rng)
+        batch.in_doubt(tail, count - len(batch.points), pending, rng)
+        batch.in_gaps(tail, count - len(batch.points), self.tol)
+        return batch.points, np.ones(len(batch.points))
+
+    def _to_extremes(self, batch: Batch, count: int, rounds: list[Round], made: int = 0) -> None:
+        """For a check that follows these rounds, and has made so many runs already."""
+        batch.in_tails(count, ProbabilityStopping(self.tol).negligible(rounds))
+        most = 2 * self.history.domain.free_dim - made  # as many as the tails could take
+        batch.in_corners(min(count, most) - len(batch.points))
+
+    def fresh(self, round: Round) -> list[Run]:
+        if self.history.succeeded:  # a mistaken name need not wait for a fit
+            position_of(self.output, self.history.outputs, "output")
+        return super().fresh(round)
+
+    def measured(self, round: Round) -> Round:
+        closed, history = super().measured(round), self.history
+        if len(history.succeeded) < 2 * history.domain.dim + 6 or not np.ptp(self._values):
+            return closed
+        with serial_blas():
+            figures = self._figures(round)
+        return replace(closed, figures=figures._asdict())
+
+    def _figures(self, round: Round) -> Figures:
+        """Of the fit to all runs, with what the fresh ones showed of the fit before it.
+
+        They were chosen where that one was least sure. If its errors there were smaller than it
+        expected, its bounds shrink in proportion, and may then be the narrower of the two.
+        """
+        history, fresh = self.history, self.fresh(round)
+        if round.purpose is Purpose.START or not fresh:
+            tail = self._tail(None)
+            return Figures(*tail.estimate(), tail.output.upper, False)
+        model, x = history.model(round.seen), history.points(fresh)
+        predicted, std = (f(x).reshape(len(x), -1)[:, self._column] for f in (model, model.std))
+        errors = self._values[round.seen :] - predicted
+        scores = np.minimum(np.abs(errors), 1e6 * std) / np.maximum(std, 1e-300)
+        scale = np.sqrt((_PRIOR_RUNS + scores @ scores) / (_PRIOR_RUNS + len(x)))
+        before, tail = self._tail(round.seen), self._tail(None)
+        (value, low, high, sampling), upper = tail.estimate(), tail.output.upper
+        if scale < 1 and before.output.upper == upper:
+            checked = before.estimate(scale=scale)
+            if checked.low <= value <= checked.high:
+                low = max(low, min(checked.low, value - sampling))
+                high = min(high, max(checked.high, value + sampling))
+        # Such a run is the trace of a mode of failure that the model did not know.
+        alarming = np.maximum(3 * std, _NOTICEABLE * model.fitted.deviations[self._column])
+        surprised = np.any((errors if upper else -errors) > alarming)
+        return Figures(value, low, high, sampling, upper, bool(surprised))
+
+    def outlook(self) -> str:
+        if not self._past:
+            return "Spreading runs over the domain."
+        value, low, high = self._past[-1].of_side(self.above)
+        return f"Probability {value:.3g}, between {low:.3g} and {high:.3g}."
+
+    def result(self, model: Surrogate, verdict: Verdict) -> FailureProbability:
+        history, tail = self.history, self._tail(None)
+        with serial_blas():
+            estimate, figures = tail.estimate(), latest_figures(history.rounds)
+        if figures and history.rounds[-1].until == len(history.succeeded):
+            # The verdict was given on these, and a fit after resuming may differ a little.
+            last = figures[-1]
+            estimate = Estimate(*last.of_side(tail.output.upper), last.sampling_error)
+        measure = Measure.of(model.fitted)  # which has the failed runs
+        risk = probability_of(tail, estimate, self._unreached, self.threshold, self.above, measure)
+        risk = replace(risk, notes=(*risk.notes, *measure.where_runs_failed([self._column])))
+        if not verdict.reached:
+            warn(
+                f"The tolerance of {self.tol:g} is not confirmed, because {verdict.reason}. The "
+                f"probability is estimated to lie between {risk.low:.3g} and {risk.high:.3g}."
+            )
+        return self.concluded(FailureProbability(**vars(risk)), model, verdict)
+
+    @property
+    def _past(self) -> list[Figures]:
+        return latest_figures([each for each in self.history.rounds if each.until is not None])
+
+    @property
+    def _column(self) -> int:
+        return position_of(self.output, self.history.outputs, "output")
+
+    @property
+    def _values(self) -> np.ndarray:
+        return self.history.values[:, self._column]
+
+    def _tail(self, seen: int | None) -> Tail:
+        model = self.history.model(seen)
+        if self._latest is None or self._latest[0] is not model:
+            fitted, seed = model.fitted, self.history.settings.seed
+            # While the model is lost, a finer sample would only cost time.
+            is_lost = bool(self._past) and self._past[-1].reach > 1
+            accuracy = _ROUGH if is_lost else _SAMPLING * self.tol
+            tail = rarer_tail(
+                fitted, self._column, self.threshold, Measure.of(fitted), accuracy, seed
+            )
+            self._latest = model, tail
+        return self._latest[1]
