@@ -11,7 +11,7 @@ from importlib.util import find_spec
 
 from .harness import comparison, pages, picture, results, runner
 from .harness.benchmark import NAMES, load
-from .harness.results import LATEST, RECORDED
+from .harness.results import LATEST, PARTIAL, RECORDED
 
 
 def seed_range(text):
@@ -64,7 +64,7 @@ def perform(name, arguments):
         if arguments.smoke:
             cases, seeds = [benchmark.smallest], benchmark.seeds and benchmark.seeds[:1]
         result, crashed = runner.run(name, cases, seeds, arguments.processes)
-        results.update(LATEST, {name: result})
+        results.update(PARTIAL if cases or seeds else LATEST, {name: result})
 
     lines = [*comparison.summaries(benchmark, result, with_cases=not result.is_whole)]
     lines += comparison.missed_targets(benchmark, result)

@@ -1,7 +1,8 @@
-"""The default design against Sobol points.
+"""Optimised designs against Sobol points.
 
 With a kernel, the figure is the exact worst-case squared error over the floor of the paper's
-Theorem 3.4. With none, it is the default fit's error on Sobol points over that on the design.
+Theorem 3.4. With none, it is the default fit's error on Sobol points, which are the default in a
+box, over that on an exchange design.
 """
 
 from functools import partial
@@ -41,7 +42,7 @@ def for_the_fit(problem, seeds):
         x = nl.design(problem.bounds, n, seed=seeds[0], method=method).points
         return max(relative_error(nl.fit(x, problem.function(x))(new), true), FLOOR)
 
-    return {"gain": error("sobol") / error("auto")}
+    return {"gain": error("sobol") / error("exchange")}
 
 
 def summary(cases):
@@ -58,7 +59,7 @@ BENCHMARK = Benchmark(
         "sobol_over_floor": Figure("Sobol points / floor", "{:,.0f}", factor=1.2),
         "gain": Figure("Gain over Sobol points", better="higher", factor=2),
         "count": figure.setting("Problems"),
-        "score": Figure("Score against Sobol points", better="higher", factor=1.15),
+        "score": Figure("Score of exchange designs", better="higher", factor=1.15),
         "losses": figure.count("Losses", "lower", 2),
     },
     smallest="Gaussian 0.3, interval, 12",

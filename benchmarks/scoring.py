@@ -25,7 +25,7 @@ FIGURES = {
     "losses": figure.count("Losses", "lower"),
     "least_gain": Figure("Least gain", better="higher", factor=1.3),
     "within_3": figure.count("Estimate within 3 times", "higher"),
-    "too_low": Figure("At worst too low by", "{:.1f}", "lower", 1.5),
+    "too_low": Figure("Error / estimate, at worst", "{:.1f}", "lower", 1.5),
     "least_coverage": Figure("Least coverage", better="higher", margin=0.04),
     "mean_seconds": figure.seconds("CPU-seconds each"),
 }

@@ -84,7 +84,7 @@ def scattered(name, size, seeds):
     reports = [nl.approximate(f, problem.bounds, 1e-13, seed=seed).report for seed in seeds]
     return {
         "scatter": size,
-        "recognised": np.mean(["own scatter" in report.notes[0] for report in reports]),
+        "recognised": np.mean(["error floor" in report.notes[0] for report in reports]),
         "most_runs": max(report.runs for report in reports),
     }
 

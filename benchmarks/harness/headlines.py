@@ -14,7 +14,7 @@ SETS = {
     "Textbook functions": ("textbook", "first set"),
 }
 COLUMNS = "count", "score", "losses", "least_gain", "too_low", "least_coverage"
-TITLES = "Cases", "Times less error", "Losses", "Least gain", "Estimate, at worst too low by"
+TITLES = "Cases", "Times less error", "Losses", "Least gain", "Error / estimate, at worst"
 
 
 def accuracy(recorded):
@@ -22,7 +22,7 @@ def accuracy(recorded):
     for title, (name, group) in SETS.items():
         figures = recorded[name].rows[group, SUMMARY]
         rows.append([title, *(markdown.cell(load(name), figures, each) for each in COLUMNS)])
-    return markdown.table(["Runs of", *TITLES, "Least coverage of 95% intervals"], rows)
+    return markdown.table(["Set", *TITLES, "Least coverage of 95% intervals"], rows)
 
 
 def bullets(recorded):

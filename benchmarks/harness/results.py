@@ -7,6 +7,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 RECORDED = ROOT / "benchmarks" / "results.csv"
 LATEST = ROOT / "build" / "benchmarks.csv"
+PARTIAL = ROOT / "build" / "benchmarks-partial.csv"  # so that a smoke test spoils no long run
 
 COLUMNS = "benchmark", "group", "case", "figure", "value", "commit"
 SUMMARY = "all"  # stands for the case in a group's summary
