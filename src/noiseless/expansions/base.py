@@ -1,7 +1,7 @@
 """The one interface behind which solvers differ."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -107,6 +107,16 @@ class Solution:
     amplitude: np.ndarray  # (m,): times the root of `variance`, the likeliest standard deviation
     freedom: float  # how many independent numbers the held-out residuals amount to
     jitter: float = 0.0  # added to the diagonal unasked, as a fraction of its mean
+    optimism: np.ndarray | float = 1.0  # by which tuning on every run has shrunk `held_out`
+
+    @property
+    def misses(self) -> np.ndarray:
+        """What the held-out residuals would be had tuning not seen those runs either."""
+        return self.held_out * self.optimism
+
+    def with_misses(self, misses: np.ndarray) -> "Solution":
+        optimism = np.divide(misses, self.held_out, np.ones(misses.shape), where=self.held_out != 0)
+        return replace(self, optimism=optimism)
 
 
 def rms(values: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """From assessed models to one: the best, or a weighted mean of those that are about as good."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -31,7 +32,7 @@ def weighed(ranking: list[Assessment]) -> Assessment:
     best = ranking[0]
     # Between levels, a model that predicts every held-out run to rounding is the plainest guess.
     for each in ranking:
-        if each.held_out_error < ROUNDING_LEVEL and each.loss < _CLEARLY * best.loss:
+        if each.missed < ROUNDING_LEVEL and each.loss < _CLEARLY * best.loss:
             return each
 
     rivals = [each for each in ranking[1:] if each.loss < WITHIN_REACH * best.loss]
@@ -85,10 +86,13 @@ def _mean_of(assessments: list[Assessment], weights: np.ndarray) -> Model:
         kept = tuple(replace(member, expansion=new) for member, new in pairs if new)
         return replace(ensemble, members=kept) if len(kept) == len(members) else None
 
-    held_out = [a.model.in_order(a.z - a.model.solution.held_out)[:, 0] for a in assessments]
-    fitted = [a.model.in_order(a.z - a.model.solution.residuals)[:, 0] for a in assessments]
-    variances = [model.in_order(model.solution.held_out_variance) for model in models]
+    def predicted(errors: Iterable[np.ndarray]) -> list[np.ndarray]:
+        return [a.model.in_order(a.z - e)[:, 0] for a, e in zip(assessments, errors, strict=True)]
+
     solutions = [model.solution for model in models]
+    fitted = predicted(each.residuals for each in solutions)
+    expected = predicted(each.misses for each in solutions)
+    variances = [model.in_order(model.solution.held_out_variance) for model in models]
     # The members' ridges, as variances of the ensemble.
     noise = ensemble.mixed(fitted, [np.full(len(z), model.noise) for model in models]).mean()
     solution = Solution(
@@ -96,8 +100,8 @@ def _mean_of(assessments: list[Assessment], weights: np.ndarray) -> Model:
         solver=" and ".join(dict.fromkeys(each.solver for each in solutions)),
         precision=ensemble.precision,
         residuals=z - mean(fitted),
-        held_out=z - mean(held_out),
-        held_out_variance=ensemble.mixed(held_out, variances) + 1e-300,
+        held_out=z - mean(predicted(each.held_out for each in solutions)),
+        held_out_variance=ensemble.mixed(expected, variances) + 1e-300,
         amplitude=np.array([ensemble.unit]),
         freedom=min(each.freedom for each in solutions),
     )
@@ -107,7 +111,7 @@ def _mean_of(assessments: list[Assessment], weights: np.ndarray) -> Model:
     )
     return Model(
         rows=np.arange(len(z)),
-        solution=solution,
+        solution=solution.with_misses(z - mean(expected)),
         transform=transform,
         words=f"a weighted mean of {len(models)} models: "
         + ". ".join(parts)

@@ -58,7 +58,6 @@ def _chained(extended: Task, outer: Model, source: Assessment) -> Model:
     chained = Chained(
         function, theirs.expansion, float(source.amplitude[0] * source.model.widening / own)
     )
-    guessed = np.hstack([x[:, :-1], x[:, -1:] - source.model.in_order(theirs.held_out)])
     passed_on = chained.gain * function.gradient(x)[:, 0, -1]
     inherited = passed_on**2 * source.model.in_order(theirs.held_out_variance)
 
@@ -66,15 +65,19 @@ def _chained(extended: Task, outer: Model, source: Assessment) -> Model:
         first, second = source.model.without(fold), outer.without(fold)
         return first and second and replace(chained, outer=second, source=first)
 
+    def through(errors: np.ndarray) -> np.ndarray:
+        guessed = np.hstack([x[:, :-1], x[:, -1:] - source.model.in_order(errors)])
+        return function.values(x) - function.values(guessed)
+
     solution = replace(
         solution,
         expansion=chained,
         residuals=z - chained.values(x[:, :-1]),
-        held_out=solution.held_out + function.values(x) - function.values(guessed),
+        held_out=solution.held_out + through(theirs.held_out),
         held_out_variance=solution.held_out_variance + inherited,
         amplitude=np.array([own]),
         freedom=min(solution.freedom, theirs.freedom),
-    )
+    ).with_misses(solution.misses + through(theirs.misses))
     return replace(
         outer,
         solution=solution,

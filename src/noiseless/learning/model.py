@@ -20,7 +20,7 @@ class Model:
     """A solution for a task's transformed outputs, and the means to test it."""
 
     rows: np.ndarray  # the task's runs to which the solution's arrays refer
-    solution: Solution  # its held-out residuals allow for tuning, which saw every run
+    solution: Solution
     transform: Transform
     words: str
     relearn: Callable[[Fold], Expansion | None]  # the same model, tuned and solved without a fold

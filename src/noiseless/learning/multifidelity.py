@@ -92,7 +92,7 @@ def _around(model: Model, whole: Callable[[Expansion], Expansion]) -> Model:
 
 def _typical_miss(assessed: Assessment) -> float:
     """Dear runs are too few for error bars to be compared, so their held-out misses are."""
-    return _typical((assessed.task.y[assessed.model.rows] - assessed.held_out)[:, 0])
+    return _typical(assessed.misses[:, 0])
 
 
 def _typical(errors: np.ndarray) -> float:

@@ -14,6 +14,7 @@ from ..compute.threads import slices
 from ..expansions.lowered import Affine, Step, applied, joined, of_point
 from ..expansions.lowered_variance import Nearest, constants
 from ..region.scaling import Scaling, tree_of
+from . import factors
 
 _NEIGHBOURS = 8
 
@@ -22,9 +23,10 @@ def tempered(variance: Any, usual: float, larger: Callable[[Any, Any], Any] = np
     """The root of the variance, but falling more slowly below its usual size.
 
     A kernel suits the response on the whole, and overstates how much better it does where runs are
-    dense. The exponent is empirical.
+    dense.
     """
-    return larger(np.sqrt(variance), variance**0.38 * usual**0.12)
+    power = factors.TEMPERING
+    return larger(np.sqrt(variance), variance ** (0.5 - power) * usual**power)
 
 
 def _weight(distance: Any, last: Any) -> Any:

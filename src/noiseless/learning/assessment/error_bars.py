@@ -15,6 +15,7 @@ from propcache.api import cached_property
 from ...compute.doubledouble import Precision
 from ...errors import InputError
 from ...expansions.base import excess, rms
+from ...model import factors
 from ...model.damping import Damping
 from ...model.error_bars import ErrorBars, LocalScale, tempered
 from ...model.posterior import Posterior
@@ -30,10 +31,6 @@ if TYPE_CHECKING:
 ROUNDING_LEVEL = 2e-14  # relative errors below this are as good as each other
 _UNSURE = 0.1  # of the runs' standard deviation
 _MARGIN = 0.25  # of their range
-
-# These two are empirical; docs/mathematics.md says how they were set.
-_PRIOR_WEIGHT = 5.0  # independent held-out residuals that the likeliest amplitude is worth
-_LOCAL_SHARE = 0.8  # of the variance, which follows the held-out residuals nearby
 
 _LEVELS_APART = 1.0  # in ranges of the input that matters most
 _FEWEST_PROBES = 32
@@ -115,6 +112,16 @@ class Assessment:
         return rms(self.task.y[self.model.rows] - self.held_out) / self.deviation
 
     @cached_property
+    def misses(self) -> np.ndarray:
+        """The errors of those predictions, with the optimism of tuning undone."""
+        expected = self.model.transform.back(self.z - self.model.solution.misses)
+        return self.task.y[self.model.rows] - expected
+
+    @cached_property
+    def missed(self) -> np.ndarray:
+        return rms(self.misses) / self.deviation
+
+    @cached_property
     def residual(self) -> np.ndarray:
         fitted = self.model.transform.back(self.z - self.model.solution.residuals)
         return rms(self.task.y[self.model.rows] - fitted) / self.deviation
@@ -160,8 +167,8 @@ class Assessment:
         floor = np.hypot(rounding_of(self.z), np.hypot(unfitted, model.truncation))
         # Tuning and scant evidence call for wider bars, but not wider than the runs are scattered.
         room = deviation(self.z) / np.sqrt(self._usual_variance)
-        widened = self.amplitude * model.widening * (1 + 1 / solution.freedom)
-        amplitude = np.clip(1.5 * room, self.amplitude, widened)
+        widened = self.amplitude * model.widening * (1 + factors.FEW_RESIDUALS / solution.freedom)
+        amplitude = np.clip(factors.ROOM * room, self.amplitude, widened)
         return ErrorBars(amplitude, floor, model.noise, self._usual_variance, local)
 
     @cached_property
@@ -179,11 +186,11 @@ class Assessment:
     @property
     def _trust(self) -> float:
         """A very smooth fit's residuals rise and fall together, and say little more than one."""
-        return self.model.solution.freedom / (self.model.solution.freedom + _PRIOR_WEIGHT)
+        return self.model.solution.freedom / (self.model.solution.freedom + factors.PRIOR_WEIGHT)
 
     @property
     def _local_share(self) -> float:
-        return _LOCAL_SHARE * self._trust
+        return factors.LOCAL_SHARE * self._trust
 
     @cached_property
     def _weights(self) -> np.ndarray:
@@ -196,7 +203,7 @@ class Assessment:
     @cached_property
     def _scores(self) -> np.ndarray:
         shape = tempered(self.model.solution.held_out_variance, self._usual_variance)
-        return np.abs(self.model.solution.held_out) / shape[:, None]
+        return np.abs(self.model.solution.misses) / shape[:, None]
 
     @cached_property
     def _local_squares(self) -> np.ndarray:
@@ -215,7 +222,7 @@ class Assessment:
             codes = np.where(np.bincount(codes)[codes] > RARE, codes + 1, 0)
             left = squares / usual
             total, count = (
-                np.bincount(codes, each)[codes] + _PRIOR_WEIGHT for each in (left, None)
+                np.bincount(codes, each)[codes] + factors.PRIOR_WEIGHT for each in (left, None)
             )
             usual, without = usual * total / count, without * (total - left) / (count - 1)
         return usual, without

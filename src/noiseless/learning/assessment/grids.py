@@ -8,6 +8,7 @@ squared error there, over the distance to the remaining runs, is the rate at whi
 import numpy as np
 
 from ...expansions.base import excess, rms
+from ...model import factors
 from ...model.error_bars import AtLevels, BetweenLevels
 from ...region.scaling import tree_of
 from ..candidates.kernel.places import profiles_of
@@ -19,7 +20,6 @@ RARE = 2  # runs at one level of a category
 _MOST_CHECKED = 2000  # runs of one fold
 _MOST_VALUES = 2**22
 _TYPICAL = 64  # probes
-_CEILING = 2.0  # of the runs' own standard deviation
 
 
 def between_levels(task: Task, model: Model) -> BetweenLevels | None:
@@ -33,10 +33,10 @@ def between_levels(task: Task, model: Model) -> BetweenLevels | None:
         error = np.fmin(excess(missed, alone) / spread, 1e3)  # single runs account for the rest
         # If each level gains the same factor, as for a smooth response, so will those held out.
         counts = [len(np.unique(ranks[fold.held])) for fold in folds]
-        error *= np.minimum(error, 1) ** (np.mean(counts) / (ranks.max() + 1))
+        error *= np.minimum(error, 1) ** (factors.GRID_GAIN * np.mean(counts) / (ranks.max() + 1))
         # Where few levels can be tested, they may all be easier than what lies between them.
-        error *= model.widening * (1 + 1 / sum(counts))
-        rates[list(inputs)] = (error / _CEILING) ** 2 / distance
+        error *= model.widening * (1 + factors.FEW_LEVELS / sum(counts))
+        rates[list(inputs)] = (error / factors.GRID_CEILING) ** 2 / distance
     # Nothing tests a step off a surface that all runs keep to: it may matter as much as any other.
     if len(sites.probes) and sites.region.is_off_surface(sites.probes).mean() > 0.5:
         rates[sites.region.tied] = 1
@@ -48,7 +48,7 @@ def between_levels(task: Task, model: Model) -> BetweenLevels | None:
     typical = np.median(model.solution.expansion.values(others) if len(others) else z, axis=0)
     reach = np.hypot(spread, np.clip(typical, z.min(axis=0), z.max(axis=0)) - z.mean(axis=0))
     rates *= (spread / reach) ** 2
-    return BetweenLevels(sites.scaling, used, settings, rates[used], _CEILING * reach)
+    return BetweenLevels(sites.scaling, used, settings, rates[used], factors.GRID_CEILING * reach)
 
 
 def at_rare_levels(task: Task, model: Model) -> AtLevels | None:
@@ -104,5 +104,5 @@ def _test(task: Task, model: Model, fold: Fold) -> tuple[np.ndarray, np.ndarray,
         moved[:, inputs] = others[gaps[1]]
         predicted = model.solution.expansion.values(moved)
     own = fold.held[model.rows]
-    alone = model.solution.held_out[own] if own.any() else model.solution.held_out
+    alone = model.solution.misses[own] if own.any() else model.solution.misses
     return checked.values - predicted, alone, distance

@@ -10,6 +10,7 @@ from propcache.api import cached_property
 from ...expansions.base import Expansion
 from ...expansions.composite.embedded import Embedded, Embedding
 from ...kernels.charts import Chart, Levels
+from ...model import factors
 from ...region.scaling import charts_of, tree_of
 from ..assessment.error_bars import Assessment, best_kernel
 from ..locations import Fold, RunLocations
@@ -122,8 +123,11 @@ def _embedded(model: Model, charts: tuple[Chart, ...], share: float) -> Model:
         inner = model.without(fold)
         return inner and Embedded(inner, charts)
 
-    expansion, spare = Embedded(model.solution.expansion, charts), max(1 - share, 0.1)
+    expansion, spare = (
+        Embedded(model.solution.expansion, charts),
+        max(1 - factors.PLACES * share, 0.1),
+    )
     solution = replace(
-        model.solution, expansion=expansion, held_out=model.solution.held_out / spare
+        model.solution, expansion=expansion, optimism=model.solution.optimism / spare
     )
     return replace(model, solution=solution, relearn=relearn, trial=None)

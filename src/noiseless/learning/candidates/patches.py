@@ -17,6 +17,7 @@ from ...expansions.partition import Partition, Tree
 from ...expansions.patches import Patch, Patchwork, solve_patch
 from ...expansions.transform import Transform
 from ...kernels import InverseQuadratic, Kernel, Matern
+from ...model import factors
 from ...wording import counted
 from ..assessment.error_bars import ROUNDING_LEVEL, Assessment, best_kernel
 from ..locations import Fold
@@ -256,7 +257,7 @@ class Patches:
             f"{counted(rough, 'cell')} needed the rough Matérn 3/2",
             self._relearn,
             ridge=float(np.median([ridge for _, ridge in kernels])),
-            widening=1.2,  # each patch took the kernel that suited its held-out runs best
+            widening=factors.PATCHES,  # each patch took the kernel that suited its held-out runs best
             is_rough=rough > 0,
         )
 

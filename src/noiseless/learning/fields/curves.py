@@ -49,12 +49,13 @@ class Snapshot:
         return Ensemble((member,), float(self.assessed.deviation[0]))
 
     def evidence(self, count: int) -> tuple[np.ndarray, np.ndarray, float]:
-        """Held-out errors and variances, zero at the runs that it did not see, and its ridge."""
-        assessed = self.assessed
-        model = self.assessed.model
-        errors, variances = np.zeros((2, count))
+        """Held-out errors, as measured and without optimism, and their variances, all zero at the
+        runs that it did not see; and its ridge.
+        """
+        assessed, model = self.assessed, self.assessed.model
+        errors, variances = np.zeros((2, count, 1)), np.zeros(count)
         seen, z = self.runs[model.rows], [assessed.z[:, 0]]
-        errors[seen] = (assessed.task.y[model.rows] - assessed.held_out)[:, 0]
+        errors[:, seen] = assessed.task.y[model.rows] - assessed.held_out, assessed.misses
         variances[seen] = self.expansion().mixed(z, [model.solution.held_out_variance])
         noise = self.expansion().mixed(z, [np.full(len(seen), model.noise)]).mean()
         return errors, variances, float(noise)
@@ -88,15 +89,16 @@ class SnapshotSum:
         return cls(snapshots, carried, kernel.model(z, less=values @ carried))
 
     def evidence(self, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """The held-out errors of the solved runs at each knot. Then, with a column for the
+        """Both held-out errors of the solved runs at each knot. Then, with a column for the
         remainder and each snapshot: the held-out variances, the gains at each knot, and the ridges.
         """
         solution, rows = self.remainder.solution, self.remainder.rows
-        errors, variances = solution.held_out, [solution.held_out_variance]
-        gains, noises = [rms(errors / np.sqrt(variances[0][:, None]))], [self.remainder.noise]
+        errors = np.array([solution.held_out, solution.misses])
+        variances = [solution.held_out_variance]
+        gains, noises = [rms(errors[1] / np.sqrt(variances[0][:, None]))], [self.remainder.noise]
         for snapshot, shape in zip(self.snapshots, self.carried, strict=True):
             own, variance, noise = snapshot.evidence(count)
-            errors = errors + np.outer(own[rows], shape)
+            errors = errors + own[:, rows] * shape
             variances.append(variance[rows])
             gains.append(shape * snapshot.assessed.deviation)
             noises.append(noise)
@@ -121,7 +123,7 @@ def _snapshots(wide: Task, field: Model) -> tuple[list[Snapshot], np.ndarray]:
     what is left is negligible. Times that many runs lack have too little evidence to take part.
     """
     known, found = np.isfinite(wide.y[field.rows]), list[Snapshot]()
-    errors = field.solution.held_out * (known.mean(axis=0) >= _WELL_KNOWN)
+    errors = field.solution.misses * (known.mean(axis=0) >= _WELL_KNOWN)
     left, carried, own = errors, np.zeros((0, errors.shape[1])), np.zeros((len(wide.y), 0))
     most = min(_MOST_SNAPSHOTS[wide.settings.effort], len(errors) // 2)
     rounding = ROUNDING_LEVEL * deviation(wide.y[np.isfinite(wide.y), None])[0]
@@ -136,7 +138,7 @@ def _snapshots(wide: Task, field: Model) -> tuple[list[Snapshot], np.ndarray]:
         if not np.ptp(task.y):
             break
         found.append(Snapshot(knot, runs, choose([task])[0]))
-        own = np.column_stack([own, found[-1].evidence(len(own))[0]])
+        own = np.column_stack([own, found[-1].evidence(len(own))[0][1]])
         chosen = errors[:, [each.knot for each in found]]
         carried = np.linalg.lstsq(chosen, errors)[0]
         left = errors - chosen @ carried
@@ -244,18 +246,19 @@ def _joined(task: Task, form: LongForm, knots: np.ndarray, blend: SnapshotSum) -
         return replace(expansion, weights=(cast(Reduced, rest).coefficients, *filter(None, again)))
 
     # Where all curves agree, as at their start, errors and variances are both rounding.
-    held_out = missed_by(fitted + remainder.solution.residuals - errors)
+    both = np.array([missed_by(fitted + remainder.solution.residuals - each) for each in errors])
+    held_out, expected = np.where(np.abs(both) < rounding, rounding, both)
     least = float(rounding[0] / unit[0]) ** 2
     solution = Solution(
         expansion=expansion,
         solver=remainder.solution.solver.partition(",")[0] + ", with each run held out whole",
         precision=expansion.precision,
         residuals=missed_by(fitted),
-        held_out=np.where(np.abs(held_out) < rounding, rounding, held_out),
+        held_out=held_out,
         held_out_variance=expansion.mixed(t, variances[run]) + least,
         amplitude=unit,
         freedom=remainder.solution.freedom,
-    )
+    ).with_misses(expected)
     models = [remainder, *(each.assessed.model for each in snapshots)]
     return Model(
         rows,

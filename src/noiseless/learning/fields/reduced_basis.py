@@ -117,11 +117,10 @@ class SharedKernel:
         held_out = whole.held_out @ basis.modes
         amplitude = np.sqrt(len(basis.modes)) * rms(whole.amplitude[:, None] * basis.modes)
         # A filled gap makes its neighbours look easy to predict, so the filling's errors count too.
-        held_out[:, filled] = np.copysign(
-            np.hypot(held_out[:, filled], errors), held_out[:, filled]
-        )
-        amplitude[filled] = rms(held_out[:, filled] / np.sqrt(whole.held_out_variance[:, None]))
-        allowed = np.maximum(_TRUNCATION * rms(held_out), 8 * rounding_of(z))
+        misses = held_out.copy()
+        misses[:, filled] = np.copysign(np.hypot(held_out[:, filled], errors), held_out[:, filled])
+        amplitude[filled] = rms(misses[:, filled] / np.sqrt(whole.held_out_variance[:, None]))
+        allowed = np.maximum(_TRUNCATION * rms(misses), 8 * rounding_of(z))
         rank, truncation = _rank(basis, allowed)
         reduced = Reduced(whole.expansion.first(rank), basis.modes[:rank].copy(), basis.mean)
 
@@ -139,7 +138,7 @@ class SharedKernel:
             held_out=held_out,
             residuals=z - reduced.values(data.points),
             amplitude=amplitude,
-        )
+        ).with_misses(misses)
         return Model(
             rows,
             solution,

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...expansions.base import rms
+from ...model import factors
 from ...model.predicted import Predicted
 from ..assessment.error_bars import ROUNDING_LEVEL, Assessment
 from ..multifidelity import guided
@@ -31,7 +32,7 @@ def find_outlier(
     ):
         return assessed, []
     # The squared score of a held-out run is what it adds to the squared norm of the fit.
-    scores = solution.held_out[:, 0] / np.sqrt(solution.held_out_variance) / solution.amplitude
+    scores = solution.misses[:, 0] / np.sqrt(solution.held_out_variance) / solution.amplitude
     worst = int(np.abs(scores).argmax())
     rest = task.only(np.delete(np.arange(len(task.y)), rows[worst]))
     if scores[worst] ** 2 < _SUSPECT_SHARE * len(rows) or not np.ptp(rest.y):
@@ -47,7 +48,7 @@ def find_outlier(
         return assessed, []
     # Either fit may be the right one, so the error bars must reach from one to the other.
     gap = rms(assessed.values_at_probes - without.posterior.values(assessed.probes))[0]
-    factor = max(1, gap / 2 / (assessed.error[0] * assessed.deviation[0]))
+    factor = max(1, factors.OUTLIER_REACH * gap / (assessed.error[0] * assessed.deviation[0]))
     assessed = Assessment(task, replace(assessed.model, widening=assessed.model.widening * factor))
     return assessed, [
         f"Row {numbers[rows[worst]]}, at {place(task, point)}, is {value:.6g} where the "

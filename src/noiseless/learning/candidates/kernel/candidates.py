@@ -150,7 +150,7 @@ def kernel_model(task: Task, trial: Trial, rows: np.ndarray) -> Model:
 
     return Model(
         rows,
-        replace(solution, held_out=solution.held_out * trial.optimism()[:, None]),
+        replace(solution, optimism=trial.optimism()[:, None]),
         transform,
         describe(trial, task.inputs),
         relearn,

@@ -9,6 +9,7 @@ import numpy as np
 from ....compute.doubledouble import rounded
 from ....expansions.base import rms
 from ....expansions.transform import Transform
+from ....model import factors
 from ...assessment.error_bars import Assessment
 from ...model import Model
 from ...target import Target
@@ -18,7 +19,6 @@ from .trial import Trial
 
 _GAPS = (2.0**-7, 2.0**-5, 2.0**-3, 2.0**-1)  # from the runs to a pole, in their range
 _FEWEST_RUNS = 20
-_FLATTERY = 1.3  # by which picking a warp on held-out runs understates its error; empirical
 _HOPE = 2.0  # how far a warp may trail before the kernel has been tuned to it
 
 
@@ -48,7 +48,7 @@ def warped_outputs(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
             tuned = retuned(trial, target, task.effort.steps // 3, budget)
             if not tuned.failed and tuned.held_out_error() < _HOPE * trial.held_out_error():
                 warped = kernel_model(task, tuned, model.rows)
-                yield replace(warped, widening=warped.widening * _FLATTERY)
+                yield replace(warped, widening=warped.widening * factors.OUTPUT_WARP)
 
 
 def _poles(extreme: float, outwards: float, declared: float) -> list[float]:

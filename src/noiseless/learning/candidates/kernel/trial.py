@@ -8,6 +8,7 @@ from ....expansions.base import Expansion, rms
 from ....expansions.kernel.sum import kernel_sum
 from ....expansions.kernel.system import least_ridge
 from ....kernels import Warped
+from ....model import factors
 from .descent import Descent
 from .family import Parameters
 from .likelihood import diagonal_of
@@ -89,13 +90,14 @@ class Trial(Descent):
             rounded(system.weights(system.precision.cast(self.slope.sensitivity)))
         )
         taken_up = np.sum(rows * self._per_information(rows), axis=0) / (2 * self.point.variance)
-        return 1 / (1 - np.clip(taken_up / omission.variance, 0, 0.9))
+        return 1 / (1 - np.clip(taken_up / omission.variance, 0, factors.MOST_LEVERAGE))
 
     @property
     def widening(self) -> float:
         """An empirical widening of intervals, by the share of the runs that tuning has used up."""
         determined = np.trace(self._per_information(self.slope.curvature))
-        return float(min(1 + 20 * (determined / len(self.target.data)) ** 2, 3))
+        share = determined / len(self.target.data)
+        return float(min(1 + factors.TUNING * share**2, factors.MOST_TUNING))
 
     def _per_information(self, sides: np.ndarray) -> np.ndarray:
         """A least-squares solve, since a sharply determined direction can swamp the priors."""

@@ -15,6 +15,7 @@ from ....expansions.composite.ensemble import Ensemble, Member
 from ....expansions.network import Network
 from ....expansions.transform import Transform
 from ....kernels.structure import Warp, warped
+from ....model import factors
 from ...assessment.error_bars import Assessment
 from ...locations import Fold
 from ...model import Model, in_logarithms
@@ -32,7 +33,6 @@ _SHAPES = (
 _FOLDS = 6
 _STEPS, _FINAL_STEPS = 300, 100
 _KEPT = 6
-_ERROR_PER_SCATTER = 0.7
 _FEWEST_RUNS, _MOST_INPUTS = 40, 30
 _OUT_OF_REACH = 1e-4  # an error that small networks do not get below
 # Of the first few networks, one must come within this factor of the best model's held-out error.
@@ -124,10 +124,13 @@ class Committee:
         misses = self.z - np.median(held_out, axis=0)
         # So few networks can agree on a wrong value by chance.
         scatter = held_out.var(axis=0, ddof=1) + noise
-        variance = np.maximum(scatter, (misses / 4) ** 2)
+        variance = np.maximum(scatter, (misses / factors.NETWORK_MISSES) ** 2)
         # Their scatter tells their error better than other networks, trained on fewer runs, do;
         # unless those all miss alike.
-        amplitude = _ERROR_PER_SCATTER * max(1, np.mean(misses**2) / scatter.mean()) ** 0.25
+        amplitude = (
+            factors.NETWORK_SCATTER
+            * max(1, np.mean(misses**2) / scatter.mean()) ** factors.NETWORK_POWER
+        )
         solution = Solution(
             expansion=ensemble,
             solver="Levenberg-Marquardt, with the weight decay as a ridge",
@@ -136,7 +139,7 @@ class Committee:
             held_out=misses[:, None] * self.unit,
             held_out_variance=variance,
             amplitude=np.array([amplitude * ensemble.unit]),
-            freedom=3,
+            freedom=factors.NETWORK_FREEDOM,
         )
         logged = np.compress(task.sites.scaling.log, task.inputs)
         traces = [trainee.training.eigenvalues(trainee.t).sum() for trainee in trainees]
@@ -177,7 +180,7 @@ def _on_every_run(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
     likeliest = next((each.model for each in ranking if each.model.trial), best.model)
     committee = Committee(task, task.scale_of(likeliest.transform))
     stretch = np.abs(committee.transform.slope(committee.outputs) * committee.unit) / best.deviation
-    rival = max(best.error[0], best.held_out_error[0])
+    rival = max(best.error[0], best.missed[0])
     if task.spans_decades:
         stretch, rival = stretch * best.deviation / np.abs(task.y[:, 0]), best.relative_error[0]
 

@@ -11,6 +11,7 @@ from ....expansions import legendre
 from ....expansions.base import Expansion, Solution, rms
 from ....expansions.transform import Transform
 from ....kernels.structure import Warp, warped
+from ....model import factors
 from ....wording import counted
 from ...assessment.error_bars import ROUNDING_LEVEL, Assessment, best_kernel
 from ...locations import Fold
@@ -93,9 +94,9 @@ def exact_polynomial(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
 
 def sparse_series(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
     trial = best_kernel(ranking)
-    rival = max(ranking[0].error[0], ranking[0].held_out_error[0])
+    rival = max(ranking[0].error[0], ranking[0].missed[0])
     options = _coordinates(task, transforms_for(task), trial)
-    if any(each.held_out_error < ROUNDING_LEVEL and not each.model.trial for each in ranking):
+    if any(each.missed < ROUNDING_LEVEL and not each.model.trial for each in ranking):
         options = options[1:]  # the plain ones gave an exact polynomial already
     if options and task.size() >= _FEWEST_RUNS:
         yield from _series(task, options, task.effort.terms, rival)
@@ -134,15 +135,15 @@ def _series(task: Task, options: list[Coordinates], most: int, rival: float) -> 
     optimism = _optimism(view, order, most, solution, share) if doubtful else 1
     model = Model(
         order,
-        replace(solution, held_out=solution.held_out * optimism * crowding[:, None]),
+        replace(solution, optimism=optimism * crowding[:, None] ** factors.SERIES_CROWDING),
         view.transform,
         f"a Mercer kernel with a sparse spectrum: {counted(count, 'Legendre term')} "
         f"of degree up to {terms.degrees.max()}{view.words}",
         relearn,
-        widening=1 + share,
+        widening=1 + factors.SERIES_SHARE * share,
     )
     # A series does not pass through its runs, so it is offered only where it may be the best.
-    if model.widening * Assessment(task, model).held_out_error < max(2 * rival, ROUNDING_LEVEL):
+    if model.widening * Assessment(task, model).missed < max(2 * rival, ROUNDING_LEVEL):
         yield model
 
 
@@ -186,4 +187,6 @@ def _optimism(
         if fold.stop >= _ENOUGH_HELD_OUT or len(ratios) * view.task.size(order) >= _MOST_RELEARNED:
             break
     spare = max(1 - share, 0.1)
-    return float(np.clip(np.quantile(ratios, 0.75), 1, spare**-3.5))
+    return float(
+        np.clip(np.quantile(ratios, factors.SERIES_QUANTILE), 1, spare**-factors.SERIES_POWER)
+    )
