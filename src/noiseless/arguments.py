@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from numbers import Integral
 from typing import Any
 
@@ -137,6 +138,19 @@ def position_of(key: Any, names: Sequence[str], name: str) -> int:
         return int(key) % len(names)
     instead = "" if key is None else f", not {key!r:.80}"
     raise InputError(f"{name} must name one of {listed(names, 12)}{instead}")
+
+
+def finder(names: Sequence[str]) -> Callable[[str], int | None]:
+    """`position_of` for many names, of which some may be none of these."""
+    exact, alike = {name: k for k, name in enumerate(names)}, set(map(folded, names))
+
+    def find(name: str) -> int | None:
+        if name not in exact and folded(name) in alike:
+            with suppress(InputError):
+                return position_of(name, names, "")
+        return exact.get(name)
+
+    return find
 
 
 def one_key(key: Any, name: str) -> str | int | None:
