@@ -47,12 +47,12 @@ def assert_honest(s, points, true):
 def as_curves(x, y):
     """The fit, without the search for a plain model to compete with."""
 
-    def flat(tasks, precedents):
-        return [SimpleNamespace(task=task, loss=np.inf) for task in tasks]
+    def flat(tasks, warm):
+        return [SimpleNamespace(task=task, loss=np.inf, deviation=np.ones(1)) for task in tasks]
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(parts, "choose", flat)
-        patch.setattr(parts, "spoiler", lambda assessed, numbers: (assessed, []))
+        patch.setattr(parts, "find_outlier", lambda assessed, *_: (assessed, []))
         return nl.fit(x, y, effort="low")
 
 

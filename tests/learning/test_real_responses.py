@@ -18,6 +18,7 @@ from noiseless.kernels import Gaussian, Warp
 from noiseless.learning import effort
 from noiseless.learning.candidates.network.training import Architecture, Training
 from noiseless.learning.fit import fit_runs
+from noiseless.learning.warm_start import WarmStart
 from noiseless.runs.runs import Runs
 from noiseless.runs.settings import Settings
 
@@ -185,13 +186,13 @@ def test_an_easy_output_explains_a_hard_one():
 
 
 def test_a_fit_to_a_few_more_runs_starts_from_the_last():
-    precedents, messages, new = {}, [], fresh(1000)
+    warm, messages, new = WarmStart(), [], fresh(1000)
 
     def fitted(n):
         messages.clear()
         runs = Runs.of(x := halton(n), np.exp(np.sin(3 * x[:, 0] * x[:, 1])) - 2)
         tell = lambda message, done: messages.append(message)  # noqa: E731
-        s = nl.Surrogate(fit_runs(runs, Settings(effort="low"), tell, precedents=precedents))
+        s = nl.Surrogate(fit_runs(runs, Settings(effort="low"), tell, warm=warm))
         return relative_error(s(new), np.exp(np.sin(3 * new[:, 0] * new[:, 1])) - 2), any(
             "searching" in m for m in messages
         )

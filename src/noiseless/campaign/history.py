@@ -10,8 +10,7 @@ import numpy as np
 from ..data.fields import MOST_SEPARATE
 from ..domains import Domain, default_names
 from ..learning.fit import fit_runs
-from ..learning.select import Precedents
-from ..learning.warm_start import Refit
+from ..learning.warm_start import WarmStart
 from ..model.fitted import Fitted
 from ..model.relative import keeps_sign
 from ..region.failures import FailureRegion
@@ -33,8 +32,7 @@ class History:
     def __init__(self, journal: Journal, domain: Domain, settings: Settings) -> None:
         self.journal, self.domain, self.settings = journal, domain, settings
         self._models: dict[tuple[Any, ...], Surrogate] = {}
-        self._precedents: Precedents = {}
-        self._refit = Refit()
+        self._full, self._quick = WarmStart(), WarmStart(quick=True)
         self.update()
 
     def update(self) -> None:
@@ -117,7 +115,7 @@ class History:
 
         def fitted(transform: Any) -> Surrogate:
             own = replace(settings, transform=transform, effort=effort or settings.effort)
-            return Surrogate(fit_runs(table, own, precedents=self._precedents))
+            return Surrogate(fit_runs(table, own, warm=self._full))
 
         if relative:
             return _for_relative_error(fitted, settings.transform, table.y).fitted
@@ -138,7 +136,7 @@ class History:
             gradients=None if table.gradients is None else table.gradients[:, columns],
         )
         own = replace(settings, transform=transforms, bounds=bounds, effort="low")
-        return fit_runs(table, own, refit=self._refit)
+        return fit_runs(table, own, warm=self._quick)
 
 
 def _for_relative_error(

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arguments import real_array
+from ..arguments import finder, real_array
 from ..errors import InputError
-from ..frames import folded, named_columns
+from ..frames import named_columns
 from ..wording import listed
 
 _UNIT = re.compile(r"\s*\[.*\]$|\s+\([^()]*\)$")
@@ -20,9 +20,7 @@ def _plain(name: str) -> str:
 
 
 def _finder(names: Sequence[str]) -> Callable[[str], int | None]:
-    exact = {_plain(name): k for k, name in enumerate(names)}
-    loose = {folded(name): k for name, k in exact.items()}
-    return lambda name: exact.get(name, loose.get(folded(name)))
+    return finder(list(map(_plain, names)))
 
 
 def derivatives_among(
@@ -57,9 +55,10 @@ def as_gradients(value: Any, n: int, outputs: Sequence[str], inputs: Sequence[st
     # Axes of length one may be left out.
     if np.squeeze(array).shape != tuple(size for size in shape if size > 1):
         wanted = f"({n}, {len(inputs)})" if len(outputs) == 1 else str(shape)
+        axes = "run and input" if len(outputs) == 1 else "run, output and input"
         raise InputError(
-            f"gradients must have shape {wanted}, by run{', output' * (len(outputs) > 1)} and "
-            f"input, not {array.shape}. Write NaN where a derivative is not known."
+            f"gradients must have shape {wanted}, by {axes}, not {array.shape}. "
+            f"Write NaN where a derivative is not known."
         )
     return array.reshape(shape).copy()
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,11 +10,10 @@ from ..expansions.base import Expansion, Solution, rms
 from ..expansions.composite.ensemble import Ensemble, Member
 from ..expansions.transform import Transform
 from .assessment.error_bars import ROUNDING_LEVEL, Assessment
-from .locations import Fold
-from .model import Model
+from .model import FromParts, Model
 from .task import deviation
 
-# These are empirical; docs/mathematics.md says how they were set.
+# These are empirical, from the first sets of the simulator and textbook benchmarks.
 WITHIN_REACH = 3.5  # estimates that differ by less than this factor may be in the wrong order
 _SHARPNESS = 6  # a model's weight falls as this power of its loss
 _LEAST_WEIGHT = 0.07  # beside the best's 1
@@ -32,7 +32,7 @@ def weighed(ranking: list[Assessment]) -> Assessment:
     best = ranking[0]
     # Between levels, a model that predicts every held-out run to rounding is the plainest guess.
     for each in ranking:
-        if each.missed < ROUNDING_LEVEL and each.loss < _CLEARLY * best.loss:
+        if each.missed < ROUNDING_LEVEL and not best.beats(each, _CLEARLY):
             return each
 
     rivals = [each for each in ranking[1:] if each.loss < WITHIN_REACH * best.loss]
@@ -80,12 +80,6 @@ def _mean_of(assessments: list[Assessment], weights: np.ndarray) -> Model:
         terms = zip(members, values, strict=True)
         return np.sum([m.weight * m.transform.back(part) for m, part in terms], axis=0)[:, None]
 
-    def relearn(fold: Fold) -> Expansion | None:
-        again = [model.without(fold) for model in models]
-        pairs = zip(members, again, strict=True)
-        kept = tuple(replace(member, expansion=new) for member, new in pairs if new)
-        return replace(ensemble, members=kept) if len(kept) == len(members) else None
-
     def predicted(errors: Iterable[np.ndarray]) -> list[np.ndarray]:
         return [a.model.in_order(a.z - e)[:, 0] for a, e in zip(assessments, errors, strict=True)]
 
@@ -109,16 +103,20 @@ def _mean_of(assessments: list[Assessment], weights: np.ndarray) -> Model:
         f"({weight:.0%}) {model.words}{'' if shared else model.transform.words}"
         for model, weight in zip(models, weights, strict=True)
     )
+    words = f"a weighted mean of {len(models)} models: {'. '.join(parts)}"
     return Model(
         rows=np.arange(len(z)),
         solution=solution.with_misses(z - mean(expected)),
         transform=transform,
-        words=f"a weighted mean of {len(models)} models: "
-        + ". ".join(parts)
-        + ". All of these" * bool(transform.unit),
-        relearn=relearn,
+        words=f"{words}. All of these" if transform.unit else words,
+        relearn=FromParts(partial(_with_members, ensemble), tuple(m.without for m in models)),
         noise=float(noise),
         ridge=max(model.ridge for model in models),
         widening=float(weights @ [model.widening for model in models]),
         is_rough=any(model.is_rough for model in models),
     )
+
+
+def _with_members(ensemble: Ensemble, *expansions: Expansion) -> Ensemble:
+    pairs = zip(ensemble.members, expansions, strict=True)
+    return replace(ensemble, members=tuple(replace(old, expansion=new) for old, new in pairs))

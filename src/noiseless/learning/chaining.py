@@ -5,6 +5,8 @@ Outputs of one simulation share its fronts. Given the density of a gas, its heat
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -12,14 +14,22 @@ from ..expansions.base import Expansion
 from ..expansions.composite.chained import Chained
 from .assessment.error_bars import Assessment
 from .candidates.kernel.candidates import kernel_model, search_kernels, tame_kernel
-from .locations import Fold
-from .model import Model
+from .model import FromParts, Model
 from .task import Task
 
 _MOST_SOURCES = 4
 _FEWEST_RUNS = 30
 _OUT_OF_REACH = 1e-6  # an error at which a source's own would only get in the way
 _WORTHWHILE = 0.7  # the share of a tame kernel's held-out error that a source may leave
+
+
+def with_source(outer: Assessment, source: Expansion, amplitude: float) -> Model:
+    """The model of a task with an extra input, which is the source's prediction, as a model of the
+    task without it. The source's error is the amplitude times the root of its variance.
+    """
+    gain = amplitude / (float(outer.calibration.amplitude[0]) + 1e-150 * amplitude + 1e-300)
+    model = outer.model.inside(partial(Chained, source=source, gain=gain))
+    return replace(model, words=f"{model.words}, with {outer.task.inputs[-1]} as a further input")
 
 
 def explained_by(
@@ -40,51 +50,40 @@ def explained_by(
         source = easier[int(np.argmin(errors))]
         extended = _extended(task, source)
         trial = search_kernels(extended, rows, [transform], share=0.3)[0]
-        yield _chained(extended, kernel_model(extended, trial, rows), source)
+        yield _chained(Assessment(extended, kernel_model(extended, trial, rows)), source)
 
 
 def _extended(task: Task, source: Assessment) -> Task:
     """With the source's true values as the last input, so that its error does not blur the fit."""
     unprobed = replace(task, sites=replace(task.sites, probes=task.x[:0]))
-    name, expansion = source.task.outputs[0], source.model.solution.expansion
+    name, expansion = f"the predicted {source.task.outputs[0]}", source.model.solution.expansion
     return unprobed.followed_by(name, expansion, source.model.in_order(source.z))
 
 
-def _chained(extended: Task, outer: Model, source: Assessment) -> Model:
+def _chained(outer: Assessment, source: Assessment) -> Model:
     """A run is held out of both: the source's held-out prediction then stands in for its value."""
-    solution, theirs, x = outer.solution, source.model.solution, extended.x
-    function, z = solution.expansion, outer.transform.forward(extended.y)
-    own = Assessment(extended, outer).amplitude[0] * outer.widening + 1e-300
-    chained = Chained(
-        function, theirs.expansion, float(source.amplitude[0] * source.model.widening / own)
-    )
-    passed_on = chained.gain * function.gradient(x)[:, 0, -1]
-    inherited = passed_on**2 * source.model.in_order(theirs.held_out_variance)
-
-    def relearn(fold: Fold) -> Expansion | None:
-        first, second = source.model.without(fold), outer.without(fold)
-        return first and second and replace(chained, outer=second, source=first)
+    x, ours, theirs = outer.task.x, outer.model.solution, source.model.solution
+    model = with_source(outer, theirs.expansion, float(source.calibration.amplitude[0]))
+    chained = cast(Chained, model.solution.expansion)
+    passed_on = (chained.gain * ours.expansion.gradient(x)[:, 0, -1]) ** 2
+    inherited = passed_on * source.model.in_order(theirs.held_out_variance)
 
     def through(errors: np.ndarray) -> np.ndarray:
         guessed = np.hstack([x[:, :-1], x[:, -1:] - source.model.in_order(errors)])
-        return function.values(x) - function.values(guessed)
+        return ours.expansion.values(x) - ours.expansion.values(guessed)
 
     solution = replace(
-        solution,
-        expansion=chained,
-        residuals=z - chained.values(x[:, :-1]),
-        held_out=solution.held_out + through(theirs.held_out),
-        held_out_variance=solution.held_out_variance + inherited,
-        amplitude=np.array([own]),
-        freedom=min(solution.freedom, theirs.freedom),
-    ).with_misses(solution.misses + through(theirs.misses))
+        model.solution,
+        residuals=outer.z - chained.values(x[:, :-1]),
+        held_out=ours.held_out + through(theirs.held_out),
+        held_out_variance=ours.held_out_variance + inherited,
+        freedom=min(ours.freedom, theirs.freedom),
+    )
+    both = outer.model.without, source.model.without
     return replace(
-        outer,
-        solution=solution,
-        words=f"{outer.words}, with the predicted {extended.inputs[-1]} as a further input",
-        relearn=relearn,
-        noise=outer.noise + float(np.mean(passed_on**2)) * source.model.noise,
-        ridge=max(outer.ridge, source.model.ridge),
-        widening=1.0,
-        trial=None,
+        model,
+        solution=solution.with_misses(ours.misses + through(theirs.misses)),
+        relearn=FromParts(partial(Chained, gain=chained.gain), both),
+        noise=model.noise + float(passed_on.mean()) * source.model.noise,
+        ridge=max(model.ridge, source.model.ridge),
     )

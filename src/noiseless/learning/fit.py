@@ -24,9 +24,10 @@ from .locations import RunLocations
 from .match_columns import cheap_runs, jointly, match_columns
 from .outputs import Part, field_part, given_part, learned_parts
 from .periods import check_periods
-from .select import Precedents
 from .task import Progress, Task, deviation, quietly
-from .warm_start import PROBES, ChosenLocations, Refit
+from .warm_start import WarmStart
+
+_QUICK_PROBES = 64  # a quick fit needs only a rough estimate of its overall error
 
 
 def fit_runs(
@@ -34,14 +35,10 @@ def fit_runs(
     settings: Settings,
     progress: Progress | None = None,
     executor: Executor | None = None,
-    precedents: Precedents | None = None,
-    refit: Refit | None = None,
+    warm: WarmStart | None = None,
 ) -> Fitted:
-    """A series of fits to ever more runs may share `precedents`, which each brings up to date.
-
-    With a `refit`, which they share in the same way, each is quick and plain.
-    """
-    progress = progress or quietly
+    """A series of fits to ever more runs may share a `warm` start, which each brings up to date."""
+    progress, warm = progress or quietly, warm or WarmStart()
     given = settings.domain and runs.arranged(settings.domain)
     settings = settings.for_outputs(runs.outputs)
     table = screen(runs, settings)
@@ -50,7 +47,7 @@ def fit_runs(
         whole = Completion.of_fit(given, settings.inferred, region)
         settings = replace(settings, domain=whole.domain, inferred=whole.inferred)
     # The rarest corners can set the RMSE, so there are as many probes as cost little.
-    count = PROBES if refit else int(np.clip(2**20 // len(table.x), 1024, 6000))
+    count = _QUICK_PROBES if warm.quick else int(np.clip(2**20 // len(table.x), 1024, 6000))
     probes = region.probes(settings.domain, count)
     active = np.arange(len(runs.inputs))
     if settings.kernel is not None:
@@ -68,12 +65,11 @@ def fit_runs(
     inputs, kinds = tuple(runs.inputs[k] for k in active), tuple(runs.kinds[k] for k in active)
     fields = [] if settings.kernel else list(fields_among(runs.outputs, table.y, settings.options))
     slopes, conditions = table.gradients, among(runs.conditions, active)
+    unlevelled = tuple(range(len(active))) if warm.quick else ()
     for columns in _groups(table.y, slopes if settings.kernel else None, fields):
         usable = np.isfinite(table.y[:, columns]).any(axis=1)
         x, source = np.ascontiguousarray(table.x[usable][:, active]), table.source[usable]
-        sites = (ChosenLocations if refit else RunLocations)(
-            x, probes[:, active], settings.seed, kinds, conditions
-        )
+        sites = RunLocations(x, probes[:, active], settings.seed, kinds, conditions, unlevelled)
         y = table.y[usable, columns]
         first = settings.of_output(columns.start)
         gradients = None if slopes is None else slopes[usable, columns][..., active]
@@ -83,10 +79,10 @@ def fit_runs(
             new = [field_part(task, jointly([cheap.get(name) for name in task.outputs]))]
         elif settings.kernel is None:
             own = map(settings.of_output, range(columns.start, columns.stop))
-            new = list(learned_parts(task, own, runs.rows[source], cheap, precedents, refit))
+            new = list(learned_parts(task, own, runs.rows[source], cheap, warm))
         else:
             new = [given_part(settings.kernel, task, density[usable])]
-        if settings.kernel is None and not refit and any(kind.period for kind in kinds):
+        if settings.kernel is None and not warm.quick and any(kind.period for kind in kinds):
             turns = np.zeros(x.shape) if runs.turns is None else runs.turns[source][:, active]
             check_periods(task, [part.held_out for part in new], turns)
         held_out[source, columns] = np.hstack([part.held_out for part in new])
@@ -110,7 +106,11 @@ def fit_runs(
 
 
 def fit_cheap(
-    given: Any, dear: Runs, settings: Settings, progress: Progress | None, executor: Executor | None
+    given: Any,
+    expensive: Runs,
+    settings: Settings,
+    progress: Progress | None,
+    executor: Executor | None,
 ) -> Fitted:
     """The fit to a cheaper model's runs, as the argument `cheap` gives them."""
     replace(settings, cheap=given)  # refuses what cannot go with it, before the work is done
@@ -122,7 +122,7 @@ def fit_cheap(
     )
     tell = progress or quietly
     try:
-        runs = cheap_runs(given, dear)
+        runs = cheap_runs(given, expensive)
         return fit_runs(runs, own, lambda text, done: tell(f"cheap model: {text}", done), executor)
     except InputError as error:
         raise InputError(f"cheap: {str(error).removeprefix('cheap: ')}") from None

@@ -1,7 +1,9 @@
 """The fit with a kernel given: equation (6) of the paper, and nothing else."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -17,7 +19,7 @@ from ..kernels.charts import on_charts
 from ..region.scaling import charts_of
 from ..runs.settings import Settings
 from .assessment.error_bars import Assessment
-from .locations import RunLocations
+from .locations import Fold, RunLocations
 from .model import Model
 from .task import Task
 
@@ -53,20 +55,14 @@ def given_model(kernel: Kernel, task: Task, density: np.ndarray) -> tuple[Assess
     if task.slopes:
         _require_derivatives(kernel, task)
     ridge = len(x) * settings.ridge * density
-    markov = kernel == Brownian() and x.shape[1] == 1 and precision is not Precision.DOUBLE_DOUBLE
-
-    def solve(some: np.ndarray) -> Solution:
-        data = task.observations(some, Transform())
-        quick = tridiagonal.solve(data, ridge[some]) if markov else None
-        return quick or solve_given(kernel, data, ridge[some][data.run], precision)
-
+    solve = partial(_solve, task, kernel, ridge, precision)
     solution, size = solve(rows), float(evaluator.diagonal(x).mean()) or 1.0
     model = Model(
         rows,
         replace(solution, solver=solution.solver + _reason(solution, settings)),
         Transform(),
         f"{words}, as given, with lambda = {settings.ridge:g}",
-        lambda fold: solve(rows[~fold.held]).expansion,
+        partial(_without, solve),
         noise=float(ridge.mean()),
         ridge=float(ridge.mean() / size + solution.jitter),
     )
@@ -78,6 +74,19 @@ def given_model(kernel: Kernel, task: Task, density: np.ndarray) -> tuple[Assess
             "This kernel has no formula: it runs in float64, with gradients by differences."
         )
     return assessment, notes
+
+
+def _solve(
+    task: Task, kernel: Kernel, ridge: np.ndarray, precision: Precision | None, rows: np.ndarray
+) -> Solution:
+    data, is_line = task.observations(rows, Transform()), len(task.inputs) == 1
+    markov = kernel == Brownian() and is_line and precision is not Precision.DOUBLE_DOUBLE
+    quick = tridiagonal.solve(data, ridge[rows]) if markov else None
+    return quick or solve_given(kernel, data, ridge[rows][data.run], precision)
+
+
+def _without(solve: Callable[[np.ndarray], Solution], fold: Fold) -> Expansion:
+    return solve(np.flatnonzero(~fold.held)).expansion
 
 
 def _require_derivatives(kernel: Kernel, task: Task) -> None:

@@ -128,10 +128,11 @@ def what_became(given: Task, assessed: Assessment) -> list[str]:
         for own in [slopes.input == k]
     }
     loose = [f"{name} ({share:.0%})" for name, share in shares.items() if share > 0.01]
-    return [
-        *notes,
-        f"The model follows the {counted(len(slopes), 'derivative')} to "
-        f"{rms(misses) / whole:.0e} of their size."
-        + f" It departs from those in {listed(loose, 6)}: they may be inexact, or show detail "
-        f"that the runs do not resolve." * bool(loose),
-    ]
+    miss, count = rms(misses) / whole, counted(len(slopes), "derivative")
+    note = f"The model follows the {count} to {miss:.0e} of their size."
+    if loose:
+        note += (
+            f" It departs from those in {listed(loose, 6)}: they may be inexact, or show detail "
+            f"that the runs do not resolve."
+        )
+    return [*notes, note]

@@ -7,6 +7,7 @@ from propcache.api import cached_property
 
 from ..data.conditions import Conditions, filled, idle
 from ..data.inputs import REAL, Input
+from ..region.neighbours import farthest
 from ..region.region import Region
 from ..region.scaling import Scaling, tree_of
 
@@ -17,10 +18,14 @@ _MOST_WEIGHED = 4096
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """Runs that are held out together, so that none of the rest shares their level of an input."""
+    """Runs that are held out together."""
 
-    inputs: tuple[int, ...]  # all those whose levels would give the same folds
     held: np.ndarray  # (n,): whether each run is
+    inputs: tuple[int, ...] = ()  # those in which none of the rest shares their levels
+
+    def split(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Those of these runs that are left, and those that are held out."""
+        return rows[~self.held[rows]], rows[self.held[rows]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +35,7 @@ class RunLocations:
     seed: int = 0
     kinds: tuple[Input, ...] = ()  # of the first inputs; any others are plain numbers
     conditions: Conditions = ()
+    unlevelled: tuple[int, ...] = ()  # inputs whose shared values are no levels of a design
 
     def __len__(self) -> int:
         return len(self.x)
@@ -69,12 +75,8 @@ class RunLocations:
     def spread_out(self, size: int) -> np.ndarray:
         """Some of the runs, each as far as can be from those before it, so that no gap opens."""
         rows = self.order[: max(_MOST_THINNED, 2 * size)]
-        t = np.ascontiguousarray(self.scaling.spatial(self.unit[rows]).T)
-        gaps, chosen = np.full(len(rows), np.inf), [0]
-        while len(chosen) < size:
-            gaps = np.minimum(gaps, np.sum((t - t[:, chosen[-1:]]) ** 2, axis=0))
-            chosen.append(int(gaps.argmax()))
-        return np.unique(rows[chosen])
+        t = np.asfortranarray(self.scaling.spatial(self.unit[rows]))  # distances sum by column
+        return np.unique(rows[farthest(t, t[:0], size)])
 
     @cached_property
     def levels(self) -> dict[int, np.ndarray]:
@@ -86,7 +88,7 @@ class RunLocations:
         """
         found, applies = {}, ~idle(self.x, self.conditions)
         for k, t in enumerate(self.unit.T):
-            if self.scaling.chart(k).count:
+            if self.scaling.chart(k).count or k in self.unlevelled:
                 continue
             order = np.argsort(t, kind="stable")
             steps = np.diff(t[order])
@@ -122,5 +124,5 @@ class RunLocations:
             count = int(np.clip(6000 / len(ranks) / len(alike), 1, phase.max() + 1))
             for chosen in np.arange(count) * (phase.max() + 1) // count:
                 held = np.isin(ranks, shared[phase == chosen]) & applies[:, inputs[0]]
-                folds.append(Fold(tuple(inputs), held))
+                folds.append(Fold(held, tuple(inputs)))
         return folds

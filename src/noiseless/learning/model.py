@@ -1,7 +1,7 @@
 """What a candidate proposes."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,6 +14,21 @@ from .locations import Fold
 if TYPE_CHECKING:
     from .candidates.kernel.trial import Trial
 
+# The same model, tuned and solved without a fold. Never a closure, so that it can be pickled.
+Relearn = Callable[[Fold], Expansion | None]
+
+
+@dataclass(frozen=True)
+class FromParts:
+    """A composite is learned again by learning each of its parts again."""
+
+    combine: Callable[..., Expansion]
+    parts: tuple[Relearn, ...]
+
+    def __call__(self, fold: Fold) -> Expansion | None:
+        again = [part(fold) for part in self.parts]
+        return self.combine(*again) if all(again) else None
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -23,12 +38,13 @@ class Model:
     solution: Solution
     transform: Transform
     words: str
-    relearn: Callable[[Fold], Expansion | None]  # the same model, tuned and solved without a fold
+    relearn: Relearn
     noise: float = 0.0  # a learned ridge, in the units of the expansion's variance
     ridge: float = 0.0  # all that was added to the Gram matrix's diagonal, over that diagonal
     widening: float = 1.0  # of its error bars, for the uncertainty of what was tuned
     truncation: np.ndarray | float = 0.0  # an error that the held-out residuals do not show
     is_rough: bool = False
+    is_series: bool = False
     sees_cheap_model: bool = False  # which tells where the output goes beyond its runs
     trial: "Trial | None" = None  # its tuned kernel, for later candidates to start from
     _relearned: dict[Fold, Expansion | None] = field(default_factory=dict, init=False)
@@ -38,10 +54,21 @@ class Model:
             self._relearned[fold] = self.relearn(fold)
         return self._relearned[fold]
 
+    def inside(self, wrap: Callable[[Expansion], Expansion]) -> "Model":
+        """As a part of a larger expansion that has the same held-out residuals."""
+        solution = replace(self.solution, expansion=wrap(self.solution.expansion))
+        relearn = FromParts(wrap, (self.without,))
+        return replace(self, solution=solution, relearn=relearn, trial=None)
+
+    def without_among(self, runs: np.ndarray, fold: Fold) -> Expansion | None:
+        """Without a fold of a larger task, of which its own task has these runs."""
+        return self.without(Fold(fold.held[runs], fold.inputs))
+
     def in_order(self, values: np.ndarray) -> np.ndarray:
         """An array with an entry for each of its rows, put in the order of the task's runs."""
         return values[np.argsort(self.rows)]
 
 
 def in_logarithms(inputs: Sequence[str] | np.ndarray) -> str:
-    return f", in the logarithm{'s' * (len(inputs) > 1)} of {listed(inputs, 6)}" * bool(len(inputs))
+    noun = "logarithms" if len(inputs) > 1 else "logarithm"
+    return f", in the {noun} of {listed(inputs, 6)}" if len(inputs) else ""

@@ -11,20 +11,19 @@ from ..model.posterior import Posterior
 from ..model.predicted import Predicted
 from ..model.report import OutputReport
 from ..runs.settings import Settings
-from .assessment.bounds import bounds_of
-from .assessment.continuation import limits_of
 from .assessment.error_bars import Assessment
+from .assessment.extrapolation import bounds_of, limits_of
 from .constant import constant
 from .fields.curves import as_curves
-from .fields.reduced_basis import assessed_field
+from .fields.wide import assessed_field
 from .given_kernel import given_model
 from .gradient_check import vetted, what_became, within
 from .multifidelity import corrected, gain_of, guided
 from .notes.outliers import find_outlier
 from .notes.report import account_for
-from .select import Precedents, choose
+from .select import choose
 from .task import Task, deviation
-from .warm_start import Refit
+from .warm_start import WarmStart
 
 _VALUES_ALONE = "The gradients are not used: this model does better without them."
 _UNMATCHED = "The cheap model is not used: it has no such output, or not all of this curve."
@@ -69,29 +68,23 @@ def learned_parts(
     own: Iterable[Settings],
     numbers: np.ndarray,
     cheap: dict[str, Predicted],
-    precedents: Precedents | None,
-    refit: Refit | None,
+    warm: WarmStart,
 ) -> Iterator[Part]:
-    """Each output alone, under its `own` settings.
-
-    `numbers` are what messages call the runs.
-    """
+    """Each output alone, under its `own` settings. `numbers` are what messages call the runs."""
     m = len(task.outputs)
     tasks = [
         task.of_output(k, settings).during(k / m, (k + 1) / m, f"{name}: ")
         for k, (name, settings) in enumerate(zip(task.outputs, own, strict=True))
     ]
-    if refit:
-        for each in tasks:
-            yield Part.plain(refit(_solvable(each))) if np.ptp(each.y) else Part(*constant(each))
-        return
-    sound = [vetted(each) for each in tasks]
-    chosen = iter(choose([_solvable(each) for each, _ in sound if np.ptp(each.y)], precedents))
+    sound = [(each, []) if warm.quick else vetted(each) for each in tasks]
+    chosen = iter(choose([_solvable(each) for each, _ in sound if np.ptp(each.y)], warm))
     for each, notes in sound:
         if not np.ptp(each.y):
             yield Part(*constant(each))
-            continue
-        yield _finished(each, next(chosen), cheap.get(each.outputs[0]), numbers, notes)
+        elif warm.quick:
+            yield Part.plain(next(chosen))
+        else:
+            yield _finished(each, next(chosen), cheap.get(each.outputs[0]), numbers, notes)
 
 
 def _finished(
@@ -103,9 +96,9 @@ def _finished(
     curves = None if odd else as_curves(replace(task, gradients=None))
     if curves:
         mended = corrected(task, curves, cheap, as_curves) if cheap else None
-        if (mended or curves).loss < assessed.loss:
-            notes = notes + [_VALUES_ALONE] * bool(task.slopes) + _on_cheap(curves, mended, cheap)
-            return Part.of(mended or curves, notes)
+        if (mended or curves).beats(assessed):
+            notes = [*notes, _VALUES_ALONE] if task.slopes else notes
+            return Part.of(mended or curves, notes + _on_cheap(curves, mended, cheap))
         notes = notes + curves.passed_over
     notes = notes + odd + what_became(task, assessed) + _on_cheap(alone, helped, cheap)
     return Part.of(assessed, notes, "one run that disagrees with the rest" if odd else "")

@@ -85,7 +85,7 @@ def _step(task: Task, k: int, period: float) -> float:
         )
         change = np.abs(changes).min(axis=0) * (np.sign(changes[0]) == np.sign(changes[1]))
         doubt = np.min(doubts, axis=0)
-    error = max(rms(doubt), assessed.held_out_error[0] * assessed.deviation[0])
+    error = max(rms(doubt), assessed.missed[0] * assessed.deviation[0])
     hidden = _STEEPER * _largest_rise(assessed, k, angles, first - last)
     step = float(rms(change))
     return step if step > max(_SURE * error, hidden, _SLIGHT * assessed.deviation[0]) else 0.0

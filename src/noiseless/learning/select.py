@@ -1,20 +1,22 @@
 """The default fit of some outputs: ask each candidate for models, assess them, and weigh them."""
 
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from ..compute.threads import serial_blas
 from .assessment.error_bars import ROUNDING_LEVEL, Assessment
 from .average import WITHIN_REACH, weighed
-from .candidates.embedding import Candidate, in_a_row, kernels_in_numbers, with_encoded_inputs
-from .candidates.kernel.candidates import carried_over, kernel_on_more_runs, searched_kernels
+from .candidates.base import Candidate, best_kernel
+from .candidates.embedding import in_a_row, kernels_in_numbers, with_encoded_inputs
+from .candidates.kernel.candidates import kernel_on_more_runs, searched_kernels
 from .candidates.kernel.output_warps import warped_outputs
 from .candidates.network.candidates import networks
 from .candidates.patches import smooth_patches, tuned_patches
 from .candidates.series.candidates import exact_polynomial, sparse_series
 from .chaining import explained_by
 from .task import Task, quietly
+from .warm_start import LastSearch, WarmStart
 
 _POLYNOMIAL = with_encoded_inputs(exact_polynomial)
 
@@ -30,45 +32,29 @@ CANDIDATES: dict[Candidate, float] = {
     with_encoded_inputs(networks, least=8): 0.25,  # as many weights as each coordinate feeds
     warped_outputs: 0.05,
 }
-_GROWTH = 1.5  # of the runs, after which every candidate is asked afresh
 
 
-@dataclass(frozen=True)
-class Precedent:
-    """What a full search found, so that a fit to a few more runs can start from there."""
-
-    runs: int
-    candidates: dict[Candidate, float]
-
-
-Precedents = dict[tuple[str, str], Precedent]  # by an output's name and its `transform` setting
-
-
-def choose(tasks: list[Task], precedents: Precedents | None = None) -> list[Assessment]:
+def choose(tasks: list[Task], warm: WarmStart | None = None) -> list[Assessment]:
     """For single outputs with the same runs: each alone, and then with the help of the others."""
-    rankings = [_alone(task, {} if precedents is None else precedents) for task in tasks]
+    warm = warm or WarmStart()
+    rankings = [_alone(task, warm) for task in tasks]
     alone, chosen = list(map(weighed, rankings)), []
     for task, ranking, best in zip(tasks, rankings, alone, strict=True):
         chained = partial(explained_by, [each for each in alone if each is not best])
-        helped = _ask(replace(task, progress=quietly), {chained: 1}, ranking)
+        helped = not warm.quick and _ask(replace(task, progress=quietly), {chained: 1}, ranking)
         chosen.append(weighed(ranking) if helped else best)
     return chosen
 
 
-def _alone(task: Task, precedents: Precedents) -> list[Assessment]:
-    key, n = (task.outputs[0], task.settings.transform), len(task.y)
+def _alone(task: Task, warm: WarmStart) -> list[Assessment]:
     ranking: list[Assessment] = []
-    if (last := precedents.get(key)) and last.runs <= n < min(
-        _GROWTH * last.runs, task.effort.searched
-    ):
-        _ask(task, last.candidates, ranking)
-        return ranking
-    origins = _ask(task, CANDIDATES, ranking)
-    close = [each for each in ranking if each.loss < WITHIN_REACH * ranking[0].loss]
-    if trial := next((e.model.trial for e in ranking if origins[e] is searched_kernels), None):
-        useful = {_POLYNOMIAL, *(origins[each] for each in close)} - {searched_kernels}
-        again = {each: share for each, share in CANDIDATES.items() if each in useful}
-        precedents[key] = Precedent(n, {partial(carried_over, trial): 0.3, **again})
+    origins = _ask(task, warm.candidates(task) or CANDIDATES, ranking)
+    searched = [each for each in ranking if origins[each] is searched_kernels]
+    if trial := best_kernel(searched):
+        close = {origins[each] for each in ranking if not ranking[0].beats(each, WITHIN_REACH)}
+        useful = {_POLYNOMIAL, *close} - {searched_kernels}
+        others = {each: share for each, share in CANDIDATES.items() if each in useful}
+        warm.remember(task, LastSearch(len(task.y), trial, others))
     return ranking
 
 
@@ -76,7 +62,7 @@ def _ask(
     task: Task, candidates: dict[Candidate, float], ranking: list[Assessment]
 ) -> dict[Assessment, Candidate]:
     """Adds the candidates' models to the ranking, and returns which came from which."""
-    # With many runs each candidate is dear, and is not worth asking for the last digit or two.
+    # With many runs each candidate is expensive, and is not worth asking for the last digit or two.
     enough, done, origins = ROUNDING_LEVEL * (50 if task.has_many_runs else 1), 0.0, {}
     with nullcontext() if len(task.y) > 1000 else serial_blas():
         for candidate, share in candidates.items():

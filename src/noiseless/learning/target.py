@@ -22,25 +22,19 @@ class Target:
     data: Observations
     transform: Transform
     scales: tuple[tuple[float, ...], ...] = ((),)  # bends that take logarithms; the likeliest first
-    has_extra_input: bool = (
-        False  # whether the last input is a prediction that the output may follow
-    )
+    has_extra_input: bool = False  # as for a task
     charts: tuple[Chart, ...] = ()  # on which distances are measured, unless all are straight
 
     @classmethod
     def of(cls, task: Task, rows: np.ndarray, transform: Transform) -> "Target":
         low, high = task.sites.scaling.low, task.sites.scaling.high
-        even, every = task.sites.scaling.bends, task.sites.scaling.physical_bends
-        every = np.where(every > np.log(1.5), every, 0)  # the rest are nearly linear
-        choices = np.array([even, every, 0 * even])
+        logarithms = task.sites.scaling.logarithms
+        choices = np.array([logarithms.even, logarithms.curved, 0 * low])
         if task.has_extra_input:  # an output is a multiple of its guide only if both are seen alike
             is_logged = transform.name == "log" and low[-1] * high[-1] > 0
-            choices[0, -1] = np.log(high[-1] / low[-1]) if is_logged else 0
-            choices[1, -1] = choices[0, -1]
+            choices[:2, -1] = np.log(high[-1] / low[-1]) if is_logged else 0
         options = np.round(choices * 2**16) / 2**16  # so that units cannot steer the search
-        scales = tuple(
-            dict.fromkeys(tuple(bends.tolist()) * bool(bends.any()) for bends in options)
-        )
+        scales = tuple(dict.fromkeys(tuple(b.tolist()) if b.any() else () for b in options))
         data = task.observations(rows, Transform())
         unit = data.moved((data.points - low) / (high - low), 1 / (high - low))
         return cls(unit, transform, scales, task.has_extra_input, task.sites.scaling.charts)

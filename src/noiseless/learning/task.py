@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from propcache.api import cached_property
@@ -25,6 +26,10 @@ def quietly(message: str, done: float) -> None:
     """The progress that nobody watches."""
 
 
+def _stage(tell: Progress, start: float, stop: float, subject: str, text: str, done: float) -> None:
+    tell(subject + text, start + done * (stop - start))
+
+
 @dataclass(frozen=True, eq=False)
 class Task:
     sites: RunLocations
@@ -36,9 +41,11 @@ class Task:
     executor: Executor | None = None
     gradients: np.ndarray | None = None  # (n, m, a): NaN where not known
     jacobian: np.ndarray | None = None  # (n, d, a): of the inputs in those a, unless they are those
-    has_extra_input: bool = (
-        False  # whether the last input is a prediction that the output may follow
-    )
+    has_extra_input: bool = False  # the last, a prediction that the output may follow
+
+    def __getstate__(self) -> dict[str, object]:
+        """Whoever watches the fit, and its workers, stay in this process."""
+        return {**vars(self), "progress": quietly, "executor": None}
 
     @property
     def x(self) -> np.ndarray:
@@ -68,9 +75,8 @@ class Task:
 
     def scale_of(self, favoured: Transform) -> Transform:
         """The transform for a model that can afford only one."""
-        return (
-            self.logarithm if self.spans_decades and self.settings.transform != "none" else favoured
-        )
+        is_logged = self.spans_decades and self.settings.transform != "none"
+        return self.logarithm if is_logged else favoured
 
     @cached_property
     def slopes(self) -> Slopes | None:
@@ -79,17 +85,15 @@ class Task:
             return None
         run, moved = np.nonzero(np.isfinite(self.gradients).all(axis=1))
         direction = self._jacobian[run, :, moved]
-        step = (
-            _STEP / np.abs(direction * self.sites.scaling.rates(self.x)[run]).max(axis=1)[:, None]
-        )
+        rates = self.sites.scaling.rates(self.x)[run]
+        step = _STEP / np.abs(direction * rates).max(axis=1)[:, None]
         return Slopes(run, direction * step, self.gradients[run, :, moved] * step) or None
 
     @property
     def _jacobian(self) -> np.ndarray:
         n, dim = self.x.shape
-        return (
-            np.broadcast_to(np.eye(dim), (n, dim, dim)) if self.jacobian is None else self.jacobian
-        )
+        identity = np.broadcast_to(np.eye(dim), (n, dim, dim))
+        return identity if self.jacobian is None else self.jacobian
 
     def observations(self, rows: np.ndarray, transform: Transform) -> Observations:
         data = Observations(self.x, self.y, self.slopes)[rows]
@@ -145,21 +149,12 @@ class Task:
 
     def of_output(self, k: int, settings: Settings) -> "Task":
         gradients = None if self.gradients is None else self.gradients[:, [k]]
-        return replace(
-            self,
-            y=self.y[:, [k]],
-            outputs=(self.outputs[k],),
-            settings=settings,
-            gradients=gradients,
-        )
+        y, outputs = self.y[:, [k]], (self.outputs[k],)
+        return replace(self, y=y, outputs=outputs, settings=settings, gradients=gradients)
 
     def during(self, start: float, stop: float, subject: str = "") -> "Task":
         """The same task, as a step that takes the progress from `start` to `stop`."""
-        tell = self.progress
-        return replace(
-            self,
-            progress=lambda message, done: tell(subject + message, start + done * (stop - start)),
-        )
+        return replace(self, progress=partial(_stage, self.progress, start, stop, subject))
 
 
 def deviation(y: np.ndarray) -> np.ndarray:

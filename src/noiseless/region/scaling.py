@@ -1,16 +1,26 @@
 """Coordinates in which the runs fill the unit cube evenly, for measuring distances."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ..compute.expression import Expression, maximum, minimum
 from ..data.inputs import Input
 from ..kernels.charts import Chart, Circle, Levels, Straight, entry
+from ..kernels.structure import Warp
 
 _MOST_EXAMINED = 4096
+
+
+class Logarithms(NamedTuple):
+    """The choices of which inputs to take the logarithm of, each as the bends of `Warp`s."""
+
+    even: np.ndarray  # those that the runs fill more evenly so
+    physical: np.ndarray  # also those clear of zero, as a length is: laws are often simplest so
+    curved: np.ndarray  # the same, less those over whose range a logarithm is nearly straight
+    every: np.ndarray  # all that are positive
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,12 +67,15 @@ class Scaling:
         return np.log(np.divide(self.high, self.low, np.ones(len(self.log)), where=self.log))
 
     @property
-    def physical_bends(self) -> np.ndarray:
-        """The same with the logarithm of every input whose zero lies clear of the runs, as that of
-        a length or a temperature does. Physical laws are often simplest so.
-        """
-        clear = self.straight & (self.high > 1.05 * self.low) & (self.high < 50 * self.low)
-        return replace(self, log=self.log | clear).bends
+    def logarithms(self) -> Logarithms:
+        positive = self.straight & (self.low > 0) & (self.high > 1.05 * self.low)
+        every = np.log(np.divide(self.high, self.low, np.ones(len(self.log)), where=positive))
+        physical = np.where(self.log | (self.high < 50 * self.low), every, 0)
+        curved = np.where(physical > np.log(1.5), physical, 0)
+        return Logarithms(self.bends, physical, curved, every)
+
+    def warps(self, bends: np.ndarray) -> tuple[Warp, ...]:
+        return tuple(map(Warp, self.low.tolist(), self.high.tolist(), bends.tolist()))
 
     def unit(self, x: np.ndarray) -> np.ndarray:
         """Below a tenth of the lowest run, a logarithm goes on along its tangent."""

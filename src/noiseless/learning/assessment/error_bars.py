@@ -7,7 +7,6 @@ it cannot disagree with the intervals.
 """
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from propcache.api import cached_property
@@ -24,9 +23,6 @@ from ...region.scaling import tree_of
 from ..model import Model
 from ..task import Task, deviation
 from .grids import RARE, at_rare_levels, between_levels
-
-if TYPE_CHECKING:
-    from ..candidates.kernel.trial import Trial
 
 ROUNDING_LEVEL = 2e-14  # relative errors below this are as good as each other
 _UNSURE = 0.1  # of the runs' standard deviation
@@ -82,7 +78,7 @@ class Assessment:
 
     @cached_property
     def loss(self) -> float:
-        """What models of one output are chosen by.
+        """What models are chosen by. The outputs of a field are pooled.
 
         A few probes set the RMS error, which makes it an erratic guide, so the mean error counts as
         much. And the more decades the output spans, the more its relative error counts. At a
@@ -92,10 +88,15 @@ class Assessment:
         for k in self.task.sites.region.categories:
             run &= np.isin(self.probes[:, k], self.task.x[:, k])
         run |= not run.any()
-        errors, relative = self.std_at_probes[run, 0] / self.deviation, self._relative_std[run, 0]
+        errors = rms(self.std_at_probes[run].T) / rms(self.deviation)
+        relative = rms(self._relative_std[run].T)
         share = min(self.task.decades / 3, 0.75)
         sizes = [np.sqrt(rms(each)) * np.sqrt(each.mean()) for each in (errors, relative)]
         return float(sizes[0] ** (1 - share) * sizes[1] ** share)
+
+    def beats(self, rival: "Assessment", margin: float = 1.0) -> bool:
+        """The one test of which model is better. The rival's runs may have another spread."""
+        return bool(margin * self.loss < rival.loss * (rms(rival.deviation) / rms(self.deviation)))
 
     @cached_property
     def least_error(self) -> np.ndarray:
@@ -232,9 +233,8 @@ class Assessment:
         if len(squares) < 4:
             return None, np.ones(len(squares))
         metric, points, nearest = self._neighbourhoods
-        means = np.bincount(nearest, squares, len(points)) / np.bincount(
-            nearest, None, len(points)
-        ).clip(1)
+        totals, counts = (np.bincount(nearest, each, len(points)) for each in (squares, None))
+        means = totals / counts.clip(1)
         local = LocalScale(self.task.sites.scaling, metric, points, means)
         return local, local.among(points, first=2)[nearest]
 
@@ -260,10 +260,8 @@ class Assessment:
         if not len(others):
             return 0.0
         share = len(others) / len(task.y)  # so that a handful of them cannot dominate
-        others = others[
-            : int(min(_CHECKING_WORK / expansion.cost(), 8 * _MOST_VALUES / task.y[0].size))
-        ]
-        checked = task.observations(others, model.transform)
+        most = int(min(_CHECKING_WORK / expansion.cost(), 8 * _MOST_VALUES / task.y[0].size))
+        checked = task.observations(others[:most], model.transform)
         missed = rms(checked.values - expansion.values(checked.points)) * np.sqrt(share)
         return excess(missed, rms(self._calibrated_at_probes))
 
@@ -273,19 +271,15 @@ class Assessment:
 
         For a category it is the mean change on taking another run's level, scaled to match.
         """
-        sites = self.task.sites
-        transform = self.model.transform
-        expansion = self.model.solution.expansion
+        sites, expansion = self.task.sites, self.model.solution.expansion
         points = sites.x[sites.order[: self._affordable(256, sites.x.shape[1])]]
-        stretch = transform.slope(expansion.values(points))[:, :, None]
+        stretch = self.model.transform.slope(expansion.values(points))[:, :, None]
         try:
-            slopes = np.abs(expansion.gradient(points) * stretch / self.deviation[:, None]).mean(
-                axis=1
-            )
+            slopes = np.abs(expansion.gradient(points) * stretch / self.deviation[:, None])
         except InputError:  # differences can leave the sphere that a kernel is defined on
             return np.zeros(points.shape[1])
         rates = sites.scaling.rates(points)
-        sizes = np.mean(slopes / rates, axis=0) * sites.unit.std(axis=0)
+        sizes = np.mean(slopes.mean(axis=1) / rates, axis=0) * sites.unit.std(axis=0)
         for k in sites.region.categories:
             moved = points.copy()
             moved[:, k] = np.roll(points[:, k], 1)
@@ -341,8 +335,3 @@ class Assessment:
     @cached_property
     def deviation(self) -> np.ndarray:
         return deviation(self.task.y)
-
-
-def best_kernel(ranking: list[Assessment]) -> "Trial | None":
-    """That of the best model which is one tuned kernel."""
-    return next((each.model.trial for each in ranking if each.model.trial), None)

@@ -89,9 +89,7 @@ def _unexplained(z: np.ndarray, at_runs: np.ndarray) -> np.ndarray:
 def _test(task: Task, model: Model, fold: Fold) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The errors at a fold's runs, those when each is held out alone, and how far the rest are."""
     sites, shared = task.sites, list(task.sites.levels)
-    held = sites.order[fold.held[sites.order]][
-        : min(_MOST_CHECKED, 1 + _MOST_VALUES // task.y[0].size)
-    ]
+    held = fold.split(sites.order)[1][: min(_MOST_CHECKED, 1 + _MOST_VALUES // task.y[0].size)]
     t = sites.scaling.spatial(sites.unit[:, shared], inputs=shared)
     distance = tree_of(np.unique(t[~fold.held], axis=0)).query(t[held])[0]
     checked, inputs = task.observations(held, model.transform), list(fold.inputs)

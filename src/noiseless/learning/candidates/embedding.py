@@ -2,24 +2,23 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from propcache.api import cached_property
 
-from ...expansions.base import Expansion
 from ...expansions.composite.embedded import Embedded, Embedding
 from ...kernels.charts import Chart, Levels
 from ...model import factors
 from ...region.scaling import charts_of, tree_of
-from ..assessment.error_bars import Assessment, best_kernel
-from ..locations import Fold, RunLocations
+from ..assessment.error_bars import Assessment
+from ..locations import RunLocations
 from ..model import Model
 from ..task import Task
+from .base import Candidate, best_kernel
 from .kernel.candidates import searched_kernels
 
-# It is given the models so far, the best first, and proposes none if it cannot rival them.
-Candidate = Callable[[Task, list[Assessment]], Iterable[Model]]
 # For one input: the levels' places, (coordinates, levels), and how many were tuned to the runs.
 Placing = Callable[[Task, list[Assessment], int], tuple[np.ndarray, int]]
 
@@ -118,16 +117,6 @@ def _task_in(embedding: Embedding, task: Task) -> Task:
 
 def _embedded(model: Model, charts: tuple[Chart, ...], share: float) -> Model:
     """Its held-out runs have seen the places, which used up this share of them."""
-
-    def relearn(fold: Fold) -> Expansion | None:
-        inner = model.without(fold)
-        return inner and Embedded(inner, charts)
-
-    expansion, spare = (
-        Embedded(model.solution.expansion, charts),
-        max(1 - factors.PLACES * share, 0.1),
-    )
-    solution = replace(
-        model.solution, expansion=expansion, optimism=model.solution.optimism / spare
-    )
-    return replace(model, solution=solution, relearn=relearn, trial=None)
+    optimism = model.solution.optimism / max(1 - factors.PLACES * share, 0.1)
+    model = replace(model, solution=replace(model.solution, optimism=optimism))
+    return model.inside(partial(Embedded, charts=charts))

@@ -18,12 +18,14 @@ from ...expansions.patches import Patch, Patchwork, solve_patch
 from ...expansions.transform import Transform
 from ...kernels import InverseQuadratic, Kernel, Matern
 from ...model import factors
+from ...region.scaling import tree_of
 from ...wording import counted
-from ..assessment.error_bars import ROUNDING_LEVEL, Assessment, best_kernel
+from ..assessment.error_bars import ROUNDING_LEVEL, Assessment
 from ..locations import Fold
 from ..model import Model
 from ..target import transforms_for
 from ..task import Task
+from .base import best_kernel
 from .kernel.candidates import search_kernels
 from .kernel.trial import Trial
 
@@ -114,9 +116,7 @@ class Tiling:
 
     @cached_property
     def _neighbours(self) -> Any:
-        from scipy.spatial import KDTree  # slow to import, and prediction has no use for it
-
-        return KDTree(self.t, balanced_tree=False)
+        return tree_of(self.t)
 
     @cached_property
     def _pattern(self) -> np.ndarray:
@@ -257,7 +257,7 @@ class Patches:
             f"{counted(rough, 'cell')} needed the rough Matérn 3/2",
             self._relearn,
             ridge=float(np.median([ridge for _, ridge in kernels])),
-            widening=factors.PATCHES,  # each patch took the kernel that suited its held-out runs best
+            widening=factors.PATCHES,
             is_rough=rough > 0,
         )
 

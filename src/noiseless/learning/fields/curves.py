@@ -1,159 +1,30 @@
 """A model of a table that has a row for each run and time, in which runs are held out whole.
 
-The curves are brought to common times and fitted as a field. Then the values at a few times, the
-snapshots, are each fitted as an output of their own would be, by the best of all candidates. Their
-errors and the field's rise and fall together along the curve, so regression carries what they gain
-to the other times, as in empirical interpolation. The field's kernel fits what remains, and a
-spline joins the times.
+The curves are brought to common times and fitted with snapshots, and a spline joins the times.
 """
 
-from dataclasses import dataclass, fields, replace
-from typing import Self, cast
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import cast
 
 import numpy as np
 from propcache.api import cached_property
 
 from ...expansions.base import Expansion, Solution, rms
 from ...expansions.composite.curves import Curves
-from ...expansions.composite.ensemble import Ensemble, Member
 from ...expansions.composite.reduced import Reduced
 from ...expansions.transform import Transform
 from ...region.long_form import LongForm
 from ...wording import counted
-from ..assessment.error_bars import ROUNDING_LEVEL, Assessment, rounding_of
-from ..locations import Fold, RunLocations
-from ..model import Model
-from ..select import choose
+from ..assessment.error_bars import Assessment, rounding_of
+from ..locations import Fold
+from ..model import Model, Relearn
 from ..task import Task, deviation
 from .common_times import Curve, Interpolation, on_common_abscissae
 from .reduced_basis import SharedKernel
+from .snapshots import SnapshotSum
 
 _FEWEST_KNOTS = 4
-_MOST_SNAPSHOTS = {"low": 6, "normal": 12, "high": 32}
-_WELL_KNOWN = 0.8  # of the runs
-_NEGLIGIBLE = 0.3  # of the snapshots' error: a remainder that adds 4% to it
-
-
-@dataclass(frozen=True, eq=False)
-class Snapshot:
-    """The model of every run's value at one knot."""
-
-    knot: int
-    runs: np.ndarray  # those that have a value there
-    assessed: Assessment
-
-    def expansion(self, inner: Expansion | None = None) -> Ensemble:
-        """With its transform undone, and a variance in units of the output's."""
-        model, amplitude = self.assessed.model, float(self.assessed.amplitude[0])
-        member = Member(inner or model.solution.expansion, model.transform, 1.0, amplitude)
-        return Ensemble((member,), float(self.assessed.deviation[0]))
-
-    def evidence(self, count: int) -> tuple[np.ndarray, np.ndarray, float]:
-        """Held-out errors, as measured and without optimism, and their variances, all zero at the
-        runs that it did not see; and its ridge.
-        """
-        assessed, model = self.assessed, self.assessed.model
-        errors, variances = np.zeros((2, count, 1)), np.zeros(count)
-        seen, z = self.runs[model.rows], [assessed.z[:, 0]]
-        errors[:, seen] = assessed.task.y[model.rows] - assessed.held_out, assessed.misses
-        variances[seen] = self.expansion().mixed(z, [model.solution.held_out_variance])
-        noise = self.expansion().mixed(z, [np.full(len(seen), model.noise)]).mean()
-        return errors, variances, float(noise)
-
-    def without(self, fold: Fold) -> Expansion | None:
-        if not self.assessed.task.sites.folds:
-            return None
-        inner = self.assessed.model.without(Fold(fold.inputs, fold.held[self.runs]))
-        return inner and self.expansion(inner)
-
-
-@dataclass(frozen=True, eq=False)
-class SnapshotSum:
-    """Transformed values at the knots, as snapshots times `carried` plus a remainder."""
-
-    snapshots: list[Snapshot]
-    carried: np.ndarray  # (snapshots, knots)
-    remainder: Model
-
-    @classmethod
-    def of(cls, wide: Task) -> Self:
-        kernel = SharedKernel.of(wide.during(0, 0.1))
-        z = kernel.transform.forward(wide.y)
-        field = kernel.model(z)
-        asked = "none" if kernel.transform.unit else wide.settings.transform
-        scaled = replace(wide, y=z, settings=replace(wide.settings, transform=asked))
-        snapshots, carried = _snapshots(scaled.during(0.1, 1), field)
-        if not snapshots:
-            return cls([], carried, field)
-        values = np.hstack([each.expansion().values(wide.x) for each in snapshots])
-        return cls(snapshots, carried, kernel.model(z, less=values @ carried))
-
-    def evidence(self, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """Both held-out errors of the solved runs at each knot. Then, with a column for the
-        remainder and each snapshot: the held-out variances, the gains at each knot, and the ridges.
-        """
-        solution, rows = self.remainder.solution, self.remainder.rows
-        errors = np.array([solution.held_out, solution.misses])
-        variances = [solution.held_out_variance]
-        gains, noises = [rms(errors[1] / np.sqrt(variances[0][:, None]))], [self.remainder.noise]
-        for snapshot, shape in zip(self.snapshots, self.carried, strict=True):
-            own, variance, noise = snapshot.evidence(count)
-            errors = errors + own[:, rows] * shape
-            variances.append(variance[rows])
-            gains.append(shape * snapshot.assessed.deviation)
-            noises.append(noise)
-        return errors, np.column_stack(variances), np.column_stack(gains), np.array(noises)
-
-    @property
-    def words(self) -> str:
-        if not self.snapshots:
-            return f"Across the runs, {self.remainder.words}"
-        first = self.snapshots[0].assessed
-        return (
-            f"Across the runs, {counted(len(self.snapshots), 'value')} of each curve have models "
-            f"of their own, as at {first.task.outputs[0]}: {first.model.words}"
-            f"{first.model.transform.words}. The rest is {self.remainder.words}"
-            + ". All of these"
-            * bool(self.remainder.transform.unit)
-        )
-
-
-def _snapshots(wide: Task, field: Model) -> tuple[list[Snapshot], np.ndarray]:
-    """Each is taken where it explains the most of the field's held-out errors that are left, until
-    what is left is negligible. Times that many runs lack have too little evidence to take part.
-    """
-    known, found = np.isfinite(wide.y[field.rows]), list[Snapshot]()
-    errors = field.solution.misses * (known.mean(axis=0) >= _WELL_KNOWN)
-    left, carried, own = errors, np.zeros((0, errors.shape[1])), np.zeros((len(wide.y), 0))
-    most = min(_MOST_SNAPSHOTS[wide.settings.effort], len(errors) // 2)
-    rounding = ROUNDING_LEVEL * deviation(wide.y[np.isfinite(wide.y), None])[0]
-    while len(found) < most:
-        if rms(left.ravel()) <= max(_NEGLIGIBLE * rms((own @ carried).ravel()), rounding):
-            break
-        direction = np.linalg.svd(left, full_matrices=False)[2][0]
-        knot = int(np.abs(direction).argmax())
-        runs = np.flatnonzero(np.isfinite(wide.y[:, knot]))
-        task = replace(wide.only(runs), y=wide.y[runs, knot, None], outputs=(wide.outputs[knot],))
-        wide.progress(f"fitting the curves at {task.outputs[0]}", len(found) / most)
-        if not np.ptp(task.y):
-            break
-        found.append(Snapshot(knot, runs, choose([task])[0]))
-        own = np.column_stack([own, found[-1].evidence(len(own))[0][1]])
-        chosen = errors[:, [each.knot for each in found]]
-        carried = np.linalg.lstsq(chosen, errors)[0]
-        left = errors - chosen @ carried
-    return found, carried
-
-
-@dataclass(frozen=True, eq=False)
-class WholeCurves(RunLocations):
-    """Rows whose runs are held out whole, so that only what the runs share counts as a level."""
-
-    shared: tuple[int, ...] = ()
-
-    @cached_property
-    def levels(self) -> dict[int, np.ndarray]:
-        return {k: ranks for k, ranks in super().levels.items() if k in self.shared}
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,14 +69,14 @@ def as_curves(task: Task) -> CurveAssessment | None:
     )
     labels = tuple(f"{name} = {knot:.4g}" for knot in table.t)
     inputs = tuple(task.inputs[k] for k in others)
-    blend = SnapshotSum.of(
-        Task(runs, y, inputs, labels, task.settings, task.progress, task.executor)
-    )
+    wide = Task(runs, y, inputs, labels, task.settings, task.progress, task.executor)
+    blend = SnapshotSum.of(wide, SharedKernel.of(wide.during(0, 0.1)))
     model = _joined(task, form, table.t, blend)
     how = f"{'interpolated to' if resampled else 'at'} {counted(len(table.t), 'value')} of it"
     model = replace(model, words=f"{len(y)} curves along {name}, {how}, {model.words}")
-    given = {field.name: getattr(task.sites, field.name) for field in fields(RunLocations)}
-    sites = WholeCurves(**given, shared=tuple(others[list(runs.levels)].tolist()))
+    # Runs are held out whole, so only what they share counts as a level.
+    unlevelled = (form.along, *np.delete(others, list(runs.levels)).tolist())
+    sites = replace(task.sites, unlevelled=unlevelled)
     return CurveAssessment(replace(task, sites=sites), model, form)
 
 
@@ -237,14 +108,6 @@ def _joined(task: Task, form: LongForm, knots: np.ndarray, blend: SnapshotSum) -
     def missed_by(predicted: np.ndarray) -> np.ndarray:
         return z - interpolation(knots, predicted.T).each(t, run)[:, None]
 
-    def relearn(fold: Fold) -> Expansion | None:
-        held = np.bincount(form.run, fold.held) > 0
-        across = Fold(tuple(k - (k > form.along) for k in fold.inputs), held)
-        rest, again = remainder.without(across), [each.without(across) for each in snapshots]
-        if rest is None or not all(again):
-            return None
-        return replace(expansion, weights=(cast(Reduced, rest).coefficients, *filter(None, again)))
-
     # Where all curves agree, as at their start, errors and variances are both rounding.
     both = np.array([missed_by(fitted + remainder.solution.residuals - each) for each in errors])
     held_out, expected = np.where(np.abs(both) < rounding, rounding, both)
@@ -259,16 +122,20 @@ def _joined(task: Task, form: LongForm, knots: np.ndarray, blend: SnapshotSum) -
         amplitude=unit,
         freedom=remainder.solution.freedom,
     ).with_misses(expected)
-    models = [remainder, *(each.assessed.model for each in snapshots)]
-    return Model(
-        rows,
-        solution,
-        remainder.transform,
-        f"joined by a spline of degree {expansion.shapes.degree}. {blend.words}",
-        relearn,
+    return blend.model(
+        rows=rows,
+        solution=solution,
+        words=f"joined by a spline of degree {expansion.shapes.degree}. {blend.words}",
+        relearn=partial(_without_runs, form, blend.relearn(partial(_with_weights, expansion))),
         noise=float(np.mean(expansion.gains_at(t) ** 2 @ noises)) + least,
-        ridge=max(model.ridge for model in models),
-        widening=float(np.mean([model.widening for model in models])),
         truncation=float(rms(np.atleast_1d(remainder.truncation))),
-        is_rough=any(model.is_rough for model in models),
     )
+
+
+def _with_weights(curves: Curves, remainder: Reduced, *snapshots: Expansion) -> Curves:
+    return replace(curves, weights=(remainder.coefficients, *snapshots))
+
+
+def _without_runs(form: LongForm, relearn: Relearn, fold: Fold) -> Expansion | None:
+    inputs = tuple(k - (k > form.along) for k in fold.inputs)
+    return relearn(Fold(np.bincount(form.run, fold.held) > 0, inputs))

@@ -6,6 +6,7 @@ the other runs and the run's own values, so that the completed field needs only 
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -18,7 +19,7 @@ from ...expansions.base import Expansion, rms
 from ...expansions.composite.reduced import Reduced
 from ...expansions.transform import Transform
 from ...wording import counted
-from ..assessment.error_bars import Assessment, rounding_of
+from ..assessment.error_bars import rounding_of
 from ..candidates.kernel.candidates import describe, relearned, search_kernels, solve_trial
 from ..candidates.kernel.trial import Trial
 from ..locations import Fold
@@ -124,13 +125,6 @@ class SharedKernel:
         rank, truncation = _rank(basis, allowed)
         reduced = Reduced(whole.expansion.first(rank), basis.modes[:rank].copy(), basis.mean)
 
-        def relearn(fold: Fold) -> Expansion | None:
-            if np.count_nonzero(rest := ~fold.held[rows]) < 2 or fold.held[self.tuned_on].all():
-                return None
-            tuned = relearned(task, trial, self.tuned_on, fold)[0]
-            coefficients = solve_trial(task, tuned, data[rest])[0].expansion
-            return replace(reduced, coefficients=coefficients.first(rank))
-
         solution = replace(
             whole,
             expansion=reduced,
@@ -144,12 +138,19 @@ class SharedKernel:
             solution,
             self.transform,
             f"{counted(rank, 'mode')} that share {describe(trial, task.inputs)}",
-            relearn,
+            partial(self._without, data, reduced),
             noise=ridge,
             ridge=ridge / trial.prior_variance,
             widening=trial.widening,
             truncation=truncation,
         )
+
+    def _without(self, data: Observations, reduced: Reduced, fold: Fold) -> Expansion | None:
+        if np.count_nonzero(rest := ~fold.held[self.rows]) < 2 or fold.held[self.tuned_on].all():
+            return None
+        tuned = relearned(self.mixture, self.trial, self.tuned_on, fold)[0]
+        coefficients = solve_trial(self.mixture, tuned, data[rest])[0].expansion
+        return replace(reduced, coefficients=coefficients.first(len(reduced.modes)))
 
     def _complete(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Fills the gaps of z, and returns which outputs had any, and the errors of the filling:
@@ -191,25 +192,6 @@ def _regression(guides: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np
         if _CLEARLY * rms(residuals.ravel()) < rms(left.ravel()):
             weights[:count], left = inverse @ targets, residuals
     return weights, left
-
-
-def assessed_field(task: Task) -> Assessment:
-    """Its own task has the model's predictions in the gaps, within the range of the runs.
-
-    It has gradients only if they were used, which is where they lessen the held-out errors.
-    """
-    plain, y, gaps = replace(task, gradients=None), task.y.copy(), np.isnan(task.y)
-    kernel = SharedKernel.of(plain)
-    model = kernel.model(z := kernel.transform.forward(task.y))
-    profiles = {name for term in kernel.trial.family.terms for name in term.profiles}
-    if task.slopes and not gaps.any() and "Matérn 1/2" not in profiles:
-        sloped = kernel.model(z, task.observations(np.arange(len(y)), kernel.transform).slopes)
-        if rms(sloped.solution.held_out.ravel()) < rms(model.solution.held_out.ravel()):
-            return Assessment(task, sloped)
-    if (runs := gaps.any(axis=1)).any():
-        predicted = model.transform.back(model.solution.expansion.values(task.x[runs]))
-        y[gaps] = np.clip(predicted[gaps[runs]], np.nanmin(y), np.nanmax(y))
-    return Assessment(replace(plain, y=y), model)
 
 
 def _patterns(known: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -73,7 +73,7 @@ def _likeness(name: str, levels: np.ndarray, gaps: np.ndarray) -> str:
         )
     within = max(gaps[np.ix_(group, group)].max() for group in groups)
     words = [listed(levels[group], 8) for group in groups[:_MOST_GROUPS]]
-    more = "; and more" * (len(groups) > _MOST_GROUPS)
+    more = "; and more" if len(groups) > _MOST_GROUPS else ""
     return (
         f"These levels of {name} act alike: {'; '.join(words)}{more}. "
         f"They differ by at most {within:.2g} standard deviations, and others by up to "

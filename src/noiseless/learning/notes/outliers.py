@@ -44,7 +44,7 @@ def find_outlier(
         f(point[None])[0, 0] for f in (without.posterior.values, without.posterior.std)
     )
     gained = without.error[0] * without.deviation[0] / assessed.deviation[0]
-    if _CLEAR_GAIN * gained > assessed.error[0] or abs(value - expected) < _CLEAR_GAIN * error:
+    if not without.beats(assessed, _CLEAR_GAIN) or abs(value - expected) < _CLEAR_GAIN * error:
         return assessed, []
     # Either fit may be the right one, so the error bars must reach from one to the other.
     gap = rms(assessed.values_at_probes - without.posterior.values(assessed.probes))[0]

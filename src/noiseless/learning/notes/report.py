@@ -21,6 +21,7 @@ _DAMPED = (
 
 def account_for(assessed: Assessment, notes: Sequence[str] = (), limit: str = "") -> OutputReport:
     task, model, shares = assessed.task, assessed.model, assessed.slopes**2
+    damped = [_DAMPED] if assessed.posterior.damping else []
     return OutputReport(
         outputs=task.outputs,
         runs=len(model.rows),
@@ -37,12 +38,7 @@ def account_for(assessed: Assessment, notes: Sequence[str] = (), limit: str = ""
         limit=limit or _limit(assessed),
         where=_where(assessed),
         importance=shares / (shares.sum() or 1),
-        notes=(
-            *notes,
-            *notes_on_levels(assessed),
-            *_untested(assessed),
-            *[_DAMPED] * bool(assessed.posterior.damping),
-        ),
+        notes=(*notes, *notes_on_levels(assessed), *_untested(assessed), *damped),
         by_level=tuple(errors_by_level(assessed)),
     )
 
@@ -51,7 +47,7 @@ def _reason(assessed: Assessment) -> str:
     task, used = assessed.task, len(assessed.model.rows)
     if not task.has_many_runs or task.settings.kernel is not None:
         return ""
-    subset = f", on {used:,} of the runs, spread evenly" * (used < len(task.y))
+    subset = f", on {used:,} of the runs, spread evenly" if used < len(task.y) else ""
     return (
         f"{subset}: one dense solve takes at most {task.effort.solved:,} runs at this effort and "
         f"with this machine's memory, and of the ways to use more this was estimated best"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -40,18 +41,6 @@ def searched_kernels(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
         rival = max(ranking[0].error[0], leader.held_out_error())
         if trial.held_out_error() < WITHIN_REACH * rival:
             yield kernel_model(task, trial, rows)
-
-
-def carried_over(trial: Trial, task: Task, ranking: list[Assessment]) -> Iterator[Model]:
-    """The kernel that fewer runs chose, tuned to these; or a new search, if it no longer suits."""
-    rows, transform = np.arange(len(task.y)), trial.target.transform
-    if transform.name in (each.name for each in transforms_for(task)):
-        target = Target.of(task, rows, task.logarithm if transform.unit else transform)
-        tuned = retuned(trial, target, task.effort.steps, task.budget(rows))
-        if not tuned.failed and tuned.held_out_error() < trial.held_out_error():
-            yield kernel_model(task, tuned, rows)
-            return
-    yield from searched_kernels(task, ranking)
 
 
 def kernel_on_more_runs(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
@@ -109,14 +98,13 @@ def retuned(
 
 def relearned(task: Task, trial: Trial, rows: np.ndarray, fold: Fold) -> tuple[Trial, np.ndarray]:
     """The trial tuned again on those of its runs that the fold leaves, and those runs."""
-    rest = rows[~fold.held[rows]]
+    rest = fold.split(rows)[0]
     if not np.ptp(task.y[rest]):
         return trial, rest
-    budget = task.budget(rows) / (4 * len(task.sites.folds))
+    budget = task.budget(rows) / (4 * max(len(task.sites.folds), 1))
     steps = _RETUNING_STEPS * (task.size(rest) <= task.effort.searched)
-    moved = retuned(
-        trial, Target.of(task, rest, trial.target.transform), steps, budget, fold.inputs
-    )
+    target = Target.of(task, rest, trial.target.transform)
+    moved = retuned(trial, target, steps, budget, fold.inputs)
     return trial if moved.failed else moved, rest
 
 
@@ -141,19 +129,12 @@ def kernel_model(task: Task, trial: Trial, rows: np.ndarray) -> Model:
     """The trial's kernel on the runs that it was tuned to."""
     transform = trial.target.transform
     solution, ridge = solve_trial(task, trial, task.observations(rows, transform))
-
-    def relearn(fold: Fold) -> Expansion | None:
-        if np.count_nonzero(~fold.held[rows]) < 2:
-            return None
-        tuned, rest = relearned(task, trial, rows, fold)
-        return solve_trial(task, tuned, task.observations(rest, transform))[0].expansion
-
     return Model(
         rows,
         replace(solution, optimism=trial.optimism()[:, None]),
         transform,
         describe(trial, task.inputs),
-        relearn,
+        partial(_without, task, trial, rows),
         noise=ridge,
         ridge=ridge / trial.prior_variance,
         widening=trial.widening,
@@ -162,13 +143,22 @@ def kernel_model(task: Task, trial: Trial, rows: np.ndarray) -> Model:
     )
 
 
+def _without(task: Task, trial: Trial, rows: np.ndarray, fold: Fold) -> Expansion | None:
+    if len(fold.split(rows)[0]) < 2:
+        return None
+    tuned, rest = relearned(task, trial, rows, fold)
+    return solve_trial(task, tuned, task.observations(rest, trial.target.transform))[0].expansion
+
+
 def describe(trial: Trial, inputs: tuple[str, ...]) -> str:
     terms = [_describe(term, inputs) for term in trial.family.terms]
     text = " plus ".join(terms)
     if len(terms) > 1 and len(set(terms)) == 1:
         text = f"a sum of {len(terms)} terms, each {terms[0]}"
-    text += f" plus a multiple of {inputs[-1]} and a plane" * trial.family.trend
-    text += ", with a ridge of their own for the gradients" * bool(trial.family.gradient_ridges)
+    if trial.family.trend:
+        text += f" plus a multiple of {inputs[-1]} and a plane"
+    if trial.family.gradient_ridges:
+        text += ", with a ridge of their own for the gradients"
     text += in_logarithms([inputs[k] for k in np.flatnonzero(trial.family.scale)])
     for latent in trial.family.latents:
         coordinates = counted(latent.rank, "learned coordinate")
@@ -176,13 +166,15 @@ def describe(trial: Trial, inputs: tuple[str, ...]) -> str:
     bends = trial.parameters.get(("bend", 0), np.zeros(len(inputs)))
     if bent := np.compress(np.abs(bends) > _VISIBLE_BEND, inputs).tolist():
         return f"{text}; with a learned warp of {listed(bent, 6)}"
-    return text + "; with slightly warped inputs" * trial.family.warped
+    return f"{text}; with slightly warped inputs" if trial.family.warped else text
 
 
 def _describe(term: Term, inputs: tuple[str, ...]) -> str:
     kinds = list(dict.fromkeys(term.profiles))
     if not term.tensor:
-        oblique = f" with {counted(term.directions, 'oblique direction')}" * bool(term.directions)
+        oblique = (
+            f" with {counted(term.directions, 'oblique direction')}" if term.directions else ""
+        )
         return f"a radial {kinds[0]} kernel{oblique}"
     if len(kinds) == 1:
         return f"a weighted product of {kinds[0]} kernels"

@@ -14,6 +14,7 @@ from ...assessment.error_bars import Assessment
 from ...model import Model
 from ...target import Target
 from ...task import Task
+from ..base import best_kernel
 from .candidates import kernel_model, retuned
 from .trial import Trial
 
@@ -27,11 +28,10 @@ def warped_outputs(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
 
     A warp changes only the right-hand side, so the best kernel's factorisation screens them all.
     """
-    model = next((each.model for each in ranking if each.model.trial), None)
+    trial, y, rows = best_kernel(ranking), task.y[:, 0], np.arange(len(task.y))
     free = task.settings.transform == "auto"
-    if not (free and model and model.trial and _FEWEST_RUNS <= len(model.rows) == len(task.y)):
+    if not (free and trial and _FEWEST_RUNS <= len(trial.target.y) == len(y)):
         return
-    trial, y = model.trial, task.y[:, 0]
     lows = _poles(y.min(), -np.ptp(y), task.settings.bounds[0])
     highs = _poles(y.max(), np.ptp(y), task.settings.bounds[1])
     middle = float(np.quantile(y, 0.5, method="lower"))
@@ -40,14 +40,14 @@ def warped_outputs(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
         kinds = [product([0.0], highs if middle > 0 else lows)]
     for poles in kinds:
         transforms = [Transform.between(near, middle, far) for near, far in poles]
-        targets = [Target.of(task, model.rows, transform) for transform in transforms]
+        targets = [Target.of(task, rows, transform) for transform in transforms]
         errors = _held_out_errors(trial, [trial.target, *targets])
         if errors[1:].min() < _HOPE * errors[0]:
             task.progress("warping the output", 0)
-            target, budget = targets[errors[1:].argmin()], task.budget(model.rows) / 10
+            target, budget = targets[errors[1:].argmin()], task.budget(rows) / 10
             tuned = retuned(trial, target, task.effort.steps // 3, budget)
             if not tuned.failed and tuned.held_out_error() < _HOPE * trial.held_out_error():
-                warped = kernel_model(task, tuned, model.rows)
+                warped = kernel_model(task, tuned, rows)
                 yield replace(warped, widening=warped.widening * factors.OUTPUT_WARP)
 
 

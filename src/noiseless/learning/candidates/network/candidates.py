@@ -6,6 +6,7 @@ on them all. Their own linearised leave-one-out error is far too hopeful to choo
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from ...assessment.error_bars import Assessment
 from ...locations import Fold
 from ...model import Model, in_logarithms
 from ...task import Task
+from ..base import best_kernel
 from .training import Architecture, Training
 
 # The constants here are empirical, from the tables of benchmarks/simulators.
@@ -71,15 +73,13 @@ class Committee:
         self.unit = float(np.copysign(size := rms(centred), np.sum((centred / size) ** 3)))
         self.z = _rounded(centred / self.unit)
 
-    def trained(self, number: int, rows: np.ndarray) -> Trainee:
+    def trained(self, number: int, fold: Fold) -> Trainee:
         """The number sets the shape, the start, and whether more logarithms are taken."""
         scaling, shape = self.task.sites.scaling, _SHAPES[number % len(_SHAPES)]
-        bends = scaling.physical_bends if number % 3 else scaling.bends
-        warps = tuple(map(Warp, scaling.low.tolist(), scaling.high.tolist(), bends.tolist()))
+        warps = scaling.warps(scaling.logarithms.physical if number % 3 else scaling.bends)
+        rows = np.flatnonzero(~fold.held)
         growth = np.clip(len(rows) / 250, 1, 3) ** 0.3
-        shape = Architecture(
-            tuple(round(width * growth) for width in shape.widths), shape.activations
-        )
+        shape = Architecture(tuple(round(k * growth) for k in shape.widths), shape.activations)
         rng = np.random.default_rng([self.task.settings.seed, number])
         trainee = Trainee(warps, _seen(self.task.x, warps), Training(shape, len(warps), rng))
         trainee.training.run(trainee.t[:, rows], self.z[rows], _STEPS)
@@ -113,8 +113,7 @@ class Committee:
         return Network(trainee.warps, *form, training.eigenvalues(trainee.t))
 
     def without(self, fold: Fold) -> Expansion:
-        rest = np.flatnonzero(~fold.held)
-        return self.mean_of([self.trained(number, rest) for number in range(2)])
+        return self.mean_of([self.trained(number, fold) for number in range(2)])
 
     def model(self, trainees: list[Trainee], held_out: np.ndarray) -> Model:
         """`held_out` has a row of predictions of z for each round of cross-validation."""
@@ -165,20 +164,12 @@ def networks(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
         return
     rows = task.subset(task.effort.solved)
     for model in _on_every_run(replace(task.only(rows), progress=task.progress), ranking):
-        yield _among(model, rows)
-
-
-def _among(model: Model, rows: np.ndarray) -> Model:
-    """A model of some runs, as one of the task that they were taken from."""
-    return replace(
-        model, rows=rows, relearn=lambda fold: model.without(Fold(fold.inputs, fold.held[rows]))
-    )
+        yield replace(model, rows=rows, relearn=partial(model.without_among, rows))
 
 
 def _on_every_run(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
-    best, n = ranking[0], len(task.y)
-    likeliest = next((each.model for each in ranking if each.model.trial), best.model)
-    committee = Committee(task, task.scale_of(likeliest.transform))
+    best, kernel, n = ranking[0], best_kernel(ranking), len(task.y)
+    committee = Committee(task, task.scale_of((kernel.target if kernel else best.model).transform))
     stretch = np.abs(committee.transform.slope(committee.outputs) * committee.unit) / best.deviation
     rival = max(best.error[0], best.missed[0])
     if task.spans_decades:
@@ -188,9 +179,10 @@ def _on_every_run(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
     held_out, trainees, nearest = np.full((rounds, n), np.nan), [], np.inf
     for number in range(rounds * _FOLDS):
         task.progress("training networks", number / (rounds * _FOLDS))
-        turn, fold = divmod(number, _FOLDS)
-        held = np.random.default_rng([task.settings.seed, turn]).permutation(n)[fold::_FOLDS]
-        trainees.append(trainee := committee.trained(number, np.delete(np.arange(n), held)))
+        turn, k = divmod(number, _FOLDS)
+        ranks = np.random.default_rng([task.settings.seed, turn]).permutation(n).argsort()
+        trainees.append(trainee := committee.trained(number, fold := Fold(ranks % _FOLDS == k)))
+        held = fold.held
         held_out[turn, held] = trainee.training(trainee.t[:, held])
         nearest = min(nearest, float(rms(((held_out[turn] - committee.z) * stretch)[held])))
         if len(trainees) == _SCOUTS and nearest > _HOPE * rival and not best.model.is_rough:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -13,11 +14,12 @@ from ....expansions.transform import Transform
 from ....kernels.structure import Warp, warped
 from ....model import factors
 from ....wording import counted
-from ...assessment.error_bars import ROUNDING_LEVEL, Assessment, best_kernel
+from ...assessment.error_bars import ROUNDING_LEVEL, Assessment
 from ...locations import Fold
 from ...model import Model, in_logarithms
 from ...target import Target, transforms_for
 from ...task import Task
+from ..base import best_kernel
 from ..kernel.trial import Trial
 from .terms import FEWEST_ROWS, Terms, choose_terms
 
@@ -62,28 +64,28 @@ class Coordinates:
         data = self.task.observations(rows, self.transform)
         return legendre.solve(self.warps, terms.degrees, data)
 
+    def without(self, order: np.ndarray, most: int, share: float, fold: Fold) -> Expansion | None:
+        """With terms chosen again, of which there are at most this `share` of the observations."""
+        if len(rest := fold.split(order)[0]) < 4:
+            return None
+        terms = self.learn(rest, min(most, int(share * self.task.size(rest) + 1e-9)))
+        return self.solve(rest, terms).expansion
+
 
 def _coordinates(
     task: Task, transforms: list[Transform], leader: Trial | None
 ) -> list[Coordinates]:
     """Plain inputs, logarithms of the positive ones, and the warps that a kernel learned."""
-    low, high = task.sites.scaling.low, task.sites.scaling.high
-    positive = (low > 0) & (high > 1.05 * low)
-    choices = [(np.zeros(len(low)), transform, "") for transform in transforms]
-    if positive.any():
-        bends = np.log(np.where(positive, high, 1) / np.where(positive, low, 1))
-        words = in_logarithms(np.compress(positive, task.inputs))
-        choices += [(bends, transform, words) for transform in transforms]
+    scaling, every = task.sites.scaling, task.sites.scaling.logarithms.every
+    choices = [(0 * every, transform, "") for transform in transforms]
+    if every.any():
+        words = in_logarithms(np.compress(every > 0, task.inputs))
+        choices += [(every, transform, words) for transform in transforms]
     if leader and leader.family.warped:
-        bends = np.array([warp.bend for warp in leader.kernel(low, high).warps])
-        bends = np.pad(bends, (0, len(low) - len(bends)))  # for further coordinates of its inputs
+        bends = np.array([warp.bend for warp in leader.kernel(scaling.low, scaling.high).warps])
+        bends = np.pad(bends, (0, len(every) - len(bends)))  # for further coordinates of its inputs
         choices.append((bends, leader.target.transform, ", in inputs with learned warps"))
-    return [
-        Coordinates(
-            task, tuple(map(Warp, low.tolist(), high.tolist(), bends.tolist())), transform, words
-        )
-        for bends, transform, words in choices
-    ]
+    return [Coordinates(task, scaling.warps(b), scale, words) for b, scale, words in choices]
 
 
 def exact_polynomial(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
@@ -96,7 +98,7 @@ def sparse_series(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
     trial = best_kernel(ranking)
     rival = max(ranking[0].error[0], ranking[0].missed[0])
     options = _coordinates(task, transforms_for(task), trial)
-    if any(each.missed < ROUNDING_LEVEL and not each.model.trial for each in ranking):
+    if any(each.missed < ROUNDING_LEVEL and each.model.is_series for each in ranking):
         options = options[1:]  # the plain ones gave an exact polynomial already
     if options and task.size() >= _FEWEST_RUNS:
         yield from _series(task, options, task.effort.terms, rival)
@@ -120,13 +122,6 @@ def _series(task: Task, options: list[Coordinates], most: int, rival: float) -> 
     if terms.error * size / (size - count) > rival:
         return
 
-    def relearn(fold: Fold) -> Expansion | None:
-        rest = order[~fold.held[order]]
-        if len(rest) < 4:
-            return None
-        most = min(2 * count + 3, task.size(rest) * 2 // 3)
-        return view.solve(rest, view.learn(rest, most)).expansion
-
     solution, share = view.solve(order, terms), count / (task.sites.weights(order).mean() * size)
     if not np.isfinite(crowding := _crowding(task, order, solution)).all():
         return
@@ -139,7 +134,8 @@ def _series(task: Task, options: list[Coordinates], most: int, rival: float) -> 
         view.transform,
         f"a Mercer kernel with a sparse spectrum: {counted(count, 'Legendre term')} "
         f"of degree up to {terms.degrees.max()}{view.words}",
-        relearn,
+        partial(view.without, order, 2 * count + 3, 2 / 3),
+        is_series=True,
         widening=1 + factors.SERIES_SHARE * share,
     )
     # A series does not pass through its runs, so it is offered only where it may be the best.
@@ -176,15 +172,15 @@ def _optimism(
     weights, ratios = view.task.sites.weights(order), []
     scores = solution.held_out[:, 0] / np.sqrt(solution.held_out_variance)
     flattered = rms(scores * np.sqrt(weights / weights.mean())) + 1e-300
-    for fold in slices(len(order), -(-len(order) // _FOLDS)):
-        rest, held = np.delete(order, fold), view.task.observations(order[fold], view.transform)
-        series = view.solve(
-            rest, view.learn(rest, min(most, view.task.size(rest) * 5 // 9))
-        ).expansion
+    for some in slices(len(order), -(-len(order) // _FOLDS)):
+        fold = Fold(np.isin(np.arange(len(view.task.y)), order[some]))
+        if not (series := view.without(order, most, 5 / 9, fold)):
+            return 1.0
+        held = view.task.observations(order[some], view.transform)
         errors = (held.values - series.values(held.points))[:, 0]
         scores = errors / np.sqrt(series.variance(held.points))
-        ratios.append(rms(scores * np.sqrt(weights[fold] / weights[fold].mean())) / flattered)
-        if fold.stop >= _ENOUGH_HELD_OUT or len(ratios) * view.task.size(order) >= _MOST_RELEARNED:
+        ratios.append(rms(scores * np.sqrt(weights[some] / weights[some].mean())) / flattered)
+        if some.stop >= _ENOUGH_HELD_OUT or len(ratios) * view.task.size(order) >= _MOST_RELEARNED:
             break
     spare = max(1 - share, 0.1)
     return float(
