@@ -143,11 +143,7 @@ def test_a_pickled_model_is_learned_again_as_the_original_is(name):
     fold, new = Fold(task.x[:, 0] > 0.85, (0,)), task.sites.probes
     copy = pickle.loads(pickle.dumps(model))
     assert np.array_equal(copy.solution.expansion.values(new), model.solution.expansion.values(new))
-    ours, theirs = model.without(fold), copy.without(fold)
-    if name == "curves":  # its snapshots are learned again only where the runs share levels
-        assert ours is theirs is None
-    else:
-        assert np.array_equal(ours.values(new), theirs.values(new))
+    assert np.array_equal(copy.without(fold).values(new), model.without(fold).values(new))
 
 
 def test_held_out_predictions_of_a_learned_kernel_are_those_of_refits(monkeypatch):

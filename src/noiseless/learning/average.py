@@ -46,8 +46,10 @@ def weighed(ranking: list[Assessment]) -> Assessment:
         shares[first] = shares.get(first, 0) + max(weights[each], _LEAST_WEIGHT)
     if len(shares) == 1:
         return best
-    total = sum(shares.values())
-    return Assessment(task, _mean_of(list(shares), np.array(list(shares.values())) / total))
+    # Models that share a transform are averaged before it is undone, and others after.
+    transforms = {each.model.transform for each in shares}
+    transform = transforms.pop() if len(transforms) == 1 else Transform()
+    return Assessment(task, mean_of(shares, transform))
 
 
 @np.errstate(all="ignore")
@@ -59,20 +61,16 @@ def _are_twins(a: Assessment, b: Assessment) -> bool:
     return all(rms(gap / std)[0] < most for gap, most in zip(gaps, _ALIKE, strict=True))
 
 
-def _mean_of(assessments: list[Assessment], weights: np.ndarray) -> Model:
-    """Models that share a transform are averaged before it is undone, and others after."""
-    task, models = assessments[0].task, [each.model for each in assessments]
-    shared = all(model.transform == models[0].transform for model in models)
-    transform = models[0].transform if shared else Transform()
-    z = transform.forward(task.y)
+def mean_of(shares: dict[Assessment, float], transform: Transform) -> Model:
+    """Of models of the same runs. The transform is the one that they all have, or none."""
+    assessments, weights = list(shares), np.array([*shares.values()]) / sum(shares.values())
+    models = [each.model for each in assessments]
+    rows, shared = np.sort(models[0].rows), all(model.transform == transform for model in models)
+    z = transform.forward(assessments[0].task.y[rows])
+    undone = [Transform() if shared else model.transform for model in models]
     members = tuple(
-        Member(
-            model.solution.expansion,
-            Transform() if shared else model.transform,
-            float(weight),
-            float(each.amplitude[0]),
-        )
-        for each, model, weight in zip(assessments, models, weights, strict=True)
+        Member(each.model.solution.expansion, own, weight, float(each.amplitude[0]))
+        for each, own, weight in zip(assessments, undone, weights.tolist(), strict=True)
     )
     ensemble = Ensemble(members, float(deviation(z)[0]))
 
@@ -99,13 +97,11 @@ def _mean_of(assessments: list[Assessment], weights: np.ndarray) -> Model:
         amplitude=np.array([ensemble.unit]),
         freedom=min(each.freedom for each in solutions),
     )
-    parts = (
-        f"({weight:.0%}) {model.words}{'' if shared else model.transform.words}"
-        for model, weight in zip(models, weights, strict=True)
-    )
+    pairs = zip(models, members, strict=True)
+    parts = (f"({m.weight:.0%}) {model.words}{m.transform.words}" for model, m in pairs)
     words = f"a weighted mean of {len(models)} models: {'. '.join(parts)}"
     return Model(
-        rows=np.arange(len(z)),
+        rows=rows,
         solution=solution.with_misses(z - mean(expected)),
         transform=transform,
         words=f"{words}. All of these" if transform.unit else words,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -60,8 +61,11 @@ class Model:
         relearn = FromParts(wrap, (self.without,))
         return replace(self, solution=solution, relearn=relearn, trial=None)
 
-    def without_among(self, runs: np.ndarray, fold: Fold) -> Expansion | None:
-        """Without a fold of a larger task, of which its own task has these runs."""
+    def among(self, runs: np.ndarray) -> "Model":
+        """As a model of a larger task, of which its own task has these runs."""
+        return replace(self, rows=runs[self.rows], relearn=partial(self._without_among, runs))
+
+    def _without_among(self, runs: np.ndarray, fold: Fold) -> Expansion | None:
         return self.without(Fold(fold.held[runs], fold.inputs))
 
     def in_order(self, values: np.ndarray) -> np.ndarray:

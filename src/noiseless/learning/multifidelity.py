@@ -23,6 +23,7 @@ from .task import Task
 
 _NAME = "the cheap model's prediction"
 _FEWEST_RUNS = 3
+_PROBES = 512
 _CLEARLY = 1.15  # the factor that the cheap model must gain
 
 
@@ -32,8 +33,13 @@ def guided(alone: Assessment, cheap: Predicted) -> Assessment | None:
     if len(task.y) < _FEWEST_RUNS or not np.ptp(values) or alone.error < ROUNDING_LEVEL:
         return None
     outer = choose([task.followed_by(_NAME, cheap, values)])[0]
-    helped = Assessment(task, replace(with_source(outer, cheap, cheap.unit), sees_cheap_model=True))
-    return helped if helped.beats(alone, _CLEARLY) else None
+    slope = outer.posterior.gradient(outer.probes[:_PROBES])[:, 0, -1]
+    passed_on = slope * cheap.unit * np.sqrt(cheap.variance(outer.probes[:_PROBES, :-1]))
+    # Not by the loss: on a handful of runs a model that misses everything can have narrow bars.
+    after = np.hypot(_typical(outer.misses[:, 0]), _typical(passed_on))
+    if _CLEARLY * after > _typical(alone.misses[:, 0]):
+        return None
+    return Assessment(task, replace(with_source(outer, cheap, cheap.unit), sees_cheap_model=True))
 
 
 def corrected(
@@ -69,6 +75,12 @@ def _factor(task: Task, values: np.ndarray) -> float:
         for each in (values, np.where(known, task.y, values))
     )
     return float(np.linalg.lstsq(cheap[known, None], expensive[known])[0][0])
+
+
+def _typical(errors: np.ndarray) -> float:
+    """Between their root mean square, which one run can set, and their geometric mean."""
+    size = float(rms(errors)) + 1e-300
+    return size * float(np.exp(np.log(np.abs(errors) / size + 1e-3).mean() / 2))
 
 
 def gain_of(alone: Assessment, helped: Assessment | None) -> str:

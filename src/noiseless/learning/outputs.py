@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,24 +38,19 @@ class Part(NamedTuple):
 
     @classmethod
     def of(cls, assessed: Assessment, notes: list[str], limit: str = "") -> "Part":
-        posterior = assessed.posterior
-        if assessed.task.settings.kernel is None:
-            bounds, guesses = bounds_of(assessed)
-            posterior = replace(posterior, limits=limits_of(assessed), bounds=bounds)
-            notes = notes + guesses
-        return cls(posterior, account_for(assessed, notes, limit), _held_out(assessed))
+        held_out = np.full(assessed.task.y.shape, np.nan)
+        held_out[assessed.model.rows] = assessed.held_out
+        return cls(assessed.posterior, account_for(assessed, notes, limit), held_out)
 
     @classmethod
-    def plain(cls, assessed: Assessment) -> "Part":
-        """The model as it was solved: nothing holds its predictions back."""
-        posterior = replace(assessed.posterior, damping=None)
-        return cls(posterior, account_for(assessed), _held_out(assessed))
+    def bounded(cls, assessed: Assessment, notes: list[str], limit: str = "") -> "Part":
+        """Of a learned model, which is not followed without limit."""
+        bounds, guesses = bounds_of(assessed)
+        part = cls.of(assessed, notes + guesses, limit)
+        return part.with_posterior(limits=limits_of(assessed), bounds=bounds)
 
-
-def _held_out(assessed: Assessment) -> np.ndarray:
-    held_out = np.full(assessed.task.y.shape, np.nan)
-    held_out[assessed.model.rows] = assessed.held_out
-    return held_out
+    def with_posterior(self, **changes: Any) -> "Part":
+        return self._replace(posterior=replace(self.posterior, **changes))
 
 
 def given_part(kernel: Kernel, task: Task, density: np.ndarray) -> Part:
@@ -82,7 +77,7 @@ def learned_parts(
         if not np.ptp(each.y):
             yield Part(*constant(each))
         elif warm.quick:
-            yield Part.plain(next(chosen))
+            yield Part.of(next(chosen), []).with_posterior(damping=None)
         else:
             yield _finished(each, next(chosen), cheap.get(each.outputs[0]), numbers, notes)
 
@@ -98,10 +93,10 @@ def _finished(
         mended = corrected(task, curves, cheap, as_curves) if cheap else None
         if (mended or curves).beats(assessed):
             notes = [*notes, _VALUES_ALONE] if task.slopes else notes
-            return Part.of(mended or curves, notes + _on_cheap(curves, mended, cheap))
+            return Part.bounded(mended or curves, notes + _on_cheap(curves, mended, cheap))
         notes = notes + curves.passed_over
     notes = notes + odd + what_became(task, assessed) + _on_cheap(alone, helped, cheap)
-    return Part.of(assessed, notes, "one run that disagrees with the rest" if odd else "")
+    return Part.bounded(assessed, notes, "one run that disagrees with the rest" if odd else "")
 
 
 def _on_cheap(alone: Assessment, helped: Assessment | None, cheap: Predicted | None) -> list[str]:
@@ -121,7 +116,7 @@ def field_part(task: Task, cheap: Predicted | None) -> Part:
     assessed = helped or alone
     unused = task.gradients is not None and not assessed.task.slopes
     notes = [_VALUES_ALONE] if unused else what_became(task, assessed)
-    part, gaps = Part.of(assessed, notes + _on_cheap(alone, helped, cheap)), np.isnan(task.y)
+    part, gaps = Part.bounded(assessed, notes + _on_cheap(alone, helped, cheap)), np.isnan(task.y)
     if not gaps.any():
         return part
     held_out, spread = np.where(gaps, np.nan, part.held_out), deviation(task.y)

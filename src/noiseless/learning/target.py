@@ -48,35 +48,34 @@ class Target:
         return self.data.values[:, 0]
 
     @cached_property
+    def _z(self) -> np.ndarray:
+        return self.transform.forward(self.y)
+
+    @cached_property
     def standard(self) -> Observations:
         """Of z, the output transformed and standardised."""
-        z = self._centred / (rms(self._centred) or 1)
+        z = (self._z - self._z.mean()) / (_spread(self._z) or 1)
         return self.data.mapped(z[:, None], self.per_output[:, None])
 
     @cached_property
     def per_output(self) -> np.ndarray:
         """dz / dy at each run."""
-        return 1 / (
-            self.transform.slope(self.transform.forward(self.y)) * (rms(self._centred) or 1)
-        )
-
-    @cached_property
-    def _centred(self) -> np.ndarray:
-        z = self.transform.forward(self.y)
-        return z - z.mean()
+        return 1 / (self.transform.slope(self._z) * (_spread(self._z) or 1))
 
     @cached_property
     def stretch(self) -> np.ndarray:
         """|dy / dz| at each run, with y in its standard deviations."""
-        slope = np.abs(self.transform.slope(self.transform.forward(self.y)))
-        return slope * rms(self._centred) / (rms(self.y - self.y.mean()) or 1)
+        return np.abs(self.transform.slope(self._z)) * _spread(self._z) / (_spread(self.y) or 1)
 
     @cached_property
     def log_jacobian(self) -> float:
         """Added to a loss in z, it gives the loss in y, by which transforms can be compared."""
-        return (len(self.data) - 1) * float(
-            np.log(np.maximum(self.stretch, 1e-300))[self.data.run].mean()
-        )
+        logarithms = np.log(np.maximum(self.stretch, 1e-300))
+        return (len(self.data) - 1) * float(logarithms[self.data.run].mean())
+
+
+def _spread(values: np.ndarray) -> np.ndarray:
+    return rms(values - values.mean())
 
 
 def transforms_for(task: Task) -> list[Transform]:
@@ -92,13 +91,7 @@ def transforms_for(task: Task) -> list[Transform]:
         return [log]
     # Over a narrow range the logarithm is nearly linear, and only adds rounding.
     worthwhile = wanted == "auto" and one_sign and np.abs(y).max() > 1.2 * np.abs(y).min()
-    if task.has_extra_input:  # the guide shows a change of sign that a few runs may have missed
-        worthwhile = worthwhile and not _changes_sign_elsewhere(task)
+    # An extra input may show a change of sign that a few runs have missed.
+    if task.has_extra_input and keeps_sign(at_runs := task.x[:, -1]):
+        worthwhile = worthwhile and keeps_sign(np.append(at_runs, task.sites.probes[:, -1]))
     return [Transform(), log] if worthwhile else [Transform()]
-
-
-def _changes_sign_elsewhere(task: Task) -> bool:
-    at_runs = task.x[:, -1]
-    return bool(
-        keeps_sign(at_runs) and not keeps_sign(np.append(at_runs, task.sites.probes[:, -1]))
-    )

@@ -121,15 +121,9 @@ class Task:
 
     def only(self, rows: np.ndarray) -> "Task":
         """The same task on fewer runs, with nothing to tell of its progress."""
-        sites = replace(self.sites, x=self.x[rows])
-        return replace(
-            self,
-            sites=sites,
-            y=self.y[rows],
-            progress=quietly,
-            gradients=None if self.gradients is None else self.gradients[rows],
-            jacobian=None if self.jacobian is None else self.jacobian[rows],
-        )
+        arrays = {name: getattr(self, name) for name in ("y", "gradients", "jacobian")}
+        kept = {name: array[rows] for name, array in arrays.items() if array is not None}
+        return replace(self, sites=replace(self.sites, x=self.x[rows]), progress=quietly, **kept)
 
     def followed_by(self, name: str, source: Expansion, values: np.ndarray) -> "Task":
         """With one more input, a function of the others that has these values at the runs."""

@@ -95,7 +95,7 @@ class Assessment:
         return float(sizes[0] ** (1 - share) * sizes[1] ** share)
 
     def beats(self, rival: "Assessment", margin: float = 1.0) -> bool:
-        """The one test of which model is better. The rival's runs may have another spread."""
+        """The test of which model is better. The rival's runs may have another spread."""
         return bool(margin * self.loss < rival.loss * (rms(rival.deviation) / rms(self.deviation)))
 
     @cached_property
@@ -159,9 +159,8 @@ class Assessment:
         """The error bars that single held-out runs give."""
         model, solution, size = self.model, self.model.solution, rms(self._scores)
         # A few runs can be far worse than any quantile shows, and then so is their neighbourhood.
-        worst = self._local_share * _mean_squares(
-            self._scores, np.maximum(self.amplitude, 1e-50 * size)
-        )
+        units = np.maximum(self.amplitude, 1e-50 * size)
+        worst = self._local_share * _mean_squares(self._scores, units)
         local = self._local_scale(np.maximum(self._local_squares, worst))[0]
         # What jitter leaves unfitted at the runs is as uncertain everywhere else.
         unfitted = rms(solution.residuals) if solution.jitter else 0
@@ -222,9 +221,8 @@ class Assessment:
         for codes in sites.x[self.model.rows][:, sites.region.switches].T.astype(int):
             codes = np.where(np.bincount(codes)[codes] > RARE, codes + 1, 0)
             left = squares / usual
-            total, count = (
-                np.bincount(codes, each)[codes] + factors.PRIOR_WEIGHT for each in (left, None)
-            )
+            total = np.bincount(codes, left)[codes] + factors.PRIOR_WEIGHT
+            count = np.bincount(codes)[codes] + factors.PRIOR_WEIGHT
             usual, without = usual * total / count, without * (total - left) / (count - 1)
         return usual, without
 
@@ -299,9 +297,8 @@ class Assessment:
 
     @cached_property
     def std_at_probes(self) -> np.ndarray:
-        return self._in_output_units(
-            self.posterior.total_spread(self.probes, self._calibrated_at_probes)
-        )
+        spread = self.posterior.total_spread(self.probes, self._calibrated_at_probes)
+        return self._in_output_units(spread)
 
     @cached_property
     def _calibrated_at_probes(self) -> np.ndarray:

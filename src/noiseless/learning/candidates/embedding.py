@@ -84,7 +84,7 @@ def kernels_in_numbers(task: Task, ranking: list[Assessment]) -> Iterator[Model]
 
     def searched(inner: Task, ranking: list[Assessment]) -> Iterable[Model]:
         suits = len(inner.inputs) <= _MOST_SEARCHED and inner.size() <= inner.effort.searched
-        return searched_kernels(replace(inner, has_extra_input=False), ranking) if suits else ()
+        return searched_kernels(inner, ranking) if suits else ()
 
     if task.sites.scaling.charts and task.effort.rounds:
         yield from with_encoded_inputs(searched)(task, ranking)

@@ -1,7 +1,8 @@
 """Models that solve locally: a patchwork, with a kernel chosen for each patch."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -154,9 +155,8 @@ class Patches:
         if trial:
             self.kernels[False, 0] = trial.kernel(self.tiling.low, self.task.sites.scaling.high)
             least *= trial.prior_variance
-            self.options += [
-                Option(False, 0, r) for r in {max(np.exp(trial.theta[0]), least), least}
-            ]
+            ridges = {max(np.exp(trial.theta[0]), least), least}
+            self.options += [Option(False, 0, ridge) for ridge in ridges]
             if len(tiling.scale) in _SIZES:
                 self.options += [Option(False, 4, ridge) for ridge in (1e-20, 1e-14, 1e-8)]
                 self.options += [Option(False, 1, least), Option(False, 1, 1e-4)]
@@ -177,9 +177,7 @@ class Patches:
         self.rounding = 4 * Precision.FLOAT64.eps * float(rms(self.z))
         table = np.maximum(errors, self.rounding) * 1.05 ** np.arange(len(options))
         order = np.argsort(np.log(table).mean(axis=0), kind="stable")
-        winners = [
-            k for k in order if k == order[0] or (2 * table[:, k] < table[:, order[0]]).any()
-        ]
+        winners = [order[0], *(k for k in order if (2 * table[:, k] < table[:, order[0]]).any())]
         # The fallback always solves, and copes with a kink that the sample may have missed.
         self.options = list(dict.fromkeys([*(options[k] for k in winners[:3]), self.fallback]))
         self.typical = float(np.median(table.min(axis=1)))
@@ -205,9 +203,8 @@ class Patches:
     def model(self) -> Model:
         tiling, task = self.tiling, self.task
         (tree, own), size = tiling.cells, tiling.sizes[1]
-        memory.require(
-            60 * size * len(own), f"a patchwork of {len(task.x):,} runs", "use fewer runs"
-        )
+        needed = 60 * size * len(own)
+        memory.require(needed, f"a patchwork of {len(task.x):,} runs", "use fewer runs")
         enough, solved, kernels = max(3 * self.typical, 5 * self.rounding), [], []
         shapes: list[tuple] = []
         for cells in slices(len(own), max(16, 2**25 // size**2)):
@@ -215,15 +212,14 @@ class Patches:
             shapes += map(tiling.patch, range(cells.start, cells.stop))
             jobs = [self._local(k, shapes[k], self.options) for k in range(cells.start, cells.stop)]
             batches = [(jobs[some], enough) for some in slices(len(jobs), max(1, len(jobs) // 16))]
-            results = [
-                pair for batch in distribute(_solve_batch, batches, task.executor) for pair in batch
-            ]
+            results = list(chain.from_iterable(distribute(_solve_batch, batches, task.executor)))
             kernels += [job.options[k] for job, (k, _) in zip(jobs, results, strict=True)]
             solved += [patch for _, patch in results]
 
         distinct = list({id(kernel): kernel for kernel, _ in kernels}.values())
         position = {id(kernel): k for k, kernel in enumerate(distinct)}
         members, _, margins, reaches = zip(*shapes, strict=True)
+        accuracy = [(p.level, p.noise, reach) for p, reach in zip(solved, reaches, strict=True)]
         patchwork = Patchwork(
             partition=Partition(tree, np.array(margins)),
             origin=tiling.low,
@@ -234,9 +230,7 @@ class Patches:
             choices=np.array([position[id(kernel)] for kernel, _ in kernels]),
             weights=concatenate([patch.weights for patch in solved]),
             offsets=concatenate([patch.offset for patch in solved]),
-            accuracy=np.array(
-                [(p.level, p.noise, r) for p, r in zip(solved, reaches, strict=True)]
-            ),
+            accuracy=np.array(accuracy),
         )
         solution = Solution(
             expansion=patchwork,
@@ -281,9 +275,7 @@ def tuned_patches(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
     if task.has_many_runs and trial:
         if trial.family.charts:  # it is a kernel of angles and levels, not of their coordinates
             rows = task.subset(task.effort.searched // 2)
-            trial = search_kernels(
-                replace(task, has_extra_input=False), rows, [trial.target.transform], share=0.3
-            )[0]
+            trial = search_kernels(task, rows, [trial.target.transform], share=0.3)[0]
         patches = Patches(task, trial.target.transform, trial)
         if patches.promise < ranking[0].error[0]:
             yield patches.model()

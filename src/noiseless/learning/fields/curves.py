@@ -89,7 +89,7 @@ def _joined(task: Task, form: LongForm, knots: np.ndarray, blend: SnapshotSum) -
     unit, rounding = deviation(z), rounding_of(z)
     modes = cast(Reduced, remainder.solution.expansion)
     shapes = np.vstack([modes.mean, modes.modes, blend.carried])
-    weights = (modes.coefficients, *(each.expansion() for each in snapshots))
+    weights = (modes.coefficients, *(each.model.solution.expansion for each in snapshots))
     points = np.delete(task.x[form.first[solved]], form.along, axis=1)
     fitted = np.hstack([each.values(points) for each in weights]) @ shapes[1:] + shapes[0]
 
@@ -97,13 +97,8 @@ def _joined(task: Task, form: LongForm, knots: np.ndarray, blend: SnapshotSum) -
     curves = Curve(knots, fitted.T)
     interpolation = Interpolation.best_for([curves])
     misses = np.pad(interpolation.misses(curves)[1:-1], 1, mode="edge")
-    expansion = Curves(
-        form.along,
-        weights,
-        interpolation(knots, shapes.T),
-        gains / unit,
-        np.hypot(misses, rounding) / unit,
-    )
+    spline, between = interpolation(knots, shapes.T), np.hypot(misses, rounding)
+    expansion = Curves(form.along, weights, spline, gains / unit, between / unit)
 
     def missed_by(predicted: np.ndarray) -> np.ndarray:
         return z - interpolation(knots, predicted.T).each(t, run)[:, None]
@@ -122,14 +117,15 @@ def _joined(task: Task, form: LongForm, knots: np.ndarray, blend: SnapshotSum) -
         amplitude=unit,
         freedom=remainder.solution.freedom,
     ).with_misses(expected)
-    return blend.model(
+    model = blend.model(
+        partial(_with_weights, expansion),
         rows=rows,
         solution=solution,
         words=f"joined by a spline of degree {expansion.shapes.degree}. {blend.words}",
-        relearn=partial(_without_runs, form, blend.relearn(partial(_with_weights, expansion))),
         noise=float(np.mean(expansion.gains_at(t) ** 2 @ noises)) + least,
         truncation=float(rms(np.atleast_1d(remainder.truncation))),
     )
+    return replace(model, relearn=partial(_without_runs, form, model.relearn))
 
 
 def _with_weights(curves: Curves, remainder: Reduced, *snapshots: Expansion) -> Curves:

@@ -6,16 +6,16 @@ gain to the other places, as in empirical interpolation. The field's kernel fits
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ...expansions.base import Expansion, rms
-from ...expansions.composite.ensemble import Ensemble, Member
+from ...expansions.transform import Transform
 from ...wording import counted
-from ..assessment.error_bars import ROUNDING_LEVEL, Assessment
-from ..locations import Fold
-from ..model import FromParts, Model, Relearn
+from ..assessment.error_bars import ROUNDING_LEVEL
+from ..average import mean_of
+from ..model import FromParts, Model
 from ..select import choose
 from ..task import Task, deviation
 from .reduced_basis import SharedKernel
@@ -25,37 +25,26 @@ _WELL_KNOWN = 0.8  # of the runs
 _NEGLIGIBLE = 0.3  # of the snapshots' error: a remainder that adds 4% to it
 
 
-@dataclass(frozen=True, eq=False)
-class Snapshot:
+class Snapshot(NamedTuple):
     """The model of every run's value at one knot."""
 
     knot: int
-    runs: np.ndarray  # those that have a value there
-    assessed: Assessment
+    model: Model  # of the whole field's runs, with no transform
 
-    def expansion(self, inner: Expansion | None = None) -> Ensemble:
-        """With its transform undone, and a variance in units of the output's."""
-        model, amplitude = self.assessed.model, float(self.assessed.amplitude[0])
-        member = Member(inner or model.solution.expansion, model.transform, 1.0, amplitude)
-        return Ensemble((member,), float(self.assessed.deviation[0]))
+    @classmethod
+    def of(cls, knot: int, task: Task, runs: np.ndarray) -> Self:
+        """The task has only those `runs` that have a value there."""
+        best = choose([task])[0]
+        model = mean_of({best: 1}, Transform())
+        words = f"{task.outputs[0]}: {best.model.words}{best.model.transform.words}"
+        return cls(knot, replace(model.among(runs), words=words))
 
-    def evidence(self, count: int) -> tuple[np.ndarray, np.ndarray, float]:
-        """Held-out errors, as measured and without optimism, and their variances, all zero at the
-        runs that it did not see; and its ridge.
-        """
-        assessed, model = self.assessed, self.assessed.model
-        errors, variances = np.zeros((2, count, 1)), np.zeros(count)
-        seen, z = self.runs[model.rows], [assessed.z[:, 0]]
-        errors[:, seen] = assessed.task.y[model.rows] - assessed.held_out, assessed.misses
-        variances[seen] = self.expansion().mixed(z, [model.solution.held_out_variance])
-        noise = self.expansion().mixed(z, [np.full(len(seen), model.noise)]).mean()
-        return errors, variances, float(noise)
-
-    def without(self, fold: Fold) -> Expansion | None:
-        if not self.assessed.task.sites.folds:
-            return None
-        inner = self.assessed.model.without_among(self.runs, fold)
-        return inner and self.expansion(inner)
+    def evidence(self, count: int) -> np.ndarray:
+        """Held-out residuals, misses and variances, (3, count, 1): zero at runs that it lacks."""
+        solution, found = self.model.solution, np.zeros((3, count, 1))
+        variance = solution.held_out_variance[:, None]
+        found[:, self.model.rows] = solution.held_out, solution.misses, variance
+        return found
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +64,7 @@ class SnapshotSum:
         snapshots, carried = _snapshots(scaled.during(0.1, 1), field)
         if not snapshots:
             return cls([], carried, field)
-        values = np.hstack([each.expansion().values(wide.x) for each in snapshots])
+        values = np.hstack([each.model.solution.expansion.values(wide.x) for each in snapshots])
         return cls(snapshots, carried, kernel.model(z, less=values @ carried))
 
     def evidence(self, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -85,38 +74,37 @@ class SnapshotSum:
         solution, rows = self.remainder.solution, self.remainder.rows
         errors = np.array([solution.held_out, solution.misses])
         variances = [solution.held_out_variance]
-        gains, noises = [rms(errors[1] / np.sqrt(variances[0][:, None]))], [self.remainder.noise]
+        gains = [rms(errors[1] / np.sqrt(variances[0][:, None]))]
+        noises = np.array([part.noise for part in self.parts])
         for snapshot, shape in zip(self.snapshots, self.carried, strict=True):
-            own, variance, noise = snapshot.evidence(count)
-            errors = errors + own[:, rows] * shape
-            variances.append(variance[rows])
-            gains.append(shape * snapshot.assessed.deviation)
-            noises.append(noise)
-        return errors, np.column_stack(variances), np.column_stack(gains), np.array(noises)
+            own = snapshot.evidence(count)[:, rows]
+            errors = errors + own[:2] * shape
+            variances.append(own[2, :, 0])
+            gains.append(shape * snapshot.model.solution.amplitude)
+        return errors, np.column_stack(variances), np.column_stack(gains), noises
 
     @property
     def words(self) -> str:
         if not self.snapshots:
             return f"Across the runs, {self.remainder.words}"
-        first = self.snapshots[0].assessed
         words = (
             f"Across the runs, {counted(len(self.snapshots), 'value')} of each curve have models "
-            f"of their own, as at {first.task.outputs[0]}: {first.model.words}"
-            f"{first.model.transform.words}. The rest is {self.remainder.words}"
+            f"of their own, as at {self.parts[1].words}. The rest is {self.remainder.words}"
         )
         return f"{words}. All of these" if self.remainder.transform.unit else words
 
-    def relearn(self, combine: Callable[..., Expansion]) -> Relearn:
-        return FromParts(combine, (self.remainder.without, *(s.without for s in self.snapshots)))
+    @property
+    def parts(self) -> list[Model]:
+        return [self.remainder, *(each.model for each in self.snapshots)]
 
-    def model(self, **own: Any) -> Model:
-        """One that is made of these parts, with whatever is its `own`."""
-        models = [self.remainder, *(each.assessed.model for each in self.snapshots)]
+    def model(self, combine: Callable[..., Expansion], **own: Any) -> Model:
+        """The one whose expansion `combine` makes from those of the parts."""
         return replace(
             self.remainder,
-            ridge=max(model.ridge for model in models),
-            widening=float(np.mean([model.widening for model in models])),
-            is_rough=any(model.is_rough for model in models),
+            relearn=FromParts(combine, tuple(part.without for part in self.parts)),
+            ridge=max(part.ridge for part in self.parts),
+            widening=float(np.mean([part.widening for part in self.parts])),
+            is_rough=any(part.is_rough for part in self.parts),
             **own,
         )
 
@@ -140,8 +128,8 @@ def _snapshots(wide: Task, field: Model) -> tuple[list[Snapshot], np.ndarray]:
         wide.progress(f"fitting the curves at {task.outputs[0]}", len(found) / most)
         if not np.ptp(task.y):
             break
-        found.append(Snapshot(knot, runs, choose([task])[0]))
-        own = np.column_stack([own, found[-1].evidence(len(own))[0][1]])
+        found.append(Snapshot.of(knot, task, runs))
+        own = np.column_stack([own, found[-1].evidence(len(own))[1]])
         chosen = errors[:, [each.knot for each in found]]
         carried = np.linalg.lstsq(chosen, errors)[0]
         left = errors - chosen @ carried

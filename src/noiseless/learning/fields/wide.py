@@ -34,10 +34,8 @@ def assessed_field(task: Task) -> Assessment:
     # Each snapshot is a whole fit, so a field gets them only if it could be fitted point by point.
     if task.effort.rounds and len(task.outputs) <= MOST_UNRELATED:
         blend = SnapshotSum.of(plain, kernel)
-        if blend.snapshots and (rival := _filled(plain, _summed(blend, len(z)))).beats(
-            best, _CLEARLY
-        ):
-            return rival
+        rival = _filled(plain, _summed(blend, len(z))) if blend.snapshots else best
+        best = rival if rival.beats(best, _CLEARLY) else best
     return best
 
 
@@ -58,17 +56,13 @@ def _summed(blend: SnapshotSum, count: int) -> Model:
     combine, variance = partial(_sum, blend.carried, sizes[1:] / sizes[0]), variances @ shares
     solution = replace(
         solution,
-        expansion=combine(solution.expansion, *(each.expansion() for each in blend.snapshots)),
+        expansion=combine(*(part.solution.expansion for part in blend.parts)),
         held_out=held_out,
         held_out_variance=variance,
         amplitude=rms(misses / np.sqrt(variance[:, None])),
     )
-    return blend.model(
-        solution=solution.with_misses(misses),
-        words=f"a curve. {blend.words}",
-        relearn=blend.relearn(combine),
-        noise=float(noises @ shares),
-    )
+    solution, words = solution.with_misses(misses), f"a curve. {blend.words}"
+    return blend.model(combine, solution=solution, words=words, noise=float(noises @ shares))
 
 
 def _sum(carried: np.ndarray, sizes: np.ndarray, total: Expansion, *parts: Expansion) -> Expansion:

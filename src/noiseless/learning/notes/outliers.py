@@ -26,10 +26,8 @@ def find_outlier(
     model sees a `cheap` one, so does the model that it is compared with.
     """
     task, rows, solution = assessed.task, assessed.model.rows, assessed.model.solution
-    if (
-        not _FEWEST_RUNS <= len(task.y) <= task.effort.searched
-        or assessed.error < 1e3 * ROUNDING_LEVEL
-    ):
+    is_exact = assessed.error < 1e3 * ROUNDING_LEVEL
+    if is_exact or not _FEWEST_RUNS <= len(task.y) <= task.effort.searched:
         return assessed, []
     # The squared score of a held-out run is what it adds to the squared norm of the fit.
     scores = solution.misses[:, 0] / np.sqrt(solution.held_out_variance) / solution.amplitude
@@ -39,15 +37,13 @@ def find_outlier(
         return assessed, []
     without = choose([replace(rest, settings=replace(task.settings, effort="low"))])[0]
     without = (guided(without, cheap) if cheap else None) or without
-    point, value = task.x[rows[worst]], task.y[rows[worst], 0]
-    expected, error = (
-        f(point[None])[0, 0] for f in (without.posterior.values, without.posterior.std)
-    )
+    point, value, other = task.x[rows[worst]], task.y[rows[worst], 0], without.posterior
+    expected, error = other.values(point[None]).item(), other.std(point[None]).item()
     gained = without.error[0] * without.deviation[0] / assessed.deviation[0]
     if not without.beats(assessed, _CLEAR_GAIN) or abs(value - expected) < _CLEAR_GAIN * error:
         return assessed, []
     # Either fit may be the right one, so the error bars must reach from one to the other.
-    gap = rms(assessed.values_at_probes - without.posterior.values(assessed.probes))[0]
+    gap = rms(assessed.values_at_probes - other.values(assessed.probes))[0]
     factor = max(1, factors.OUTLIER_REACH * gap / (assessed.error[0] * assessed.deviation[0]))
     assessed = Assessment(task, replace(assessed.model, widening=assessed.model.widening * factor))
     return assessed, [

@@ -92,15 +92,13 @@ def _squared_errors(assessed: Assessment) -> np.ndarray:
 
 def _where(assessed: Assessment) -> str:
     """Empty unless a few places hold most of the error."""
-    squares = _squared_errors(assessed)
+    squares, error = _squared_errors(assessed), np.median(assessed.error)
     worst = np.argsort(-squares, kind="stable")[: int(_FEW_PLACES * len(squares))]
-    if np.median(assessed.error) < 5 * ROUNDING_LEVEL or not len(worst):
+    if error < 5 * ROUNDING_LEVEL or not len(worst):
         return ""
     if (share := squares[worst].sum() / squares.sum()) < _MOST_OF_IT:
         return ""
-    elsewhere = np.median(assessed.error) * np.sqrt(
-        np.delete(squares, worst).mean() / squares.mean()
-    )
+    elsewhere = error * np.sqrt(np.delete(squares, worst).mean() / squares.mean())
     return (
         f"{_FEW_PLACES:.0%} of the region holds {share:.0%} of the squared error, most of all near "
         f"{_worst_place(assessed)}; elsewhere the error is about {elsewhere:.1e} standard "
@@ -143,9 +141,8 @@ def _worst_place(assessed: Assessment) -> str:
     worst = np.argsort(-squares, kind="stable")[:64]
     t = task.sites.scaling.spatial(task.sites.scaling.unit(assessed.probes[worst]))
     closeness = np.exp(-8 * np.sum((t - t[:, None]) ** 2, axis=2) / len(task.inputs))
-    point = assessed.probes[
-        worst[np.argmax(np.sqrt(squares[worst]) * (closeness @ squares[worst]))]
-    ]
+    merit = np.sqrt(squares[worst]) * (closeness @ squares[worst])
+    point = assessed.probes[worst[merit.argmax()]]
     if task.settings.domain is None:  # probes reach a little past the runs
         point = np.clip(point, task.sites.region.low, task.sites.region.high)
     return place(task, point)

@@ -60,11 +60,8 @@ def search_kernels(
     task: Task, rows: np.ndarray, transforms: list[Transform], share: float = 1
 ) -> list[Trial]:
     """The trials worth solving, the likeliest first."""
-    search = KernelSearch(
-        task.budget(rows) * share,
-        task.effort.steps,
-        lambda done: task.progress("searching for a kernel", done),
-    )
+    tick = partial(task.progress, "searching for a kernel")
+    search = KernelSearch(task.budget(rows) * share, task.effort.steps, tick)
     with serial_blas():
         return search.run([Target.of(task, rows, transform) for transform in transforms])
 
@@ -172,10 +169,8 @@ def describe(trial: Trial, inputs: tuple[str, ...]) -> str:
 def _describe(term: Term, inputs: tuple[str, ...]) -> str:
     kinds = list(dict.fromkeys(term.profiles))
     if not term.tensor:
-        oblique = (
-            f" with {counted(term.directions, 'oblique direction')}" if term.directions else ""
-        )
-        return f"a radial {kinds[0]} kernel{oblique}"
+        oblique = f" with {counted(term.directions, 'oblique direction')}"
+        return f"a radial {kinds[0]} kernel{oblique if term.directions else ''}"
     if len(kinds) == 1:
         return f"a weighted product of {kinds[0]} kernels"
     users = [np.compress(np.equal(term.profiles, kind), inputs) for kind in kinds]

@@ -5,6 +5,7 @@ trail narrow as the models get richer.
 """
 
 from collections.abc import Callable, Iterable
+from functools import reduce
 
 import numpy as np
 
@@ -44,16 +45,10 @@ class KernelSearch:
         """The trials worth solving, the likeliest first."""
         n = len(targets[0].data)
         opened = (self._best(target, openings(target), None) for target in targets)
-        radial = list(filter(None, opened))
-        radial = [
-            self._climb(self._climb(trial, toggle_gradient_ridges), rescale) for trial in radial
-        ]
-        radial = _contenders(radial, n + 10)
-        leaders = [self._climb(self._climb(trial, separate), place_levels) for trial in radial]
-        leaders = _contenders(leaders, n / 4 + 10)
+        radial = self._stage(list(filter(None, opened)), [toggle_gradient_ridges, rescale], n + 10)
+        leaders = self._stage(radial, [separate, place_levels], n / 4 + 10)
         first = next(trial for trial in radial if trial.target is leaders[0].target)
-        leaders = [self._climb(self._climb(trial, rougher), smoother) for trial in leaders]
-        leaders = _contenders(leaders, n / 8 + 10)
+        leaders = self._stage(leaders, [rougher, smoother], n / 8 + 10)
 
         # A product kernel cannot turn, so directions are tried from the radial one.
         oblique = self._climb(first, add_direction, rival=leaders[0].score)
@@ -64,7 +59,7 @@ class KernelSearch:
         while leaders != before:
             before = leaders
             for move in MOVES:
-                leaders = _contenders([self._climb(trial, move) for trial in leaders], 10)
+                leaders = self._stage(leaders, [move], 10)
 
         # Evidence weighs every run alike, while the RMSE is set by the few hardest.
         error, closest = self.closest
@@ -74,6 +69,11 @@ class KernelSearch:
         tamest = self.tried[targets[0], baseline(targets[0])]
         reserves = [closest if clearly else None, self.likeliest.get(targets[0]), tamest]
         return list(dict.fromkeys([*leaders, *filter(None, reserves)]))
+
+    def _stage(self, trials: list[Trial], moves: list[Move], margin: float) -> list[Trial]:
+        """Each climbs by these moves in turn, and those within the margin of the best go on."""
+        trials = sorted((reduce(self._climb, moves, t) for t in trials), key=lambda t: t.score)
+        return [trial for trial in trials if trial.score <= trials[0].score + margin]
 
     def _climb(self, trial: Trial, move: Move, rival: float = np.inf) -> Trial:
         """Repeats the move for as long as it helps, and stays within reach of the rival."""
@@ -107,8 +107,3 @@ class KernelSearch:
                 rivals = [self.likeliest.get(target, trial), trial]
                 self.likeliest[target] = min(rivals, key=lambda each: each.score)
         return best
-
-
-def _contenders(trials: list[Trial], margin: float) -> list[Trial]:
-    trials = sorted(trials, key=lambda trial: trial.score)
-    return [trial for trial in trials if trial.score <= trials[0].score + margin]

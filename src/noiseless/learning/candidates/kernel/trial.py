@@ -86,9 +86,8 @@ class Trial(Descent):
         without a run enlarges its residual by 1 / (1 - leverage).
         """
         system, omission = self.point.system, self.slope.omission
-        rows = omission.misses(
-            rounded(system.weights(system.precision.cast(self.slope.sensitivity)))
-        )
+        weights = system.weights(system.precision.cast(self.slope.sensitivity))
+        rows = omission.misses(rounded(weights))
         taken_up = np.sum(rows * self._per_information(rows), axis=0) / (2 * self.point.variance)
         return 1 / (1 - np.clip(taken_up / omission.variance, 0, factors.MOST_LEVERAGE))
 

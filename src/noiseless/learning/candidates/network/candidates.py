@@ -6,7 +6,6 @@ on them all. Their own linearised leave-one-out error is far too hopeful to choo
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -94,14 +93,11 @@ class Committee:
         values = np.array([trainee(probes) for trainee in trainees])
         by_nearness = rms((values - np.median(values, axis=0)).T).argsort().argsort()
         by_evidence = np.argsort([trainee.training.score for trainee in trainees]).argsort()
-        return [
-            trainees[k] for k in np.argsort(by_evidence + 2 * by_nearness, kind="stable")[:_KEPT]
-        ]
+        order = np.argsort(by_evidence + 2 * by_nearness, kind="stable")
+        return [trainees[k] for k in order[:_KEPT]]
 
     def mean_of(self, trainees: list[Trainee]) -> Ensemble:
-        members = (
-            Member(self._network(each), Transform(), 1 / len(trainees), 0.0) for each in trainees
-        )
+        members = (Member(self._network(t), Transform(), 1 / len(trainees), 0.0) for t in trainees)
         return Ensemble(tuple(members), abs(self.unit))
 
     def _network(self, trainee: Trainee) -> Network:
@@ -164,7 +160,7 @@ def networks(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
         return
     rows = task.subset(task.effort.solved)
     for model in _on_every_run(replace(task.only(rows), progress=task.progress), ranking):
-        yield replace(model, rows=rows, relearn=partial(model.without_among, rows))
+        yield model.among(rows)
 
 
 def _on_every_run(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
@@ -182,9 +178,8 @@ def _on_every_run(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
         turn, k = divmod(number, _FOLDS)
         ranks = np.random.default_rng([task.settings.seed, turn]).permutation(n).argsort()
         trainees.append(trainee := committee.trained(number, fold := Fold(ranks % _FOLDS == k)))
-        held = fold.held
-        held_out[turn, held] = trainee.training(trainee.t[:, held])
-        nearest = min(nearest, float(rms(((held_out[turn] - committee.z) * stretch)[held])))
+        held_out[turn, fold.held] = trainee.training(trainee.t[:, fold.held])
+        nearest = min(nearest, float(rms(((held_out[turn] - committee.z) * stretch)[fold.held])))
         if len(trainees) == _SCOUTS and nearest > _HOPE * rival and not best.model.is_rough:
             return
     for trainee in trainees:

@@ -57,7 +57,7 @@ class Coordinates:
     def learn(self, rows: np.ndarray, most: int, rival: float = np.inf) -> Terms:
         data = legendre.in_unit_cube(self.task.observations(rows, Transform()), self.warps)
         target = Target(data, self.transform)
-        tick = lambda done: self.task.progress("growing a sparse spectrum", done)  # noqa: E731
+        tick = partial(self.task.progress, "growing a sparse spectrum")
         return choose_terms(target.standard, target.stretch, most, rival, tick)
 
     def solve(self, rows: np.ndarray, terms: Terms) -> Solution:
