@@ -2,8 +2,7 @@
 
 Held-out runs are the evidence. Single ones calibrate the model's variance, on the whole and near
 each place. Where runs share levels, whole levels are held out too, and the model is learned again
-without them. The estimate is the root mean square of the resulting error bars over the probes, so
-it cannot disagree with the intervals.
+without them. The estimate is the root mean square of the resulting error bars over the probes.
 """
 
 from dataclasses import dataclass, replace
@@ -165,10 +164,11 @@ class Assessment:
         # What jitter leaves unfitted at the runs is as uncertain everywhere else.
         unfitted = rms(solution.residuals) if solution.jitter else 0
         floor = np.hypot(rounding_of(self.z), np.hypot(unfitted, model.truncation))
-        # Tuning and scant evidence call for wider bars, but not wider than the runs are scattered.
-        room = deviation(self.z) / np.sqrt(self._usual_variance)
+        # Tuning and few residuals leave the amplitude itself uncertain, so it is widened, but
+        # only until a usual bar passes the spread of the runs: their mean would do no worse.
         widened = self.amplitude * model.widening * (1 + factors.FEW_RESIDUALS / solution.freedom)
-        amplitude = np.clip(factors.ROOM * room, self.amplitude, widened)
+        widest = factors.ROOM * deviation(self.z) / np.sqrt(self._usual_variance)
+        amplitude = np.maximum(self.amplitude, np.minimum(widened, widest))
         return ErrorBars(amplitude, floor, model.noise, self._usual_variance, local)
 
     @cached_property

@@ -1,7 +1,7 @@
 """Categories and angles for the models that know only numbers: series, networks and patches."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -9,8 +9,7 @@ import numpy as np
 from propcache.api import cached_property
 
 from ...expansions.composite.embedded import Embedded, Embedding
-from ...kernels.charts import Chart, Levels
-from ...model import factors
+from ...kernels.charts import Levels
 from ...region.scaling import charts_of, tree_of
 from ..assessment.error_bars import Assessment
 from ..locations import RunLocations
@@ -19,34 +18,34 @@ from ..task import Task
 from .base import Candidate, best_kernel
 from .kernel.candidates import searched_kernels
 
-# For one input: the levels' places, (coordinates, levels), and how many were tuned to the runs.
-Placing = Callable[[Task, list[Assessment], int], tuple[np.ndarray, int]]
+# For one input: the levels' places, (coordinates, levels).
+Placing = Callable[[Task, list[Assessment], int], np.ndarray]
 
 _FEW_LEVELS = 8
 _MOST_COORDINATES = 40
 _MOST_SEARCHED = 16  # coordinates
 
 
-def by_indicators(task: Task, ranking: list[Assessment], k: int) -> tuple[np.ndarray, int]:
+def by_indicators(task: Task, ranking: list[Assessment], k: int) -> np.ndarray:
     """A coordinate for each level or, for many levels, the places that a kernel has learned."""
     seen, count = task.sites.region.levels_of(k), len(task.sites.kinds[k].levels)
     trial = best_kernel(ranking)
     for latent in trial.family.latents if trial and len(seen) > _FEW_LEVELS else ():
         if trial and latent.input == k and sum(latent.placed) == len(seen):
             learned = np.array(trial.family.charts_of(trial.parameters, 0)[k].places)
-            return learned - learned.min(axis=1, keepdims=True), latent.guess.size
+            return learned - learned.min(axis=1, keepdims=True)
     places = np.full((len(seen), count), 1 / len(seen))  # a level without runs is their mean
     places[:, seen] = np.eye(len(seen))
-    return places[:1] if len(seen) == 2 else places, 0
+    return places[:1] if len(seen) == 2 else places
 
 
-def in_a_row(task: Task, ranking: list[Assessment], k: int) -> tuple[np.ndarray, int]:
+def in_a_row(task: Task, ranking: list[Assessment], k: int) -> np.ndarray:
     """Evenly spaced by their mean outputs. Patches need few coordinates, and have runs to spare."""
     seen, codes = task.sites.region.levels_of(k), task.x[:, k].astype(int)
     means = np.bincount(codes, task.y[:, 0])[seen] / np.bincount(codes)[seen]
     places = np.full((1, len(task.sites.kinds[k].levels)), 0.5)
     places[0, seen[np.argsort(means, kind="stable")]] = np.linspace(0, 1, len(seen))
-    return places, 0
+    return places
 
 
 def with_encoded_inputs(
@@ -61,17 +60,16 @@ def with_encoded_inputs(
         if not task.sites.scaling.charts:
             yield from candidate(task, ranking)
             return
-        charts, tuned = [*charts_of([task.sites.kind(k) for k in range(len(task.inputs))])], 0
+        charts = [*charts_of([task.sites.kind(k) for k in range(len(task.inputs))])]
         for k in task.sites.region.categories:
-            places, count = placing(task, ranking, k)
+            places = placing(task, ranking, k)
             if task.size() < least * len(places):
                 return
             charts[k] = Levels(charts[k].count, tuple(map(tuple, places.tolist())), 0.0)
-            tuned += count
         embedding = Embedding(tuple(charts))
         if len(embedding.columns) <= _MOST_COORDINATES:
             for model in candidate(_task_in(embedding, task), ranking):
-                yield _embedded(model, embedding.charts, tuned / task.size())
+                yield model.inside(partial(Embedded, charts=embedding.charts))
 
     return asked
 
@@ -113,10 +111,3 @@ def _task_in(embedding: Embedding, task: Task) -> Task:
     groups = (np.equal(embedding.sources, k) for k in np.flatnonzero(~task.sites.scaling.straight))
     sites = _EmbeddedSites(x, probes, task.sites.seed, groups=tuple(groups))
     return task.in_coordinates(sites, embedding.sources, embedding.rates(task.x))
-
-
-def _embedded(model: Model, charts: tuple[Chart, ...], share: float) -> Model:
-    """Its held-out runs have seen the places, which used up this share of them."""
-    optimism = model.solution.optimism / max(1 - factors.PLACES * share, 0.1)
-    model = replace(model, solution=replace(model.solution, optimism=optimism))
-    return model.inside(partial(Embedded, charts=charts))

@@ -18,7 +18,6 @@ from ...expansions.partition import Partition, Tree
 from ...expansions.patches import Patch, Patchwork, solve_patch
 from ...expansions.transform import Transform
 from ...kernels import InverseQuadratic, Kernel, Matern
-from ...model import factors
 from ...region.scaling import tree_of
 from ...wording import counted
 from ..assessment.error_bars import ROUNDING_LEVEL, Assessment
@@ -251,7 +250,6 @@ class Patches:
             f"{counted(rough, 'cell')} needed the rough Matérn 3/2",
             self._relearn,
             ridge=float(np.median([ridge for _, ridge in kernels])),
-            widening=factors.PATCHES,
             is_rough=rough > 0,
         )
 

@@ -120,12 +120,6 @@ class Committee:
         # So few networks can agree on a wrong value by chance.
         scatter = held_out.var(axis=0, ddof=1) + noise
         variance = np.maximum(scatter, (misses / factors.NETWORK_MISSES) ** 2)
-        # Their scatter tells their error better than other networks, trained on fewer runs, do;
-        # unless those all miss alike.
-        amplitude = (
-            factors.NETWORK_SCATTER
-            * max(1, np.mean(misses**2) / scatter.mean()) ** factors.NETWORK_POWER
-        )
         solution = Solution(
             expansion=ensemble,
             solver="Levenberg-Marquardt, with the weight decay as a ridge",
@@ -133,8 +127,8 @@ class Committee:
             residuals=residuals,
             held_out=misses[:, None] * self.unit,
             held_out_variance=variance,
-            amplitude=np.array([amplitude * ensemble.unit]),
-            freedom=factors.NETWORK_FREEDOM,
+            amplitude=np.array([factors.NETWORK_SCATTER * ensemble.unit]),
+            freedom=factors.NETWORK_FREEDOM,  # low, since each fold's networks saw fewer runs
         )
         logged = np.compress(task.sites.scaling.log, task.inputs)
         traces = [trainee.training.eigenvalues(trainee.t).sum() for trainee in trainees]
