@@ -1,6 +1,8 @@
 """From assessed models to one: the best, or a weighted mean of those that are about as good."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -8,11 +10,10 @@ from ..expansions.base import Expansion, Solution, rms
 from ..expansions.composite.ensemble import Ensemble, Member
 from ..expansions.transform import Transform
 from .assessment.error_bars import ROUNDING_LEVEL, Assessment
-from .locations import Fold
-from .model import Model
+from .model import FromParts, Model
 from .task import deviation
 
-# These are empirical; docs/mathematics.md says how they were set.
+# These are empirical, from the first sets of the simulator and textbook benchmarks.
 WITHIN_REACH = 3.5  # estimates that differ by less than this factor may be in the wrong order
 _SHARPNESS = 6  # a model's weight falls as this power of its loss
 _LEAST_WEIGHT = 0.07  # beside the best's 1
@@ -31,7 +32,7 @@ def weighed(ranking: list[Assessment]) -> Assessment:
     best = ranking[0]
     # Between levels, a model that predicts every held-out run to rounding is the plainest guess.
     for each in ranking:
-        if each.held_out_error < ROUNDING_LEVEL and each.loss < _CLEARLY * best.loss:
+        if each.missed < ROUNDING_LEVEL and not best.beats(each, _CLEARLY):
             return each
 
     rivals = [each for each in ranking[1:] if each.loss < WITHIN_REACH * best.loss]
@@ -45,8 +46,10 @@ def weighed(ranking: list[Assessment]) -> Assessment:
         shares[first] = shares.get(first, 0) + max(weights[each], _LEAST_WEIGHT)
     if len(shares) == 1:
         return best
-    total = sum(shares.values())
-    return Assessment(task, _mean_of(list(shares), np.array(list(shares.values())) / total))
+    # Models that share a transform are averaged before it is undone, and others after.
+    transforms = {each.model.transform for each in shares}
+    transform = transforms.pop() if len(transforms) == 1 else Transform()
+    return Assessment(task, mean_of(shares, transform))
 
 
 @np.errstate(all="ignore")
@@ -58,20 +61,16 @@ def _are_twins(a: Assessment, b: Assessment) -> bool:
     return all(rms(gap / std)[0] < most for gap, most in zip(gaps, _ALIKE, strict=True))
 
 
-def _mean_of(assessments: list[Assessment], weights: np.ndarray) -> Model:
-    """Models that share a transform are averaged before it is undone, and others after."""
-    task, models = assessments[0].task, [each.model for each in assessments]
-    shared = all(model.transform == models[0].transform for model in models)
-    transform = models[0].transform if shared else Transform()
-    z = transform.forward(task.y)
+def mean_of(shares: dict[Assessment, float], transform: Transform) -> Model:
+    """Of models of the same runs. The transform is the one that they all have, or none."""
+    assessments, weights = list(shares), np.array([*shares.values()]) / sum(shares.values())
+    models = [each.model for each in assessments]
+    rows, shared = np.sort(models[0].rows), all(model.transform == transform for model in models)
+    z = transform.forward(assessments[0].task.y[rows])
+    undone = [Transform() if shared else model.transform for model in models]
     members = tuple(
-        Member(
-            model.solution.expansion,
-            Transform() if shared else model.transform,
-            float(weight),
-            float(each.amplitude[0]),
-        )
-        for each, model, weight in zip(assessments, models, weights, strict=True)
+        Member(each.model.solution.expansion, own, weight, float(each.amplitude[0]))
+        for each, own, weight in zip(assessments, undone, weights.tolist(), strict=True)
     )
     ensemble = Ensemble(members, float(deviation(z)[0]))
 
@@ -79,16 +78,13 @@ def _mean_of(assessments: list[Assessment], weights: np.ndarray) -> Model:
         terms = zip(members, values, strict=True)
         return np.sum([m.weight * m.transform.back(part) for m, part in terms], axis=0)[:, None]
 
-    def relearn(fold: Fold) -> Expansion | None:
-        again = [model.without(fold) for model in models]
-        pairs = zip(members, again, strict=True)
-        kept = tuple(replace(member, expansion=new) for member, new in pairs if new)
-        return replace(ensemble, members=kept) if len(kept) == len(members) else None
+    def predicted(errors: Iterable[np.ndarray]) -> list[np.ndarray]:
+        return [a.model.in_order(a.z - e)[:, 0] for a, e in zip(assessments, errors, strict=True)]
 
-    held_out = [a.model.in_order(a.z - a.model.solution.held_out)[:, 0] for a in assessments]
-    fitted = [a.model.in_order(a.z - a.model.solution.residuals)[:, 0] for a in assessments]
-    variances = [model.in_order(model.solution.held_out_variance) for model in models]
     solutions = [model.solution for model in models]
+    fitted = predicted(each.residuals for each in solutions)
+    expected = predicted(each.misses for each in solutions)
+    variances = [model.in_order(model.solution.held_out_variance) for model in models]
     # The members' ridges, as variances of the ensemble.
     noise = ensemble.mixed(fitted, [np.full(len(z), model.noise) for model in models]).mean()
     solution = Solution(
@@ -96,25 +92,27 @@ def _mean_of(assessments: list[Assessment], weights: np.ndarray) -> Model:
         solver=" and ".join(dict.fromkeys(each.solver for each in solutions)),
         precision=ensemble.precision,
         residuals=z - mean(fitted),
-        held_out=z - mean(held_out),
-        held_out_variance=ensemble.mixed(held_out, variances) + 1e-300,
+        held_out=z - mean(predicted(each.held_out for each in solutions)),
+        held_out_variance=ensemble.mixed(expected, variances) + 1e-300,
         amplitude=np.array([ensemble.unit]),
         freedom=min(each.freedom for each in solutions),
     )
-    parts = (
-        f"({weight:.0%}) {model.words}{'' if shared else model.transform.words}"
-        for model, weight in zip(models, weights, strict=True)
-    )
+    pairs = zip(models, members, strict=True)
+    parts = (f"({m.weight:.0%}) {model.words}{m.transform.words}" for model, m in pairs)
+    words = f"a weighted mean of {len(models)} models: {'. '.join(parts)}"
     return Model(
-        rows=np.arange(len(z)),
-        solution=solution,
+        rows=rows,
+        solution=solution.with_misses(z - mean(expected)),
         transform=transform,
-        words=f"a weighted mean of {len(models)} models: "
-        + ". ".join(parts)
-        + ". All of these" * bool(transform.unit),
-        relearn=relearn,
+        words=f"{words}. All of these" if transform.unit else words,
+        relearn=FromParts(partial(_with_members, ensemble), tuple(m.without for m in models)),
         noise=float(noise),
         ridge=max(model.ridge for model in models),
         widening=float(weights @ [model.widening for model in models]),
         is_rough=any(model.is_rough for model in models),
     )
+
+
+def _with_members(ensemble: Ensemble, *expansions: Expansion) -> Ensemble:
+    pairs = zip(ensemble.members, expansions, strict=True)
+    return replace(ensemble, members=tuple(replace(old, expansion=new) for old, new in pairs))

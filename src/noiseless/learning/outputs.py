@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,20 +11,19 @@ from ..model.posterior import Posterior
 from ..model.predicted import Predicted
 from ..model.report import OutputReport
 from ..runs.settings import Settings
-from .assessment.bounds import bounds_of
-from .assessment.continuation import limits_of
 from .assessment.error_bars import Assessment
+from .assessment.extrapolation import bounds_of, limits_of
 from .constant import constant
 from .fields.curves import as_curves
-from .fields.reduced_basis import assessed_field
+from .fields.wide import assessed_field
 from .given_kernel import given_model
 from .gradient_check import vetted, what_became, within
 from .multifidelity import corrected, gain_of, guided
 from .notes.outliers import find_outlier
 from .notes.report import account_for
-from .select import Precedents, choose
+from .select import choose
 from .task import Task, deviation
-from .warm_start import Refit
+from .warm_start import WarmStart
 
 _VALUES_ALONE = "The gradients are not used: this model does better without them."
 _UNMATCHED = "The cheap model is not used: it has no such output, or not all of this curve."
@@ -39,24 +38,19 @@ class Part(NamedTuple):
 
     @classmethod
     def of(cls, assessed: Assessment, notes: list[str], limit: str = "") -> "Part":
-        posterior = assessed.posterior
-        if assessed.task.settings.kernel is None:
-            bounds, guesses = bounds_of(assessed)
-            posterior = replace(posterior, limits=limits_of(assessed), bounds=bounds)
-            notes = notes + guesses
-        return cls(posterior, account_for(assessed, notes, limit), _held_out(assessed))
+        held_out = np.full(assessed.task.y.shape, np.nan)
+        held_out[assessed.model.rows] = assessed.held_out
+        return cls(assessed.posterior, account_for(assessed, notes, limit), held_out)
 
     @classmethod
-    def plain(cls, assessed: Assessment) -> "Part":
-        """The model as it was solved: nothing holds its predictions back."""
-        posterior = replace(assessed.posterior, damping=None)
-        return cls(posterior, account_for(assessed), _held_out(assessed))
+    def bounded(cls, assessed: Assessment, notes: list[str], limit: str = "") -> "Part":
+        """Of a learned model, which is not followed without limit."""
+        bounds, guesses = bounds_of(assessed)
+        part = cls.of(assessed, notes + guesses, limit)
+        return part.with_posterior(limits=limits_of(assessed), bounds=bounds)
 
-
-def _held_out(assessed: Assessment) -> np.ndarray:
-    held_out = np.full(assessed.task.y.shape, np.nan)
-    held_out[assessed.model.rows] = assessed.held_out
-    return held_out
+    def with_posterior(self, **changes: Any) -> "Part":
+        return self._replace(posterior=replace(self.posterior, **changes))
 
 
 def given_part(kernel: Kernel, task: Task, density: np.ndarray) -> Part:
@@ -69,29 +63,23 @@ def learned_parts(
     own: Iterable[Settings],
     numbers: np.ndarray,
     cheap: dict[str, Predicted],
-    precedents: Precedents | None,
-    refit: Refit | None,
+    warm: WarmStart,
 ) -> Iterator[Part]:
-    """Each output alone, under its `own` settings.
-
-    `numbers` are what messages call the runs.
-    """
+    """Each output alone, under its `own` settings. `numbers` are what messages call the runs."""
     m = len(task.outputs)
     tasks = [
         task.of_output(k, settings).during(k / m, (k + 1) / m, f"{name}: ")
         for k, (name, settings) in enumerate(zip(task.outputs, own, strict=True))
     ]
-    if refit:
-        for each in tasks:
-            yield Part.plain(refit(_solvable(each))) if np.ptp(each.y) else Part(*constant(each))
-        return
-    sound = [vetted(each) for each in tasks]
-    chosen = iter(choose([_solvable(each) for each, _ in sound if np.ptp(each.y)], precedents))
+    sound = [(each, []) if warm.quick else vetted(each) for each in tasks]
+    chosen = iter(choose([_solvable(each) for each, _ in sound if np.ptp(each.y)], warm))
     for each, notes in sound:
         if not np.ptp(each.y):
             yield Part(*constant(each))
-            continue
-        yield _finished(each, next(chosen), cheap.get(each.outputs[0]), numbers, notes)
+        elif warm.quick:
+            yield Part.of(next(chosen), []).with_posterior(damping=None)
+        else:
+            yield _finished(each, next(chosen), cheap.get(each.outputs[0]), numbers, notes)
 
 
 def _finished(
@@ -99,16 +87,17 @@ def _finished(
 ) -> Part:
     """One output's model or, where they do better, one with the cheap model or one of curves."""
     helped = guided(alone, cheap) if cheap else None
-    assessed, odd = find_outlier(helped or alone, numbers, cheap if helped else None)
+    assessed = helped or alone
+    odd = find_outlier(assessed, numbers, cheap if helped else None)
     curves = None if odd else as_curves(replace(task, gradients=None))
     if curves:
         mended = corrected(task, curves, cheap, as_curves) if cheap else None
-        if (mended or curves).loss < assessed.loss:
-            notes = notes + [_VALUES_ALONE] * bool(task.slopes) + _on_cheap(curves, mended, cheap)
-            return Part.of(mended or curves, notes)
+        if (mended or curves).beats(assessed):
+            notes = [*notes, _VALUES_ALONE] if task.slopes else notes
+            return Part.bounded(mended or curves, notes + _on_cheap(curves, mended, cheap))
         notes = notes + curves.passed_over
     notes = notes + odd + what_became(task, assessed) + _on_cheap(alone, helped, cheap)
-    return Part.of(assessed, notes, "one run that disagrees with the rest" if odd else "")
+    return Part.bounded(assessed, notes, "one run that disagrees with the rest" if odd else "")
 
 
 def _on_cheap(alone: Assessment, helped: Assessment | None, cheap: Predicted | None) -> list[str]:
@@ -128,7 +117,7 @@ def field_part(task: Task, cheap: Predicted | None) -> Part:
     assessed = helped or alone
     unused = task.gradients is not None and not assessed.task.slopes
     notes = [_VALUES_ALONE] if unused else what_became(task, assessed)
-    part, gaps = Part.of(assessed, notes + _on_cheap(alone, helped, cheap)), np.isnan(task.y)
+    part, gaps = Part.bounded(assessed, notes + _on_cheap(alone, helped, cheap)), np.isnan(task.y)
     if not gaps.any():
         return part
     held_out, spread = np.where(gaps, np.nan, part.held_out), deviation(task.y)

@@ -2,12 +2,10 @@
 
 Held-out runs are the evidence. Single ones calibrate the model's variance, on the whole and near
 each place. Where runs share levels, whole levels are held out too, and the model is learned again
-without them. The estimate is the root mean square of the resulting error bars over the probes, so
-it cannot disagree with the intervals.
+without them. The estimate is the root mean square of the resulting error bars over the probes.
 """
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from propcache.api import cached_property
@@ -15,6 +13,7 @@ from propcache.api import cached_property
 from ...compute.doubledouble import Precision
 from ...errors import InputError
 from ...expansions.base import excess, rms
+from ...model import factors
 from ...model.error_bars import ErrorBars, LocalScale, tempered
 from ...model.posterior import Damping, Posterior
 from ...model.relative import keeps_sign, relative_std
@@ -23,16 +22,9 @@ from ..model import Model
 from ..task import Task, deviation
 from .grids import RARE, at_rare_levels, between_levels
 
-if TYPE_CHECKING:
-    from ..candidates.kernel.trial import Trial
-
 ROUNDING_LEVEL = 2e-14  # relative errors below this are as good as each other
 _UNSURE = 0.1  # of the runs' standard deviation
 _MARGIN = 0.25  # of their range
-
-# These two are empirical; docs/mathematics.md says how they were set.
-_PRIOR_WEIGHT = 5.0  # independent held-out residuals that the likeliest amplitude is worth
-_LOCAL_SHARE = 0.8  # of the variance, which follows the held-out residuals nearby
 
 _LEVELS_APART = 1.0  # in ranges of the input that matters most
 _FEWEST_PROBES = 32
@@ -84,7 +76,7 @@ class Assessment:
 
     @cached_property
     def loss(self) -> float:
-        """What models of one output are chosen by.
+        """What models are chosen by. The outputs of a field are pooled.
 
         A few probes set the RMS error, which makes it an erratic guide, so the mean error counts as
         much. And the more decades the output spans, the more its relative error counts. At a
@@ -94,10 +86,15 @@ class Assessment:
         for k in self.task.sites.region.categories:
             run &= np.isin(self.probes[:, k], self.task.x[:, k])
         run |= not run.any()
-        errors, relative = self.std_at_probes[run, 0] / self.deviation, self._relative_std[run, 0]
+        errors = rms(self.std_at_probes[run].T) / rms(self.deviation)
+        relative = rms(self._relative_std[run].T)
         share = min(self.task.decades / 3, 0.75)
         sizes = [np.sqrt(rms(each)) * np.sqrt(each.mean()) for each in (errors, relative)]
         return float(sizes[0] ** (1 - share) * sizes[1] ** share)
+
+    def beats(self, rival: "Assessment", margin: float = 1.0) -> bool:
+        """The test of which model is better. The rival's runs may have another spread."""
+        return bool(margin * self.loss < rival.loss * (rms(rival.deviation) / rms(self.deviation)))
 
     @cached_property
     def least_error(self) -> np.ndarray:
@@ -112,6 +109,16 @@ class Assessment:
     @cached_property
     def held_out_error(self) -> np.ndarray:
         return rms(self.task.y[self.model.rows] - self.held_out) / self.deviation
+
+    @cached_property
+    def misses(self) -> np.ndarray:
+        """The errors of those predictions, with the optimism of tuning undone."""
+        expected = self.model.transform.back(self.z - self.model.solution.misses)
+        return self.task.y[self.model.rows] - expected
+
+    @cached_property
+    def missed(self) -> np.ndarray:
+        return rms(self.misses) / self.deviation
 
     @cached_property
     def residual(self) -> np.ndarray:
@@ -150,17 +157,17 @@ class Assessment:
         """The error bars that single held-out runs give."""
         model, solution, size = self.model, self.model.solution, rms(self._scores)
         # A few runs can be far worse than any quantile shows, and then so is their neighbourhood.
-        worst = self._local_share * _mean_squares(
-            self._scores, np.maximum(self.amplitude, 1e-50 * size)
-        )
+        units = np.maximum(self.amplitude, 1e-50 * size)
+        worst = self._local_share * _mean_squares(self._scores, units)
         local = self._local_scale(np.maximum(self._local_squares, worst))[0]
         # What jitter leaves unfitted at the runs is as uncertain everywhere else.
         unfitted = rms(solution.residuals) if solution.jitter else 0
         floor = np.hypot(rounding_of(self.z), np.hypot(unfitted, model.truncation))
-        # Tuning and scant evidence call for wider bars, but not wider than the runs are scattered.
-        room = deviation(self.z) / np.sqrt(self._usual_variance)
-        widened = self.amplitude * model.widening * (1 + 1 / solution.freedom)
-        amplitude = np.clip(1.5 * room, self.amplitude, widened)
+        # Tuning and few residuals leave the amplitude itself uncertain, so it is widened, but
+        # only until a usual bar passes the spread of the runs: their mean would do no worse.
+        widened = self.amplitude * model.widening * (1 + factors.FEW_RESIDUALS / solution.freedom)
+        widest = factors.ROOM * deviation(self.z) / np.sqrt(self._usual_variance)
+        amplitude = np.maximum(self.amplitude, np.minimum(widened, widest))
         return ErrorBars(amplitude, floor, model.noise, self._usual_variance, local)
 
     @cached_property
@@ -178,11 +185,11 @@ class Assessment:
     @property
     def _trust(self) -> float:
         """A very smooth fit's residuals rise and fall together, and say little more than one."""
-        return self.model.solution.freedom / (self.model.solution.freedom + _PRIOR_WEIGHT)
+        return self.model.solution.freedom / (self.model.solution.freedom + factors.PRIOR_WEIGHT)
 
     @property
     def _local_share(self) -> float:
-        return _LOCAL_SHARE * self._trust
+        return factors.LOCAL_SHARE * self._trust
 
     @cached_property
     def _weights(self) -> np.ndarray:
@@ -195,7 +202,7 @@ class Assessment:
     @cached_property
     def _scores(self) -> np.ndarray:
         shape = tempered(self.model.solution.held_out_variance, self._usual_variance)
-        return np.abs(self.model.solution.held_out) / shape[:, None]
+        return np.abs(self.model.solution.misses) / shape[:, None]
 
     @cached_property
     def _local_squares(self) -> np.ndarray:
@@ -213,9 +220,8 @@ class Assessment:
         for codes in sites.x[self.model.rows][:, sites.region.switches].T.astype(int):
             codes = np.where(np.bincount(codes)[codes] > RARE, codes + 1, 0)
             left = squares / usual
-            total, count = (
-                np.bincount(codes, each)[codes] + _PRIOR_WEIGHT for each in (left, None)
-            )
+            total = np.bincount(codes, left)[codes] + factors.PRIOR_WEIGHT
+            count = np.bincount(codes)[codes] + factors.PRIOR_WEIGHT
             usual, without = usual * total / count, without * (total - left) / (count - 1)
         return usual, without
 
@@ -224,9 +230,8 @@ class Assessment:
         if len(squares) < 4:
             return None, np.ones(len(squares))
         metric, points, nearest = self._neighbourhoods
-        means = np.bincount(nearest, squares, len(points)) / np.bincount(
-            nearest, None, len(points)
-        ).clip(1)
+        totals, counts = (np.bincount(nearest, each, len(points)) for each in (squares, None))
+        means = totals / counts.clip(1)
         local = LocalScale(self.task.sites.scaling, metric, points, means)
         return local, local.among(points, first=2)[nearest]
 
@@ -252,10 +257,8 @@ class Assessment:
         if not len(others):
             return 0.0
         share = len(others) / len(task.y)  # so that a handful of them cannot dominate
-        others = others[
-            : int(min(_CHECKING_WORK / expansion.cost(), 8 * _MOST_VALUES / task.y[0].size))
-        ]
-        checked = task.observations(others, model.transform)
+        most = int(min(_CHECKING_WORK / expansion.cost(), 8 * _MOST_VALUES / task.y[0].size))
+        checked = task.observations(others[:most], model.transform)
         missed = rms(checked.values - expansion.values(checked.points)) * np.sqrt(share)
         return excess(missed, rms(self._calibrated_at_probes))
 
@@ -265,19 +268,15 @@ class Assessment:
 
         For a category it is the mean change on taking another run's level, scaled to match.
         """
-        sites = self.task.sites
-        transform = self.model.transform
-        expansion = self.model.solution.expansion
+        sites, expansion = self.task.sites, self.model.solution.expansion
         points = sites.x[sites.order[: self._affordable(256, sites.x.shape[1])]]
-        stretch = transform.slope(expansion.values(points))[:, :, None]
+        stretch = self.model.transform.slope(expansion.values(points))[:, :, None]
         try:
-            slopes = np.abs(expansion.gradient(points) * stretch / self.deviation[:, None]).mean(
-                axis=1
-            )
+            slopes = np.abs(expansion.gradient(points) * stretch / self.deviation[:, None])
         except InputError:  # differences can leave the sphere that a kernel is defined on
             return np.zeros(points.shape[1])
         rates = sites.scaling.rates(points)
-        sizes = np.mean(slopes / rates, axis=0) * sites.unit.std(axis=0)
+        sizes = np.mean(slopes.mean(axis=1) / rates, axis=0) * sites.unit.std(axis=0)
         for k in sites.region.categories:
             moved = points.copy()
             moved[:, k] = np.roll(points[:, k], 1)
@@ -297,9 +296,8 @@ class Assessment:
 
     @cached_property
     def std_at_probes(self) -> np.ndarray:
-        return self._in_output_units(
-            self.posterior.total_spread(self.probes, self._calibrated_at_probes)
-        )
+        spread = self.posterior.total_spread(self.probes, self._calibrated_at_probes)
+        return self._in_output_units(spread)
 
     @cached_property
     def _calibrated_at_probes(self) -> np.ndarray:
@@ -333,8 +331,3 @@ class Assessment:
     @cached_property
     def deviation(self) -> np.ndarray:
         return deviation(self.task.y)
-
-
-def best_kernel(ranking: list[Assessment]) -> "Trial | None":
-    """That of the best model which is one tuned kernel."""
-    return next((each.model.trial for each in ranking if each.model.trial), None)

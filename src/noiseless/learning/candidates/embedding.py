@@ -1,52 +1,51 @@
 """Categories and angles for the models that know only numbers: series, networks and patches."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from propcache.api import cached_property
 
-from ...expansions.base import Expansion
 from ...expansions.composite.embedded import Embedded, Embedding
-from ...kernels.charts import Chart, Levels
+from ...kernels.charts import Levels
 from ...region.scaling import charts_of, tree_of
-from ..assessment.error_bars import Assessment, best_kernel
-from ..locations import Fold, RunLocations
+from ..assessment.error_bars import Assessment
+from ..locations import RunLocations
 from ..model import Model
 from ..task import Task
+from .base import Candidate, best_kernel
 from .kernel.candidates import searched_kernels
 
-# It is given the models so far, the best first, and proposes none if it cannot rival them.
-Candidate = Callable[[Task, list[Assessment]], Iterable[Model]]
-# For one input: the levels' places, (coordinates, levels), and how many were tuned to the runs.
-Placing = Callable[[Task, list[Assessment], int], tuple[np.ndarray, int]]
+# For one input: the levels' places, (coordinates, levels).
+Placing = Callable[[Task, list[Assessment], int], np.ndarray]
 
 _FEW_LEVELS = 8
 _MOST_COORDINATES = 40
 _MOST_SEARCHED = 16  # coordinates
 
 
-def by_indicators(task: Task, ranking: list[Assessment], k: int) -> tuple[np.ndarray, int]:
+def by_indicators(task: Task, ranking: list[Assessment], k: int) -> np.ndarray:
     """A coordinate for each level or, for many levels, the places that a kernel has learned."""
     seen, count = task.sites.region.levels_of(k), len(task.sites.kinds[k].levels)
     trial = best_kernel(ranking)
     for latent in trial.family.latents if trial and len(seen) > _FEW_LEVELS else ():
         if trial and latent.input == k and sum(latent.placed) == len(seen):
             learned = np.array(trial.family.charts_of(trial.parameters, 0)[k].places)
-            return learned - learned.min(axis=1, keepdims=True), latent.guess.size
+            return learned - learned.min(axis=1, keepdims=True)
     places = np.full((len(seen), count), 1 / len(seen))  # a level without runs is their mean
     places[:, seen] = np.eye(len(seen))
-    return places[:1] if len(seen) == 2 else places, 0
+    return places[:1] if len(seen) == 2 else places
 
 
-def in_a_row(task: Task, ranking: list[Assessment], k: int) -> tuple[np.ndarray, int]:
+def in_a_row(task: Task, ranking: list[Assessment], k: int) -> np.ndarray:
     """Evenly spaced by their mean outputs. Patches need few coordinates, and have runs to spare."""
     seen, codes = task.sites.region.levels_of(k), task.x[:, k].astype(int)
     means = np.bincount(codes, task.y[:, 0])[seen] / np.bincount(codes)[seen]
     places = np.full((1, len(task.sites.kinds[k].levels)), 0.5)
     places[0, seen[np.argsort(means, kind="stable")]] = np.linspace(0, 1, len(seen))
-    return places, 0
+    return places
 
 
 def with_encoded_inputs(
@@ -61,17 +60,16 @@ def with_encoded_inputs(
         if not task.sites.scaling.charts:
             yield from candidate(task, ranking)
             return
-        charts, tuned = [*charts_of([task.sites.kind(k) for k in range(len(task.inputs))])], 0
+        charts = [*charts_of([task.sites.kind(k) for k in range(len(task.inputs))])]
         for k in task.sites.region.categories:
-            places, count = placing(task, ranking, k)
+            places = placing(task, ranking, k)
             if task.size() < least * len(places):
                 return
             charts[k] = Levels(charts[k].count, tuple(map(tuple, places.tolist())), 0.0)
-            tuned += count
         embedding = Embedding(tuple(charts))
         if len(embedding.columns) <= _MOST_COORDINATES:
             for model in candidate(_task_in(embedding, task), ranking):
-                yield _embedded(model, embedding.charts, tuned / task.size())
+                yield model.inside(partial(Embedded, charts=embedding.charts))
 
     return asked
 
@@ -84,7 +82,7 @@ def kernels_in_numbers(task: Task, ranking: list[Assessment]) -> Iterator[Model]
 
     def searched(inner: Task, ranking: list[Assessment]) -> Iterable[Model]:
         suits = len(inner.inputs) <= _MOST_SEARCHED and inner.size() <= inner.effort.searched
-        return searched_kernels(replace(inner, has_extra_input=False), ranking) if suits else ()
+        return searched_kernels(inner, ranking) if suits else ()
 
     if task.sites.scaling.charts and task.effort.rounds:
         yield from with_encoded_inputs(searched)(task, ranking)
@@ -113,17 +111,3 @@ def _task_in(embedding: Embedding, task: Task) -> Task:
     groups = (np.equal(embedding.sources, k) for k in np.flatnonzero(~task.sites.scaling.straight))
     sites = _EmbeddedSites(x, probes, task.sites.seed, groups=tuple(groups))
     return task.in_coordinates(sites, embedding.sources, embedding.rates(task.x))
-
-
-def _embedded(model: Model, charts: tuple[Chart, ...], share: float) -> Model:
-    """Its held-out runs have seen the places, which used up this share of them."""
-
-    def relearn(fold: Fold) -> Expansion | None:
-        inner = model.without(fold)
-        return inner and Embedded(inner, charts)
-
-    expansion, spare = Embedded(model.solution.expansion, charts), max(1 - share, 0.1)
-    solution = replace(
-        model.solution, expansion=expansion, held_out=model.solution.held_out / spare
-    )
-    return replace(model, solution=solution, relearn=relearn, trial=None)

@@ -21,6 +21,7 @@ _DAMPED = (
 
 def account_for(assessed: Assessment, notes: Sequence[str] = (), limit: str = "") -> OutputReport:
     task, model, shares = assessed.task, assessed.model, assessed.slopes**2
+    damped = [_DAMPED] if assessed.posterior.damping else []
     return OutputReport(
         outputs=task.outputs,
         runs=len(model.rows),
@@ -37,12 +38,7 @@ def account_for(assessed: Assessment, notes: Sequence[str] = (), limit: str = ""
         limit=limit or _limit(assessed),
         where=_where(assessed),
         importance=shares / (shares.sum() or 1),
-        notes=(
-            *notes,
-            *notes_on_levels(assessed),
-            *_untested(assessed),
-            *[_DAMPED] * bool(assessed.posterior.damping),
-        ),
+        notes=(*notes, *notes_on_levels(assessed), *_untested(assessed), *damped),
         by_level=tuple(errors_by_level(assessed)),
     )
 
@@ -51,7 +47,7 @@ def _reason(assessed: Assessment) -> str:
     task, used = assessed.task, len(assessed.model.rows)
     if not task.has_many_runs or task.settings.kernel is not None:
         return ""
-    subset = f", on {used:,} of the runs, spread evenly" * (used < len(task.y))
+    subset = f", on {used:,} of the runs, spread evenly" if used < len(task.y) else ""
     return (
         f"{subset}: one dense solve takes at most {task.effort.solved:,} runs at this effort and "
         f"with this machine's memory, and of the ways to use more this was estimated best"
@@ -96,15 +92,13 @@ def _squared_errors(assessed: Assessment) -> np.ndarray:
 
 def _where(assessed: Assessment) -> str:
     """Empty unless a few places hold most of the error."""
-    squares = _squared_errors(assessed)
+    squares, error = _squared_errors(assessed), np.median(assessed.error)
     worst = np.argsort(-squares, kind="stable")[: int(_FEW_PLACES * len(squares))]
-    if np.median(assessed.error) < 5 * ROUNDING_LEVEL or not len(worst):
+    if error < 5 * ROUNDING_LEVEL or not len(worst):
         return ""
     if (share := squares[worst].sum() / squares.sum()) < _MOST_OF_IT:
         return ""
-    elsewhere = np.median(assessed.error) * np.sqrt(
-        np.delete(squares, worst).mean() / squares.mean()
-    )
+    elsewhere = error * np.sqrt(np.delete(squares, worst).mean() / squares.mean())
     return (
         f"{_FEW_PLACES:.0%} of the region holds {share:.0%} of the squared error, most of all near "
         f"{_worst_place(assessed)}; elsewhere the error is about {elsewhere:.1e} standard "
@@ -147,9 +141,8 @@ def _worst_place(assessed: Assessment) -> str:
     worst = np.argsort(-squares, kind="stable")[:64]
     t = task.sites.scaling.spatial(task.sites.scaling.unit(assessed.probes[worst]))
     closeness = np.exp(-8 * np.sum((t - t[:, None]) ** 2, axis=2) / len(task.inputs))
-    point = assessed.probes[
-        worst[np.argmax(np.sqrt(squares[worst]) * (closeness @ squares[worst]))]
-    ]
+    merit = np.sqrt(squares[worst]) * (closeness @ squares[worst])
+    point = assessed.probes[worst[merit.argmax()]]
     if task.settings.domain is None:  # probes reach a little past the runs
         point = np.clip(point, task.sites.region.low, task.sites.region.high)
     return place(task, point)

@@ -15,10 +15,12 @@ from ....expansions.composite.ensemble import Ensemble, Member
 from ....expansions.network import Network
 from ....expansions.transform import Transform
 from ....kernels.structure import Warp, warped
+from ....model import factors
 from ...assessment.error_bars import Assessment
 from ...locations import Fold
 from ...model import Model, in_logarithms
 from ...task import Task
+from ..base import best_kernel
 from .training import Architecture, Training
 
 # The constants here are empirical, from the tables of benchmarks/simulators.
@@ -32,7 +34,6 @@ _SHAPES = (
 _FOLDS = 6
 _STEPS, _FINAL_STEPS = 300, 100
 _KEPT = 6
-_ERROR_PER_SCATTER = 0.7
 _FEWEST_RUNS, _MOST_INPUTS = 40, 30
 _OUT_OF_REACH = 1e-4  # an error that small networks do not get below
 # Of the first few networks, one must come within this factor of the best model's held-out error.
@@ -71,15 +72,13 @@ class Committee:
         self.unit = float(np.copysign(size := rms(centred), np.sum((centred / size) ** 3)))
         self.z = _rounded(centred / self.unit)
 
-    def trained(self, number: int, rows: np.ndarray) -> Trainee:
+    def trained(self, number: int, fold: Fold) -> Trainee:
         """The number sets the shape, the start, and whether more logarithms are taken."""
         scaling, shape = self.task.sites.scaling, _SHAPES[number % len(_SHAPES)]
-        bends = scaling.physical_bends if number % 3 else scaling.bends
-        warps = tuple(map(Warp, scaling.low.tolist(), scaling.high.tolist(), bends.tolist()))
+        warps = scaling.warps(scaling.logarithms.physical if number % 3 else scaling.bends)
+        rows = np.flatnonzero(~fold.held)
         growth = np.clip(len(rows) / 250, 1, 3) ** 0.3
-        shape = Architecture(
-            tuple(round(width * growth) for width in shape.widths), shape.activations
-        )
+        shape = Architecture(tuple(round(k * growth) for k in shape.widths), shape.activations)
         rng = np.random.default_rng([self.task.settings.seed, number])
         trainee = Trainee(warps, _seen(self.task.x, warps), Training(shape, len(warps), rng))
         trainee.training.run(trainee.t[:, rows], self.z[rows], _STEPS)
@@ -94,14 +93,11 @@ class Committee:
         values = np.array([trainee(probes) for trainee in trainees])
         by_nearness = rms((values - np.median(values, axis=0)).T).argsort().argsort()
         by_evidence = np.argsort([trainee.training.score for trainee in trainees]).argsort()
-        return [
-            trainees[k] for k in np.argsort(by_evidence + 2 * by_nearness, kind="stable")[:_KEPT]
-        ]
+        order = np.argsort(by_evidence + 2 * by_nearness, kind="stable")
+        return [trainees[k] for k in order[:_KEPT]]
 
     def mean_of(self, trainees: list[Trainee]) -> Ensemble:
-        members = (
-            Member(self._network(each), Transform(), 1 / len(trainees), 0.0) for each in trainees
-        )
+        members = (Member(self._network(t), Transform(), 1 / len(trainees), 0.0) for t in trainees)
         return Ensemble(tuple(members), abs(self.unit))
 
     def _network(self, trainee: Trainee) -> Network:
@@ -113,8 +109,7 @@ class Committee:
         return Network(trainee.warps, *form, training.eigenvalues(trainee.t))
 
     def without(self, fold: Fold) -> Expansion:
-        rest = np.flatnonzero(~fold.held)
-        return self.mean_of([self.trained(number, rest) for number in range(2)])
+        return self.mean_of([self.trained(number, fold) for number in range(2)])
 
     def model(self, trainees: list[Trainee], held_out: np.ndarray) -> Model:
         """`held_out` has a row of predictions of z for each round of cross-validation."""
@@ -124,10 +119,7 @@ class Committee:
         misses = self.z - np.median(held_out, axis=0)
         # So few networks can agree on a wrong value by chance.
         scatter = held_out.var(axis=0, ddof=1) + noise
-        variance = np.maximum(scatter, (misses / 4) ** 2)
-        # Their scatter tells their error better than other networks, trained on fewer runs, do;
-        # unless those all miss alike.
-        amplitude = _ERROR_PER_SCATTER * max(1, np.mean(misses**2) / scatter.mean()) ** 0.25
+        variance = np.maximum(scatter, (misses / factors.NETWORK_MISSES) ** 2)
         solution = Solution(
             expansion=ensemble,
             solver="Levenberg-Marquardt, with the weight decay as a ridge",
@@ -135,8 +127,8 @@ class Committee:
             residuals=residuals,
             held_out=misses[:, None] * self.unit,
             held_out_variance=variance,
-            amplitude=np.array([amplitude * ensemble.unit]),
-            freedom=3,
+            amplitude=np.array([factors.NETWORK_SCATTER * ensemble.unit]),
+            freedom=factors.NETWORK_FREEDOM,  # low, since each fold's networks saw fewer runs
         )
         logged = np.compress(task.sites.scaling.log, task.inputs)
         traces = [trainee.training.eigenvalues(trainee.t).sum() for trainee in trainees]
@@ -162,22 +154,14 @@ def networks(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
         return
     rows = task.subset(task.effort.solved)
     for model in _on_every_run(replace(task.only(rows), progress=task.progress), ranking):
-        yield _among(model, rows)
-
-
-def _among(model: Model, rows: np.ndarray) -> Model:
-    """A model of some runs, as one of the task that they were taken from."""
-    return replace(
-        model, rows=rows, relearn=lambda fold: model.without(Fold(fold.inputs, fold.held[rows]))
-    )
+        yield model.among(rows)
 
 
 def _on_every_run(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
-    best, n = ranking[0], len(task.y)
-    likeliest = next((each.model for each in ranking if each.model.trial), best.model)
-    committee = Committee(task, task.scale_of(likeliest.transform))
+    best, kernel, n = ranking[0], best_kernel(ranking), len(task.y)
+    committee = Committee(task, task.scale_of((kernel.target if kernel else best.model).transform))
     stretch = np.abs(committee.transform.slope(committee.outputs) * committee.unit) / best.deviation
-    rival = max(best.error[0], best.held_out_error[0])
+    rival = max(best.error[0], best.missed[0])
     if task.spans_decades:
         stretch, rival = stretch * best.deviation / np.abs(task.y[:, 0]), best.relative_error[0]
 
@@ -185,11 +169,11 @@ def _on_every_run(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
     held_out, trainees, nearest = np.full((rounds, n), np.nan), [], np.inf
     for number in range(rounds * _FOLDS):
         task.progress("training networks", number / (rounds * _FOLDS))
-        turn, fold = divmod(number, _FOLDS)
-        held = np.random.default_rng([task.settings.seed, turn]).permutation(n)[fold::_FOLDS]
-        trainees.append(trainee := committee.trained(number, np.delete(np.arange(n), held)))
-        held_out[turn, held] = trainee.training(trainee.t[:, held])
-        nearest = min(nearest, float(rms(((held_out[turn] - committee.z) * stretch)[held])))
+        turn, k = divmod(number, _FOLDS)
+        ranks = np.random.default_rng([task.settings.seed, turn]).permutation(n).argsort()
+        trainees.append(trainee := committee.trained(number, fold := Fold(ranks % _FOLDS == k)))
+        held_out[turn, fold.held] = trainee.training(trainee.t[:, fold.held])
+        nearest = min(nearest, float(rms(((held_out[turn] - committee.z) * stretch)[fold.held])))
         if len(trainees) == _SCOUTS and nearest > _HOPE * rival and not best.model.is_rough:
             return
     for trainee in trainees:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -11,12 +12,14 @@ from ....expansions import legendre
 from ....expansions.base import Expansion, Solution, rms
 from ....expansions.transform import Transform
 from ....kernels.structure import Warp, warped
+from ....model import factors
 from ....wording import counted
-from ...assessment.error_bars import ROUNDING_LEVEL, Assessment, best_kernel
+from ...assessment.error_bars import ROUNDING_LEVEL, Assessment
 from ...locations import Fold
 from ...model import Model, in_logarithms
 from ...target import Target, transforms_for
 from ...task import Task
+from ..base import best_kernel
 from ..kernel.trial import Trial
 from .terms import FEWEST_ROWS, Terms, choose_terms
 
@@ -54,35 +57,35 @@ class Coordinates:
     def learn(self, rows: np.ndarray, most: int, rival: float = np.inf) -> Terms:
         data = legendre.in_unit_cube(self.task.observations(rows, Transform()), self.warps)
         target = Target(data, self.transform)
-        tick = lambda done: self.task.progress("growing a sparse spectrum", done)  # noqa: E731
+        tick = partial(self.task.progress, "growing a sparse spectrum")
         return choose_terms(target.standard, target.stretch, most, rival, tick)
 
     def solve(self, rows: np.ndarray, terms: Terms) -> Solution:
         data = self.task.observations(rows, self.transform)
         return legendre.solve(self.warps, terms.degrees, data)
 
+    def without(self, order: np.ndarray, most: int, share: float, fold: Fold) -> Expansion | None:
+        """With terms chosen again, of which there are at most this `share` of the observations."""
+        if len(rest := fold.split(order)[0]) < 4:
+            return None
+        terms = self.learn(rest, min(most, int(share * self.task.size(rest) + 1e-9)))
+        return self.solve(rest, terms).expansion
+
 
 def _coordinates(
     task: Task, transforms: list[Transform], leader: Trial | None
 ) -> list[Coordinates]:
     """Plain inputs, logarithms of the positive ones, and the warps that a kernel learned."""
-    low, high = task.sites.scaling.low, task.sites.scaling.high
-    positive = (low > 0) & (high > 1.05 * low)
-    choices = [(np.zeros(len(low)), transform, "") for transform in transforms]
-    if positive.any():
-        bends = np.log(np.where(positive, high, 1) / np.where(positive, low, 1))
-        words = in_logarithms(np.compress(positive, task.inputs))
-        choices += [(bends, transform, words) for transform in transforms]
+    scaling, every = task.sites.scaling, task.sites.scaling.logarithms.every
+    choices = [(0 * every, transform, "") for transform in transforms]
+    if every.any():
+        words = in_logarithms(np.compress(every > 0, task.inputs))
+        choices += [(every, transform, words) for transform in transforms]
     if leader and leader.family.warped:
-        bends = np.array([warp.bend for warp in leader.kernel(low, high).warps])
-        bends = np.pad(bends, (0, len(low) - len(bends)))  # for further coordinates of its inputs
+        bends = np.array([warp.bend for warp in leader.kernel(scaling.low, scaling.high).warps])
+        bends = np.pad(bends, (0, len(every) - len(bends)))  # for further coordinates of its inputs
         choices.append((bends, leader.target.transform, ", in inputs with learned warps"))
-    return [
-        Coordinates(
-            task, tuple(map(Warp, low.tolist(), high.tolist(), bends.tolist())), transform, words
-        )
-        for bends, transform, words in choices
-    ]
+    return [Coordinates(task, scaling.warps(b), scale, words) for b, scale, words in choices]
 
 
 def exact_polynomial(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
@@ -93,9 +96,9 @@ def exact_polynomial(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
 
 def sparse_series(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
     trial = best_kernel(ranking)
-    rival = max(ranking[0].error[0], ranking[0].held_out_error[0])
+    rival = max(ranking[0].error[0], ranking[0].missed[0])
     options = _coordinates(task, transforms_for(task), trial)
-    if any(each.held_out_error < ROUNDING_LEVEL and not each.model.trial for each in ranking):
+    if any(each.missed < ROUNDING_LEVEL and each.model.is_series for each in ranking):
         options = options[1:]  # the plain ones gave an exact polynomial already
     if options and task.size() >= _FEWEST_RUNS:
         yield from _series(task, options, task.effort.terms, rival)
@@ -119,48 +122,34 @@ def _series(task: Task, options: list[Coordinates], most: int, rival: float) -> 
     if terms.error * size / (size - count) > rival:
         return
 
-    def relearn(fold: Fold) -> Expansion | None:
-        rest = order[~fold.held[order]]
-        if len(rest) < 4:
-            return None
-        most = min(2 * count + 3, task.size(rest) * 2 // 3)
-        return view.solve(rest, view.learn(rest, most)).expansion
-
     solution, share = view.solve(order, terms), count / (task.sites.weights(order).mean() * size)
-    if not np.isfinite(crowding := _crowding(task, order, solution)).all():
+    if not _tests_every_level(task, order, solution):
         return
     # Chance cannot flatter a series that has runs to spare, or that fits them to rounding.
     doubtful = share > 0.1 and terms.error > ROUNDING_LEVEL
     optimism = _optimism(view, order, most, solution, share) if doubtful else 1
     model = Model(
         order,
-        replace(solution, held_out=solution.held_out * optimism * crowding[:, None]),
+        replace(solution, optimism=optimism),
         view.transform,
         f"a Mercer kernel with a sparse spectrum: {counted(count, 'Legendre term')} "
         f"of degree up to {terms.degrees.max()}{view.words}",
-        relearn,
-        widening=1 + share,
+        partial(view.without, order, 2 * count + 3, 2 / 3),
+        is_series=True,
+        widening=1 + factors.SERIES_SHARE * share,
     )
     # A series does not pass through its runs, so it is offered only where it may be the best.
-    if model.widening * Assessment(task, model).held_out_error < max(2 * rival, ROUNDING_LEVEL):
+    if model.widening * Assessment(task, model).missed < max(2 * rival, ROUNDING_LEVEL):
         yield model
 
 
-def _crowding(task: Task, order: np.ndarray, solution: Solution) -> np.ndarray:
-    """For each run, how much more the terms flatter its level of a switch than they do the rest.
-
-    It is infinite where they leave a level no run to spare, since nothing then tests them there.
-    """
-    x, switches, crowding = task.x[order], task.sites.region.switches, np.ones(len(order))
+def _tests_every_level(task: Task, order: np.ndarray, solution: Solution) -> bool:
+    """Whether the terms leave each level of a switch a run to spare."""
+    x, switches = task.x[order], task.sites.region.switches
     if not switches.any():
-        return crowding
+        return True
     free = 1 - rounded(solution.expansion.covariance(x).diagonal)  # less the leverage
-    for codes in x[:, switches].T.astype(int):
-        spare, count = (np.bincount(codes, each)[codes] for each in (free, None))
-        crowding = np.maximum(
-            crowding, np.where(spare < 1, np.inf, free.mean() * count / spare.clip(1))
-        )
-    return crowding
+    return all(np.bincount(codes, free)[codes].min() >= 1 for codes in x[:, switches].T.astype(int))
 
 
 def _optimism(
@@ -168,22 +157,22 @@ def _optimism(
 ) -> float:
     """How much the choice of terms flatters leave-one-out, found by choosing again without a fold.
 
-    A fold also takes away runs, and that can cost a nearly exact series many digits. So the worst
-    quarter of the folds is set aside, and no more is charged than choosing among pure noise was
-    seen to gain, where the terms take up this `share` of the observations.
+    A fold also takes away runs, and that can cost a nearly exact series many digits. So no more is
+    charged than choosing among pure noise was seen to gain, where the terms take up this `share`
+    of the observations.
     """
     weights, ratios = view.task.sites.weights(order), []
     scores = solution.held_out[:, 0] / np.sqrt(solution.held_out_variance)
     flattered = rms(scores * np.sqrt(weights / weights.mean())) + 1e-300
-    for fold in slices(len(order), -(-len(order) // _FOLDS)):
-        rest, held = np.delete(order, fold), view.task.observations(order[fold], view.transform)
-        series = view.solve(
-            rest, view.learn(rest, min(most, view.task.size(rest) * 5 // 9))
-        ).expansion
+    for some in slices(len(order), -(-len(order) // _FOLDS)):
+        fold = Fold(np.isin(np.arange(len(view.task.y)), order[some]))
+        if not (series := view.without(order, most, 5 / 9, fold)):
+            return 1.0
+        held = view.task.observations(order[some], view.transform)
         errors = (held.values - series.values(held.points))[:, 0]
         scores = errors / np.sqrt(series.variance(held.points))
-        ratios.append(rms(scores * np.sqrt(weights[fold] / weights[fold].mean())) / flattered)
-        if fold.stop >= _ENOUGH_HELD_OUT or len(ratios) * view.task.size(order) >= _MOST_RELEARNED:
+        ratios.append(rms(scores * np.sqrt(weights[some] / weights[some].mean())) / flattered)
+        if some.stop >= _ENOUGH_HELD_OUT or len(ratios) * view.task.size(order) >= _MOST_RELEARNED:
             break
     spare = max(1 - share, 0.1)
-    return float(np.clip(np.quantile(ratios, 0.75), 1, spare**-3.5))
+    return float(np.clip(max(ratios), 1, spare**-factors.SERIES_POWER))
