@@ -269,3 +269,69 @@ def test_what_names_no_output_is_refused_before_any_run(key):
     assert not calls
     with pytest.raises(nl.InputError, match="must name one of"):
         fitted(np.add, SQUARE).probability(key, above=1)
+
+
+@pytest.mark.parametrize(
+    ("law", "last", "truth"),
+    [((0, 1), 0.7, 0.2), (stats.loguniform(0.01, 1), 0.3, 0.048), (nl.Integer(0, 2), 0, 2 / 3)],
+)
+def test_the_end_of_a_range_that_few_runs_leave_is_in_the_bounds(law, last, truth):
+    """The truth is of a response that leaps once a passes 0.8."""
+    a, b = np.linspace(min(last, 0.01), last, 10), np.arange(10) * 0.618 % 1
+    s = nl.fit(np.column_stack([a, b]), a + b, domain={"a": law, "b": (0, 1)}, effort="low")
+    assert s.probability(above=5).high >= truth
+
+
+def test_naming_one_part_of_a_mixture_keeps_the_sum():
+    x = np.random.default_rng(0).dirichlet([3, 3, 3], 60)
+    s = nl.fit(x, x @ [1, 2, 4] + x[:, 0] * x[:, 1], inputs=["a", "b", "c"], effort="low")
+    assert s.minimize(domain={"a": (0, 1)}).x.sum() == pytest.approx(1)
+    with pytest.raises(nl.InputError, match="a cannot have a law of its own"):
+        s.probability(above=3, domain={"a": stats.norm(0.3, 0.05)})
+
+
+def test_a_run_that_lacks_one_output_marks_its_place():
+    s = fitted(lambda a, b: np.column_stack([a + b, np.where(a > 0.7, np.nan, a * b)]), SQUARE, 40)
+    points = [[0.9, 0.5], [0.3, 0.5]]
+    assert s.failure_chance(points).round().tolist() == s.outside(points).tolist() == [1, 0]
+    assert not s.failure_chance(points, 0).any()
+    assert s.suggest(5)[:, 0].max() < 0.8
+    assert s.maximize(0).x[0] > 0.9
+    with pytest.raises(nl.InputError, match="where the runs failed"):
+        s.suggest(3, domain={"a": (0.9, 1)})
+
+
+def test_a_calibration_keeps_to_the_constraint_in_every_test():
+    s = fitted(lambda a, b: 0.1 * a + b, nl.Box(SQUARE, constraint="a + b <= 1"))
+    for b in ([0.1, 0.7], [0.7, 0.1]):
+        found = s.calibrate(0.02 + np.array(b)[:, None], 1, fixed={"b": b})
+        assert 0.29 < found.samples[:, 0].max() <= 0.3
+
+
+def test_an_input_may_be_fixed_as_blank_where_it_does_not_apply():
+    a, height = nl.Box(SQUARE).sobol(40).T
+    finned = np.arange(40) % 2 == 1
+    runs = {"a": a, "kind": np.where(finned, "fin", "plain"), "h": np.where(finned, height, np.nan)}
+    s = nl.fit(runs, (a - 0.4) ** 2 + finned * height, effort="low")
+    assert s.minimize(fixed={"kind": "plain", "h": np.nan}).x[0] == pytest.approx(0.4, abs=0.01)
+    with pytest.raises(nl.InputError, match="h must be finite"):
+        s.minimize(fixed={"kind": "fin", "h": np.nan})
+
+
+@pytest.mark.parametrize(
+    ("slip", "message"),
+    [
+        (lambda p: p[0] + p[1] - 1, "must return True or False"),
+        (lambda p: p < 1, "must return True or False"),
+        (lambda p: p["a"] < 1, "as one array"),
+        (lambda a, b: a < b, "as one array"),
+    ],
+)
+def test_a_slip_in_a_constraint_is_named(slip, message):
+    with pytest.raises(nl.InputError, match=message):
+        nl.Box(SQUARE, constraint=slip)
+
+
+def test_a_campaign_matches_sigma_to_the_measurements_in_any_letter_case():
+    found = nl.calibrate(lambda x: {"drag": 2 * x[0]}, [(0, 1)], {"drag": 1}, {"DRAG": 0.01})
+    assert found.x[0] == pytest.approx(0.5, abs=1e-3)

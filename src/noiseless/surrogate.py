@@ -259,12 +259,15 @@ class Surrogate:
         """Whether each point lies outside the region of the runs, where errors can be larger."""
         return self._over(x, self._region.outside, per_output=False)
 
-    def failure_chance(self, x: Any) -> np.ndarray:
-        """An estimate of the chance that the simulator gives no result at each point.
+    def failure_chance(self, x: Any, output: str | int | None = None) -> np.ndarray:
+        """An estimate of the chance that a run at each point lacks this output, or else any.
 
         It is learned from the runs that failed, and is 0 everywhere if none did.
         """
-        return self._over(x, self._failures.chance, per_output=False)
+        failures = self._failures
+        if output is not None:
+            failures = self._fitted.failures([position_of(output, self.outputs, "output")])
+        return self._over(x, failures.chance, per_output=False)
 
     def add(self, x: Any, y: Any, density: Any = None, *, gradients: Any = None) -> Surrogate:
         """A new surrogate, fitted in the same way to these runs as well as the old ones.

@@ -56,6 +56,7 @@ def suggest(
     """
     import noiseless
     from noiseless.arguments import number
+    from noiseless.data.conditions import filled
     from noiseless.tables.formats import read_table
     from noiseless.tables.points import select_points
 
@@ -71,7 +72,8 @@ def suggest(
         if path is None:
             return None
         table = read_table(path, **reading)
-        return select_points(table, surrogate.inputs, surrogate.constants, kinds)
+        x = select_points(table, surrogate.inputs, surrogate.constants, kinds)
+        return filled(x, surrogate.fitted.runs.conditions)
 
     domain = stated_domain(ranges, constraints, surrogate.inputs)
     if candidates:

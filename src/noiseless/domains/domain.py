@@ -169,7 +169,7 @@ class Domain:
         return self._accepted(whole(n, "n"), lambda count: rng.random((count, self.dim)))
 
     def sobol(self, n: int, seed: int | np.random.Generator = 0) -> np.ndarray:
-        """The first n points of a scrambled Sobol sequence for rho."""
+        """The first n points of a scrambled Sobol sequence for rho, with levels as their codes."""
         from scipy.stats import qmc  # slow to import, and prediction has no use for it
 
         sequence = qmc.Sobol(self.dim, bits=52, rng=np.random.default_rng(seed))

@@ -14,6 +14,7 @@ from typing import Any, NoReturn, Self
 import numpy as np
 
 from ..data.coding import Kinds, as_given
+from ..errors import InputError
 from .formulas import FUNCTIONS, LONGEST, ConstraintFormula
 
 _MOST_CALLS = 512
@@ -37,22 +38,36 @@ class Predicate:
 
     def holds(self, points: np.ndarray, kinds: Kinds) -> np.ndarray:
         given = as_given(points[:, self.columns], tuple(kinds[k] for k in self.columns))
-        return np.array([bool(self.function(point)) for point in given], bool)
+        return np.array(list(map(self._verdict, given)), bool)
+
+    def _verdict(self, point: np.ndarray) -> bool:
+        try:
+            verdict = self.function(point)
+        except Exception as error:
+            raise InputError(
+                f"constraint: given the point {point.tolist()} as one array, in the order of the "
+                f"inputs, the function raised {error!r}"
+            ) from error
+        if np.size(verdict) != 1 or np.asarray(verdict).dtype.kind == "f":
+            raise InputError(
+                f"constraint: the function must return True or False, as `p[0] + p[1] <= 1` does, "
+                f"but it returned {verdict!r:.60}"
+            )
+        return bool(verdict)
 
     def slacks(self, points: np.ndarray, kinds: Kinds) -> list[np.ndarray]:
         return []
 
     def traced(self, kinds: Kinds, trials: np.ndarray) -> "ConstraintFormula | Self":
         """Its formula, if it has one that agrees with it at the trial points."""
+        verdicts = self.holds(trials, kinds)
         try:
             text = _formula(self.function, kinds)
             if isinstance(text, str):
-                formula = ConstraintFormula(
-                    ast.unparse(ast.parse(text))
-                )  # without needless brackets
-                if np.array_equal(formula.holds(trials, kinds), self.holds(trials, kinds)):
+                formula = ConstraintFormula(ast.unparse(ast.parse(text)))  # with fewer brackets
+                if np.array_equal(formula.holds(trials, kinds), verdicts):
                     return formula
-        except (Exception, _NeedsNumbers):  # a true fault in it shows again when it is used
+        except (Exception, _NeedsNumbers):  # it does to numbers what symbols cannot do
             pass
         return self
 

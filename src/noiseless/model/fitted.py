@@ -31,14 +31,15 @@ class Fitted:
     answer: dict[str, Any] | None = None  # what its campaign's goal found, as plain data
     origin: Origin | None = None  # of the runs, if they were read from a file
 
-    def region(self) -> Region:
-        """That of the runs which were used. It is found anew at each call."""
-        runs = self.runs
-        return Region(runs.x[self.used], runs.kinds, runs.conditions, self.failures().failed)
+    def region(self, outputs: Iterable[int] | None = None) -> Region:
+        """That of the runs which were used, less those `failures`. It is found anew each time."""
+        runs, failures = self.runs, self.failures(outputs)
+        sides = failures.succeeded, failures.failed
+        return Region(runs.x[self.used], runs.kinds, runs.conditions, sides)
 
-    def failures(self, outputs: Iterable[int] = ()) -> FailureRegion:
-        """Where the simulator gives no result at all, or none for one of these outputs."""
-        x, y = self.runs.x, self.runs.y[:, list(outputs)]
+    def failures(self, outputs: Iterable[int] | None = None) -> FailureRegion:
+        """Where the simulator gives no result, or none for one of these outputs or else of all."""
+        x, y = self.runs.x, self.runs.y[:, slice(None) if outputs is None else list(outputs)]
         lacking = ~self.used
         if y.size:
             lacking |= (~np.isfinite(y) | np.isin(y, self.settings.failed) | sentinels(y)).any(

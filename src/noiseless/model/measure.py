@@ -11,6 +11,7 @@ from ..data.conditions import among
 from ..data.inputs import Input
 from ..domains import Domain, as_domain
 from ..domains.domain import taken
+from ..errors import InputError
 from ..region.completion import Completion
 from ..region.reach import reach_of, reaches, usual_gap
 from ..region.region import Region
@@ -37,16 +38,16 @@ class Measure:
     named: tuple[int, ...]
 
     @classmethod
-    def of(cls, fitted: Fitted, domain: Any = None, fixed: Mapping[int, float] = {}) -> Self:
+    def of(cls, fitted: Fitted, domain: Any = None, fixed: Mapping[int, np.ndarray] = {}) -> Self:
         """The fit's domain, or else the box around the runs, as the question changes it."""
-        runs, settings, region = fitted.runs, fitted.settings, fitted.region()
+        runs, settings, region = fitted.runs, fitted.settings, fitted.region(outputs=())
         if settings.domain is None:
             whole = Completion.of_runs(region, runs.inputs)
         else:
             whole = Completion.of_fit(settings.domain, settings.inferred, region)
         if domain is not None:
             whole = whole.stating(runs.arranged(as_domain(domain)))
-        whole = whole.with_laws({k: runs.kinds[k].spanning(np.array([fixed[k]])) for k in fixed})
+        whole = whole.with_laws({k: runs.kinds[k].spanning(fixed[k]) for k in fixed})
         return cls(fitted, region, whole.domain, whole.inferred, whole.named)
 
     @property
@@ -92,16 +93,24 @@ class Measure:
         """For searches. Inputs that the question does not name keep to where there are runs."""
         if self.stands_alone:
             return self.domain
-        reached = enumerate(reaches(self.domain, self.region.x))
+        reached = enumerate(reaches(self.domain, self.region.x, self._gap))
         ranges = {k: reach.range_of_choice() for k, reach in reached if k not in self.named}
         box = self.domain.restated(ranges, ())
         return self._within(box, is_support=True) or box
 
     def _within(self, box: Domain, is_support: bool) -> Within | None:
-        columns = [k for k in range(box.dim) if self._keeps_to_runs(k)]
-        if not columns:
+        kept, region = np.array([self._keeps_to_runs(k) for k in range(box.dim)]), self.region
+        if (kept & region.tied).any():  # a tie binds all of its inputs, or none
+            if laws := [
+                self.inputs[k] for k in np.flatnonzero(region.tied) if box.inputs[k].is_random
+            ]:
+                raise InputError(
+                    f"domain: in the runs, {region.ties(self.inputs)}, so {laws[0]} cannot have a "
+                    f"law of its own. Give it a range, or give a Cloud of draws of all the inputs"
+                )
+            kept |= region.tied
+        if not (columns := np.flatnonzero(kept).tolist()):
             return None
-        region = self.region
         if len(columns) < box.dim:
             conditions = among(region.conditions, np.array(columns))
             region = Region(region.x[:, columns], taken(region.kinds, columns), conditions)
@@ -112,7 +121,11 @@ class Measure:
         law, region = self.domain.inputs[k], self.region
         if law.is_random or (region.stepped[k] and not law.levels and k in self.named):
             return False
-        return k not in self.named or not reach_of(law, region.x[:, k]).beyond
+        return k not in self.named or not reach_of(law, region.x[:, k], self._gap).beyond
+
+    @property
+    def _gap(self) -> float:
+        return usual_gap(len(self.region.x))
 
     @property
     def words(self) -> str:
@@ -148,7 +161,7 @@ class Measure:
     def where_runs_failed(self, outputs: Sequence[int] | None) -> Iterator[str]:
         """A simulator that breaks down often does so where the design does too."""
         runs = self.fitted.runs
-        failures = self.fitted.failures(range(len(runs.outputs)) if outputs is None else outputs)
+        failures = self.fitted.failures(outputs)
         if len(failures.failed):
             share = failures.holds(self.points(_PROBES)).mean()
             yield (
@@ -169,7 +182,7 @@ class Measure:
     def _extrapolation(self, points: np.ndarray) -> Iterator[str]:
         region = self.region
         # Even a good design stops short of the faces, by a few times the gap between runs.
-        margin = (region.high - region.low) * usual_gap(len(region.x))
+        margin = (region.high - region.low) * self._gap
         beyond = (points < region.low - margin) | (points > region.high + margin)
         # The ends of a category or an angle are arbitrary, so `outside` judges those.
         beyond &= (ordered := [not (kind.levels or kind.period) for kind in region.kinds])

@@ -1,8 +1,8 @@
 """Where the simulator gives no result, as learned from the runs that failed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from propcache.api import cached_property
@@ -27,6 +27,9 @@ class FailureRegion:
     kinds: Kinds
     domain: Domain | None  # in which distances are measured, if it has inputs
     conditions: Conditions = ()
+
+    def including(self, failed: np.ndarray) -> Self:
+        return replace(self, failed=np.vstack([self.failed, failed]))
 
     def chance(self, x: np.ndarray) -> np.ndarray:
         """Of failure: an estimate, by a vote of the nearest runs.

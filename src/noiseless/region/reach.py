@@ -5,6 +5,7 @@ mode of failure takes over. No error bar can see that, so what lies there counts
 """
 
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any, cast
 
 import numpy as np
@@ -21,6 +22,14 @@ _SAMPLE = 512
 def usual_gap(runs: int) -> float:
     """The share of a range by which even a good design may stop short of its end."""
     return min(0.5, 0.05 + 4 / runs)
+
+
+def stratum(runs: int) -> float:
+    """The most by which Sobol points or a Latin hypercube stop short of it, and at most an eighth.
+
+    A bound forgives no more than this, since that is as far as its runs may lie apart.
+    """
+    return 0.5 ** max(runs.bit_length() - 1, 3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,14 +62,17 @@ class Reach:
         return law.spanning(x)
 
 
-def reaches(domain: Domain, runs: np.ndarray) -> list[Reach]:
+def reaches(domain: Domain, runs: np.ndarray, gap: float) -> list[Reach]:
     """For each input of a domain that has `inputs`."""
     sample = [None] * domain.dim if domain.is_product else domain.sobol(_SAMPLE).T
-    return list(map(reach_of, domain.inputs, runs.T, sample))
+    return list(map(reach_of, domain.inputs, runs.T, repeat(gap), sample))
 
 
-def reach_of(law: Input, column: np.ndarray, sample: np.ndarray | None = None) -> Reach:
-    """A `sample` of the input shows how little of a range a constraint leaves past the runs."""
+def reach_of(law: Input, column: np.ndarray, gap: float, sample: np.ndarray | None = None) -> Reach:
+    """An end of a range counts as reached if no more than the share `gap` lies past the runs.
+
+    A `sample` of the input shows how little a constraint leaves there.
+    """
     ends = np.array([column.min(), column.max()])
     if law.levels:
         unrun = np.setdiff1d(law.quadrature(1)[0], column)
@@ -77,6 +89,6 @@ def reach_of(law: Input, column: np.ndarray, sample: np.ndarray | None = None) -
     half_step = 0.5 * law.is_whole  # a run speaks for the whole of its own number's share
     unit = law.to_unit(np.clip(ends, *law.ends) + np.array([-half_step, half_step]))
     shares = np.array([unit[0], 1 - unit[1]])
-    gap = 0 if law.is_whole and np.ptp(law.ends) < len(column) else usual_gap(len(column))
+    gap = 0 if law.is_whole and np.ptp(law.ends) < len(column) else gap
     left = shares if sample is None else np.mean([sample < ends[0], sample > ends[1]], axis=1)
     return Reach(law, column, *np.where(left > gap + 1e-12, shares, 0).tolist())

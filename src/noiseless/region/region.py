@@ -61,9 +61,9 @@ class Region:
         x: np.ndarray,
         kinds: Sequence[Input] = (),
         conditions: Conditions = (),
-        failed: np.ndarray | None = None,
+        outcomes: tuple[np.ndarray, np.ndarray] | None = None,
     ) -> None:
-        self.conditions, self.failed = conditions, x[:0] if failed is None else failed
+        self.conditions, (self.succeeded, self.failed) = conditions, outcomes or (x, x[:0])
         self.kinds, self.categories = kinds, [k for k, kind in enumerate(kinds) if kind.levels]
         self.x, self.low, self.high = x, x.min(axis=0), x.max(axis=0)
         self.width = np.where(self.high > self.low, self.high - self.low, 1)
@@ -230,8 +230,9 @@ class Region:
         """A ball about each failed run, less those that lie deep in a larger one."""
         scaling, dim = self._scaling, len(self.low)
         centres, radii, kept = scaling.unit(self.failed), np.empty(0), []
-        if len(places := scaling.spatial(centres)):
-            radii = _FAILING * tree_of(scaling.spatial(scaling.unit(self.x))).query(places)[0]
+        if len(self.succeeded) and len(places := scaling.spatial(centres)):
+            good = tree_of(scaling.spatial(scaling.unit(self.succeeded)))
+            radii = _FAILING * good.query(places)[0]
             tree, covered = tree_of(places), np.zeros(len(places), bool)
             for k in np.argsort(-radii, kind="stable"):
                 if not covered[k]:

@@ -37,7 +37,13 @@ def suggest(
     """See `Surrogate.suggest`."""
     k, dim = whole(k, "k"), len(fitted.runs.inputs)
     measure, rng = Measure.of(fitted, domain), np.random.default_rng(whole(seed, "seed", 0))
-    points = batch(measure, k, _rows(pending, dim, "pending"), _rows(failed, dim, "failed"), rng)
+    failed = _rows(failed, dim, "failed")
+    points = batch(measure, k, _rows(pending, dim, "pending"), failed, rng)
+    if (failing := fitted.failures().including(failed).holds(points)).any():
+        raise InputError(
+            f"k is {k}, but only {np.sum(~failing)} points are left to run that do not lie where "
+            f"the runs failed"
+        )
     if len(points) < k:
         advice = "" if measure.given else "; give a domain that is wider than the runs"
         raise InputError(f"k is {k}, but only {len(points)} points are left to run{advice}")
@@ -56,10 +62,9 @@ def batch(
 
     If `relative`, the error that they are to lower is that of ln(prediction / truth).
     """
-    fitted, known = measure.fitted, measure.fitted.failures()
-    made, failed = known.succeeded, np.vstack([known.failed, failed])
-    failures = replace(known, failed=failed)
-    size, taken = max(_POOL, 1 << (4 * k - 1).bit_length()), np.vstack([made, failed, pending])
+    fitted, failures = measure.fitted, measure.fitted.failures().including(failed)
+    size = max(_POOL, 1 << (4 * k - 1).bit_length())
+    taken = np.vstack([failures.succeeded, failures.failed, pending])
     pool = _pool(measure, size, rng, taken)
     if conditions := fitted.runs.conditions:
         pool = pool.merged(filled(pool.points, conditions)).without(taken)

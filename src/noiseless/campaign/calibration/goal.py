@@ -12,7 +12,7 @@ from ...compute.threads import serial_blas
 from ...domains import default_names
 from ...errors import warn
 from ...expansions.base import rms
-from ...frames import as_record
+from ...frames import as_record, folded
 from ...questions.calibration import calibrate as question
 from ...questions.calibration.measurements import Measurements
 from ...questions.calibration.posterior import CalibrationPosterior
@@ -56,9 +56,10 @@ class CalibrationGoal(Goal[Calibration]):
         given, journal = (self.measured_values, self.sigma), self.history.journal
         if journal.outputs or journal.width:
             return Measurements.of(*given, self.history.outputs)
-        names = {**as_record(given[0], "measured"), **as_record(given[1], "sigma")}
+        measured, sigma = as_record(given[0], "measured"), as_record(given[1], "sigma")
+        names = [*measured, *(n for n in sigma if folded(n) not in map(folded, measured))]
         count = 0 if names else np.atleast_1d(real_array(given[0], "measured")).shape[-1]
-        return Measurements.of(*given, [*names] or default_names("y", count))
+        return Measurements.of(*given, names or default_names("y", count))
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -114,9 +115,7 @@ class CalibrationGoal(Goal[Calibration]):
         if tests:
             x, y = self.history.points(tests), values_of(tests).reshape(len(tests), -1)
             error = float(rms(disturbance(plausible.problem, x, y)))
-        elif len(
-            self.history.worth_running(plausible.points)
-        ):  # if not, every likely setting has been run
+        elif len(self.history.worth_running(plausible.points)):  # or else all have been run
             return closed
         figures = {"error": error, "fits": plausible.fits, "miss": plausible.miss}
         return replace(closed, figures=figures)

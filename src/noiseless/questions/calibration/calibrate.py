@@ -40,10 +40,10 @@ def problem_of(
     size = 8 * data.tests * len(fitted.runs.outputs) * 128 * (6 * len(fitted.runs.inputs) + 12)
     memory.require(size, "this calibration", "fit a model of fewer outputs")
     known = fixed_values(fixed, fitted, data.tests)
-    measure = Measure.of(fitted, domain, {k: values[0] for k, values in known.items()})
-    prior = Prior.of(measure.within_the_runs(), np.unique(data.columns))
     conditions = {k: values for k, values in known.items() if np.ptp(values)}
-    return CalibrationPosterior(fitted, data, prior, conditions, whole(seed, "seed", 0))
+    measure = Measure.of(fitted, domain, known).within_the_runs()
+    prior = Prior.of(measure, np.unique(data.columns), conditions)
+    return CalibrationPosterior(fitted, data, prior, whole(seed, "seed", 0))
 
 
 def calibrate(problem: CalibrationPosterior, count: int = DRAWS) -> Calibration:
@@ -68,7 +68,7 @@ def calibrate(problem: CalibrationPosterior, count: int = DRAWS) -> Calibration:
             for k, (x, misfit) in enumerate(zip(points, misfits, strict=True))
         ),
         unfixed=tuple(names[loose]),
-        conditions=tuple(fitted.runs.inputs[k] for k in problem.conditions),
+        conditions=tuple(fitted.runs.inputs[k] for k in prior.conditions),
         outputs=tuple(
             fitted.runs.outputs[k] + (f" in row {row + 1}" if data.tests > 1 else "")
             for row, k in zip(data.rows, data.columns, strict=True)
@@ -93,8 +93,8 @@ def _abscissa(problem: CalibrationPosterior) -> Abscissa | None:
     data, runs = problem.measurements, problem.fitted.runs
     if data.tests == 1 and (own := problem.fitted.abscissa):
         return Abscissa(own.name, own.values[data.columns])
-    if len(problem.conditions) == 1 and not np.ptp(data.columns):
-        ((k, values),) = problem.conditions.items()
+    if len(problem.prior.conditions) == 1 and not np.ptp(data.columns):
+        ((k, values),) = problem.prior.conditions.items()
         return None if runs.kinds[k].levels else Abscissa(runs.inputs[k], values[data.rows])
     return None
 

@@ -34,7 +34,6 @@ class CalibrationPosterior:
     fitted: Fitted
     measurements: Measurements
     prior: Prior
-    conditions: dict[int, np.ndarray]  # each input that differs between tests, with its values
     seed: int
     widening: float = 1  # of the model's error
 
@@ -67,18 +66,15 @@ class CalibrationPosterior:
 
     def _in_each_test(self, z: np.ndarray) -> np.ndarray:
         """The points, (k, tests, d). Tests that do not differ count as one."""
-        x = self.prior.points(z)[:, None].repeat(self._tests, axis=1)
-        for k, values in self.conditions.items():
-            x[:, :, k] = values
-        return x
+        return self.prior.in_tests(z, np.arange(self._tests))
 
     @property
     def _tests(self) -> int:
-        return self.measurements.tests if self.conditions else 1
+        return self.measurements.tests if self.prior.conditions else 1
 
     @property
     def _rows(self) -> np.ndarray:
-        return self.measurements.rows * bool(self.conditions)
+        return self.measurements.rows * bool(self.prior.conditions)
 
     def linearised(
         self, z: np.ndarray, std: np.ndarray, discrete: bool = False
@@ -108,7 +104,9 @@ class CalibrationPosterior:
     def outside(self, z: np.ndarray) -> np.ndarray:
         """Whether each point lies outside the region of the runs, in any test."""
         x = self._in_each_test(z)
-        outside = self.fitted.region().outside(x.reshape(-1, x.shape[2]))
+        outside = self.fitted.region(np.unique(self.measurements.columns)).outside(
+            x.reshape(-1, x.shape[2])
+        )
         return outside.reshape(x.shape[:2]).max(axis=1)
 
     @cached_property

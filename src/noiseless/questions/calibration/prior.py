@@ -20,6 +20,9 @@ MOST_SCORE = 8.0  # beyond it, a probability rounds to one
 _STEP = 1e-4  # for the slope of a quantile function
 _ACROSS_LEVELS = 0.5  # the same, if it is a staircase
 _MOST_TRIED = 2**18
+_MOST_TESTS = 32  # in which a point is tried against the domain and the failures
+
+PerTest = dict[int, np.ndarray]  # each input that differs between tests, with its values
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +31,15 @@ class Prior:
     axes: tuple[Input, ...]  # each input by itself; the domain may tie them
     failures: FailureRegion
     words: str
+    conditions: PerTest  # the first test's stand in the `points`
 
     @classmethod
-    def of(cls, measure: Measure, outputs: Iterable[int]) -> Self:
+    def of(cls, measure: Measure, outputs: Iterable[int], conditions: PerTest) -> Self:
         """For measurements of these outputs."""
         axes = check_prior(measure.domain).inputs or tuple(laws_of(measure.region))
-        prior = cls(measure.domain, axes, measure.fitted.failures(outputs), measure.law)
+        first = {k: axes[k].kind.spanning(values[:1]) for k, values in conditions.items()}
+        axes = tuple(first.get(k, own) for k, own in enumerate(axes))
+        prior = cls(measure.domain, axes, measure.fitted.failures(outputs), measure.law, conditions)
         if not prior.dim:
             raise InputError("fixed: every input is fixed, so there is nothing to calibrate")
         return prior
@@ -65,7 +71,23 @@ class Prior:
         x = self.domain.from_scores(scores)
         if (off := np.isnan(x).any(axis=1)).any():  # not allowed, but a model must have numbers
             x[off] = Box(self.axes).from_scores(scores[off])
+        for k, values in self.conditions.items():
+            x[:, k] = values[0]
         return x
+
+    def in_tests(self, z: np.ndarray, tests: np.ndarray) -> np.ndarray:
+        """The points as in each of these tests, (k, tests, d)."""
+        x = self.points(z)[:, None].repeat(len(tests), axis=1)
+        for k, values in self.conditions.items():
+            x[:, :, k] = values[tests]
+        return x
+
+    @cached_property
+    def _distinct_tests(self) -> np.ndarray:
+        """Of many, an even choice in the order of their conditions, with the first and the last."""
+        table = np.column_stack([*self.conditions.values()] or [np.zeros(1)])
+        tests = np.unique(table, axis=0, return_index=True)[1]
+        return tests[np.linspace(0, len(tests) - 1, min(len(tests), _MOST_TESTS)).astype(int)]
 
     def scores_at(self, x: np.ndarray) -> np.ndarray:
         """The inverse of `points`, if the inputs are not tied."""
@@ -87,7 +109,9 @@ class Prior:
         inside = np.all(np.abs(z) <= MOST_SCORE, axis=1)
         if self.domain.is_product and not len(self.failures.failed):
             return inside
-        return inside & self.domain.contains(x := self.points(z)) & ~self.failures.holds(x)
+        for x in self.in_tests(z, self._distinct_tests).swapaxes(0, 1):
+            inside &= self.domain.contains(x) & ~self.failures.holds(x)
+        return inside
 
     def slopes(self, z: np.ndarray, discrete: bool) -> np.ndarray:
         """Of the points, (k, inputs, dim). With `discrete`, whole numbers have their mean slope."""

@@ -53,8 +53,7 @@ def optimise(
         named = listed(name for name, _ in aims) or "none"
         raise InputError(f"give one objective, or two different ones for a front, not {named}")
     rng = np.random.default_rng(whole(seed, "seed", 0))
-    pinned = {k: values[0] for k, values in fixed_values(fixed, fitted).items()}
-    measure = Measure.of(fitted, domain, pinned)
+    measure = Measure.of(fitted, domain, fixed_values(fixed, fitted))
     measure.domain.check_choosable()
     failures = fitted.failures({k for each in problems for k in each.compact()[0]})
     anywhere = Space(measure.support())
@@ -65,8 +64,9 @@ def optimise(
         if anywhere.allows(space.points(pool)).any():
             raise InputError("every design that is left to search lies where the runs failed")
         raise InputError(
-            "no design with those fixed values lies in the region of the runs, or in the domain. "
-            "Fix fewer inputs, or give domain= to search beyond the runs"
+            "no design was found that has any fixed values, meets any constraint, and lies in the "
+            "region of the runs. Loosen those, or name every input in domain= to search beyond "
+            "the runs"
         )
     asked = _Question(
         GlobalSearch(fitted, problems[0], space, rng), pool[allowed], measure, failures

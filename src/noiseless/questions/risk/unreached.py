@@ -9,7 +9,7 @@ from propcache.api import cached_property
 from scipy import special
 
 from ...domains import Box, Domain
-from ...region.reach import reaches
+from ...region.reach import reaches, stratum
 
 _DRAWS = 256  # from each stretch
 _PAST_THE_LAST = 0.05  # of the runs' range; for normal runs, about what `reach_of` allows
@@ -113,7 +113,8 @@ class Unreached:
 
 
 def _of_laws(domain: Domain, runs: np.ndarray) -> Iterator[Stretch]:
-    for k, (law, reach) in enumerate(zip(domain.inputs, reaches(domain, runs), strict=True)):
+    for k, reach in enumerate(reaches(domain, runs, stratum(len(runs)))):
+        law = reach.law
         for side, mass in ((-1, reach.below), (1, reach.above)):
             if mass:
                 edge = law.from_score(side * -special.ndtri(np.array([mass * (1 - 1e-9)])))
