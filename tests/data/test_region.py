@@ -1,6 +1,7 @@
 import numpy as np
 from designs import fresh, halton
 
+from noiseless.region.probes import typical_points
 from noiseless.region.region import Region
 
 
@@ -15,11 +16,11 @@ def test_a_corner_that_the_runs_avoid_is_outside():
     region = Region(x[x.sum(axis=1) < 1.2])
     assert region.outside(np.array([[0.9, 0.1], [0.9, 0.9]])).tolist() == [False, True]
     assert not region.outside(region.x).any()
-    assert region.typical_points(512).sum(axis=1).max() < 1.3
+    assert typical_points(region, 512).sum(axis=1).max() < 1.3
 
 
 def test_typical_points_keep_to_a_switch_and_fill_in_a_grid():
     x = np.stack(np.meshgrid([0.0, 1.0], np.linspace(2, 3, 5)), -1).reshape(-1, 2)
-    switch, level = Region(x).typical_points(256).T
+    switch, level = typical_points(Region(x), 256).T
     assert set(switch) == {0, 1}
     assert np.allclose(np.sort(level), np.linspace(2, 3, 256), 0, 0.01)

@@ -18,6 +18,7 @@ from noiseless.learning.candidates.kernel.candidates import kernel_model, search
 from noiseless.learning.candidates.patches import tuned_patches
 from noiseless.learning.locations import RunLocations
 from noiseless.learning.task import Task
+from noiseless.region.probes import typical_points
 from noiseless.region.region import Region
 from noiseless.runs.settings import Settings
 
@@ -158,7 +159,7 @@ def test_the_region_of_an_angle_is_an_arc_that_may_cross_its_ends():
     headings = np.array([[0, 0.5], [720, 0.5], [345, 0.5], [-15, 0.5], [180, 0.5], [40, 0.5]])
     assert region.outside(headings).tolist() == [False] * 4 + [True] * 2
     assert not region.outside(x).any()
-    typical = region.typical_points(256)[:, 0]
+    typical = typical_points(region, 256)[:, 0]
     assert len(typical) > 250
     assert np.all(np.abs(typical - 180) > 149)
 
@@ -169,7 +170,7 @@ def test_the_region_keeps_to_each_levels_own_range_and_properties():
     x = np.column_stack([codes, u[:, 1] / np.where(codes == 1, 2, 1), np.take([7, 2, 8], codes)])
     region = Region(x, [nl.Category(list("abc"))])
     assert region.outside(np.array([[1, 0.3, 2], [1, 0.8, 2]])).tolist() == [False, True]
-    typical = region.typical_points(512)
+    typical = typical_points(region, 512)
     assert {(code, density) for code, _, density in typical} == {(0, 7), (1, 2), (2, 8)}
     assert typical[typical[:, 0] == 1, 1].max() < 0.55
 

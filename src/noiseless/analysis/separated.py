@@ -70,7 +70,7 @@ def analyse(
         most = min((budget / 2 - 2 * fixed) / (terms * distinct * per_product), _MOST_NODES)
         if most < 2 * _FEWEST_NODES:
             break
-        # Where even a coarse rule is dear, only the three finest are tried.
+        # Where even a coarse rule is costly, only the three finest are tried.
         least = int(max(_FEWEST_NODES, most / 2 if 16 * fixed > budget else 0))
         values, errors, count = refined(partial(integrate, precision=precision), least, int(most))
         method = f"one-dimensional quadrature in {precision} with about {count} nodes an input"

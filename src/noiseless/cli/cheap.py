@@ -10,7 +10,7 @@ from noiseless.tables.runs import Selection
 
 
 def cheap_model(
-    paths: Sequence[Path], dear: Selection, read: Callable[[Path], Selection], **options: Any
+    paths: Sequence[Path], expensive: Selection, read: Callable[[Path], Selection], **options: Any
 ) -> noiseless.Surrogate | None:
     """The first of them, fitted with the help of those that follow."""
     if not paths:
@@ -20,8 +20,8 @@ def cheap_model(
             raise InputError(f"--cheap: {paths[0]} is fitted already, so it must come last.")
         return noiseless.load(paths[0])
     runs = read(paths[0])
-    cheaper = cheap_model(paths[1:], dear, read, **options)
-    levels = {name: noiseless.Category(dear.levels[name]) for name in runs.levels}
+    cheaper = cheap_model(paths[1:], expensive, read, **options)
+    levels = {name: noiseless.Category(expensive.levels[name]) for name in runs.levels}
     try:
         return noiseless.fit(
             runs.x,

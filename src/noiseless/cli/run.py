@@ -82,7 +82,8 @@ def run(
         raise
     show(f"{result}\n\nWrote {study.model}")
     if not study.goal and not result.report.converged:
-        warn(f"The {'relative ' * study.relative}tolerance of {study.tol:g} was not confirmed.")
+        kind = "relative tolerance" if study.relative else "tolerance"
+        warn(f"The {kind} of {study.tol:g} was not confirmed.")
 
 
 def _reporter(study: "Study", display: Callable[[str, float], None]) -> Callable[["Status"], None]:

@@ -11,6 +11,7 @@ from ..atomic import replacing
 from ..compute.doubledouble import Precision
 from ..errors import InputError
 from ..expansions.base import rms
+from ..region.probes import typical_points
 from ..surrogate import Surrogate
 
 _POINTS = 256
@@ -76,7 +77,9 @@ def _trial_points(surrogate: Surrogate) -> tuple[np.ndarray, np.ndarray]:
     surrogate = surrogate.coded
     runs, domain = surrogate.x[surrogate.fitted.used], surrogate.fitted.settings.domain
     x = np.random.default_rng(0).permutation(runs)[:_POINTS]
-    between = domain.sobol(_POINTS) if domain else surrogate.fitted.region().typical_points(_POINTS)
+    between = (
+        domain.sobol(_POINTS) if domain else typical_points(surrogate.fitted.region(), _POINTS)
+    )
     with suppress(InputError):  # a kernel on an interval or a sphere may not be defined at these
         surrogate(between)
         x = np.vstack([x, between])

@@ -21,6 +21,7 @@ from ..kernels.structure import Warp, warped
 from ..model.fitted import Fitted
 from ..model.posterior import Posterior
 from ..model.report import OutputReport
+from ..region.probes import probes_of
 from ..region.region import Region
 from ..runs.settings import Settings
 from .candidates.series.terms import choose_terms
@@ -51,7 +52,7 @@ def compress(fitted: Fitted, tol: float) -> Fitted:
 def _samples(region: Region, settings: Settings) -> np.ndarray:
     """Typical points reach a little beyond the runs, and a given kernel may not."""
     domain, kernel = settings.domain, settings.kernel
-    points = region.probes(domain, _SAMPLES)
+    points = probes_of(region, domain, _SAMPLES)
     for inside in (points, np.clip(points, region.low, region.high)):
         with suppress(InputError):
             if kernel is not None:

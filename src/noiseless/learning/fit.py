@@ -14,6 +14,7 @@ from ..model.fitted import Fitted
 from ..model.posterior import Stacked
 from ..model.report import Report
 from ..region.completion import Completion
+from ..region.probes import probes_of
 from ..region.region import Region
 from ..runs.runs import Runs
 from ..runs.screening import screen
@@ -48,7 +49,7 @@ def fit_runs(
         settings = replace(settings, domain=whole.domain, inferred=whole.inferred)
     # The rarest corners can set the RMSE, so there are as many probes as cost little.
     count = _QUICK_PROBES if warm.quick else int(np.clip(2**20 // len(table.x), 1024, 6000))
-    probes = region.probes(settings.domain, count)
+    probes = probes_of(region, settings.domain, count)
     active = np.arange(len(runs.inputs))
     if settings.kernel is not None:
         settings.kernel.check(np.where(np.isfinite(runs.x), runs.x, table.x[0]))

@@ -7,9 +7,9 @@ from propcache.api import cached_property
 
 from ..data.conditions import Conditions, filled, idle
 from ..data.inputs import REAL, Input
-from ..region.neighbours import farthest
+from ..region.neighbours import farthest, tree_of
 from ..region.region import Region
-from ..region.scaling import Scaling, tree_of
+from ..region.scaling import Scaling
 
 _PERIOD = 8  # of many levels, a fold holds every eighth
 _MOST_THINNED = 12_000

@@ -13,7 +13,8 @@ from ..compute.neighbours import nearest
 from ..compute.threads import slices
 from ..expansions.lowered import Affine, Step, applied, joined, of_point
 from ..expansions.lowered_variance import Nearest, constants
-from ..region.scaling import Scaling, tree_of
+from ..region.neighbours import tree_of
+from ..region.scaling import Scaling
 from . import factors
 
 _NEIGHBOURS = 8

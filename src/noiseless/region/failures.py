@@ -11,8 +11,8 @@ from ..data.coding import Kinds
 from ..data.conditions import Conditions, filled
 from ..domains import Box, Domain
 from .completion import laws_of
+from .neighbours import tree_of
 from .region import Region
-from .scaling import tree_of
 
 _VOTERS = 12
 _NUGGET = 1e-9

@@ -11,8 +11,6 @@ from propcache.api import cached_property
 from ..compute.expression import Op, symbols
 from ..data.conditions import Conditions, filled, filled_formulas, idle
 from ..data.inputs import REAL, Input
-from ..data.kinds import Category
-from ..domains import Box, Domain
 from ..wording import listed
 from .exclusions import (
     Exclusion,
@@ -27,23 +25,18 @@ from .exclusions import (
     within_balls,
     within_discs,
 )
+from .holes import distinct_in_plane, empty_discs, tail_scale
 from .long_form import LongForm
-from .relations import Relation, projected, relations_among
-from .scaling import Scaling, tree_of
+from .neighbours import tree_of
+from .relations import Relation, relations_among
+from .scaling import Scaling
 
 _UNLIKELY = 12.0  # a place is avoided if even filling would leave it empty with chance exp(-this)
 _MOST_EXAMINED = 20_000
 _MOST_COUNTS = 24  # distinct whole values, beyond which an input was only rounded
 _MOST_HOLLOW = 12  # inputs among which holes are looked for, two at a time
-_LEAST_HOLE = 0.02  # of the square of two inputs
-_OUTERMOST = 8  # gaps between runs, from which a tail is measured
-_RIM = 4  # runs that stand for the edge of a hole
-_BEHIND = 256  # runs that it is compared with
-_NEIGHBOURS = 16  # the distance that holds this many is the spacing at a run
-_THINNING = 1.6  # times their median spacing; at a sharp edge it is about the root of 2
 _FAILING = 0.7  # of the way from a failed run to the nearest that succeeded
 _WIDE_ARC = 3  # times the next widest between the runs
-_FREELY_COMBINED = 0.8  # of the combinations of levels that independent choices would give
 
 
 class Region:
@@ -71,24 +64,24 @@ class Region:
 
     @cached_property
     def _straight(self) -> list[int]:
-        return [k for k in self.varying if self._scaling.chart(k).is_straight]
+        return [k for k in self.varying if self.scaling.chart(k).is_straight]
 
     def unit(self, x: np.ndarray) -> np.ndarray:
         return (x - self.low) / self.width
 
     @cached_property
-    def _sample(self) -> np.ndarray:
+    def sample(self) -> np.ndarray:
         """Runs in random order, so that the first few stand for all."""
         return self.x[np.random.default_rng(0).permutation(len(self.x))[:_MOST_EXAMINED]]
 
     @cached_property
-    def _curves(self) -> LongForm | None:
+    def curves(self) -> LongForm | None:
         return LongForm.of(self.x)
 
-    def _drawn(self, *inputs: int) -> np.ndarray:
+    def drawn(self, *inputs: int) -> np.ndarray:
         """The rows that are separate evidence on where these inputs lie: of a curve, only one."""
-        rows = self._sample
-        if (form := self._curves) is not None and form.along not in inputs:
+        rows = self.sample
+        if (form := self.curves) is not None and form.along not in inputs:
             rows = self.x[form.first[:: 1 + len(form.first) // _MOST_EXAMINED]]
         return rows[self._apply(rows, inputs)] if self.conditions else rows
 
@@ -99,7 +92,7 @@ class Region:
     @cached_property
     def _levels(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """Each input's distinct values, and how many runs have them."""
-        return [np.unique(column, return_counts=True) for column in self._sample.T]
+        return [np.unique(column, return_counts=True) for column in self.sample.T]
 
     def levels_of(self, k: int) -> np.ndarray:
         """The values of a switch as whole numbers, in the order in which the runs come to them."""
@@ -109,7 +102,7 @@ class Region:
     @cached_property
     def counts(self) -> np.ndarray:
         """Plain inputs that look like a number of things: always whole, and with a few levels."""
-        most = min(_MOST_COUNTS, len(self._sample) / 2)
+        most = min(_MOST_COUNTS, len(self.sample) / 2)
         few = [1 < len(values) <= most and not (values % 1).any() for values, _ in self._levels]
         plain = [kind == REAL for kind in self.kinds] or True
         return np.array(few) & plain & (np.maximum(-self.low, self.high) < 2**52)
@@ -120,7 +113,7 @@ class Region:
         factorial design, which stands for its whole box.
         """
         found = np.array([values.tolist() == [0, 1] for values, _ in self._levels])
-        found &= self._scaling.straight & (not found[self.varying].all() or bool(self.categories))
+        found &= self.scaling.straight & (not found[self.varying].all() or bool(self.categories))
         found[self.categories] = True
         return found
 
@@ -132,8 +125,8 @@ class Region:
         found = self.switches | (self.high == self.low)
         for k, j in product(self.categories, self._straight):
             count = len(self._levels[k][0])
-            if len(self._levels[j][0]) <= count <= len(self._sample) / 2:
-                found[j] |= len(np.unique(self._sample[:, [k, j]], axis=0)) == count
+            if len(self._levels[j][0]) <= count <= len(self.sample) / 2:
+                found[j] |= len(np.unique(self.sample[:, [k, j]], axis=0)) == count
         return found
 
     @cached_property
@@ -144,10 +137,10 @@ class Region:
     @cached_property
     def never_together(self) -> np.ndarray:
         """(d, d): the pairs of inputs that were swept one at a time, but never both in one run."""
-        moved = (self._sample != self.baseline).astype(float)
+        moved = (self.sample != self.baseline).astype(float)
         swept = moved.any(axis=0) & ~self.stepped
         paired = swept[:, None] & (swept | self.switches & moved.any(axis=0))
-        possible = ~idle(self._sample, self.conditions).T @ moved > 0
+        possible = ~idle(self.sample, self.conditions).T @ moved > 0
         return (moved.T @ moved == 0) & (paired | paired.T) & possible & possible.T
 
     @cached_property
@@ -161,7 +154,7 @@ class Region:
             and not self.never_together[k].any()
             and k not in conditional
         ]
-        return relations_among(self.unit(self._sample), self._straight, curved)
+        return relations_among(self.unit(self.sample), self._straight, curved)
 
     @property
     def tied(self) -> np.ndarray:
@@ -186,15 +179,15 @@ class Region:
 
     def lowered(self) -> LoweredRegion:
         x = filled_formulas(symbols(Op.X, len(self.low)), self.conditions)
-        return LoweredRegion([*x, *self._scaling.formulas(x)], self._exclusions)
+        return LoweredRegion([*x, *self.scaling.formulas(x)], self._exclusions)
 
     @cached_property
-    def _scaling(self) -> Scaling:
+    def scaling(self) -> Scaling:
         return Scaling.of(self.x, self.kinds)
 
     def _coordinates(self, x: np.ndarray) -> np.ndarray:
         x = filled(x, self.conditions)
-        return np.hstack([x, self._scaling.unit(x)])
+        return np.hstack([x, self.scaling.unit(x)])
 
     @cached_property
     def _exclusions(self) -> list[Exclusion]:
@@ -212,7 +205,7 @@ class Region:
         limits = np.concatenate([self.low - rounding, self.high + rounding])
         rows = np.column_stack([np.repeat([-1, 1], len(self.low)), limits])
         inputs = np.tile(range(len(self.low)), 2)
-        ends = np.tile(self._scaling.straight, 2)
+        ends = np.tile(self.scaling.straight, 2)
         return Exclusion("box", beyond_limits, inputs[ends, None], rows[ends])
 
     @property
@@ -228,7 +221,7 @@ class Region:
     @property
     def _around_failures(self) -> Exclusion:
         """A ball about each failed run, less those that lie deep in a larger one."""
-        scaling, dim = self._scaling, len(self.low)
+        scaling, dim = self.scaling, len(self.low)
         centres, radii, kept = scaling.unit(self.failed), np.empty(0), []
         if len(self.succeeded) and len(places := scaling.spatial(centres)):
             good = tree_of(scaling.spatial(scaling.unit(self.succeeded)))
@@ -243,11 +236,11 @@ class Region:
         return Exclusion("failures", shape, columns, np.column_stack([centres[kept], radii[kept]]))
 
     @cached_property
-    def _empty_arcs(self) -> dict[int, tuple[float, float]]:
+    def empty_arcs(self) -> dict[int, tuple[float, float]]:
         """For the angles that have one far wider than the rest, its start and length in turns."""
         arcs = {}
         for k in (k for k, kind in enumerate(self.kinds) if kind.period):
-            turns = np.unique((self.x[:, k] - self._scaling.low[k]) / self.kinds[k].period % 1)
+            turns = np.unique((self.x[:, k] - self.scaling.low[k]) / self.kinds[k].period % 1)
             gaps = np.diff(turns, append=turns[0] + 1)
             if gaps.max() > _WIDE_ARC * np.sort(gaps)[:-1].max(initial=0):
                 arcs[k] = turns[gaps.argmax()], gaps.max()
@@ -255,14 +248,14 @@ class Region:
 
     @property
     def _arcs(self) -> Exclusion:
-        rows = [(start + length / 2, length - 1e-6) for start, length in self._empty_arcs.values()]
-        columns = len(self.low) + np.array([*self._empty_arcs], int)[:, None]
+        rows = [(start + length / 2, length - 1e-6) for start, length in self.empty_arcs.values()]
+        columns = len(self.low) + np.array([*self.empty_arcs], int)[:, None]
         return Exclusion("arcs", within_arcs, columns, np.reshape(rows, (-1, 2)))
 
     @cached_property
     def _beyond_levels(self) -> Exclusion:
         """For each level of a category, the ends of other inputs' ranges that its runs avoid."""
-        t, pairs, rows = self._scaling.unit(self._sample), [], []
+        t, pairs, rows = self.scaling.unit(self.sample), [], []
         for k, j, sign in product(self.categories, self._straight, (-1, 1)):
             every = np.unique(sign * t[:, j])
             for code in self._levels[k][0]:
@@ -293,12 +286,12 @@ class Region:
 
     def _least_gap(self, *inputs: int) -> float:
         """Between the runs and a corner that they avoid, which then has area gap^2 / 2."""
-        return np.sqrt(2 * _UNLIKELY / max(len(self._drawn(*inputs)), 1))
+        return np.sqrt(2 * _UNLIKELY / max(len(self.drawn(*inputs)), 1))
 
     @cached_property
     def _corners(self) -> Exclusion:
         """For pairs of inputs, what lies beyond a diagonal line that the runs just reach."""
-        t, every = self._scaling.unit(self._sample), self._scaling.unit(self.x)
+        t, every = self.scaling.unit(self.sample), self.scaling.unit(self.x)
         pairs, lines = [], []
         for i, j in combinations(self._straight, 2):
             for a, b in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
@@ -310,23 +303,23 @@ class Region:
     @cached_property
     def _far_corners(self) -> Exclusion:
         """The same, less the band in which new points may reach further than the runs did."""
-        t, lines = self._scaling.unit(self._sample), self._corners.parameters.copy()
+        t, lines = self.scaling.unit(self.sample), self._corners.parameters.copy()
         # Corners outnumber the box's faces d to 1, and should still flag fewer new points.
         scales = 1 + np.log(len(self.low))
         for line, pair in zip(lines, self._corners.columns - len(self.low), strict=True):
-            heights = _distinct_in_plane(t[:, pair]) @ line[:2]
-            line[2] += max(self._least_gap() / 4, scales * _tail_scale(heights))
+            heights = distinct_in_plane(t[:, pair]) @ line[:2]
+            line[2] += max(self._least_gap() / 4, scales * tail_scale(heights))
         return replace(self._corners, parameters=lines)
 
     @cached_property
     def _holes(self) -> Exclusion:
         """For pairs of inputs, empty discs."""
-        t = self._scaling.unit(self._sample)
+        t = self.scaling.unit(self.sample)
         examined = [[i, j] for i, j in combinations(self._straight[:_MOST_HOLLOW], 2)]
         pairs, discs = [], []
         for pair in examined:
-            free = self._apply(self._sample, pair)
-            found = _empty_discs(t[:, pair], free, _UNLIKELY + np.log(len(examined)))
+            free = self._apply(self.sample, pair)
+            found = empty_discs(t[:, pair], free, _UNLIKELY + np.log(len(examined)))
             pairs += [pair] * len(found)
             discs += list(found)
         return Exclusion("holes", within_discs, self._spread(pairs), np.reshape(discs, (-1, 3)))
@@ -334,138 +327,3 @@ class Region:
     def _spread(self, pairs: list[list[int]]) -> np.ndarray:
         """The columns of these inputs' evenly spread coordinates."""
         return len(self.low) + np.array(pairs, int).reshape(-1, 2)
-
-    def probes(self, domain: Domain | None, count: int) -> np.ndarray:
-        """Points of the domain, or else typical ones, which do not depend on the levels' codes."""
-        if domain is None:
-            return self.typical_points(count)
-        x = domain.sobol(count)
-        for k in self.categories if domain.is_product else ():
-            codes, chances = domain.inputs[k].quadrature(1)
-            order = _distinct(np.append(self.levels_of(k), codes))
-            weights = np.bincount(codes.astype(int), chances, len(self.kinds[k].levels))
-            u = Box([(0, 1)] * domain.dim).sobol(count)[:, k]
-            law = Category(range(len(order)), weights[order.astype(int)])
-            x[:, k] = order[law.from_unit(u).astype(int)]
-        return filled(x, self.conditions)
-
-    def typical_points(self, count: int) -> np.ndarray:
-        """Up to `count` new points of the region, spread as the runs are.
-
-        Each input follows the runs' own distribution, smoothed, and continued past the extreme
-        runs by the gap that sampling leaves there. Each level of a switch is as likely as another.
-        """
-        u, scaling = Box([(0, 1)] * len(self.low)).sobol(count), self._scaling
-        unit, across = scaling.unit(self._sample), scaling.unit(self._drawn())
-        along = self._curves and self._curves.along
-        columns = ((unit if k == along else across)[:, k] for k in range(len(self.low)))
-        x = scaling.back(np.column_stack(list(map(_quantiles, columns, u.T))))
-        # An input that has kept its sign may well have to.
-        x = np.clip(
-            x,
-            np.where(self.low > 0, self.low / 2, -np.inf),
-            np.where(self.high < 0, self.high / 2, np.inf),
-        )
-        for k, kind in enumerate(self.kinds):
-            if kind.period:
-                start, length = self._empty_arcs.get(k, (0, 0))
-                x[:, k] = kind.from_unit((start + length + (1 - length) * u[:, k]) % 1)
-            elif kind.is_whole:  # the ends are given as much room as the numbers between
-                wider = x[:, k] + (x[:, k] - self.low[k]) / self.width[k] - 0.5
-                x[:, k] = np.clip(np.rint(wider), self.low[k], self.high[k])
-        if (fixed := self.stepped).any():
-            x[:, fixed] = self.settings(u)
-        if (tied := self.tied & ~fixed).any():
-            t = projected(self.unit(x), self.relations, ~fixed)
-            x = np.where(fixed, x, self.low + t * self.width)
-            x = x[np.all((t[:, tied] >= 0) & (t[:, tied] <= 1), axis=1)]
-        return filled(x[~self.avoids(x)], self.conditions)
-
-    def settings(self, u: np.ndarray) -> np.ndarray:
-        """Of the `stepped` inputs, at points u of the unit cube: in any combination or, if the runs
-        plainly keep to some, in those.
-        """
-        inputs, runs = np.flatnonzero(self.stepped), self._sample[:, self.stepped]
-        choices, combined = [_distinct(column) for column in runs.T], _distinct(runs)
-        possible = np.prod([float(len(each)) for each in choices])
-        if len(combined) < _FREELY_COMBINED * possible * -np.expm1(-len(runs) / possible):
-            return _picked(combined, u[:, inputs[0]])
-        return np.column_stack(list(map(_picked, choices, u[:, inputs].T)))
-
-
-def _distinct(rows: np.ndarray) -> np.ndarray:
-    """In the order in which they come, so that the codes of levels cannot matter."""
-    return rows[np.sort(np.unique(rows, axis=0, return_index=True)[1])]
-
-
-def _picked(choices: np.ndarray, u: np.ndarray) -> np.ndarray:
-    return choices[np.minimum(u * len(choices), len(choices) - 1).astype(int)]
-
-
-def _empty_discs(t: np.ndarray, free: np.ndarray, unlikely: float) -> np.ndarray:
-    """Discs of the unit square that would hold more than `unlikely` runs, were they spread evenly,
-    as rows of centre and radius. Only the `free` runs could have been.
-
-    Centres keep to values that each input took, so the space between a grid's lines is no hole.
-    """
-    ticks = np.linspace(0, 1, 25)
-    taken = [column[np.abs(column - ticks[:, None]).argmin(axis=1)] for column in t.T]
-    lattice = np.stack(np.meshgrid(*taken), axis=-1).reshape(-1, 2)
-    # A cluster counts as one run, or it would make the rest of the square seem avoided.
-    count = max(len(_distinct_in_plane(np.floor(t[free] * 2 * np.sqrt(free.sum())))), 1)
-    least = max(unlikely / count, _LEAST_HOLE)
-    radii = tree_of(t).query(lattice)[0]
-    large = np.pi * radii**2 > least
-    centres, radii = lattice[large], radii[large]
-    inside = np.linalg.norm(centres[:, None] - lattice, axis=2) < radii[:, None]
-    # The region reaches past its last runs by half their spacing.
-    discs = np.column_stack([centres, radii - 0.5 / np.sqrt(count)])
-    discs = np.unique(discs[inside.mean(axis=1) > least], axis=0)
-    return discs[_end_abruptly(_distinct_in_plane(t), discs[:, :2])] if len(discs) else discs
-
-
-def _end_abruptly(t: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """Whether the runs nearest each centre are about as dense as those behind them.
-
-    If not, they only thin out there, as in the tails of a normal law, and new points still fall.
-    """
-    tree = tree_of(t)
-    spacings = tree.query(t, [min(1 + _NEIGHBOURS, len(t))])[0][:, 0]
-    around = spacings[tree.query(centres, min(len(t), _BEHIND))[1]]
-    return around[:, :_RIM].mean(axis=1) < _THINNING * np.median(around, axis=1)
-
-
-def _tail_scale(values: np.ndarray) -> float:
-    """The s for which the chance of passing the largest value by t falls as exp(-t / s).
-
-    In such a tail, k times the gap below the kth largest has mean s (Renyi's representation).
-    """
-    gaps = -np.diff(np.sort(values)[::-1][: 1 + _OUTERMOST])
-    return float(np.mean(gaps * np.arange(1, 1 + len(gaps))))
-
-
-def _distinct_in_plane(t: np.ndarray) -> np.ndarray:
-    """Complex numbers sort far faster than rows do."""
-    return np.unique(t @ [1, 1j]).view(float).reshape(-1, 2)
-
-
-def _gaps_met(levels: np.ndarray) -> np.ndarray:
-    """Those in which evenly spaced points fall. Among n random values their median is 1.7 / n."""
-    places = np.linspace(levels[0], levels[-1], 66)[1:-1]
-    return np.diff(levels)[np.searchsorted(levels, places).clip(1, len(levels) - 1) - 1]
-
-
-def _quantiles(sample: np.ndarray, u: np.ndarray) -> np.ndarray:
-    levels, counts = np.unique(sample, return_counts=True)
-    if len(levels) == 1:
-        return np.full(len(u), levels[0])
-    # Repeated values count once: the baseline of a sweep is no likelier than its other levels.
-    ranks = np.linspace(0, 1, len(levels))
-    knots = np.linspace(0, 1, min(len(levels), 2 + len(levels) // 16))
-    # Repeated or evenly spaced values were chosen, and nothing lies beyond their extremes.
-    chosen = (counts[[0, -1]] > 1) | np.allclose(levels, ranks, 0, 1e-6)
-    # The gap left by sampling is as wide as those between clusters, if there are any.
-    margin = np.where(chosen, 0, max(1 / (len(levels) + 1), np.median(_gaps_met(levels)) / 1.7))
-    heights = np.interp(knots, ranks, levels)
-    heights[[0, -1]] += margin * [-1, 1] * (heights[[1, -1]] - heights[[0, -2]]) / knots[1]
-    return np.interp(u, knots, heights)

@@ -145,12 +145,6 @@ def charts_of(kinds: Sequence[Input]) -> tuple[Chart, ...]:
     )
 
 
-def tree_of(points: np.ndarray) -> Any:
-    from scipy.spatial import KDTree  # slow to import, and values alone have no use for it
-
-    return KDTree(points, balanced_tree=False)
-
-
 def _unevenness(levels: np.ndarray) -> float:
     """The mean distance of sorted values from equally spaced ones, over their range."""
     return float(

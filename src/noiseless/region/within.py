@@ -8,6 +8,7 @@ from scipy import special
 
 from ..domains import Domain
 from ..domains.domain import set_fields
+from .probes import settings
 from .region import Region
 from .relations import projected
 
@@ -50,7 +51,7 @@ class Within(Domain):
         """A thin shell projects evenly onto its surface. Points beyond the shell become NaN."""
         region, x, u = self.region, points[:, self.columns], u[:, self.columns]
         if region.stepped.any():
-            x[:, region.stepped] = region.settings(u)
+            x[:, region.stepped] = settings(region, u)
         x += region.tied * self._movable * _SHELL * region.width * (2 * u - 1)
         points[:, self.columns] = moved = self._projected(x)
         points[np.linalg.norm((moved - x) / region.width, axis=1) >= _SHELL] = np.nan

@@ -16,6 +16,7 @@ from ..model.measure import Measure
 from ..model.posterior import Response
 from ..model.relative import relative_std
 from ..region.neighbours import farthest
+from ..region.probes import typical_points
 from ..region.region import Region
 from .pool import Pool, unit_coordinates
 from .uncertainty import Candidates, Uncertainty, greedy_batch, uncertainty_of
@@ -121,7 +122,7 @@ def _pool(measure: Measure, size: int, rng: np.random.Generator, taken: np.ndarr
 
 def _like_the_runs(region: Region, size: int, rng: np.random.Generator) -> np.ndarray:
     """The points over which the fit's error was estimated."""
-    points = np.clip(region.typical_points(size), region.low, region.high)
+    points = np.clip(typical_points(region, size), region.low, region.high)
     if len(points) < size // 16:  # the runs fill little of their box, but chords stay among them
         a, b = region.x[rng.integers(len(region.x), size=(2, size))]
         free = ~region.stepped & [kind.is_continuous for kind in region.kinds]

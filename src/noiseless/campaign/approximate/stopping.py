@@ -13,7 +13,7 @@ CONVERGED = Verdict("fresh runs confirmed the tolerance", reached=True)
 FLOOR = Verdict("the simulator's own error floor was reached")
 STALLED = Verdict("the error has stopped falling")
 
-# These constants are empirical; benchmarks/run_to_tolerance.py measures what they deliver.
+# These constants are empirical; benchmarks/tolerance.py measures what they deliver.
 _GROWTH = 0.15  # of the runs, from one fit to the next
 _NEAR = 4.0  # an error within this factor of the tolerance halves that growth
 _CHECKED = 20  # random runs in a check

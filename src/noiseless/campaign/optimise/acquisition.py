@@ -17,7 +17,7 @@ from ...region.failures import FailureRegion
 from ...region.neighbours import gaps
 from ...sampling.pool import unit_coordinates
 
-# These constants are empirical; benchmarks/optimise.py measures what they deliver.
+# These constants are empirical; benchmarks/optima.py measures what they deliver.
 _POOL = 1024
 _NEARBY = 512
 _GENERATIONS = 12

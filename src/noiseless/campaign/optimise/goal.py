@@ -40,7 +40,7 @@ _SEARCHED = 100  # runs, which miss a region that holds 3% of the domain once in
 _ROUNDING = 1e-14
 _NEAR_ZERO = 1e-4  # of the objective's deviation: a best value that gives no scale of its own
 
-# These are empirical; benchmarks/optimise.py measures what they deliver.
+# These are empirical; benchmarks/optima.py measures what they deliver.
 _KEPT = 0.3  # of the gain that a descent promised
 _STALLED = 0.03  # of the objective's deviation: a promise so small that the slopes are in doubt
 _SEARCH = 10  # fruitless runs for each input, after which the best is taken to be global

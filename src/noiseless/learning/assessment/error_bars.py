@@ -17,7 +17,7 @@ from ...model import factors
 from ...model.error_bars import ErrorBars, LocalScale, tempered
 from ...model.posterior import Damping, Posterior
 from ...model.relative import keeps_sign, relative_std
-from ...region.scaling import tree_of
+from ...region.neighbours import tree_of
 from ..model import Model
 from ..task import Task, deviation
 from .grids import RARE, at_rare_levels, between_levels

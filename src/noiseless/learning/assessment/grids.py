@@ -10,7 +10,7 @@ import numpy as np
 from ...expansions.base import excess, rms
 from ...model import factors
 from ...model.error_bars import AtLevels, BetweenLevels
-from ...region.scaling import tree_of
+from ...region.neighbours import tree_of
 from ..candidates.kernel.places import profiles_of
 from ..locations import Fold
 from ..model import Model

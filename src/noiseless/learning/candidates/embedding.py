@@ -10,7 +10,8 @@ from propcache.api import cached_property
 
 from ...expansions.composite.embedded import Embedded, Embedding
 from ...kernels.charts import Levels
-from ...region.scaling import charts_of, tree_of
+from ...region.neighbours import tree_of
+from ...region.scaling import charts_of
 from ..assessment.error_bars import Assessment
 from ..locations import RunLocations
 from ..model import Model

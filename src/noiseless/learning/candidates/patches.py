@@ -18,7 +18,7 @@ from ...expansions.partition import Partition, Tree
 from ...expansions.patches import Patch, Patchwork, solve_patch
 from ...expansions.transform import Transform
 from ...kernels import InverseQuadratic, Kernel, Matern
-from ...region.scaling import tree_of
+from ...region.neighbours import tree_of
 from ...wording import counted
 from ..assessment.error_bars import ROUNDING_LEVEL, Assessment
 from ..locations import Fold

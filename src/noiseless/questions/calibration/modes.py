@@ -7,7 +7,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from scipy.spatial.distance import pdist, squareform
 
-from ...region.scaling import tree_of
+from ...region.neighbours import tree_of
 from .least_squares import descend
 from .mcmc import Sample
 from .posterior import CalibrationPosterior

@@ -59,9 +59,7 @@ PRIORS = {
     "amplitude": Hyperprior(0, 10, 2),  # log, relative to the first term
     "direction": Hyperprior(0, 2, 0.5),
     "place": Hyperprior(0, 0.3, 0.1),  # of a level, about its guess; the levels span about a unit
-    "apart": Hyperprior(
-        -2, 4, 1
-    ),  # log, of the distance between levels that their places leave out
+    "apart": Hyperprior(-2, 4, 1),  # log, of the distance between levels that places leave out
 }
 
 

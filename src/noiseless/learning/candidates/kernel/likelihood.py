@@ -111,9 +111,7 @@ class Likelihood:
         traces, moved = programs(self.family, self.data).derivatives.probe(
             _rows(self.data), self.theta, projector, weights
         )
-        if (
-            self.family.gradient_ridges
-        ):  # these ridges follow the first, and are no part of the formula
+        if self.family.gradient_ridges:  # they follow the first, and are no part of the formula
             moving = np.equal.outer(range(self.family.gradient_ridges), _inputs(self.data))
             own = moving * slope_ridges(self.family, self.theta, self.data)
             traces[: len(own)], moved[: len(own)] = own @ diagonal, weights * own
