@@ -112,5 +112,5 @@ def test_options_may_differ_by_output():
     surrogate = NoiselessRegressor(effort="low", **options).fit(X, y).surrogate_
     assert surrogate.report.transform.tolist() == ["none", "log"]
     assert surrogate.fitted.settings.bounds[1] == (1, 2)
-    with pytest.raises(nl.InputError, match=r"output_transform: .* 'drag', 'lift'; use one of y1"):
+    with pytest.raises(nl.InputError, match=r"output_transform: .* 'drag'; use one of y1"):
         NoiselessRegressor(**options).fit(X, y.to_numpy())

@@ -9,7 +9,7 @@ import pytest
 from designs import fresh, halton
 
 import noiseless as nl
-from noiseless.expansions.kernel import sum as dense
+from noiseless.expansions.kernel import solve as dense
 from noiseless.expansions.transform import Transform
 from noiseless.kernels import Matern
 from noiseless.learning import select

@@ -9,7 +9,7 @@ N = stats.norm()
 
 
 def test_the_plots_show_the_distribution_and_the_bounds():
-    x = nl.Normal().sobol(8)
+    x = np.linspace(-6, 6, 8)[:, None]  # so far out that nothing unknown widens the bounds
     linear = nl.fit(x, x[:, 0], domain=nl.Normal(), effort="low")
     for result in (linear.probability(below=3), linear.quantile(1e-3)):
         left, right = Figure().subplots(1, 2)

@@ -87,8 +87,7 @@ def _finished(
 ) -> Part:
     """One output's model or, where they do better, one with the cheap model or one of curves."""
     helped = guided(alone, cheap) if cheap else None
-    assessed = helped or alone
-    odd = find_outlier(assessed, numbers, cheap if helped else None)
+    assessed, odd = find_outlier(helped or alone, numbers, cheap if helped else None)
     curves = None if odd else as_curves(replace(task, gradients=None))
     if curves:
         mended = corrected(task, curves, cheap, as_curves) if cheap else None

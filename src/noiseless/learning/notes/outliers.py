@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...expansions.base import rms
 from ...model.predicted import Predicted
 from ..assessment.error_bars import ROUNDING_LEVEL, Assessment
 from ..multifidelity import guided
@@ -15,8 +16,10 @@ _SUSPECT_SHARE = 0.3  # of all that the model had to bend to fit the runs
 _CLEAR_GAIN = 10.0
 
 
-def find_outlier(assessed: Assessment, numbers: np.ndarray, cheap: Predicted | None) -> list[str]:
-    """A note on any run without which the error would be far less.
+def find_outlier(
+    assessed: Assessment, numbers: np.ndarray, cheap: Predicted | None
+) -> tuple[Assessment, list[str]]:
+    """The assessment, allowing for any run without which the error would be far less, and a note.
 
     The run stays in the fit, since it may be the only witness of a real feature. If the assessed
     model sees a `cheap` one, so does the model that it is compared with.
@@ -24,21 +27,25 @@ def find_outlier(assessed: Assessment, numbers: np.ndarray, cheap: Predicted | N
     task, rows, solution = assessed.task, assessed.model.rows, assessed.model.solution
     is_exact = assessed.error < 1e3 * ROUNDING_LEVEL
     if is_exact or not _FEWEST_RUNS <= len(task.y) <= task.effort.searched:
-        return []
+        return assessed, []
     # The squared score of a held-out run is what it adds to the squared norm of the fit.
     scores = solution.misses[:, 0] / np.sqrt(solution.held_out_variance) / solution.amplitude
     worst = int(np.abs(scores).argmax())
     rest = task.only(np.delete(np.arange(len(task.y)), rows[worst]))
     if scores[worst] ** 2 < _SUSPECT_SHARE * len(rows) or not np.ptp(rest.y):
-        return []
+        return assessed, []
     without = choose([replace(rest, settings=replace(task.settings, effort="low"))])[0]
     without = (guided(without, cheap) if cheap else None) or without
     point, value, other = task.x[rows[worst]], task.y[rows[worst], 0], without.posterior
     expected, error = other.values(point[None]).item(), other.std(point[None]).item()
     gained = without.error[0] * without.deviation[0] / assessed.deviation[0]
     if not without.beats(assessed, _CLEAR_GAIN) or abs(value - expected) < _CLEAR_GAIN * error:
-        return []
-    return [
+        return assessed, []
+    # Either fit may be the right one, so the error bars must reach from one to the other.
+    gap = rms(assessed.values_at_probes - other.values(assessed.probes))[0]
+    factor = max(1, gap / (assessed.error[0] * assessed.deviation[0]))
+    assessed = Assessment(task, replace(assessed.model, widening=assessed.model.widening * factor))
+    return assessed, [
         f"Row {numbers[rows[worst]]}, at {place(task, point)}, is {value:.6g} where the "
         f"other runs predict {expected:.6g}. Without it the estimated error would be {gained:.1e} "
         f"in place of {assessed.error[0]:.1e}. It was kept; check it, and leave it out if wrong."

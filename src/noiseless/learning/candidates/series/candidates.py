@@ -123,14 +123,14 @@ def _series(task: Task, options: list[Coordinates], most: int, rival: float) -> 
         return
 
     solution, share = view.solve(order, terms), count / (task.sites.weights(order).mean() * size)
-    if not _tests_every_level(task, order, solution):
+    if not np.isfinite(crowding := _crowding(task, order, solution)).all():
         return
     # Chance cannot flatter a series that has runs to spare, or that fits them to rounding.
     doubtful = share > 0.1 and terms.error > ROUNDING_LEVEL
     optimism = _optimism(view, order, most, solution, share) if doubtful else 1
     model = Model(
         order,
-        replace(solution, optimism=optimism),
+        replace(solution, optimism=optimism * crowding[:, None]),
         view.transform,
         f"a Mercer kernel with a sparse spectrum: {counted(count, 'Legendre term')} "
         f"of degree up to {terms.degrees.max()}{view.words}",
@@ -143,13 +143,21 @@ def _series(task: Task, options: list[Coordinates], most: int, rival: float) -> 
         yield model
 
 
-def _tests_every_level(task: Task, order: np.ndarray, solution: Solution) -> bool:
-    """Whether the terms leave each level of a switch a run to spare."""
-    x, switches = task.x[order], task.sites.region.switches
+def _crowding(task: Task, order: np.ndarray, solution: Solution) -> np.ndarray:
+    """For each run, how much more the terms flatter its level of a switch than they do the rest.
+
+    It is infinite where they leave a level no run to spare, since nothing then tests them there.
+    """
+    x, switches, crowding = task.x[order], task.sites.region.switches, np.ones(len(order))
     if not switches.any():
-        return True
+        return crowding
     free = 1 - rounded(solution.expansion.covariance(x).diagonal)  # less the leverage
-    return all(np.bincount(codes, free)[codes].min() >= 1 for codes in x[:, switches].T.astype(int))
+    for codes in x[:, switches].T.astype(int):
+        spare, count = (np.bincount(codes, each)[codes] for each in (free, None))
+        crowding = np.maximum(
+            crowding, np.where(spare < 1, np.inf, free.mean() * count / spare.clip(1))
+        )
+    return crowding
 
 
 def _optimism(
