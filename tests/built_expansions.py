@@ -10,6 +10,7 @@ from noiseless.expansions.composite.chained import Chained, Corrected
 from noiseless.expansions.composite.curves import Curves
 from noiseless.expansions.composite.embedded import Embedded
 from noiseless.expansions.composite.ensemble import Ensemble, Member
+from noiseless.expansions.composite.piecewise import Boundary, Piece, Piecewise
 from noiseless.expansions.composite.reduced import Compressed, Reduced
 from noiseless.expansions.kernel import brownian
 from noiseless.expansions.kernel.hermite import HermiteSum
@@ -93,6 +94,16 @@ def ensemble():
     return Ensemble(members, 2.0)
 
 
+def piecewise():
+    """A crease between the first two pieces, and a jump to the third."""
+    x = halton(12)
+    sides = (summed(Observations(x, x @ [[a], [b]] - 0.4)) for a, b in ((1, 0), (0, 1), (0.5, 0.5)))
+    pieces = Piece(summed(runs()), Transform(), 1.5, 0), Piece(series(), Transform(0.3), 1, 1e-6)
+    pieces += (Piece(summed(runs(9)), Transform(2), 1, 0),)
+    boundaries = tuple(map(Boundary, sides, (0.05,) * 3, (0.1, 0.05, 0.2), (4.0, 0.0, 0.0)))
+    return Piecewise(pieces, boundaries, 2.0, 3.0, Piece(summed(runs(20)), Transform(), 1, 0))
+
+
 def reduced():
     return Reduced(kernel_sum(), np.array([[1.0, 2, 0], [0.5, -1, 3]]), np.array([0.0, 1, 2]))
 
@@ -118,6 +129,7 @@ BUILDERS = {
     Network: network,
     Patchwork: patchwork,
     Ensemble: ensemble,
+    Piecewise: piecewise,
     Reduced: reduced,
     Compressed: lambda: Compressed(series(), summed(runs())),
     Chained: lambda: Chained(summed(runs(dim=3)), summed(runs()), 0.8),

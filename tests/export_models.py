@@ -58,6 +58,21 @@ def learned_features():
     return s
 
 
+def in_pieces():
+    """A plateau, a crease and a jump."""
+    x = points(70, 2)
+    s = nl.fit(x, np.where(x @ [1, 0.4] > 1, 4 + x[:, 1], np.maximum(wave(x), 1.6)))
+    assert "3 smooth pieces" in s.report.accounts[0].model
+    return s
+
+
+def sampled():
+    x = points(14, 2)
+    s = nl.fit(x, np.tanh(5 * (x[:, 0] - x[:, 1])) * np.exp(x[:, 1]))
+    assert "drawn from all" in s.report.accounts[0].model
+    return s
+
+
 def rotors(n, seed=0):
     """Points with an input of each kind, as codes."""
     u = points(n, 4, seed)
@@ -173,6 +188,8 @@ MODELS = {
     "several": several,
     "learned": learned,
     "learned features": learned_features,
+    "pieces": in_pieces,
+    "sampled": sampled,
     "damped": damped,
     "field": field,
     "slopes": with_slopes,

@@ -8,7 +8,7 @@ from math import inf
 from .figure import Figure
 
 NAMES = (
-    *("real", "few_runs", "textbook", "trust", "claims"),
+    *("real", "few_runs", "pieces", "textbook", "trust", "claims"),
     *("gradients", "multi_fidelity", "categories", "curves", "columns"),
     *("optima", "aerofoil", "calibration", "reliability", "sensitivity"),
     *("tolerance", "forecasts", "designs", "worst_case"),

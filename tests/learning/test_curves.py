@@ -52,7 +52,7 @@ def as_curves(x, y):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(parts, "choose", flat)
-        patch.setattr(parts, "find_outlier", lambda *_: [])
+        patch.setattr(parts, "find_outlier", lambda assessed, *_: (assessed, []))
         return nl.fit(x, y, effort="low")
 
 

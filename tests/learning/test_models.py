@@ -175,7 +175,7 @@ def test_held_out_predictions_of_a_mean_are_the_mean_of_refits():
 def test_a_curve_of_33_points_keeps_the_models_that_its_points_have_alone(tmp_path):
     x, new = halton(60), fresh(500)
     true, s = creased_curves(new), nl.fit(x, creased_curves(x))
-    assert len(s.report.accounts) == 1 and "neural networks" in s.report.accounts[0].model
+    assert len(s.report.accounts) == 1 and "smooth pieces" in s.report.accounts[0].model
     error, (low, high) = np.std(s(new) - true), s.interval(new)
     assert error < np.std(nl.fit(x, creased_curves(x), effort="low")(new) - true) / 3
     assert np.mean((low <= true) & (true <= high)) > 0.8

@@ -123,7 +123,10 @@ def shared_models():
     import export_models
 
     names = "damped learned_features levels_and_angle long_form patchwork with_slopes with_cheap"
-    return [getattr(export_models, name) for name in [*names.split(), "corrected_field"]]
+    return [
+        getattr(export_models, name)
+        for name in [*names.split(), "corrected_field", "in_pieces", "sampled"]
+    ]
 
 
 MODELS = (

@@ -1,6 +1,6 @@
 """From assessed models to one: the best, or a weighted mean of those that are about as good."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -27,6 +27,9 @@ def weighed(ranking: list[Assessment]) -> Assessment:
     best, task = ranking[0], ranking[0].task
     if best.error[0] < 10 * ROUNDING_LEVEL or task.has_many_runs:
         return best
+    # Pieces are proposed only once they refute the smooth models, whose bars then mean little.
+    if pieces := [each for each in ranking if each.model.has_pieces]:
+        return pieces[0]
     # A kernel that was tuned on some of the runs only stands in for its solve on them all.
     ranking = [each for each in ranking if len(each.model.rows) == len(task.y)] or ranking[:1]
     best = ranking[0]
@@ -36,6 +39,8 @@ def weighed(ranking: list[Assessment]) -> Assessment:
             return each
 
     rivals = [each for each in ranking[1:] if each.loss < WITHIN_REACH * best.loss]
+    if task.spans_decades and best.model.transform.unit:  # a plain model would swamp the small end
+        rivals = [each for each in rivals if each.model.transform.unit]
     weights = {each: (best.loss / each.loss) ** _SHARPNESS for each in (best, *rivals)}
     kept = [each for each in weights if weights[each] > _LEAST_WEIGHT][:_MOST_MEMBERS]
     if len(kept) == 1:  # a second opinion shows where the best is surer than it should be
@@ -61,7 +66,7 @@ def _are_twins(a: Assessment, b: Assessment) -> bool:
     return all(rms(gap / std)[0] < most for gap, most in zip(gaps, _ALIKE, strict=True))
 
 
-def mean_of(shares: dict[Assessment, float], transform: Transform) -> Model:
+def mean_of(shares: Mapping[Assessment, float], transform: Transform) -> Model:
     """Of models of the same runs. The transform is the one that they all have, or none."""
     assessments, weights = list(shares), np.array([*shares.values()]) / sum(shares.values())
     models = [each.model for each in assessments]

@@ -46,6 +46,7 @@ class Model:
     truncation: np.ndarray | float = 0.0  # an error that the held-out residuals do not show
     is_rough: bool = False
     is_series: bool = False
+    has_pieces: bool = False
     sees_cheap_model: bool = False  # which tells where the output goes beyond its runs
     trial: "Trial | None" = None  # its tuned kernel, for later candidates to start from
     _relearned: dict[Fold, Expansion | None] = field(default_factory=dict, init=False)

@@ -13,10 +13,17 @@ from .candidates.kernel.candidates import kernel_on_more_runs, searched_kernels
 from .candidates.kernel.output_warps import warped_outputs
 from .candidates.network.candidates import networks
 from .candidates.patches import smooth_patches, tuned_patches
+from .candidates.pieces.candidates import pieces
+from .candidates.sampled.candidates import sampled_kernels
 from .candidates.series.candidates import exact_polynomial, sparse_series
 from .chaining import explained_by
 from .task import Task, quietly
-from .warm_start import LastSearch, WarmStart
+from .warm_start import WarmStart
+
+
+def _piece(task: Task) -> Assessment:
+    return choose([task])[0]
+
 
 _POLYNOMIAL = with_encoded_inputs(exact_polynomial)
 
@@ -24,13 +31,15 @@ _POLYNOMIAL = with_encoded_inputs(exact_polynomial)
 CANDIDATES: dict[Candidate, float] = {
     _POLYNOMIAL: 0.02,
     with_encoded_inputs(smooth_patches, in_a_row): 0.03,
-    searched_kernels: 0.3,
+    searched_kernels: 0.2,
     kernels_in_numbers: 0.05,
     with_encoded_inputs(sparse_series): 0.1,
     with_encoded_inputs(tuned_patches, in_a_row): 0.1,
     kernel_on_more_runs: 0.1,
-    with_encoded_inputs(networks, least=8): 0.25,  # as many weights as each coordinate feeds
+    with_encoded_inputs(networks, least=8): 0.15,  # as many weights as each coordinate feeds
     warped_outputs: 0.05,
+    sampled_kernels: 0.1,
+    partial(pieces, _piece): 0.1,
 }
 
 
@@ -48,14 +57,18 @@ def choose(tasks: list[Task], warm: WarmStart | None = None) -> list[Assessment]
 
 def _alone(task: Task, warm: WarmStart) -> list[Assessment]:
     ranking: list[Assessment] = []
-    origins = _ask(task, warm.candidates(task) or CANDIDATES, ranking)
-    searched = [each for each in ranking if origins[each] is searched_kernels]
-    if trial := best_kernel(searched):
-        close = {origins[each] for each in ranking if not ranking[0].beats(each, WITHIN_REACH)}
+    origins = _ask(task, asked := warm.candidates(task, CANDIDATES), ranking)
+    searches = {searched_kernels, *asked.keys() - CANDIDATES}
+    if not warm.quick and (trial := best_kernel([a for a in ranking if origins[a] in searches])):
+        close = {origins[each] for each in ranking if _is_close(each, ranking[0])}
         useful = {_POLYNOMIAL, *close} - {searched_kernels}
         others = {each: share for each, share in CANDIDATES.items() if each in useful}
-        warm.remember(task, LastSearch(len(task.y), trial, others))
+        warm.remember(task, trial, others if len(asked) == len(CANDIDATES) else None)
     return ranking
+
+
+def _is_close(rival: Assessment, best: Assessment) -> bool:
+    return rival.model.has_pieces or not best.beats(rival, WITHIN_REACH)
 
 
 def _ask(

@@ -73,6 +73,11 @@ class Task:
     def logarithm(self) -> Transform:
         return Transform(float(np.quantile(self.y, 0.5, method="lower")))
 
+    @property
+    def plainest_scale(self) -> Transform:
+        """On which models with transforms of their own are combined."""
+        return self.scale_of(self.logarithm if self.settings.transform == "log" else Transform())
+
     def scale_of(self, favoured: Transform) -> Transform:
         """The transform for a model that can afford only one."""
         is_logged = self.spans_decades and self.settings.transform != "none"

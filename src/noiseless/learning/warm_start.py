@@ -32,35 +32,47 @@ class WarmStart:
     def __init__(self, quick: bool = False) -> None:
         self.quick, self._last = quick, dict[tuple[str, str], LastSearch]()
 
-    def remember(self, task: Task, search: LastSearch) -> None:
-        self._last[task.outputs[0], task.settings.transform] = search
+    def remember(self, task: Task, trial: Trial, others: dict[Candidate, float] | None) -> None:
+        """With the `others` after a whole search, and otherwise only its best kernel."""
+        key = task.outputs[0], task.settings.transform
+        if others is not None:
+            self._last[key] = LastSearch(len(task.y), trial, others)
+        elif key in self._last:
+            self._last[key] = self._last[key]._replace(trial=trial)
 
-    def candidates(self, task: Task) -> dict[Candidate, float]:
-        """None, if every candidate is to be asked afresh."""
+    def candidates(self, task: Task, every: dict[Candidate, float]) -> dict[Candidate, float]:
         last, n = self._last.get((task.outputs[0], task.settings.transform)), len(task.y)
         if self.quick:
             return {partial(self._one_kernel, last): 1}
-        if last and last.runs <= n < min(_GROWTH * last.runs, task.effort.searched):
-            return {partial(_carried_over, last.trial): 0.3, **last.others}
-        return {}
+        if not last or not last.runs <= n < task.effort.searched:
+            return every
+        if n < _GROWTH * last.runs:
+            return {partial(_carried_over, last.trial, True): 0.3, **last.others}
+        afresh = partial(_carried_over, last.trial, False)
+        return {afresh if each is searched_kernels else each: every[each] for each in every}
 
     def _one_kernel(self, last: LastSearch | None, task: Task, _: object) -> Iterator[Model]:
-        rows, searched = task.subset(task.effort.searched), last.runs if last else 0
+        rows = task.subset(task.effort.searched)
         trials = _moved(last.trial, task, rows, _QUICK_STEPS) if last else []
-        if not trials or len(task.y) >= _GROWTH * searched:
+        if afresh := not (last and trials) or len(task.y) >= _GROWTH * last.runs:
             trials.append(search_kernels(task, rows, transforms_for(task))[0])
-            searched = len(task.y)
         likeliest = min(trials, key=lambda trial: trial.score)
-        self.remember(task, LastSearch(searched, likeliest, {}))
+        self.remember(task, likeliest, {} if afresh else None)
         yield kernel_model(task, likeliest, rows)
 
 
-def _carried_over(trial: Trial, task: Task, ranking: list[Assessment]) -> Iterator[Model]:
-    """The kernel that fewer runs chose, tuned to these; or a new search, if it no longer suits."""
+def _carried_over(
+    trial: Trial, may_suffice: bool, task: Task, ranking: list[Assessment]
+) -> Iterator[Model]:
+    """The kernel that fewer runs chose, tuned to these; and a new search, unless it still suits.
+
+    A search can miss what an earlier one found, so the old kernel stays if it is the likelier.
+    """
     moved = _moved(trial, task, rows := np.arange(len(task.y)), task.effort.steps)
-    if moved and moved[0].held_out_error() < trial.held_out_error():
-        return iter([kernel_model(task, moved[0], rows)])
-    return searched_kernels(task, ranking)
+    if not (may_suffice and moved and moved[0].held_out_error() < trial.held_out_error()):
+        yield from searched_kernels(task, ranking)
+    best = min((each.model.trial.score for each in ranking if each.model.trial), default=np.inf)
+    yield from (kernel_model(task, each, rows) for each in moved if each.score < best)
 
 
 def _moved(trial: Trial, task: Task, rows: np.ndarray, steps: int) -> list[Trial]:

@@ -147,10 +147,38 @@ class AtLevels:
 
 
 @dataclass(frozen=True, eq=False)
+class InGaps:
+    """An error that grows with the distance from the nearest run, once that is past a reach."""
+
+    scaling: Scaling
+    metric: np.ndarray  # (d,): the weight of each input in a distance
+    points: np.ndarray  # (n, d): the runs, scaled
+    reach: float
+    rates: np.ndarray  # (m,)
+
+    @cached_property
+    def _places(self) -> np.ndarray:
+        return self.scaling.spatial(self.points, self.metric)
+
+    def distances(self, x: np.ndarray) -> np.ndarray:
+        t = self.scaling.spatial(self.scaling.unit(x).clip(-1e50, 1e50), self.metric)
+        return nearest(t, self._places, 1)[0]
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return np.maximum(self.distances(x) - self.reach, 0) * self.rates
+
+    def lowered(self, x: Step) -> Step:
+        t = of_point(lambda x: self.scaling.spatial_formulas(x, self.metric, range(len(x))), x)
+        ((distance, _),) = Nearest(t, self._places, self.points[:, :1], 1).neighbours
+        beyond = applied(lambda each: maximum(each - self.reach, 0), distance)
+        return Affine(beyond, self.rates[None], 0 * self.rates)
+
+
+@dataclass(frozen=True, eq=False)
 class ErrorBars:
     """The standard deviation of m outputs' errors has independent parts: the expansion's own
-    variance, calibrated; what may lie between the levels of a grid or sweep, or at a level of a
-    category that has few runs or none; and a floor.
+    variance, calibrated; what may lie between the levels of a grid or sweep, at a level of a
+    category that has few runs or none, or in a piece that has none; and a floor.
     """
 
     amplitude: np.ndarray  # (m,): turns the root of the expansion's variance into a deviation
@@ -160,6 +188,7 @@ class ErrorBars:
     local: LocalScale | None = None
     levels: BetweenLevels | None = None
     rare: AtLevels | None = None
+    gaps: InGaps | None = None
 
     def calibrated(self, x: np.ndarray, variance: np.ndarray) -> np.ndarray:
         """The first part, (k, m), given the expansion's variance at x."""
@@ -167,7 +196,7 @@ class ErrorBars:
         return np.outer(shape * self.local(x) if self.local else shape, self.amplitude)
 
     def total(self, x: np.ndarray, calibrated: np.ndarray) -> np.ndarray:
-        untested = (part(x) for part in (self.levels, self.rare) if part)
+        untested = (part(x) for part in (self.levels, self.rare, self.gaps) if part)
         return np.hypot(calibrated, reduce(np.hypot, untested, self.floor))
 
     def lowered(self, x: Step, variance: Step) -> Step:
@@ -175,5 +204,5 @@ class ErrorBars:
         shape = applied(lambda v: tempered(v + self.noise, self.usual, maximum), variance)
         shape = applied(lambda a, b: a * b, shape, self.local.lowered(x)) if self.local else shape
         own = Affine(shape, self.amplitude[None], np.zeros(len(self.amplitude)))
-        untested = (part.lowered(x) for part in (self.levels, self.rare) if part)
+        untested = (part.lowered(x) for part in (self.levels, self.rare, self.gaps) if part)
         return applied(lambda *each: reduce(hypot, each), own, *untested, constants(self.floor, x))

@@ -41,6 +41,8 @@ SERIES_SHARE = 1.0
 # and 0.99 to 0.58.
 SERIES_POWER = 3.5
 
+SERIES_QUANTILE = 0.75
+
 # Of networks, whose variance is their scatter.
 
 # No held-out run is more deviations off than this. With no limit the score is 1.29 times higher.
@@ -49,6 +51,10 @@ NETWORK_MISSES = 4.0
 NETWORK_SCATTER = 0.7
 # Independent residuals that their folds are worth. With no limit: 0.984 to 0.971, and 0.97 to 0.86.
 NETWORK_FREEDOM = 3.0
+
+# Of sampled kernels.
+
+SAMPLED = 1.3
 
 # Between the levels of a grid.
 

@@ -10,7 +10,14 @@ from ..wording import counted, listed, wrapped
 _UNEQUAL = 2.0  # the factor from which errors are shown level by level
 _MOST_LEVELS = 8
 _COMMON_FIELDS = ("runs", "model", "solver", "precision", "ridge", "transform", "limit", "where")
-_ERRORS = ("error", "absolute_error", "relative_error", "held_out_error", "residual")
+_ERRORS = (
+    "error",
+    "absolute_error",
+    "relative_error",
+    "typical_error",
+    "held_out_error",
+    "residual",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +54,9 @@ class OutputReport:
     error: np.ndarray  # an estimate, at new points
     absolute_error: np.ndarray  # the same, in the output's units
     relative_error: np.ndarray  # the same, of ln(prediction / truth); NaN if the sign changes
+    typical_error: (
+        np.ndarray
+    )  # an estimate of the median size of the error, in the measure of `error`
     held_out_error: np.ndarray  # measured on runs that were left out in turn
     residual: np.ndarray  # measured at the runs
     model: str
@@ -65,9 +75,8 @@ class OutputReport:
         factor = np.divide(error, self.error, np.ones(len(error)), where=self.error > 0)
         absolute, relative = factor * self.absolute_error, factor * self.relative_error
         by_level = tuple(replace(each, errors=factor * each.errors) for each in self.by_level)
-        return replace(
-            self, error=error, absolute_error=absolute, relative_error=relative, by_level=by_level
-        )
+        others = {"absolute_error": absolute, "relative_error": relative, "by_level": by_level}
+        return replace(self, error=error, typical_error=factor * self.typical_error, **others)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -100,6 +109,11 @@ class Report:
     def relative_error(self) -> Any:
         """The estimated RMS of ln(prediction / truth); NaN for an output that changes sign."""
         return self._each("relative_error")
+
+    @property
+    def typical_error(self) -> Any:
+        """The estimated median error, in the measure of `error`, which a few places may set."""
+        return self._each("typical_error")
 
     @property
     def held_out_error(self) -> Any:
@@ -178,8 +192,10 @@ class Report:
         solver = f"{account.solver}; {account.precision}, {ridge}"
         relative = f", or {_figures(account.relative_error)} of the value"
         size = f"{_figures(account.absolute_error)} in the output's units"
+        is_known = np.isfinite(account.typical_error).all()  # not in files of earlier formats
         rows = [
             ("error", size + relative if np.isfinite(account.relative_error).all() else size),
+            ("typical", f"{_figures(account.typical_error)} of {whose}" if is_known else ""),
             *(("levels", each.words) for each in account.by_level),
             ("where", account.where),
             ("model", account.model),

@@ -11,6 +11,7 @@ from ..domains import Box
 from ..expansions.composite.curves import Curves
 from ..expansions.composite.embedded import Embedded
 from ..expansions.composite.ensemble import Ensemble
+from ..expansions.composite.piecewise import Piecewise
 from ..expansions.kernel.brownian import BrokenLine
 from ..expansions.kernel.hermite import HermiteSum
 from ..expansions.legendre import LegendreSeries
@@ -157,6 +158,11 @@ def coordinates_match(embedded: Embedded, sizes: Sizes) -> bool:
 def weights_sum_to_one(ensemble: Ensemble, sizes: Sizes) -> bool:
     """The members' weights sum to one."""
     return abs(sum(member.weight for member in ensemble.members) - 1) < 1e-9
+
+
+def every_pair_has_a_boundary(whole: Piecewise, sizes: Sizes) -> bool:
+    """There are several pieces, and a boundary for each pair of them."""
+    return len(whole.boundaries) == len(whole.pairs) > 0
 
 
 def layers_connect(network: Network, sizes: Sizes) -> bool:

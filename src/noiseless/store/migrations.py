@@ -100,6 +100,10 @@ def _from_version_2(old: Data) -> Data:
             return old | {"conditions": [], "turns": None}
         case "response":
             return old | {"conditions": []}
+        case "error_bars":
+            return old | {"gaps": None}
+        case "output_report":
+            return old | {"typical_error": np.full(len(old["outputs"]), np.nan)}
     return old
 
 

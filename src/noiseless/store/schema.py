@@ -15,6 +15,7 @@ from ..expansions.composite.chained import Chained, Corrected
 from ..expansions.composite.curves import Curves
 from ..expansions.composite.embedded import Embedded
 from ..expansions.composite.ensemble import Ensemble, Member
+from ..expansions.composite.piecewise import Boundary, Piece, Piecewise
 from ..expansions.composite.reduced import Compressed, Reduced
 from ..expansions.kernel.brownian import BrokenLine
 from ..expansions.kernel.hermite import HermiteSum
@@ -26,7 +27,7 @@ from ..expansions.patches import Patchwork
 from ..expansions.spline import Coordinate, Spline
 from ..expansions.transform import Transform
 from ..kernels import charts
-from ..model.error_bars import AtLevels, BetweenLevels, ErrorBars, LocalScale
+from ..model.error_bars import AtLevels, BetweenLevels, ErrorBars, InGaps, LocalScale
 from ..model.fitted import Fitted
 from ..model.posterior import Damping, Posterior, Stacked
 from ..model.predicted import Predicted
@@ -65,7 +66,8 @@ RECORDS = (
     Record("output_report", OutputReport, "output_report(d, m)",
            outputs="list[str, m]", runs="int > 0", error="float[m]", absolute_error="float[m]",
            relative_error="float[m]", held_out_error="float[m]", residual="float[m]",
-           model="str", solver="str", precision="str", ridge="float", transform="str",
+           typical_error="float[m]", model="str",
+           solver="str", precision="str", ridge="float", transform="str",
            limit="str", where="str", importance="float[d] | None", notes="list[str]",
            by_level="list[by_level(m)]"),
     Record("by_level", ByLevel, "by_level(m)",
@@ -81,7 +83,10 @@ RECORDS = (
     Record("error_bars", ErrorBars, "error_bars(d, m)",
            amplitude="float[m] >= 0", floor="float[m] >= 0", noise="finite >= 0",
            usual="finite >= 0", local="local_scale(d) | None", levels="levels(d, m) | None",
-           rare="at_levels(d, m) | None"),
+           rare="at_levels(d, m) | None", gaps="in_gaps(d, m) | None"),
+    Record("in_gaps", InGaps, "in_gaps(d, m)",
+           scaling="scaling(d)", metric="finite[d] > 0", points="finite[n, d]",
+           reach="finite >= 0", rates="finite[m] >= 0"),
     Record("at_levels", AtLevels, "at_levels(d, m)",
            inputs="0 <= int[a] < d", codes="int[a]", sizes="finite[a, m] >= 0"),
     Record("local_scale", LocalScale, "local_scale(d)",
@@ -125,6 +130,14 @@ RECORDS = (
     Record("member", Member, "member(d)",
            expansion="expansion(d, 1)", transform="transform()", weight="finite > 0",
            amplitude="finite >= 0"),
+    Record("piecewise", Piecewise, "expansion(d, 1)", rules.every_pair_has_a_boundary,
+           pieces="list[piece(d)]", boundaries="list[boundary(d)]", unit="finite > 0",
+           span="finite > 0", bridge="piece(d) | None"),
+    Record("piece", Piece, "piece(d)",
+           expansion="expansion(d, 1)", transform="transform()", amplitude="finite >= 0",
+           noise="finite >= 0"),
+    Record("boundary", Boundary, "boundary(d)",
+           side="expansion(d, 1)", scaling="finite > 0", width="finite > 0", crease="finite"),
     Record("network", Network, "expansion(d, 1)", rules.layers_connect,
            warps="list[warp(), d]", bends="finite[d]", layers="list[finite[...]]",
            activations="list[str]", eigenvalues="finite[e] > 0"),

@@ -77,12 +77,16 @@ class ToleranceGoal(Goal[Surrogate]):
         self, round: Round, count: int, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         history = self.history
-        taken = history.points(history.runs)
-        if round.purpose is Purpose.CHECK:
-            # Extremes are not drawn at random, so they have no weight in the mean square. What they
-            # find shows in the next fit, and so in the `least_error`.
-            if len(points := extremes_due(history)[:count]):
-                return points, np.zeros(len(points))
+        taken, is_check = history.points(history.runs), round.purpose is Purpose.CHECK
+        # Extremes are not drawn at random, so they have no weight in a check's mean square. What
+        # they find shows in the next fit, and so in the `least_error`. They improve a fit as well,
+        # so they begin as soon as the end is near.
+        is_due = is_check or (
+            round.purpose is Purpose.REFINE and self._stopping.is_near(history.rounds)
+        )
+        if is_due and len(points := extremes_due(history)[:count]):
+            return points, np.zeros(len(points))
+        if is_check:
             return self._validation(round).draw(count, taken, history.failures, rng)
         if round.purpose is Purpose.START:
             points = history.candidates()[:count]

@@ -1,4 +1,4 @@
-"""The runs that a check spends on looking for a small regime, which its random runs would miss."""
+"""The runs that look for a small regime, which the random runs of a check would miss."""
 
 import numpy as np
 
@@ -6,7 +6,6 @@ from ...domains import Domain
 from ...region.failures import FailureRegion
 from ...sampling.extremes import Usable, chance_of_visit, extremes
 from ..history import History
-from ..records import Purpose
 
 _MOST = 16  # in a whole campaign, besides levels; enough for every corner of four inputs
 _RISK = 0.1  # the chance of failure up to which an extreme is worth a run
@@ -17,10 +16,11 @@ _SMALL = 0.01  # of the domain
 def extremes_due(history: History) -> np.ndarray:
     """Those that are neither run nor running. Some runs must have succeeded."""
     domain, failed = history.domain, history.points(history.failed)
-    checks = {each.number: each for each in history.rounds if each.purpose is Purpose.CHECK}
-    left = _MOST - sum(run.round in checks and not run.weight for run in history.runs)
+    own = {r.number: r for r in history.rounds if r.error is not None or r.until is None}
+    made = [own[run.round] for run in history.runs if run.round in own and not run.weight]
+    left = _MOST - len(made)
     # Later successes do not widen the part where runs work, or extremes would chase its edge.
-    earlier = history.succeeded[: max(checks[min(checks)].seen, 1)] if checks else history.succeeded
+    earlier = history.succeeded[: max(made[0].seen, 1)] if made else history.succeeded
     # A failure on a face may be only a division by zero, so the next try is just inside.
     on_face = _is_on_face(domain, failed)
     points = extremes(

@@ -44,6 +44,7 @@ def _times(bars: ErrorBars, factors: np.ndarray) -> ErrorBars:
         floor=factors * bars.floor,
         levels=bars.levels and replace(bars.levels, ceiling=factors * bars.levels.ceiling),
         rare=bars.rare and replace(bars.rare, sizes=factors * bars.rare.sizes),
+        gaps=bars.gaps and replace(bars.gaps, rates=factors * bars.gaps.rates),
     )
 
 

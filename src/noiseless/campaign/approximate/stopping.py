@@ -55,6 +55,9 @@ class ToleranceStopping:
             return STALLED
         return None
 
+    def is_near(self, rounds: list[Round]) -> bool:
+        return bool(np.any(curve(rounds)[1][-1:] < _NEAR * self.tol))
+
     def is_searching(self, rounds: list[Round]) -> bool:
         """Whether nothing but a flat output keeps the campaign going."""
         closed = [each for each in rounds if each.until is not None]

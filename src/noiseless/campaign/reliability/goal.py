@@ -128,8 +128,8 @@ class ProbabilityGoal(Goal[FailureProbability]):
     def _figures(self, round: Round) -> Figures:
         """Of the fit to all runs, with what the fresh ones showed of the fit before it.
 
-        They were chosen where that one was least sure. If its errors there were smaller than it
-        expected, its bounds shrink in proportion, and may then be the narrower of the two.
+        Its errors at those that could have had either sign rescale its bounds, which may then be
+        the narrower of the two. Runs far out in the tails only look for another mode of failure.
         """
         history, fresh = self.history, self.fresh(round)
         if round.purpose is Purpose.START or not fresh:
@@ -139,10 +139,11 @@ class ProbabilityGoal(Goal[FailureProbability]):
         predicted, std = (f(x).reshape(len(x), -1)[:, self._column] for f in (model, model.std))
         errors = self._values[round.seen :] - predicted
         scores = np.minimum(np.abs(errors), 1e6 * std) / np.maximum(std, 1e-300)
-        scale = np.sqrt((_PRIOR_RUNS + scores @ scores) / (_PRIOR_RUNS + len(x)))
+        scores = scores[np.abs(predicted - self.threshold) <= np.maximum(3 * std, np.abs(errors))]
+        scale = np.sqrt((_PRIOR_RUNS + scores @ scores) / (_PRIOR_RUNS + len(scores)))
         before, tail = self._tail(round.seen), self._tail(None)
         (value, low, high, sampling), upper = tail.estimate(), tail.output.upper
-        if scale < 1 and before.output.upper == upper:
+        if before.output.upper == upper:
             checked = before.estimate(scale=scale)
             if checked.low <= value <= checked.high:
                 low = max(low, min(checked.low, value - sampling))

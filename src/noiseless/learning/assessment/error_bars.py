@@ -14,7 +14,7 @@ from ...compute.doubledouble import Precision
 from ...errors import InputError
 from ...expansions.base import excess, rms
 from ...model import factors
-from ...model.error_bars import ErrorBars, LocalScale, tempered
+from ...model.error_bars import ErrorBars, InGaps, LocalScale, tempered
 from ...model.posterior import Damping, Posterior
 from ...model.relative import keeps_sign, relative_std
 from ...region.neighbours import tree_of
@@ -150,19 +150,34 @@ class Assessment:
     def error_bars(self) -> ErrorBars:
         floor = np.hypot(self.calibration.floor, self._missed_in_other_runs())
         levels, rare = between_levels(self.task, self.model), at_rare_levels(self.task, self.model)
-        return replace(self.calibration, floor=floor, levels=levels, rare=rare)
+        return replace(self.calibration, floor=floor, levels=levels, rare=rare, gaps=self._unseen)
+
+    @property
+    def _unseen(self) -> InGaps | None:
+        """A response with pieces may have one more. If no run is in it, it holds about 1 / n of the
+        region, and most likely in the widest gaps. It would part from the rest at a usual slope.
+        """
+        if not self.model.has_pieces:
+            return None
+        sites = self.task.sites
+        gaps = InGaps(sites.scaling, self.metric, sites.unit, 0.0, np.sqrt(12) * deviation(self.z))
+        return replace(
+            gaps, reach=float(np.quantile(gaps.distances(self.probes), 1 - 1 / len(sites)))
+        )
 
     @cached_property
     def calibration(self) -> ErrorBars:
         """The error bars that single held-out runs give."""
         model, solution, size = self.model, self.model.solution, rms(self._scores)
+        # What jitter leaves unfitted at the runs is as uncertain everywhere else.
+        unfitted = rms(solution.residuals) if solution.jitter else 0
+        floor = np.hypot(rounding_of(self.z), np.hypot(unfitted, model.truncation))
+        if model.has_pieces:  # each has been calibrated, and the runs inside say nothing of a jump
+            return ErrorBars(solution.amplitude, floor)
         # A few runs can be far worse than any quantile shows, and then so is their neighbourhood.
         units = np.maximum(self.amplitude, 1e-50 * size)
         worst = self._local_share * _mean_squares(self._scores, units)
         local = self._local_scale(np.maximum(self._local_squares, worst))[0]
-        # What jitter leaves unfitted at the runs is as uncertain everywhere else.
-        unfitted = rms(solution.residuals) if solution.jitter else 0
-        floor = np.hypot(rounding_of(self.z), np.hypot(unfitted, model.truncation))
         # Tuning and few residuals leave the amplitude itself uncertain, so it is widened, but
         # only until a usual bar passes the spread of the runs: their mean would do no worse.
         widened = self.amplitude * model.widening * (1 + factors.FEW_RESIDUALS / solution.freedom)
@@ -229,26 +244,31 @@ class Assessment:
         """The scale with these squares at the runs, and what the other runs make it at each."""
         if len(squares) < 4:
             return None, np.ones(len(squares))
-        metric, points, nearest = self._neighbourhoods
+        points, nearest = self._neighbourhoods
         totals, counts = (np.bincount(nearest, each, len(points)) for each in (squares, None))
         means = totals / counts.clip(1)
-        local = LocalScale(self.task.sites.scaling, metric, points, means)
+        local = LocalScale(self.task.sites.scaling, self.metric, points, means)
         return local, local.among(points, first=2)[nearest]
 
     @cached_property
-    def _neighbourhoods(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """A metric in which idle inputs count little, places in it, and the nearest to each run.
+    def metric(self) -> np.ndarray:
+        """The weight of each input in a distance, which is small for an idle one.
 
         Levels of a switch are far apart, since their errors may differ where their values do not.
         """
-        sites, metric = self.task.sites, np.sqrt(self.slopes / (self.slopes.max() or 1) + 1e-4)
-        metric[sites.region.switches] = _LEVELS_APART
+        metric = np.sqrt(self.slopes / (self.slopes.max() or 1) + 1e-4)
+        return np.where(self.task.sites.region.switches, _LEVELS_APART, metric)
+
+    @cached_property
+    def _neighbourhoods(self) -> tuple[np.ndarray, np.ndarray]:
+        """Places in the metric, and the nearest to each run."""
+        sites, metric = self.task.sites, self.metric
         t = sites.unit[self.model.rows] * metric
         if len(t) <= _MOST_LOCAL:
-            return metric, t, np.arange(len(t))
+            return t, np.arange(len(t))
         places = t[np.random.default_rng(sites.seed).choice(len(t), _MOST_LOCAL, replace=False)]
         near, runs = (sites.scaling.spatial(each / metric, metric) for each in (places, t))
-        return metric, places, tree_of(near).query(runs)[1]
+        return places, tree_of(near).query(runs)[1]
 
     def _missed_in_other_runs(self) -> np.ndarray | float:
         """A model of a subset must answer to the rest, which may hold a feature that it missed."""

@@ -32,12 +32,15 @@ class CurveAssessment(Assessment):
     form: LongForm
 
     @cached_property
-    def _neighbourhoods(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def metric(self) -> np.ndarray:
         """A run is one place. Its rows are no evidence on each other."""
-        metric, run = super()._neighbourhoods[0].copy(), self.form.run[self.model.rows]
-        metric[self.form.along] = 1e-9
+        return np.where(np.arange(self.task.x.shape[1]) == self.form.along, 1e-9, super().metric)
+
+    @cached_property
+    def _neighbourhoods(self) -> tuple[np.ndarray, np.ndarray]:
+        run = self.form.run[self.model.rows]
         _, first, nearest = np.unique(run, return_index=True, return_inverse=True)
-        return metric, self.task.sites.unit[self.model.rows[first]] * metric, nearest
+        return self.task.sites.unit[self.model.rows[first]] * self.metric, nearest
 
     @property
     def passed_over(self) -> list[str]:

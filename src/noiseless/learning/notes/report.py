@@ -13,6 +13,7 @@ from .categories import errors_by_level, notes_on_levels
 
 _FEW_PLACES = 0.05  # of the probes
 _MOST_OF_IT = 0.6  # of the squared error
+_QUARTILE = 0.6745  # the median size of a standard normal number
 _DAMPED = (
     "In places the model would run far past every run. Its predictions level off there, and their "
     "intervals widen."
@@ -28,6 +29,7 @@ def account_for(assessed: Assessment, notes: Sequence[str] = (), limit: str = ""
         error=assessed.error,
         absolute_error=assessed.error * assessed.deviation,
         relative_error=assessed.relative_error,
+        typical_error=_QUARTILE * np.median(assessed.std_at_probes, axis=0) / assessed.deviation,
         held_out_error=assessed.held_out_error,
         residual=assessed.residual,
         model=model.words + model.transform.words,
@@ -79,6 +81,8 @@ def _limit(assessed: Assessment) -> str:
         )
     if len(assessed.model.rows) < len(task.y):
         return "the runs that one solve can take; a higher effort takes more"
+    if assessed.model.has_pieces:
+        return "where the pieces meet, and the chance of another that no run has touched"
     if assessed.model.is_rough:
         return "the response has kinks or sharp features, so more runs help only slowly"
     return "the number of runs; a forecast tells how many more a tolerance would take"

@@ -154,7 +154,7 @@ class Family:
             slopes = (*[rest / (self.dim - 1)] * (self.dim - 1), last)
             parts.append(Linear(tuple(map(_only_if, self.straight, slopes))))
         fixed = self.scale or (0.0,) * self.dim
-        bends = map(_off_zero, p["bend", 0] + np.array(fixed)) if self.warped else fixed
+        bends = map(off_zero, p["bend", 0] + np.array(fixed)) if self.warped else fixed
         warps = tuple(map(Warp, low, high, map(_only_if, self.straight, bends)))
         return Warped(Sum(tuple(parts)) if len(parts) > 1 else parts[0], warps)
 
@@ -194,7 +194,7 @@ def _only_if(is_wanted: bool, value: Any) -> Any:
     return value if is_wanted else 0.0
 
 
-def _off_zero(bend: Any) -> Any:
+def off_zero(bend: Any) -> Any:
     if isinstance(bend, Expression):
         return bend + if_positive(bend, LEAST_BEND, -LEAST_BEND)
     return float(bend + (LEAST_BEND if bend > 0 else -LEAST_BEND))

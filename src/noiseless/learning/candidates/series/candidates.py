@@ -165,9 +165,9 @@ def _optimism(
 ) -> float:
     """How much the choice of terms flatters leave-one-out, found by choosing again without a fold.
 
-    A fold also takes away runs, and that can cost a nearly exact series many digits. So no more is
-    charged than choosing among pure noise was seen to gain, where the terms take up this `share`
-    of the observations.
+    A fold also takes away runs, and that can cost a nearly exact series many digits. So the worst
+    quarter of the folds is set aside, and no more is charged than choosing among pure noise was
+    seen to gain, where the terms take up this `share` of the observations.
     """
     weights, ratios = view.task.sites.weights(order), []
     scores = solution.held_out[:, 0] / np.sqrt(solution.held_out_variance)
@@ -183,4 +183,6 @@ def _optimism(
         if some.stop >= _ENOUGH_HELD_OUT or len(ratios) * view.task.size(order) >= _MOST_RELEARNED:
             break
     spare = max(1 - share, 0.1)
-    return float(np.clip(max(ratios), 1, spare**-factors.SERIES_POWER))
+    return float(
+        np.clip(np.quantile(ratios, factors.SERIES_QUANTILE), 1, spare**-factors.SERIES_POWER)
+    )

@@ -1,0 +1,89 @@
+"""A model of smooth pieces, if the runs plainly have them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ....expansions.base import rms
+from ....expansions.transform import Transform
+from ...assessment.error_bars import Assessment
+from ...model import Model
+from ...target import Target
+from ...task import Task, deviation
+from ..base import best_kernel
+from ..kernel.candidates import tame_kernel
+from .division import FEWEST_RUNS, MOST_PIECES, DivisionSearch, typical
+from .guesses import WITNESSES, plateaus
+from .joining import Choose, Joining
+
+_FEWEST_RUNS, _MOST_RUNS, _MOST_INPUTS = 20, 600, 12
+_OUT_OF_REACH = 1e-6
+# The gain that pieces must show: with a plain kernel on each, and in the end. The evidence alone
+# would split every steep response.
+_HOPEFULLY, _CLEARLY = 1.5, 5.0
+
+Gain = Callable[[np.ndarray], float]  # of misses at the runs that are on no plateau
+
+
+def pieces(choose: Choose, task: Task, ranking: list[Assessment]) -> Iterator[Model]:
+    """`choose` finds the model of one piece."""
+    n, dim = task.x.shape
+    suits = _FEWEST_RUNS <= n <= _MOST_RUNS and dim <= _MOST_INPUTS and task.effort.rounds
+    if not suits or task.slopes or task.has_extra_input or ranking[0].loss < _OUT_OF_REACH:
+        return
+    task.progress("looking for creases and jumps", 0)
+    flat = plateaus(task.x[:, ~task.sites.region.stepped], task.y[:, 0])
+    flat = flat if len(flat) < MOST_PIECES else []
+    rest = np.flatnonzero(~np.any([np.zeros(n, bool), *flat], axis=0))
+    gain, level = _gain(task, ranking, rest), [*map(np.flatnonzero, flat)]
+    groups = _groups(task, ranking, rest, MOST_PIECES - len(flat), gain)
+    options = [([*level, *groups], _CLEARLY)] if len(groups) > 1 else []
+    # A plateau is seen and not inferred, so it need only do no harm.
+    options += [([*level, rest] if len(rest) else level, 1 / _HOPEFULLY)] if flat else []
+    for groups, least in options:
+        if len(groups) > 1 and min(map(len, groups)) >= WITNESSES:
+            joining = Joining.of(task, groups, choose, ranking)
+            if gain(joining.misses[rest]) > least:
+                yield joining.model()
+                return
+
+
+def _gain(task: Task, ranking: list[Assessment], rows: np.ndarray) -> Gain:
+    """Over the best smooth model, at these runs: in the typical miss, or in half the RMS.
+
+    The second tells at a plain jump, which a network may follow everywhere but beside it.
+    """
+    whole = (each for each in ranking if len(each.model.rows) == len(task.y))
+    unit = deviation(task.y)[0]
+    rivals = [each.model.in_order(each.misses)[rows, 0] / unit for each in whole]
+
+    def gain(misses: np.ndarray) -> float:
+        if not len(rows):
+            return np.inf
+        pairs = (typical, 1), (lambda each: float(rms(each)) + 1e-12, 2)
+        return max(min(map(size, rivals)) / (part * size(misses / unit)) for size, part in pairs)
+
+    return gain
+
+
+def _groups(
+    task: Task, ranking: list[Assessment], rows: np.ndarray, most: int, gain: Gain
+) -> list[np.ndarray]:
+    """These runs in smooth pieces, unless that is hopeless."""
+    if len(rows) < FEWEST_RUNS or not np.ptp(task.y[rows]):
+        return []
+    kernel, scaling = best_kernel(ranking), task.sites.scaling
+    is_logged = kernel and kernel.target.transform.name == "log"
+    transform = task.scale_of(task.logarithm if is_logged else Transform())
+    target = Target.of(task, rows, transform)
+    if kernel and kernel.family.scale in target.scales:
+        target = replace(target, scales=(kernel.family.scale,))
+    slopes = tame_kernel(task, transform).fit.gradient(target.t)[:, 0]
+    slopes *= scaling.straight / (scaling.rates(task.x[rows]) * (scaling.high - scaling.low))
+    places = scaling.spatial(task.sites.unit[rows], ranking[0].metric)
+    search = DivisionSearch(target, places, slopes, task.settings.seed)
+    division = search.run(most, lambda each: gain(each.misses / target.per_output))
+    if not division or gain(division.misses / target.per_output) < _HOPEFULLY:
+        return []
+    return [rows[piece.members] for piece in division.pieces]

@@ -1,0 +1,75 @@
+"""First guesses at how some runs divide into smooth pieces. Each is a label for every run."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ....region.neighbours import farthest
+
+_STARTS = 4
+WITNESSES = 3  # the fewest runs that can show a piece
+_WIDE = 0.1  # of the runs: a plateau that is not at an end of the output's range
+
+
+def plateaus(x: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
+    """The runs on each. Those of a grid that share a value also share some input."""
+    values, counts = np.unique(y, return_counts=True)
+    at_an_end = (values == y.min()) | (values == y.max())
+    rows = (
+        y == v
+        for v in values[counts >= np.where(at_an_end, WITNESSES, max(WITNESSES, _WIDE * len(y)))]
+    )
+    return [on for on in rows if all(len(set(c)) >= WITNESSES for c in x[on].T)]
+
+
+def by_slopes(slopes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """The best of a few runs of Lloyd's algorithm. Slopes are cut short, as a jump's are huge."""
+    slopes = slopes - np.median(slopes, axis=0)
+    sizes = np.linalg.norm(slopes, axis=1, keepdims=True) + 1e-300
+    slopes = slopes * np.minimum(np.quantile(sizes, 0.8) / sizes, 1)
+    found = []
+    for first in rng.integers(len(slopes), size=_STARTS):
+        centres = slopes[[first, *farthest(slopes, slopes[[first]], count - 1)]]
+        for _ in range(12):
+            squares = np.sum((slopes[:, None] - centres) ** 2, axis=2)
+            members = squares.argmin(axis=1)[:, None] == np.arange(len(centres))
+            centres = members.T @ slopes / members.sum(axis=0).clip(1)[:, None]
+        found.append((squares.min(axis=1).sum(), squares.argmin(axis=1)))
+    return min(found, key=lambda each: each[0])[1]
+
+
+def by_heights(t: np.ndarray, z: np.ndarray) -> Iterator[np.ndarray]:
+    """For a jump: across the widest gap in the values, and as two parallel planes."""
+    plane, labels = np.column_stack([np.ones(len(t)), t]), _across_gap(z)
+    yield labels
+    labels = z > np.median(z)
+    for _ in range(10):
+        slopes = np.linalg.lstsq(np.column_stack([plane, labels]), z)[0][:-1]
+        labels = _across_gap(z - plane @ slopes)
+    yield labels
+
+
+def _across_gap(z: np.ndarray) -> np.ndarray:
+    """A gap counts for more the nearer it is to the median, since the tails have wide ones."""
+    ranked, below = np.sort(z), np.arange(1, len(z))
+    return z > ranked[np.argmax(np.diff(ranked) * np.sqrt(below * below[::-1]))]
+
+
+def by_envelope(t: np.ndarray, z: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """For creases: as the greatest or the least of quadratics, by alternating least squares.
+
+    They begin nearly as planes, so that none can bend round a crease.
+    """
+    (n, dim), count, t = t.shape, start.max() + 1, t - t.mean(axis=0)
+    i, j = np.triu_indices(dim) if (dim + 1) * (dim + 2) * count < n else np.diag_indices(dim)
+    basis = np.column_stack([np.ones(n), t, t[:, i] * t[:, j]])
+    penalty, found = np.diag(np.repeat([1e-9, 1], [1 + dim, len(i)])), []
+    for sign in 1, -1:
+        labels = start
+        for ridge in np.geomspace(1, 1e-4, 16):
+            own = basis.T * (labels == np.arange(count)[:, None])[:, None]
+            weights = np.linalg.solve(own @ basis + ridge * penalty, (own @ z)[..., None])
+            heights = np.where(own[:, 0].any(axis=1), sign * basis @ weights[..., 0].T, -np.inf)
+            labels = heights.argmax(axis=1)
+        found.append((np.abs(sign * heights.max(axis=1) - z).sum(), labels))
+    return min(found, key=lambda each: each[0])[1]

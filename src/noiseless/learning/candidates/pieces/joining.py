@@ -1,0 +1,230 @@
+"""From groups of runs to one model: a fit to each group, and the boundary between each two."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import combinations
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from propcache.api import cached_property
+
+from ....data.by_output import UNBOUNDED
+from ....expansions.base import Expansion, Solution, rms
+from ....expansions.composite.piecewise import Piece, Piecewise
+from ....expansions.transform import Transform
+from ....region.neighbours import tree_of
+from ...assessment.error_bars import ROUNDING_LEVEL, Assessment
+from ...average import weighed
+from ...constant import constant_model
+from ...model import FromParts, Model
+from ...task import Task, deviation
+from .boundary import Side, pinned, side_of
+from .division import typical
+from .words import in_words
+
+Choose = Callable[[Task], Assessment]
+
+# Of the rules for values, the first that is about as good as any is taken.
+_CREASES = (1000.0, 100.0, 30.0, 10.0, 4.0)  # log odds
+_WIDTHS = (0.125, 0.25, 0.5, 0.7, 1.0, 1.4)
+_AS_GOOD = 1.02
+_APART = 2.0  # the factor by which a group's own model must lower its typical miss
+_BRIDGING = 1.5  # the factor by which a bridge must lower the held-out error
+_PROBES = 2048
+
+
+class Fit(NamedTuple):
+    model: Model  # whose rows are the whole task's
+    amplitude: float
+
+    @property
+    def piece(self) -> Piece:
+        model = self.model
+        return Piece(model.solution.expansion, model.transform, self.amplitude, model.noise)
+
+    def missed(self, y: np.ndarray, optimism: bool = True) -> np.ndarray:
+        """The expansion's value at each of its runs, were that held out."""
+        own = self.model.solution
+        return self.model.transform.forward(y[self.model.rows]) - (
+            own.misses if optimism else own.held_out
+        )
+
+    def misses(self, y: np.ndarray) -> np.ndarray:
+        """At every run of the task, in deviations of y; NaN where it has none."""
+        rows, found = self.model.rows, np.full(len(y), np.nan)
+        found[rows] = ((y[rows] - self.model.transform.back(self.missed(y))) / deviation(y))[:, 0]
+        return found
+
+
+@dataclass(frozen=True, eq=False)
+class Joining:
+    task: Task  # on the scale
+    scale: Transform  # on which the pieces are joined
+    groups: list[np.ndarray]
+    choose: Choose  # the model of one piece
+    smooth: Fit | None  # the best model of all the runs
+
+    @classmethod
+    def of(
+        cls, task: Task, groups: list[np.ndarray], choose: Choose, ranking: list[Assessment]
+    ) -> Self:
+        scale, smooth = task.plainest_scale, None
+        for each in [*ranking[::-1], weighed(ranking)]:
+            model, amplitude = each.model, float(each.calibration.amplitude[0])
+            if len(model.rows) == len(task.y) and scale in (Transform(), model.transform):
+                smooth = Fit(
+                    replace(model, transform=Transform()) if scale.unit else model, amplitude
+                )
+        if scale.unit:
+            settings = replace(task.settings, transform="none", bounds=UNBOUNDED)
+            task = replace(task, y=scale.forward(task.y), settings=settings)
+        return cls(task, scale, sorted(groups, key=len, reverse=True), choose, smooth)
+
+    @property
+    def misses(self) -> np.ndarray:
+        """Of each run by its own piece, in the output's units."""
+        z = self.task.y
+        own = np.choose(self.labels, [fit.misses(z) for fit in self.fits]) * deviation(z)
+        return own * self.scale.slope(z[:, 0])
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        return np.argmax([np.isin(range(len(self.task.y)), rows) for rows in self.groups], axis=0)
+
+    @cached_property
+    def probes(self) -> np.ndarray:
+        return np.vstack([self.task.sites.probes[:_PROBES], self.task.x])
+
+    @cached_property
+    def fits(self) -> list[Fit]:
+        """A group that is no one piece, but what the others leave, is best fitted with them."""
+        found, y = [], self.task.y
+        for k, rows in enumerate(self.groups):
+            own, smooth = self._own(k), self.smooth
+            if smooth and typical(smooth.misses(y)[rows]) < _APART * typical(own.misses(y)[rows]):
+                own = smooth
+            found.append(own)
+        return found
+
+    def _own(self, k: int) -> Fit:
+        """Chosen by its error near its own runs."""
+        sites, rows = self.task.sites, self.groups[k]
+        if not np.ptp((own := self.task.only(rows)).y):
+            return Fit(constant_model(own).among(rows), 0.0)
+        probes = sites.probes[:_PROBES]
+        runs, places = (sites.scaling.spatial(sites.scaling.unit(x)) for x in (sites.x, probes))
+        probes = probes[self.labels[tree_of(runs).query(places)[1]] == k]
+        near = replace(own.sites, probes=probes, unlevelled=tuple(range(len(own.inputs))))
+        found = self.choose(replace(own, sites=near, settings=replace(own.settings, effort="low")))
+        return Fit(found.model.among(rows), float(found.calibration.amplitude[0]))
+
+    @cached_property
+    def sides(self) -> list[tuple[np.ndarray, Side]]:
+        """For each pair of groups, with their runs."""
+        scaling, found = self.task.sites.scaling, []
+        choices = list(dict.fromkeys(map(scaling.warps, scaling.logarithms[:2])))
+        for a, b in combinations(self.groups, 2):
+            rows, signs = np.append(a, b), np.repeat([1.0, -1.0], [len(a), len(b)])
+            found.append((rows, side_of(self.task.x[rows], signs, choices, scaling.charts)))
+        return found
+
+    def model(self) -> Model:
+        task, z, fits = self.task, self.task.y, self.fits
+        unit = float(deviation(z)[0])
+        edges = (side.boundary(task.x[rows]) for rows, side in self.sides)
+        whole = Piecewise(tuple(f.piece for f in fits), tuple(edges), unit, float(np.ptp(z)) / unit)
+        at_probes, expected = whole.tabulated(self.probes), self._held_out(whole, fits)
+        whole = _quickened(self._creased(whole, expected), at_probes)
+        pairs = zip(whole.boundaries, self.sides, strict=True)
+        edges = (
+            pinned(b, task.x[rows], side.signs, task.sites.scaling) for b, (rows, side) in pairs
+        )
+        whole, models = replace(whole, boundaries=tuple(edges)), [fit.model for fit in fits]
+        words = in_words(task, whole, self.probes, whole.joined(at_probes)[2], models)
+        # At a jump its held-out error flatters a smooth model, since few runs are near enough.
+        if self.smooth and any(each.crease for each in whole.boundaries):
+            bridged, more = replace(whole, bridge=self.smooth.piece), [*fits, self.smooth]
+            table = self._held_out(bridged, more)
+            if _BRIDGING * rms(z - bridged.joined(table)[0]) < rms(z - whole.joined(expected)[0]):
+                whole, fits, expected = bridged, more, table
+                words += ". Where the piece is unsure, it is a smooth model of all the runs"
+        predicted, variance, _ = whole.joined(expected)
+        solvers = [*(model.solution.solver for model in models), "expectation propagation"]
+        solution = Solution(
+            expansion=whole,
+            solver=" and ".join(dict.fromkeys(filter(None, solvers))),
+            precision=whole.precision,
+            residuals=z - whole.values(task.x),
+            held_out=z - whole.joined(self._held_out(whole, fits, optimism=False))[0],
+            held_out_variance=variance + (ROUNDING_LEVEL / 100) ** 2,
+            amplitude=np.array([unit]),
+            freedom=len(z),
+        )
+        return Model(
+            np.arange(len(z)),
+            solution.with_misses(z - predicted),
+            self.scale,
+            words,
+            FromParts(partial(_with_models, whole), tuple(fit.model.without for fit in fits)),
+            ridge=max(model.ridge for model in models),
+            has_pieces=True,
+        )
+
+    def _held_out(self, whole: Piecewise, fits: list[Fit], optimism: bool = True) -> np.ndarray:
+        """The table at the runs, with each left out of every part that has seen it."""
+        values, variances = np.hsplit(table := whole.tabulated(self.task.x), 2)
+        for k, (rows, side) in enumerate(self.sides):
+            values[rows, k], variances[rows, k] = side.means, side.variances
+        for k, fit in enumerate(fits, len(self.sides)):
+            model = fit.model
+            values[model.rows, k] = fit.missed(self.task.y, optimism)[:, 0]
+            variances[model.rows, k] = np.maximum(model.solution.held_out_variance - model.noise, 0)
+        return table
+
+    def _creased(self, whole: Piecewise, held_out: np.ndarray) -> Piecewise:
+        """A boundary is a crease if the sign of the difference helps to place held-out runs."""
+
+        def surprise(trial: Piecewise) -> float:
+            chances = np.choose(self.labels, trial.joined(held_out)[2].T)
+            creases = sum(bool(each.crease) for each in trial.boundaries)
+            return float(creases / 2 - np.log(chances + 1e-3).sum())
+
+        for k in range(len(whole.boundaries)):
+            whole = min(
+                (_with_boundary(whole, k, crease=s) for s in (0.0, 1.0, -1.0)), key=surprise
+            )
+        return whole
+
+
+def _quickened(whole: Piecewise, table: np.ndarray) -> Piecewise:
+    """With the rule for values that comes nearest to the one which knows the variances."""
+    chances, (values, variances) = whole.joined(table)[2], np.hsplit(table, 2)
+    for k, (i, j) in enumerate(whole.pairs):
+        squares = np.minimum(values[:, k] ** 2 / (variances[:, k] + 1e-30), 80)
+        doubt = (chances[:, i] + chances[:, j] + 1e-9) * np.exp(-2 * squares)
+        width = np.exp(np.average(np.log(variances[:, k] + 1e-18), weights=doubt) / 2)
+        whole = _with_boundary(
+            whole, k, width=float(width), crease=_CREASES[0] * whole.boundaries[k].crease
+        )
+    for k, first in enumerate(whole.boundaries):
+        if first.crease:
+            trials = [
+                _with_boundary(whole, k, crease=np.copysign(size, first.crease).item())
+                for size in _CREASES
+            ]
+        else:
+            trials = [_with_boundary(whole, k, width=share * first.width) for share in _WIDTHS]
+        losses = np.array([trial.joined(table)[1].mean() for trial in trials])
+        whole = trials[np.argmax(losses <= _AS_GOOD * losses.min())]
+    return whole
+
+
+def _with_boundary(whole: Piecewise, k: int, **changes: Any) -> Piecewise:
+    old = whole.boundaries
+    return replace(whole, boundaries=(*old[:k], replace(old[k], **changes), *old[k + 1 :]))
+
+
+def _with_models(whole: Piecewise, *expansions: Expansion) -> Piecewise:
+    new = [replace(p, expansion=each) for p, each in zip(whole.models, expansions, strict=True)]
+    return replace(whole, pieces=tuple(new[: len(whole.pieces)]), bridge=whole.bridge and new[-1])

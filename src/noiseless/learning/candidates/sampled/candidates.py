@@ -1,0 +1,159 @@
+"""A model that is the mean of a few kernels, which stand for all that the runs allow."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from propcache.api import cached_property
+
+from ....compute.doubledouble import Precision
+from ....expansions.base import Expansion, Solution, rms
+from ....expansions.kernel import solve as dense
+from ....expansions.transform import Transform
+from ....kernels import Custom, Formula, Kernel, Warped
+from ....model import factors
+from ....model.posterior import Damping
+from ....model.relative import keeps_sign
+from ....wording import listed
+from ...assessment.error_bars import Assessment
+from ...average import mean_of
+from ...locations import Fold
+from ...model import Model
+from ...task import Task
+from ..embedding import with_encoded_inputs
+from .posterior import KernelPosterior
+from .prior import CHANCES, Draw
+
+_FEWEST_RUNS, _MOST_RUNS, _MOST_INPUTS = 8, 100, 16
+_OUT_OF_REACH = 1e-3  # below this error, the runs do tell which kernel is best
+_MEMBERS = 8
+_PROBES = 512
+_TRIMMED = 0.2  # of the draws, on each side
+_DEMANDED = 1.1  # the factor that a ridge must gain
+_FEATURES = {
+    "front": "a front",
+    "crease": "a crease",
+    "gain": "an amplitude that varies",
+    "direction": "an oblique direction",
+    "bends": "warped inputs",
+    "product": "a product form",
+}
+
+
+def sampled_kernels(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
+    """Not on a grid, where each level that is held out would need a sample of its own."""
+    suits = _FEWEST_RUNS <= len(task.y) <= _MOST_RUNS and task.effort.rounds and not task.slopes
+    if suits and not (task.has_extra_input or task.sites.levels or ranking[0].loss < _OUT_OF_REACH):
+        yield from with_encoded_inputs(_in_numbers)(task, ranking)
+
+
+def _in_numbers(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
+    if len(task.inputs) > _MOST_INPUTS:
+        return
+    scale = task.plainest_scale
+    inner = replace(task, y=scale.forward(task.y))
+    posterior = _posterior(inner, task.settings.transform == "auto", scale == Transform())
+    rng = np.random.default_rng(task.settings.seed)
+    u = posterior.sample(rng, partial(task.progress, "sampling kernels"))
+    draws = [Draw(posterior.space, each) for each in u[:: len(u) // 32]]
+    members = [member for each in draws if (member := _member(inner, posterior, each)).model]
+    if not members:
+        return
+    chosen = _herded(inner, [member.model for member in members if member.model])
+    shares = {members[k].finished(): 1.0 for k in chosen}
+    mean = mean_of(shares, Transform())
+    common = np.compress(posterior.space.chosen(u).mean(axis=0) > 0.7, list(CHANCES))
+    features = listed(_FEATURES[name] for name in _FEATURES if name in common)
+    yield replace(
+        mean,
+        transform=scale,
+        words=f"the mean of {len(shares)} kernels and warps of the output, drawn from all that "
+        f"the runs allow{f'; most have {features}' if features else ''}",
+        widening=factors.SAMPLED,
+    )
+
+
+def _posterior(task: Task, may_warp: bool, is_plain: bool) -> KernelPosterior:
+    scaling, y = task.sites.scaling, _upright(task) * task.y[:, 0]
+    at_zero = np.zeros(2)
+    if is_plain and keeps_sign(y):
+        at_zero[int(y[0] < 0)] = np.ptp(y) / np.abs(y).min()
+    t, v = (task.x - scaling.low) / (scaling.high - scaling.low), (y - y.min()) / np.ptp(y)
+    even, physical = scaling.logarithms[:2]
+    return KernelPosterior(t, v, even, physical, at_zero, may_warp)
+
+
+def _upright(task: Task) -> int:
+    """The sign that puts the output's longer tail above, so that its own sign cannot matter."""
+    return 1 if np.sum(((task.y - task.y.mean()) / np.ptp(task.y)) ** 3) >= 0 else -1
+
+
+def _member(task: Task, posterior: KernelPosterior, draw: Draw) -> "_Member":
+    bends = np.array(draw.bends(posterior.even, posterior.physical))
+    formula = Formula.of(Custom(draw.kernel), len(bends))
+    kernel = Warped(formula, task.sites.scaling.warps(bends))
+    poles = draw.poles(posterior.at_zero)[:: _upright(task)]
+    transform = _warp(task.y, *poles) if posterior.may_warp else Transform()
+    return _Member(task, kernel, transform, float(draw.ridge))
+
+
+def _warp(y: np.ndarray, below: float, above: float) -> Transform:
+    """With poles at the output's range over these, from each end of it."""
+    ends = (y.min(), -below), (y.max(), above)
+    poles = [float(end + np.ptp(y) / nearness) for end, nearness in ends if nearness]
+    middle = float(np.quantile(y, 0.5, method="lower"))
+    return Transform.between(poles[0], middle, [*poles, np.inf][1]) if poles else Transform()
+
+
+@dataclass(frozen=True, eq=False)
+class _Member:
+    task: Task
+    kernel: Kernel
+    transform: Transform
+    ridge: float
+
+    @cached_property
+    def model(self) -> Model | None:
+        if not (solution := self._solved(rows := np.arange(len(self.task.y)))):
+            return None
+        return Model(rows, solution, self.transform, "", self._without, self.ridge, self.ridge)
+
+    def finished(self) -> Assessment:
+        """With no ridge, unless that predicts worse. A model should pass through its runs."""
+        own, bare = self.model, replace(self, ridge=0.0).model
+        assert own
+        is_idle = bare and rms(bare.solution.held_out) < _DEMANDED * rms(own.solution.held_out)
+        return Assessment(self.task, bare if bare and is_idle else own)
+
+    def _solved(self, rows: np.ndarray) -> Solution | None:
+        data, ridges = self.task.observations(rows, self.transform), np.full(len(rows), self.ridge)
+        for precision in Precision:
+            solution = dense.solve(self.kernel, data, ridges, precision, constant=True)
+            if solution and dense.is_smooth(solution.expansion, data.values):
+                return solution
+        return None
+
+    def _without(self, fold: Fold) -> Expansion | None:
+        solution = self._solved(np.flatnonzero(~fold.held))
+        return solution.expansion if solution else None
+
+
+@np.errstate(all="ignore")
+def _herded(task: Task, models: list[Model]) -> list[int]:
+    """A few of them, whose mean is nearest the trimmed mean of all.
+
+    So a draw that runs wild between the runs is left out, as a trimmed mean would leave it.
+    """
+    x, y = np.vstack([task.sites.probes[:_PROBES], task.x]), task.y[:, 0]
+    values = np.array([m.transform.back(m.solution.expansion.values(x))[:, 0] for m in models])
+    values = np.nan_to_num((values - y.min()) / np.ptp(y)).clip(-1e50, 1e50)
+    cut = int(_TRIMMED * len(values))
+    target = np.sort(Damping(-0.1, 1.1, 0.3)(values), axis=0)[cut : len(values) - cut].mean(axis=0)
+    chosen: list[int] = []
+    for count in range(1, 1 + min(_MEMBERS, len(models))):
+        means = (values[chosen].sum(axis=0) + values) / count
+        gaps = rms((means - target).T)
+        gaps[chosen] = np.inf
+        chosen.append(int(gaps.argmin()))
+    return chosen

@@ -1,0 +1,109 @@
+"""Responses with creases and jumps, against the functions themselves."""
+
+import numpy as np
+import pytest
+from designs import fresh, halton
+from scipy import stats
+
+import noiseless as nl
+from noiseless.kernels import Gaussian
+from noiseless.learning.candidates.pieces.boundary import _propagated
+
+X, NEW, SQUARE = halton(64), fresh(4000), [(0, 1), (0, 1)]
+
+
+def edge(x):
+    return x[:, 1] - 0.3 - 0.4 * x[:, 0] ** 2
+
+
+def jump(x):
+    return np.where(edge(x) > 0, 2 + np.exp(-x[:, 0] * x[:, 1]), np.sin(2 * x[:, 0] + x[:, 1]))
+
+
+def crease(x):
+    return np.minimum(np.exp(x[:, 0] - 0.5 * x[:, 1]), 1.6 - np.sin(x[:, 0]) + 0.3 * x[:, 1])
+
+
+def clipped(x):
+    return np.clip(np.sin(2 * x[:, 0]) - x[:, 1] ** 2, -0.1, 0.7)
+
+
+def switch(x):
+    return 1.0 * (edge(x) > 0)
+
+
+def rms(values):
+    return np.sqrt(np.mean(values**2))
+
+
+def model_of(s):
+    return s.report.accounts[0].model
+
+
+@pytest.fixture(scope="module")
+def jumped():
+    return nl.fit(X, jump(X), domain=SQUARE)
+
+
+@pytest.mark.parametrize(
+    ("f", "words"),
+    [
+        (jump, "2 smooth pieces, which meet at a jump"),
+        (switch, "2 smooth pieces, which meet at a jump"),
+        (crease, "2 smooth pieces, which meet at a crease"),
+        (clipped, "3 smooth pieces, which meet at a crease"),
+    ],
+)
+def test_each_piece_gets_its_digits_and_the_whole_an_honest_estimate(f, words):
+    s, true = nl.fit(X, f(X), domain=SQUARE), f(NEW)
+    errors, (low, high) = s(NEW) - true, s.interval(NEW)
+    assert model_of(s).startswith(words)
+    assert np.median(np.abs(errors)) < 1e-5 and s.report.typical_error < 1e-3 * s.report.error
+    assert rms(errors) < 2 * s.report.absolute_error
+    assert np.mean((low <= true) & (true <= high)) > 0.9
+    np.testing.assert_allclose(s(X), f(X), atol=1e-6)
+
+
+def test_the_report_says_where_a_piece_lies(jumped):
+    assert "lies towards low x2, high x1" in model_of(jumped)
+
+
+def test_a_steep_response_is_not_cut_up():
+    assert "pieces" not in model_of(nl.fit(X, np.tanh(6 * edge(X)) + X[:, 0]))
+
+
+def test_a_piece_that_no_run_touches_keeps_the_estimate_from_claiming_every_digit():
+    def f(x):
+        return crease(x) + 0.4 * np.maximum(x.sum(axis=1) - 1.85, 0)  # at about its usual slope
+
+    s = nl.fit(X, f(X), domain=SQUARE)
+    assert np.array_equal(f(X), crease(X)) and "pieces" in model_of(s)
+    assert rms(s(NEW) - f(NEW)) < 3 * s.report.absolute_error
+
+
+def test_pieces_depend_on_neither_units_nor_order(jumped):
+    s = nl.fit(X[::-1] * [1000, 0.01], -3 * jump(X)[::-1], domain=[(0, 1000), (0, 0.01)])
+    assert np.abs(s(NEW * [1000, 0.01]) / -3 - jumped(NEW)).max() < 0.01 * jumped.std(NEW).max()
+
+
+def test_the_questions_allow_for_the_boundary(jumped, tmp_path):
+    jumped.save(tmp_path / "s.npz")
+    s = nl.load(tmp_path / "s.npz")
+    risk, moments = s.probability(above=1.5), s.moments()
+    assert risk.low < 1 - 0.3 - 0.4 / 3 < risk.high < 1.3 * risk.low
+    assert abs(moments.mean - jump(fresh(200_000)).mean()) < moments.mean_error
+    assert s.maximize().value == pytest.approx(3, abs=1e-3)
+    assert np.abs(edge(s.suggest(6))).max() < 0.1
+
+
+def test_a_level_may_be_a_plateau():
+    fuel = np.random.default_rng(0).choice(["H2", "CH4", "C3H8"], len(X))
+    s = nl.fit({"a": X[:, 0], "b": X[:, 1], "fuel": fuel}, (fuel != "H2") * np.exp(3 * crease(X)))
+    assert not s({"a": NEW[:, 0], "b": NEW[:, 1], "fuel": "H2"}).any()
+
+
+def test_the_evidence_for_a_side_is_the_chance_of_its_signs():
+    x, signs, kernel = np.array([[0.0], [0.4], [0.6], [1]]), np.array([1, 1, -1, -1]), Gaussian(0.5)
+    chance = stats.multivariate_normal(cov=kernel(x) * np.outer(signs, signs)).cdf(np.zeros(4))
+    found = _propagated(kernel, x, signs, 1e-4, None)
+    assert found.evidence == pytest.approx(np.log(chance), abs=0.05)
