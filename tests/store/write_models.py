@@ -15,6 +15,7 @@ from scipy.stats import qmc
 
 import noiseless as nl
 from noiseless import kernels as k
+from noiseless.kernels.structure import Growing
 
 X = qmc.Halton(2, scramble=False).random(13)[1:]
 Y = np.sin(3 * X[:, 0]) + X[:, 1] ** 2
@@ -66,6 +67,7 @@ def formula():
 
 def projected():
     kernel = k.Projected(k.Weighted(k.Gaussian(0.4), 1), np.array([[1.0, -1.0]]))
+    kernel *= k.Tensor([Growing(0.5), Growing(-1.0)])
     return nl.fit(X, Y, kernel, ridge=1e-6, density=2.0)
 
 

@@ -111,6 +111,16 @@ class Linear(Kernel):
 
 
 @dataclass(frozen=True)
+class Growing(Kernel):
+    """exp(rate (x + y - 1)), of one variable. As a factor, it lets a kernel's amplitude vary."""
+
+    rate: Any
+
+    def formula(self, x: np.ndarray, y: np.ndarray) -> Term:
+        return (self.rate * (x[0] - 0.5)).exp() * (self.rate * (y[0] - 0.5)).exp()
+
+
+@dataclass(frozen=True)
 class Warp:
     """An increasing map of one input that takes [low, high] to [0, 1].
 

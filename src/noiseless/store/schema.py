@@ -27,6 +27,7 @@ from ..expansions.patches import Patchwork
 from ..expansions.spline import Coordinate, Spline
 from ..expansions.transform import Transform
 from ..kernels import charts
+from ..kernels.structure import Growing
 from ..model.error_bars import AtLevels, BetweenLevels, ErrorBars, InGaps, LocalScale
 from ..model.fitted import Fitted
 from ..model.posterior import Damping, Posterior, Stacked
@@ -188,6 +189,7 @@ RECORDS = (
     Record("tensor", kernels.Tensor, "kernel(d)", factors="list[kernel(1), d]"),
     Record("weighted", kernels.Weighted, "kernel(d)", kernel="kernel(d)", weight="finite"),
     Record("linear", kernels.Linear, "kernel(d)", weights="list[finite, d]"),
+    Record("growing", Growing, "kernel(1)", rate="finite"),
     Record("warped", kernels.Warped, "kernel(d)", kernel="kernel(d)", warps="list[warp(), d]"),
     Record("warp", kernels.Warp, "warp()", rules.warp_has_width,
            low="finite", high="finite", bend="-700 < finite < 700"),

@@ -24,6 +24,7 @@ from .grids import RARE, at_rare_levels, between_levels
 
 ROUNDING_LEVEL = 2e-14  # relative errors below this are as good as each other
 _UNSURE = 0.1  # of the runs' standard deviation
+_CLIFF = 1 / 3  # of their range, if the last tenth of them spreads over it
 _MARGIN = 0.25  # of their range
 
 _LEVELS_APART = 1.0  # in ranges of the input that matters most
@@ -43,6 +44,19 @@ def _mean_squares(scores: np.ndarray, units: np.ndarray) -> np.ndarray:
     if not units.any():
         return np.ones(len(scores))
     return np.mean((scores[:, units > 0] / units[units > 0]) ** 2, axis=1)
+
+
+def _followed(z: np.ndarray, std: np.ndarray, runs: np.ndarray) -> float:
+    """How far below the runs the predictions z are believed.
+
+    A trend is followed as far as its error bars vouch for. A model that has seen the edge of a
+    cliff would fall for ever, so it is followed only for as long as it is sure.
+    """
+    least, span = runs.min(), np.ptp(runs)
+    unsure = ~(std < _UNSURE * deviation(runs[:, None])) & (z < least)
+    sure = z[unsure].max(initial=least - 1e3 * span)
+    is_cliff = np.quantile(runs, 0.1) - least > _CLIFF * span
+    return float(sure if is_cliff else np.fmin.reduce(z + 2 * std, initial=sure))
 
 
 def _quantile(values: np.ndarray, level: float, weights: np.ndarray) -> np.ndarray:
@@ -132,18 +146,14 @@ class Assessment:
 
     @cached_property
     def _damping(self) -> Damping | None:
-        """A learned model is followed past the range of the runs only for as long as it is sure.
-
-        One that has seen the edge of a cliff would otherwise fall for ever.
-        """
+        """A learned model is not followed without limit past the range of the runs."""
         has_guide = self.task.has_extra_input or self.model.sees_cheap_model
         if self.task.settings.kernel is not None or self.z.shape[1] > 1 or has_guide:
             return None
         z, span = self._free_at_probes[:, 0], float(np.ptp(self.z))
-        unsure = z[~(self._calibrated_at_probes[:, 0] < _UNSURE * deviation(self.z))]
-        low = unsure[unsure < self.z.min()].max(initial=self.z.min() - 1e3 * span)
-        high = unsure[unsure > self.z.max()].min(initial=self.z.max() + 1e3 * span)
-        damping = Damping(float(low), float(high), _MARGIN * span)
+        std, runs = self._calibrated_at_probes[:, 0], self.z[:, 0]
+        low, high = (sign * _followed(sign * z, std, sign * runs) for sign in (1, -1))
+        damping = Damping(low, high, _MARGIN * span)
         return damping if span and np.abs(damping(z) - z).max() > damping.margin / 10 else None
 
     @cached_property

@@ -154,6 +154,8 @@ def describe(trial: Trial, inputs: tuple[str, ...]) -> str:
         text = f"a sum of {len(terms)} terms, each {terms[0]}"
     if trial.family.trend:
         text += f" plus a multiple of {inputs[-1]} and a plane"
+    if trial.family.growing:
+        text += ", with an amplitude that varies"
     if trial.family.gradient_ridges:
         text += ", with a ridge of their own for the gradients"
     text += in_logarithms([inputs[k] for k in np.flatnonzero(trial.family.scale)])

@@ -23,6 +23,7 @@ from ....kernels import (
     Weighted,
 )
 from ....kernels.charts import Chart, Charted, Levels
+from ....kernels.structure import Growing
 
 # From rough to smooth. A new profile needs only its place here.
 PROFILES: dict[str, Callable[[Any], Kernel]] = {
@@ -58,6 +59,7 @@ PRIORS = {
     "weight": Hyperprior(-1, 4, 2),  # log odds
     "amplitude": Hyperprior(0, 10, 2),  # log, relative to the first term
     "direction": Hyperprior(0, 2, 0.5),
+    "growth": Hyperprior(0, 1.5, 0.5),  # of the log amplitude, across an input's range
     "place": Hyperprior(0, 0.3, 0.1),  # of a level, about its guess; the levels span about a unit
     "apart": Hyperprior(-2, 4, 1),  # log, of the distance between levels that places leave out
 }
@@ -108,6 +110,7 @@ class Family:
     gradient_ridges: int = 0  # how many inputs' slopes have a ridge of their own
     trend: bool = False  # whether there are linear terms: one for the last input, one for the rest
     affine: bool = False  # whether the terms are straight lines in the last input
+    growing: bool = False  # whether the amplitude varies
     charts: tuple[Chart, ...] = ()  # unless all are straight
     latents: tuple[Latent, ...] = ()
 
@@ -121,6 +124,7 @@ class Family:
         """How many parameters there are of each kind. The ridges come first."""
         sizes = {("ridge", 0): 1, ("slope ridge", 0): self.gradient_ridges}
         sizes |= {("bend", 0): self.dim * self.warped, ("trend", 0): 2 * self.trend}
+        sizes["growth", 0] = self.dim * self.growing
         for k, term in enumerate(self.terms):
             sizes["amplitude", k] = int(k > 0)
             sizes["length", k] = self.dim
@@ -156,7 +160,11 @@ class Family:
         fixed = self.scale or (0.0,) * self.dim
         bends = map(off_zero, p["bend", 0] + np.array(fixed)) if self.warped else fixed
         warps = tuple(map(Warp, low, high, map(_only_if, self.straight, bends)))
-        return Warped(Sum(tuple(parts)) if len(parts) > 1 else parts[0], warps)
+        kernel = Sum(tuple(parts)) if len(parts) > 1 else parts[0]
+        if self.growing:
+            rates = map(_only_if, self.straight, p["growth", 0].tolist())
+            kernel = kernel * Tensor(tuple(map(Growing, rates)))
+        return Warped(kernel, warps)
 
     def _term(self, p: Parameters, k: int) -> Kernel:
         term, lengths = self.terms[k], np.exp(p["length", k]).tolist()

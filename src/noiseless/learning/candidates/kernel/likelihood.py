@@ -149,4 +149,5 @@ def diagonal_of(family: Family, theta: np.ndarray) -> float:
         np.exp(p.get(("amplitude", k), 0)) * (1 + family.affine * np.exp(-2 * p["length", k][-1]))
         for k in range(len(family.terms))
     )
-    return float(np.sum(sum(terms)) + np.exp(p.get(("trend", 0), -np.inf)).sum())
+    even = np.sum(sum(terms)) + np.exp(p.get(("trend", 0), -np.inf)).sum()
+    return float(even * np.exp(np.abs(p.get(("growth", 0), 0)).sum()))

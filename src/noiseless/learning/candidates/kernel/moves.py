@@ -114,6 +114,12 @@ def toggle_warps(trial: Trial) -> Iterator[Proposal]:
     yield replace(family, warped=not family.warped), [{**p, ("bend", 0): b} for b in _bends(trial)]
 
 
+def toggle_growth(trial: Trial) -> Iterator[Proposal]:
+    """Lets the amplitude grow along some direction, as it does where a response is a product."""
+    family = replace(trial.family, growing=not trial.family.growing)
+    yield family, [{**trial.parameters, ("growth", 0): np.array(0.0)}]
+
+
 def rescale(trial: Trial) -> Iterator[Proposal]:
     """Takes the logarithms of all the inputs that are positive and span much, or of none."""
     for scale in trial.target.scales:
@@ -239,6 +245,7 @@ MOVES: list[Move] = [
     smoother,
     add_term,
     toggle_warps,
+    toggle_growth,
     single_out,
     add_direction,
     rescale,

@@ -168,8 +168,14 @@ class Joining:
             words,
             FromParts(partial(_with_models, whole), tuple(fit.model.without for fit in fits)),
             ridge=max(model.ridge for model in models),
-            has_pieces=True,
+            has_pieces=not self._follows_a_category,
         )
+
+    @property
+    def _follows_a_category(self) -> bool:
+        """Levels that differ hint at no hidden regime, and are then only one more model."""
+        columns = self.task.x[:, self.task.sites.region.switches].T
+        return any(len(set(zip(c, self.labels, strict=True))) == len(set(c)) for c in columns)
 
     def _held_out(self, whole: Piecewise, fits: list[Fit], optimism: bool = True) -> np.ndarray:
         """The table at the runs, with each left out of every part that has seen it."""
