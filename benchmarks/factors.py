@@ -39,6 +39,8 @@ NEUTRAL = {
     "TUNING": 0,
     "MOST_TUNING": np.inf,
     "OUTPUT_WARP": 1,
+    "SAMPLED": 1,
+    "SERIES_QUANTILE": 1,
     "SERIES_SHARE": 0,
     "SERIES_POWER": 0,
     "NETWORK_MISSES": np.inf,

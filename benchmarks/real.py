@@ -42,7 +42,7 @@ def errors(missed, spread):
 
 
 def gain(theirs, ours):
-    return np.clip(theirs / ours, LEAST_GAIN, scoring.MOST_GAIN)
+    return np.clip(theirs / max(ours, 1e-300), LEAST_GAIN, scoring.MOST_GAIN)
 
 
 def measure(simulation, rows=None, benchmark="real"):

@@ -9,6 +9,7 @@ from .analysis.results import Moments as Moments
 from .analysis.results import Sobol as Sobol
 from .campaign.approximate import approximate as approximate
 from .campaign.calibration import calibrate as calibrate
+from .campaign.campaign import Options as Options
 from .campaign.journal.salvage import salvage_journal as salvage_journal
 from .campaign.optimise import maximize as maximize
 from .campaign.optimise import minimize as minimize

@@ -12,7 +12,7 @@ import noiseless as nl
 from noiseless.compute.doubledouble import Precision
 from noiseless.data.observations import Observations
 from noiseless.expansions.kernel import solve as dense
-from noiseless.model.posterior import Response
+from noiseless.model.posterior import Posterior
 from noiseless.region.failures import FailureRegion
 from noiseless.sampling.cholesky import Factor
 from noiseless.sampling.uncertainty import Uncertainty
@@ -29,7 +29,7 @@ def smooth(x):
 class Opaque(Formless):
     """A kind of model about which nothing is known but its values and deviations."""
 
-    inner: Response
+    inner: Posterior
 
     def values(self, x):
         return self.inner.values(x)

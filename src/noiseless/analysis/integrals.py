@@ -8,7 +8,7 @@ import numpy as np
 
 from ..expansions.base import binary_scale
 from ..expansions.structure import Structure
-from ..model.posterior import Response
+from ..model.posterior import Posterior
 
 Function = Callable[[np.ndarray], np.ndarray]  # from points (k, d) to values (k, m)
 
@@ -20,14 +20,14 @@ _ROUNDING = 8 * 2.0**-52
 class Standardised:
     """A model's (outputs - centre) / unit, whose squares neither cancel, overflow nor vanish."""
 
-    part: Response
+    part: Posterior
     active: np.ndarray  # the inputs that it sees
     centre: np.ndarray  # (m,)
     unit: np.ndarray  # (m,): powers of two
     structure: Structure  # of the part, in its own units
 
     @classmethod
-    def on(cls, part: Response, active: np.ndarray, points: np.ndarray) -> Self:
+    def on(cls, part: Posterior, active: np.ndarray, points: np.ndarray) -> Self:
         values = part.values(seen := points[:, active])
         centre = np.where(np.ptp(values, axis=0) > 0, values.mean(axis=0), values[0])
         return cls(part, active, centre, binary_scale(values - centre), part.structure(seen))

@@ -20,19 +20,37 @@ from .driver import MOST_FAILURES_AT_START, Driver, Status
 from .execution.dispatch import Dispatcher
 from .execution.function import Function, Simulator
 from .execution.workers import workers_of
-from .failures import GUESSED
 from .goal import Goal, Result
 from .history import History
 from .journal import identity
 from .journal.journal import Journal
-from .records import Run, values_of
+from .records import GUESSED, Run, values_of
 from .tables import start_from
 
 _OF_THE_FIT = ("transform", "bounds", "effort", "failed", "seed")
 
 
 class Options(TypedDict, total=False):
-    """What every campaign on a Python function takes. `approximate` describes them."""
+    """What every campaign on a Python function takes, as keywords.
+
+    Attributes:
+        outputs: Names for the values of f, or those to take if it names them itself.
+        gradients: Whether f returns a pair: its values, and their gradients as (d,) or (m, d),
+            with NaN where one is not known.
+        journal: A file in which each run is kept as it ends. The same call then resumes.
+        start: Runs made earlier, as a pair (x, y) or the path of a table. They cost no budget.
+        executor: Any `concurrent.futures.Executor`, or a Dask client. It is left open.
+        workers: How many runs to keep going at once. With no executor they are threads, and by
+            default f is called in this thread.
+        retry_failed: Makes the journal's failed runs again.
+        version: A label for f. A journal that was made under another is refused.
+        failed: Output values that mark a failed run.
+        transform: As for `fit`.
+        bounds: As for `fit`.
+        effort: As for `fit`.
+        seed: Governs every random choice.
+        progress: Called with a `Status` whenever a run or a fit ends.
+    """
 
     outputs: Sequence[str] | None
     gradients: bool

@@ -21,9 +21,8 @@ from ..runs.settings import Settings
 from ..sampling.extremes import extremes
 from ..sampling.pool import Pool, unit_coordinates
 from ..surrogate import Surrogate
-from .failures import judged
 from .journal.journal import Journal
-from .records import Round, Run, gradients_of, points_of, values_of
+from .records import Round, Run, gradients_of, judged, points_of, values_of
 
 _POOL = 4096
 

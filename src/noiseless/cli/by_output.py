@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from noiseless.cli.options import Command
+from noiseless.cli.options import Command, together
 from noiseless.errors import InputError
 from noiseless.wording import listed
 
@@ -13,7 +13,7 @@ Given = Sequence[tuple[str | None, Any]]  # each use of an option: its name if a
 
 
 def output_options(command: Command) -> Command:
-    options = [
+    return together(
         click.option(
             "--transform",
             multiple=True,
@@ -28,10 +28,7 @@ def output_options(command: Command) -> Command:
             callback=parsed(_ends),
             help="What the outputs, or one, cannot pass; 0: has no upper end. May be repeated.",
         ),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+    )(command)
 
 
 def for_each_output(

@@ -59,7 +59,9 @@ def optimize(
     surrogate = noiseless.load(model)
     inputs, outputs = surrogate.inputs, surrogate.outputs
     signed = [(name, 1) for name in minimize] + [(name, -1) for name in maximize]
-    aims: list[tuple[Any, int]] = [(_output(name, outputs), sign) for name, sign in signed]
+    aims: list[tuple[Any, int]] = [
+        (written.among(name, outputs, "outputs"), sign) for name, sign in signed
+    ]
     if not aims and len(outputs) > 1:
         raise InputError(f"Give --minimize or --maximize with one of {', '.join(outputs[:20])}.")
     domain = written.stated_domain(ranges, constraints, inputs)
@@ -70,14 +72,6 @@ def optimize(
         raise SystemExit(1)
 
 
-def _output(name: str, outputs: tuple[str, ...]) -> str:
-    """Whatever its case and unit. One that matches none is left for the search to refuse."""
-    from noiseless.tables.names import short_name
-
-    alike = [each for each in outputs if short_name(each) == short_name(name)]
-    return alike[0] if len(alike) == 1 else name
-
-
 def _limits(texts: tuple[str, ...], outputs: tuple[str, ...]) -> dict[str, list[float]]:
     from noiseless.tables.cells import parse_number
 
@@ -86,7 +80,8 @@ def _limits(texts: tuple[str, ...], outputs: tuple[str, ...]) -> dict[str, list[
         match = _LIMIT.fullmatch(text.strip())
         if not match or (level := parse_number(match[3])) is None:
             raise InputError(f'--subject-to: {text!r} is not a limit such as "lift>=1", in quotes.')
-        ends = limits.setdefault(_output(match[1], outputs), [-float("inf"), float("inf")])
+        name = written.among(match[1], outputs, "outputs")
+        ends = limits.setdefault(name, [-float("inf"), float("inf")])
         if ">" in match[2]:
             ends[0] = max(ends[0], level)
         else:

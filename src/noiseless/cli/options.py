@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
 from typing import TypeVar
 
@@ -34,16 +35,16 @@ seed_option = click.option(
 )
 
 
-def table_options(command: Command) -> Command:
-    """Add the options that `read_table` and `read_blocks` take."""
-    options = [
-        click.option("--sheet", metavar="NAME", help="The sheet of a workbook to read."),
-        click.option("--decimal-comma", is_flag=True, help="Read 1,234 in text as 1.234."),
-        click.option("--encoding", metavar="NAME", help="Of a text table.  [default: UTF-8]"),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    return lambda command: reduce(lambda each, option: option(each), options[::-1], command)
+
+
+# Those that `read_table` and `read_blocks` take.
+table_options = together(
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook to read."),
+    click.option("--decimal-comma", is_flag=True, help="Read 1,234 in text as 1.234."),
+    click.option("--encoding", metavar="NAME", help="Of a text table.  [default: UTF-8]"),
+)
 
 
 def check_destination(destination: Path, *sources: Path) -> None:

@@ -192,3 +192,14 @@ def add_product(out: DoubleDouble, a: Array, b: Array, triangular: bool = False)
         ),
         panel_tasks(len(b), a.shape[0] * a.shape[1] // (6 if triangular else 1)),
     )
+
+
+def _in_either_precision(op: Op, plain: np.ufunc) -> Callable[[Array], Array]:
+    return lambda x: elementwise(op, x) if isinstance(x, DoubleDouble) else plain(x)
+
+
+sqrt, exp, log, sin, cos = (
+    _in_either_precision(op, getattr(np, op.name.lower()))
+    for op in (Op.SQRT, Op.EXP, Op.LOG, Op.SIN, Op.COS)
+)
+PI = DoubleDouble(np.pi, 1.2246467991473532e-16)

@@ -11,13 +11,11 @@ from .doubledouble import (
     Array,
     DoubleDouble,
     add_product,
-    elementwise,
     limbs,
     panel_tasks,
     rounded,
     widened,
 )
-from .expression import Op
 from .threads import serial_blas, slices, spread
 from .triangular import solved
 
@@ -134,7 +132,3 @@ def subtract_outer(matrix: Array, row: Array) -> None:
 def add_to_diagonal(matrix: Array, amount: Array) -> None:
     index = np.diag_indices(len(matrix))
     matrix[index] = matrix[index] + amount
-
-
-def sqrt(array: Array) -> Array:
-    return elementwise(Op.SQRT, array) if isinstance(array, DoubleDouble) else np.sqrt(array)

@@ -11,6 +11,7 @@ from ..compute.expression import Expression, hypot, maximum, minimum
 from ..compute.threads import slices, spread
 from ..data.observations import Observations
 from ..kernels import Kernel
+from ..region.neighbours import tree_of
 from .base import Expansion, rms
 from .kernel import solve as dense
 from .lowered import Blend, Step, applied, of_point
@@ -83,9 +84,7 @@ class Patchwork(Expansion):
 
     @cached_property
     def _neighbours(self) -> Any:
-        from scipy.spatial import KDTree  # slow to import, and other models have no use for it
-
-        return KDTree((self.centres - self.origin) * self.scale, balanced_tree=False)
+        return tree_of((self.centres - self.origin) * self.scale)
 
     def variance(self, x: np.ndarray) -> np.ndarray:
         """Each patch's mean over its cell, shaped by the distance to the nearest run.

@@ -35,14 +35,15 @@ def _weight(distance: Any, last: Any) -> Any:
     return ((last + 1e-50) / (distance + 1e-50) - 1) ** 2 + 1e-9
 
 
-def neighbours(points: np.ndarray, t: np.ndarray, first: int = 1) -> tuple[np.ndarray, np.ndarray]:
-    """Each point's neighbours from the `first` nearest on, and the weights of a continuous mean."""
+def local_mean(t: np.ndarray, points: np.ndarray, table: np.ndarray, first: int = 1) -> np.ndarray:
+    """A continuous mean of a table's rows, over the neighbours of t from the `first` nearest on."""
     distance, index = nearest(t, points, min(first + _NEIGHBOURS, len(points)))
-    return index[:, first - 1 :], _weight(distance[:, first - 1 :], distance[:, -1:])
+    weights = _weight(distance[:, first - 1 :], distance[:, -1:])
+    weights /= weights.sum(axis=1, keepdims=True)
+    return np.einsum("kj,kj...->k...", weights, table[index[:, first - 1 :]])
 
 
-def local_mean(t: Step, points: np.ndarray, table: np.ndarray) -> Step:
-    """That mean of a table's rows, lowered."""
+def lowered_mean(t: Step, points: np.ndarray, table: np.ndarray) -> Step:
     count = min(1 + _NEIGHBOURS, len(points))
     distances, rows = zip(*Nearest(t, points, table, count).neighbours, strict=True)
     weights = [applied(_weight, distance, distances[-1]) for distance in distances]
@@ -76,13 +77,12 @@ class LocalScale:
         out = np.empty(len(t))
         for rows in slices(len(t), 2**14):
             places = self._spatial(t[rows].clip(-1e50, 1e50))
-            index, weights = neighbours(self._places, places, first)
-            out[rows] = np.sum(weights * self.squares[index], axis=1) / weights.sum(axis=1)
+            out[rows] = local_mean(places, self._places, self.squares, first)
         return np.sqrt(out)
 
     def lowered(self, x: Step) -> Step:
         t = of_point(lambda x: self.scaling.spatial_formulas(x, self.metric, range(len(x))), x)
-        return applied(np.sqrt, local_mean(t, self._places, self.squares[:, None]))
+        return applied(np.sqrt, lowered_mean(t, self._places, self.squares[:, None]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
@@ -24,16 +23,6 @@ Pooling = Callable[[np.ndarray], np.ndarray]  # of an array's columns, one for e
 # (C, gain, rest): the error is gain times a field of covariance C, plus an independent rest whose
 # size alone is known. Gain and rest are pooled over the outputs.
 ErrorParts = tuple[Covariance, np.ndarray, np.ndarray]
-
-
-class Response(Protocol):
-    """What means and suggestions ask of m outputs, at points that are already checked."""
-
-    def values(self, x: np.ndarray) -> np.ndarray: ...
-    def std(self, x: np.ndarray) -> np.ndarray: ...
-    def cost(self) -> float: ...
-    def structure(self, x: np.ndarray) -> Structure: ...
-    def error_parts(self, x: np.ndarray, pool: Pooling) -> ErrorParts: ...
 
 
 @dataclass(frozen=True)

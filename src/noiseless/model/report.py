@@ -79,6 +79,16 @@ class OutputReport:
         return replace(self, error=error, typical_error=factor * self.typical_error, **others)
 
 
+def _of_outputs(field: str) -> Any:
+    """A property with that field of each output's account: an array, if there is an output axis."""
+
+    def gathered(report: "Report") -> Any:
+        entries = [np.broadcast_to(getattr(a, field), len(a.outputs)) for a in report.accounts]
+        return np.concatenate(entries) if report.several else entries[0].item()
+
+    return property(gathered)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Report:
     """Prints as a summary; `to_dict` gives the same for JSON."""
@@ -91,56 +101,23 @@ class Report:
     left_out: tuple[int, ...] = ()  # rows that some output could not use
     converged: bool | None = None  # whether `approximate` met its tolerance
 
-    def _each(self, field: str) -> Any:
-        entries = [np.broadcast_to(getattr(a, field), len(a.outputs)) for a in self.accounts]
-        return np.concatenate(entries) if self.several else entries[0].item()
-
-    @property
-    def error(self) -> Any:
-        """The estimated RMSE at new points over the standard deviation of y, for each output."""
-        return self._each("error")
-
-    @property
-    def absolute_error(self) -> Any:
-        """The same estimate in the output's own units."""
-        return self._each("absolute_error")
-
-    @property
-    def relative_error(self) -> Any:
-        """The estimated RMS of ln(prediction / truth); NaN for an output that changes sign."""
-        return self._each("relative_error")
-
-    @property
-    def typical_error(self) -> Any:
-        """The estimated median error, in the measure of `error`, which a few places may set."""
-        return self._each("typical_error")
-
-    @property
-    def held_out_error(self) -> Any:
-        """The measure of `error`, of each run against a fit that did not see it."""
-        return self._each("held_out_error")
-
-    @property
-    def residual(self) -> Any:
-        """The measure of `error`, at the runs themselves."""
-        return self._each("residual")
-
-    @property
-    def precision(self) -> Any:
-        return self._each("precision")
-
-    @property
-    def ridge(self) -> Any:
-        """All that was added to the Gram matrix's diagonal, as a fraction of its mean."""
-        return self._each("ridge")
-
-    @property
-    def transform(self) -> Any:
-        return self._each("transform")
-
-    @property
-    def solver(self) -> Any:
-        return self._each("solver")
+    error = _of_outputs("error")
+    """The estimated RMSE at new points over the standard deviation of y, for each output."""
+    absolute_error = _of_outputs("absolute_error")
+    """The same estimate in the output's own units."""
+    relative_error = _of_outputs("relative_error")
+    """The estimated RMS of ln(prediction / truth); NaN for an output that changes sign."""
+    typical_error = _of_outputs("typical_error")
+    """The estimated median error, in the measure of `error`, which a few places may set."""
+    held_out_error = _of_outputs("held_out_error")
+    """The measure of `error`, of each run against a fit that did not see it."""
+    residual = _of_outputs("residual")
+    """The measure of `error`, at the runs themselves."""
+    precision = _of_outputs("precision")
+    ridge = _of_outputs("ridge")
+    """All that was added to the Gram matrix's diagonal, as a fraction of its mean."""
+    transform = _of_outputs("transform")
+    solver = _of_outputs("solver")
 
     def to_dict(self) -> dict[str, Any]:
         """Plain lists, strings and numbers. An error that cannot be estimated is None."""

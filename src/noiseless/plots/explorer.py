@@ -12,7 +12,7 @@ from ..compute.threads import slices
 from ..errors import AccuracyWarning
 from ..expansions.base import rms
 from ..expansions.lowered import Inputs, Step, applied, of_point
-from ..model.error_bars import local_mean, neighbours
+from ..model.error_bars import local_mean, lowered_mean
 from ..model.measure import Measure
 from ..region.scaling import Scaling
 from ..surrogate import Surrogate, fit
@@ -122,7 +122,7 @@ class _Reaches:
     def interval(self, x: Step, prediction: Step) -> tuple[Step, Step]:
         metric = np.ones(x.width)
         t = of_point(lambda x: self.scaling.spatial_formulas(x, metric, range(len(x))), x)
-        below, above = (local_mean(t, self.scaling.spatial(self.points), a) for a in self.sides)
+        below, above = (lowered_mean(t, self.scaling.spatial(self.points), a) for a in self.sides)
         return (
             applied(lambda y, reach: y - reach.exp(), prediction, below),
             applied(lambda y, reach: y + reach.exp(), prediction, above),
@@ -133,14 +133,9 @@ class _Reaches:
         """The factor within which nine in ten widths are right, for the worst output."""
         low, high = _interval(s, points, columns)
         t = self.scaling.spatial(self.scaling.unit(points))
-        nearest, weights = neighbours(self.scaling.spatial(self.points), t)
-        logs = (
-            np.einsum("kj,skjm->skm", weights, self.sides[:, nearest])
-            / weights.sum(axis=1)[:, None]
-        )
-        gaps = np.abs(
-            np.logaddexp(*logs) - np.log(np.hypot(high - low, 2 * self.allowance) + 2e-300)
-        )
+        logs = (local_mean(t, self.scaling.spatial(self.points), side) for side in self.sides)
+        widths = np.hypot(high - low, 2 * self.allowance) + 2e-300
+        gaps = np.abs(np.logaddexp(*logs) - np.log(widths))
         return float(np.exp(np.quantile(np.nan_to_num(gaps), 0.9, axis=0).max()))
 
 

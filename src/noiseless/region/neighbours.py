@@ -1,10 +1,8 @@
-"""Choices that need only distances: filling gaps, and the mean of the runs nearby."""
+"""Choices that need only distances: the nearest runs, and filling gaps."""
 
 from typing import Any
 
 import numpy as np
-
-_VOTERS = 12
 
 
 def tree_of(points: np.ndarray) -> Any:
@@ -30,10 +28,16 @@ def farthest(candidates: np.ndarray, taken: np.ndarray, count: int) -> list[int]
     return chosen
 
 
-def local_mean(
-    points: np.ndarray, runs: np.ndarray, values: np.ndarray, power: float
-) -> np.ndarray:
-    """Shepard's mean of the values at the nearest runs, with weights 1 / distance^power."""
-    distance, nearest = tree_of(runs).query(points, range(1, 1 + min(_VOTERS, len(runs))))
-    distance = np.maximum(distance, 1e-100)
-    return np.average(values[nearest], 1, (distance[:, :1] / distance) ** power)
+def clusters(
+    u: np.ndarray, count: int, rng: np.random.Generator, steps: int = 5
+) -> list[np.ndarray]:
+    """Rows, by k-means from far-apart points, so that a region with few still gets a centre."""
+    from scipy.cluster.vq import vq
+
+    first = int(rng.integers(len(u)))
+    centres = u[[first, *farthest(u, u[[first]], count - 1)]]
+    for _ in range(steps):
+        owners = vq(u, centres)[0]
+        found = [np.flatnonzero(owners == k) for k in np.unique(owners)]
+        centres = np.array([u[rows].mean(axis=0) for rows in found])
+    return found

@@ -9,8 +9,8 @@ from typing import Self
 
 import numpy as np
 
-from ..compute import linalg, memory
-from ..compute.doubledouble import Array, Precision, concatenate, rounded
+from ..compute import memory
+from ..compute.doubledouble import Array, Precision, concatenate, rounded, sqrt
 from ..expansions.covariance import Covariance
 
 _BLOCK = 32
@@ -47,7 +47,7 @@ class Factor:
         column = self.covariance.rows(slice(pivot, pivot + 1))[0]
         for block in self._blocks:
             column = column - block[pivot] @ block.T
-        column = column / linalg.sqrt(self._residual[pivot : pivot + 1])
+        column = column / sqrt(self._residual[pivot : pivot + 1])
         if not (place := len(self.pivots) % _BLOCK):
             self._blocks.append(Precision.of(column).zeros(len(column), _BLOCK))
         self._blocks[-1][:, place] = column

@@ -13,7 +13,7 @@ from ..expansions.base import rms
 from ..model.covariance import Nearness
 from ..model.fitted import Fitted
 from ..model.measure import Measure
-from ..model.posterior import Response
+from ..model.posterior import Posterior
 from ..model.relative import relative_std
 from ..region.neighbours import farthest
 from ..region.probes import typical_points
@@ -145,7 +145,7 @@ def _uncertainties(fitted: Fitted, candidates: Candidates, relative: bool) -> li
     return uncertainties
 
 
-def _to_relative(part: Response, x: np.ndarray, scale: np.ndarray, y: np.ndarray) -> np.ndarray:
+def _to_relative(part: Posterior, x: np.ndarray, scale: np.ndarray, y: np.ndarray) -> np.ndarray:
     """At each point, the relative error that is expected over the one in units of `scale`."""
     factors = []
     for rows in slices(len(x), 1 + _VALUES_PER_BLOCK // len(scale)):

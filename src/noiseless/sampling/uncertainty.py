@@ -8,7 +8,7 @@ from ..compute.doubledouble import Precision
 from ..expansions.base import rms
 from ..expansions.covariance import Covariance
 from ..model.covariance import Nearness
-from ..model.posterior import Response
+from ..model.posterior import Posterior
 from ..region.neighbours import gaps
 from .cholesky import Factor, at_random
 
@@ -67,7 +67,7 @@ class Candidates:
         return range(len(self.points) - self.pending, len(self.points))
 
 
-def uncertainty_of(response: Response, scale: np.ndarray, at: Candidates) -> Uncertainty:
+def uncertainty_of(response: Posterior, scale: np.ndarray, at: Candidates) -> Uncertainty:
     """Of the outputs together, each over its `scale`, once the pending runs are in."""
     known, gain, rest = response.error_parts(at.points, lambda part: rms((part / scale).T))
     # What has no known covariance is taken to fade towards the runs, where only scatter is left.

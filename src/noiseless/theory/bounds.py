@@ -10,7 +10,6 @@ from .density import OptimalDensity, values_of
 from .leverage import Leverage, degrees_of_freedom
 from .modes import Modes
 from .modes.base import LOG_TINY
-from .quadrature import rule
 from .search import supremum
 
 OPTIMAL = "optimal"
@@ -27,7 +26,7 @@ def check_density(density: Any, modes: Modes) -> None:
         return
     if not callable(density):
         raise InputError(f"density must be None, {OPTIMAL!r} or a function, not {density!r}")
-    nodes, weights = rule(modes.domain, 4096)
+    nodes, weights = modes.domain.rule(4096)
     p = values_of(density, nodes, "density")
     if not (p >= 0).all():
         raise InputError(f"density must not be negative or NaN, as at {nodes[~(p >= 0)][0]}")

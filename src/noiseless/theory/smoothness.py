@@ -12,7 +12,6 @@ from ..compute.threads import slices
 from ..errors import InputError
 from .density import values_of
 from .modes import Modes
-from .quadrature import rule
 
 _FEWEST_BANDS = 3
 
@@ -21,7 +20,7 @@ def coefficients(modes: Modes, f: Callable[[np.ndarray], Any], count: int, size:
     """<f, e_j> by a rule of about `size` nodes."""
     if not callable(f):
         raise InputError(f"f must be a function of an (n, d) array of points, not {f!r}")
-    nodes, weights = rule(modes.domain, size)
+    nodes, weights = modes.domain.rule(size)
     values = values_of(f, nodes, "f")
     if not np.isfinite(values).all():
         raise InputError(f"f is not finite at {nodes[~np.isfinite(values)][0]}")

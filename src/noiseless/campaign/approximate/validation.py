@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from propcache.api import cached_property
-from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from ...domains import Domain
 from ...expansions.base import rms
+from ...model.error_bars import local_mean
 from ...model.relative import log_ratio, relative_std
 from ...region.failures import FailureRegion
-from ...region.neighbours import gaps, local_mean
+from ...region.neighbours import gaps, tree_of
 from ...sampling.pool import Pool, unit_coordinates
 from ...surrogate import Surrogate
 
@@ -55,7 +55,7 @@ class Validation:
         guesses = (
             np.ones(len(pool)),
             np.mean(self._expected(pool.points) ** 2, axis=1),
-            local_mean(unit, runs, np.mean(misses**2, axis=1), 2),
+            local_mean(unit, runs, np.mean(misses**2, axis=1)),
         )
         density = np.mean([g / (pool.weights @ g) for g in guesses if pool.weights @ g], axis=0)
         # The variance is largest beside failed runs, where a draw may well be wasted.
@@ -71,7 +71,7 @@ class Validation:
         if not self.domain.intrinsic_dim or len(x) < 2:
             return x[:0]
         (unit,) = unit_coordinates(self.domain, x)
-        distance, nearest = KDTree(unit).query(unit, [2])
+        distance, nearest = tree_of(unit).query(unit, [2])
         apart = distance[:, 0] >= np.quantile(distance, 0.25)  # and so not twins themselves
         movable = [kind.is_continuous for kind in self.domain.kinds]
         points = x + _TWIN_STEP * (x[nearest[:, 0]] - x) * movable
@@ -100,7 +100,7 @@ class Validation:
     def scatter(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """From twins: the part of the error that changes from one point to the very next."""
         unit, runs = unit_coordinates(self.domain, x, self.model.x)
-        first = KDTree(runs).query(unit)[1]
+        first = tree_of(runs).query(unit)[1]
         jumps = self._misses(x, y) - self._misses(self.model.x[first], self.model.y[first])
         # The largest is dropped, since one pair may straddle a step in an otherwise exact output.
         return rms(np.sort(np.abs(jumps), axis=0)[: max(len(x) - 1, 1)]) / np.sqrt(2)

@@ -31,6 +31,6 @@ def calibrate(
         sigma: The standard deviation of each measurement's noise, or one for all.
         tol: How far the model's error may move the posterior, in its standard deviations.
         max_runs: The most calls of f, counting those already in the journal.
-        options: As for `approximate`: `journal`, `start`, `workers`, `executor`, `seed` and more.
+        options: `journal`, `workers`, `executor`, `start` and the rest of `Options`.
     """
     return run_campaign(CalibrationGoal.of(measured, sigma, tol), f, domain, max_runs, **options)

@@ -34,12 +34,10 @@ def minimize(
             open end.
         tol: It stops when no run is expected to gain this fraction of the best value, or of the
             objective's standard deviation if that is less.
-        options: `journal`, `workers`, `executor`, `start` and the rest, as for `approximate`.
+        options: `journal`, `workers`, `executor`, `start` and the rest of `Options`.
     """
-    domain = as_domain(domain)
-    goal = OptimumGoal.of(
-        1, domain, constraints, objective, subject_to, tol, options.get("outputs")
-    )
+    domain, outputs = as_domain(domain), options.get("outputs")
+    goal = OptimumGoal.of(1, domain, constraints, objective, subject_to, tol, outputs)
     return run_campaign(goal, f, domain, max_runs, **options)
 
 
@@ -55,8 +53,6 @@ def maximize(
     **options: Unpack[Options],
 ) -> Optimum:
     """As `minimize`, for the greatest value. Constraints must still be at most zero."""
-    domain = as_domain(domain)
-    goal = OptimumGoal.of(
-        -1, domain, constraints, objective, subject_to, tol, options.get("outputs")
-    )
+    domain, outputs = as_domain(domain), options.get("outputs")
+    goal = OptimumGoal.of(-1, domain, constraints, objective, subject_to, tol, outputs)
     return run_campaign(goal, f, domain, max_runs, **options)

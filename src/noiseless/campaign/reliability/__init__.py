@@ -36,7 +36,7 @@ def failure_probability(
         output: The name or position of the value that decides, if g returns several.
         above: Makes failure g > above.
         below: Makes failure g <= below.
-        options: As for `approximate`: `journal`, `start`, `workers`, `executor`, `seed` and more.
+        options: `journal`, `workers`, `executor`, `start` and the rest of `Options`.
     """
     return run_campaign(
         ProbabilityGoal.of(tol, output, above, below), g, domain, max_runs, **options

@@ -7,7 +7,7 @@ import numpy as np
 from propcache.api import cached_property
 
 from ...compute import linalg
-from ...compute.doubledouble import Array, Precision, rounded
+from ...compute.doubledouble import Array, Precision, rounded, sqrt
 from ..base import binary_scale, rms
 
 _SAMPLED_ROWS = 24
@@ -48,7 +48,7 @@ class System:
     def _ones(self) -> tuple[Array, Array]:
         """The whitened constant as a unit row, and its length before that."""
         ones = linalg.whiten(self.lower, np.array([self.trend]))
-        length = linalg.sqrt(linalg.squared_norms(ones))
+        length = sqrt(linalg.squared_norms(ones))
         return ones / length, length
 
     def whiten(self, sides: Array) -> tuple[Array, Array]:

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import special
 
 from ...data.inputs import normal_score
-from ...region.neighbours import farthest
+from ...region.neighbours import clusters
 
 Margin = Callable[[np.ndarray], np.ndarray]  # of points (k, d); the event is where it is <= 0
 
@@ -92,9 +92,9 @@ def proposal(margin: Margin, known: np.ndarray, size: int, rng: np.random.Genera
         return wide
     starts = np.vstack([np.resize(rng.permutation(u), (size // 4, dim)) for u in found])
     settled = _walk(margin, 0.0, starts, _SETTLING, rng)[0][-2:].reshape(-1, dim)
-    clusters = [each for count in _CLUSTERS for each in _clusters(settled, count, rng)]
-    round_parts = [Component.round(each.mean(axis=0)) for each in clusters]
-    narrow_parts = [_narrowed(each) for each in clusters if len(each) > 3 * dim]
+    groups = [settled[rows] for count in _CLUSTERS for rows in clusters(settled, count, rng)]
+    round_parts = [Component.round(each.mean(axis=0)) for each in groups]
+    narrow_parts = [_narrowed(each) for each in groups if len(each) > 3 * dim]
     parts = (*wide.parts, *round_parts, *narrow_parts)
     even = Mixture(parts, np.full(len(parts), 1 / len(parts)))
     shares = (1 - _PLAIN - _EVEN) * _fitted_shares(even, margin, 4 * size, rng) + _EVEN / len(parts)
@@ -140,19 +140,6 @@ def _walk(
         states.append(u)
         margins.append(values)
     return np.array(states), np.array(margins)
-
-
-def _clusters(u: np.ndarray, count: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """By k-means from far-apart points, so that a region with few of them still gets a centre."""
-    from scipy.cluster.vq import vq
-
-    first = int(rng.integers(len(u)))
-    centres = u[[first, *farthest(u, u[[first]], count - 1)]]
-    for _ in range(5):
-        owners = vq(u, centres)[0]
-        clusters = [u[owners == k] for k in np.unique(owners)]
-        centres = np.array([each.mean(axis=0) for each in clusters])
-    return clusters
 
 
 def _narrowed(u: np.ndarray) -> Component:

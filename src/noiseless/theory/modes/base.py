@@ -8,10 +8,9 @@ import numpy as np
 from propcache.api import cached_property
 from scipy import special
 
-from ...compute.doubledouble import Array, DoubleDouble, Precision, rounded
+from ...compute.doubledouble import Array, DoubleDouble, Precision, exp, rounded
 from ...domains import Domain
 from ...kernels import Kernel
-from ..elementary import exp
 
 LOG_TINY = -680.0  # the logarithm of an eigenvalue near the end of the range of float64
 

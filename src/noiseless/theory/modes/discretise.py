@@ -8,7 +8,7 @@ from numpy.polynomial import legendre
 from scipy import linalg as scipy_linalg
 
 from ...compute import linalg
-from ...compute.doubledouble import Precision, rounded
+from ...compute.doubledouble import Precision, rounded, sqrt
 from ...data.quadrature import Rule, gauss
 from ...domains import Domain
 from ...errors import InputError
@@ -78,7 +78,7 @@ def graded(kernel: Kernel, rule: Rule) -> Eigenpairs:
         column = evaluator.matrix(nodes, nodes[[pivot]], _WIDE)[:, 0]
         if k:
             column = column - factor[:, :k] @ factor[pivot, :k]
-        factor[:, k] = column / linalg.sqrt(left[pivot])
+        factor[:, k] = column / sqrt(left[pivot])
         left = left - factor[:, k] * factor[:, k]
         pivots.append(pivot)
     factor = factor[:, : len(pivots)]

@@ -5,11 +5,9 @@ from math import isqrt
 
 import numpy as np
 
-from ...compute.doubledouble import Array, DoubleDouble, Precision, widened
-from ...compute.linalg import sqrt
+from ...compute.doubledouble import Array, DoubleDouble, Precision, exp, log, sqrt, widened
 from ...domains import Domain
 from ...kernels import SphereDistance, SphereExponential, SphereInverseMultiquadric
-from ..elementary import exp, log
 from .base import Decay
 from .levels import ModesInLevels, log_bessel
 

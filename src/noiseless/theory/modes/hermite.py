@@ -5,12 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from propcache.api import cached_property
 
-from ...compute.doubledouble import Array, DoubleDouble, Precision, widened
-from ...compute.linalg import sqrt
+from ...compute.doubledouble import Array, DoubleDouble, Precision, exp, log, sqrt, widened
 from ...data.inputs import NormalInput
 from ...domains import Domain
 from ...kernels import Gaussian, Kernel, Mehler
-from ..elementary import exp, log
 from .base import Decay
 from .levels import ModesInLevels
 

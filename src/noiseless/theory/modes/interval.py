@@ -5,8 +5,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 from propcache.api import cached_property
 
-from ...compute.doubledouble import Array, DoubleDouble, Precision, concatenate, widened
-from ...compute.linalg import sqrt
+from ...compute.doubledouble import (
+    PI,
+    Array,
+    DoubleDouble,
+    Precision,
+    concatenate,
+    cos,
+    log,
+    sin,
+    sqrt,
+    widened,
+)
 from ...domains import Domain
 from ...kernels import (
     Brownian,
@@ -18,7 +28,6 @@ from ...kernels import (
     Poisson,
     VonMises,
 )
-from ..elementary import PI, cos, log, sin
 from .base import Decay
 from .levels import ModesInLevels, log_bessel
 

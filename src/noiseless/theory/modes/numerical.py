@@ -8,7 +8,7 @@ from propcache.api import cached_property
 from ...compute.doubledouble import Array, DoubleDouble, Precision
 from ...domains import Domain
 from ...kernels import Gaussian, InverseQuadratic, Kernel, Matern
-from ..quadrature import is_interval, rule
+from ..quadrature import is_interval
 from .base import Decay, Masses, Modes, series_masses
 from .discretise import Eigenpairs, galerkin, graded, nystrom
 
@@ -37,7 +37,7 @@ class Numerical(Modes):
     @cached_property
     def _pairs(self) -> Eigenpairs:
         if not is_interval(self.domain):
-            nodes = rule(self.domain, self.nodes)
+            nodes = self.domain.rule(self.nodes)
             self.kernel.check(nodes.nodes)
             return nystrom(self.kernel, nodes)
         degree = self.nodes // _NODES_PER_DEGREE
@@ -45,7 +45,7 @@ class Numerical(Modes):
         wide = self.kernel.on(1).best_precision is Precision.DOUBLE_DOUBLE
         clear = np.sum(pairs.values > 1e-11 * pairs.values[0])
         if wide and clear < 0.4 * degree:  # rounding ends the list before resolution does
-            return graded(self.kernel, rule(self.domain, 2 * degree))
+            return graded(self.kernel, self.domain.rule(2 * degree))
         return pairs
 
     @cached_property
@@ -96,7 +96,7 @@ class Numerical(Modes):
         head = self._pairs.values if finite else self._trusted
         if finite:
             return Masses(np.log(head[start:]), head[start:] ** s)
-        t, last, nodes = self.decay.t, head[-1], rule(self.domain, self.nodes)
+        t, last, nodes = self.decay.t, head[-1], self.domain.rule(self.nodes)
         trace = nodes.weights @ self.kernel.on(self.domain.dim).diagonal(nodes.nodes)
         rest = trace - head.sum()  # the sum of all later eigenvalues
         if rest < 1e-11 * trace:  # lost to rounding, so go by the slope of the last few

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...arguments import as_points
 from ...compute import linalg
-from ...compute.doubledouble import DoubleDouble, Precision, rounded
+from ...compute.doubledouble import DoubleDouble, Precision, rounded, sqrt
 from ..modes import Modes
 from .bracket import WorstCase
 from .lanczos import top
@@ -75,6 +75,6 @@ def _orthonormalised(rows: DoubleDouble) -> tuple[DoubleDouble, DoubleDouble]:
         for _ in range(3 if k else 0):
             along = earlier @ row
             row, lower[k, :k] = row - along @ earlier, lower[k, :k] + along
-        lower[k, k] = linalg.sqrt(row @ row)
+        lower[k, k] = sqrt(row @ row)
         basis[k] = row / lower[k, k]
     return basis, lower

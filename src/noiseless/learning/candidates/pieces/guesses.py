@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ....region.neighbours import farthest
+from ....region.neighbours import clusters
 
 _STARTS = 4
 WITNESSES = 3  # the fewest runs that can show a piece
@@ -27,15 +27,9 @@ def by_slopes(slopes: np.ndarray, count: int, rng: np.random.Generator) -> np.nd
     slopes = slopes - np.median(slopes, axis=0)
     sizes = np.linalg.norm(slopes, axis=1, keepdims=True) + 1e-300
     slopes = slopes * np.minimum(np.quantile(sizes, 0.8) / sizes, 1)
-    found = []
-    for first in rng.integers(len(slopes), size=_STARTS):
-        centres = slopes[[first, *farthest(slopes, slopes[[first]], count - 1)]]
-        for _ in range(12):
-            squares = np.sum((slopes[:, None] - centres) ** 2, axis=2)
-            members = squares.argmin(axis=1)[:, None] == np.arange(len(centres))
-            centres = members.T @ slopes / members.sum(axis=0).clip(1)[:, None]
-        found.append((squares.min(axis=1).sum(), squares.argmin(axis=1)))
-    return min(found, key=lambda each: each[0])[1]
+    tries = (clusters(slopes, count, rng, steps=12) for _ in range(_STARTS))
+    best = min(tries, key=lambda found: sum(len(k) * slopes[k].var(axis=0).sum() for k in found))
+    return np.argmax([np.isin(range(len(slopes)), rows) for rows in best], axis=0)
 
 
 def by_heights(t: np.ndarray, z: np.ndarray) -> Iterator[np.ndarray]:
