@@ -30,18 +30,21 @@ class WarmStart:
     """
 
     def __init__(self, quick: bool = False) -> None:
-        self.quick, self._last = quick, dict[tuple[str, str], LastSearch]()
+        self.quick, self._last = quick, dict[tuple[object, ...], LastSearch]()
 
     def remember(self, task: Task, trial: Trial, others: dict[Candidate, float] | None) -> None:
         """With the `others` after a whole search, and otherwise only its best kernel."""
-        key = task.outputs[0], task.settings.transform
+        key = task.outputs[0], task.settings.transform, task.inputs
         if others is not None:
             self._last[key] = LastSearch(len(task.y), trial, others)
         elif key in self._last:
             self._last[key] = self._last[key]._replace(trial=trial)
 
     def candidates(self, task: Task, every: dict[Candidate, float]) -> dict[Candidate, float]:
-        last, n = self._last.get((task.outputs[0], task.settings.transform)), len(task.y)
+        last, n = (
+            self._last.get((task.outputs[0], task.settings.transform, task.inputs)),
+            len(task.y),
+        )
         if self.quick:
             return {partial(self._one_kernel, last): 1}
         if not last or not last.runs <= n < task.effort.searched:

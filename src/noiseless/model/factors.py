@@ -41,6 +41,7 @@ SERIES_SHARE = 1.0
 # and 0.99 to 0.58.
 SERIES_POWER = 3.5
 
+# Of what the folds' residuals grew by. At 1 the score is 1.11 times higher in the 4 that change.
 SERIES_QUANTILE = 0.75
 
 # Of networks, whose variance is their scatter.
@@ -54,6 +55,7 @@ NETWORK_FREEDOM = 3.0
 
 # Of sampled kernels.
 
+# Bars widen by this, since a swarm holds few structures. At 1: 0.971 to 0.939, and 0.91 to 0.71.
 SAMPLED = 1.3
 
 # Between the levels of a grid.

@@ -22,8 +22,8 @@ from ...target import Target, transforms_for
 from ...task import Task
 from .family import Term
 from .likelihood import slope_ridges
-from .moves import baseline, openings
-from .search import KernelSearch
+from .moves import MOVES, baseline, openings, toggle_growth
+from .search import TRUSTED_RUNS, KernelSearch
 from .trial import Trial
 
 _VISIBLE_BEND = 0.3
@@ -61,7 +61,10 @@ def search_kernels(
 ) -> list[Trial]:
     """The trials worth solving, the likeliest first."""
     tick = partial(task.progress, "searching for a kernel")
-    search = KernelSearch(task.budget(rows) * share, task.effort.steps, tick)
+    # On a few runs, or on a few levels, a tuned amplitude is too sure of where it is small.
+    may_grow = len(rows) > TRUSTED_RUNS and not task.sites.levels
+    moves = [*MOVES, toggle_growth] if may_grow else MOVES
+    search = KernelSearch(task.budget(rows) * share, task.effort.steps, tick, moves)
     with serial_blas():
         return search.run([Target.of(task, rows, transform) for transform in transforms])
 

@@ -245,7 +245,6 @@ MOVES: list[Move] = [
     smoother,
     add_term,
     toggle_warps,
-    toggle_growth,
     single_out,
     add_direction,
     rescale,

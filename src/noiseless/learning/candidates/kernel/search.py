@@ -28,14 +28,16 @@ from .moves import (
 from .trial import Trial
 
 _WORTHWHILE = 2.0  # nats by which a change must improve the evidence
-_TRUSTED_RUNS = 100  # with fewer, a small leave-one-out error may be a fluke
+TRUSTED_RUNS = 100  # with fewer, a small leave-one-out error may be a fluke
 
 
 class KernelSearch:
     """`budget` is in the trials' units of work, and `steps` is the most that one trial takes."""
 
-    def __init__(self, budget: float, steps: int, tick: Callable[[float], None]) -> None:
-        self.budget, self.steps, self.tick = budget, steps, tick
+    def __init__(
+        self, budget: float, steps: int, tick: Callable[[float], None], moves: list[Move] = MOVES
+    ) -> None:
+        self.budget, self.steps, self.tick, self.moves = budget, steps, tick, moves
         self.spent = 0.0
         self.tried: dict[tuple[Target, Family], Trial | None] = {}
         self.likeliest: dict[Target, Trial] = {}
@@ -58,12 +60,12 @@ class KernelSearch:
         before: list[Trial] = []
         while leaders != before:
             before = leaders
-            for move in MOVES:
+            for move in self.moves:
                 leaders = self._stage(leaders, [move], 10)
 
         # Evidence weighs every run alike, while the RMSE is set by the few hardest.
         error, closest = self.closest
-        clearly = len(targets[0].t) >= _TRUSTED_RUNS and error < 0.8 * leaders[0].held_out_error()
+        clearly = len(targets[0].t) >= TRUSTED_RUNS and error < 0.8 * leaders[0].held_out_error()
         # A flat kernel or a fit to the logarithm can explode away from the runs, so the best plain
         # one and the tamest of all stay in reserve.
         tamest = self.tried[targets[0], baseline(targets[0])]

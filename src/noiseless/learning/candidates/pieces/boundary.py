@@ -20,7 +20,8 @@ from ....region.neighbours import gaps
 from ....region.scaling import Scaling
 
 _BLUR = 1e-4  # of an input's range: how far a sign may be out of place
-_SURE = 3.0  # deviations
+_SURE, _SUREST = 3.0, 20.0  # deviations: to be clear of a jump, and to overrule a crease
+_SLIGHT = 1e-3
 _SWEEPS, _SETTLED = 60, 0.02
 _IDLE = 1e-6  # a run that removes less of its variance is left out of the sum
 
@@ -46,10 +47,17 @@ class Side(NamedTuple):
         )
 
 
-def pinned(boundary: Boundary, x: np.ndarray, signs: np.ndarray, scaling: Scaling) -> Boundary:
-    """With a narrow bump at each run that it leaves in doubt, since a run's own side is known."""
-    lifts = _SURE * boundary.width - signs * boundary.side.values(x)[:, 0]
-    if boundary.crease or not (weak := lifts > 0).any():
+def pinned(
+    boundary: Boundary, x: np.ndarray, signs: np.ndarray, gap: np.ndarray, scaling: Scaling
+) -> Boundary:
+    """With a narrow bump at each run that it would not put on its own side, which is known.
+
+    `gap` is the first piece less the second at the runs, in deviations of the output.
+    """
+    is_misled = signs * np.sign(boundary.crease) * gap < -_SLIGHT
+    wanted = np.where(is_misled, _SUREST, -np.inf) if boundary.crease else _SURE
+    lifts = wanted * boundary.width - signs * boundary.side.values(x)[:, 0]
+    if not (weak := lifts > 0).any():
         return boundary
     t = scaling.spatial(scaling.unit(x))
     lengths = np.full(x.shape[1], gaps(t[signs > 0], t[signs < 0]).min() / 4)

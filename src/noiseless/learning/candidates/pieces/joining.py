@@ -19,6 +19,7 @@ from ...average import weighed
 from ...constant import constant_model
 from ...model import FromParts, Model
 from ...task import Task, deviation
+from ..kernel.candidates import kernel_model, tame_kernel
 from .boundary import Side, pinned, side_of
 from .division import typical
 from .words import in_words
@@ -26,7 +27,7 @@ from .words import in_words
 Choose = Callable[[Task], Assessment]
 
 # Of the rules for values, the first that is about as good as any is taken.
-_CREASES = (1000.0, 100.0, 30.0, 10.0, 4.0)  # log odds
+_CREASES = (500.0, 100.0, 30.0, 10.0, 4.0)  # log odds
 _WIDTHS = (0.125, 0.25, 0.5, 0.7, 1.0, 1.4)
 _AS_GOOD = 1.02
 _APART = 2.0  # the factor by which a group's own model must lower its typical miss
@@ -116,7 +117,12 @@ class Joining:
         runs, places = (sites.scaling.spatial(sites.scaling.unit(x)) for x in (sites.x, probes))
         probes = probes[self.labels[tree_of(runs).query(places)[1]] == k]
         near = replace(own.sites, probes=probes, unlevelled=tuple(range(len(own.inputs))))
-        found = self.choose(replace(own, sites=near, settings=replace(own.settings, effort="low")))
+        own = replace(own, sites=near, settings=replace(own.settings, effort="low"))
+        if len(rows) < 2 * len(own.inputs) + 4:  # a search would fit so few by chance, and be sure
+            tame = tame_kernel(own, Transform())
+            found = Assessment(own, kernel_model(own, tame, np.arange(len(rows))))
+        else:
+            found = self.choose(own)
         return Fit(found.model.among(rows), float(found.calibration.amplitude[0]))
 
     @cached_property
@@ -136,11 +142,7 @@ class Joining:
         whole = Piecewise(tuple(f.piece for f in fits), tuple(edges), unit, float(np.ptp(z)) / unit)
         at_probes, expected = whole.tabulated(self.probes), self._held_out(whole, fits)
         whole = _quickened(self._creased(whole, expected), at_probes)
-        pairs = zip(whole.boundaries, self.sides, strict=True)
-        edges = (
-            pinned(b, task.x[rows], side.signs, task.sites.scaling) for b, (rows, side) in pairs
-        )
-        whole, models = replace(whole, boundaries=tuple(edges)), [fit.model for fit in fits]
+        whole, models = self._pinned(whole), [fit.model for fit in fits]
         words = in_words(task, whole, self.probes, whole.joined(at_probes)[2], models)
         # At a jump its held-out error flatters a smooth model, since few runs are near enough.
         if self.smooth and any(each.crease for each in whole.boundaries):
@@ -187,6 +189,16 @@ class Joining:
             values[model.rows, k] = fit.missed(self.task.y, optimism)[:, 0]
             variances[model.rows, k] = np.maximum(model.solution.held_out_variance - model.noise, 0)
         return table
+
+    def _pinned(self, whole: Piecewise) -> Piecewise:
+        x, scaling = self.task.x, self.task.sites.scaling
+        y = [p.transform.back(p.expansion.values(x))[:, 0] / whole.unit for p in whole.pieces]
+        each = zip(whole.boundaries, self.sides, whole.pairs, strict=True)
+        edges = (
+            pinned(boundary, x[rows], side.signs, (y[i] - y[j])[rows], scaling)
+            for boundary, (rows, side), (i, j) in each
+        )
+        return replace(whole, boundaries=tuple(edges))
 
     def _creased(self, whole: Piecewise, held_out: np.ndarray) -> Piecewise:
         """A boundary is a crease if the sign of the difference helps to place held-out runs."""

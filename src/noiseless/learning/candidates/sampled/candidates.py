@@ -128,9 +128,11 @@ class _Member:
 
     def _solved(self, rows: np.ndarray) -> Solution | None:
         data, ridges = self.task.observations(rows, self.transform), np.full(len(rows), self.ridge)
+        size = self.kernel.on(data.points.shape[1]).diagonal(data.points).max()
         for precision in Precision:
             solution = dense.solve(self.kernel, data, ridges, precision, constant=True)
-            if solution and dense.is_smooth(solution.expansion, data.values):
+            is_resolved = solution and solution.held_out_variance.min() > 1e4 * precision.eps * size
+            if solution and is_resolved and dense.is_smooth(solution.expansion, data.values):
                 return solution
         return None
 
