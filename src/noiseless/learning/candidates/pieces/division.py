@@ -63,7 +63,7 @@ class Smooth:
         """Minus the log evidence, with the terms that depend on the number of runs."""
         trial, freedom = self.trial, self.members.sum() - 1
         own = trial.score - trial.target.log_jacobian
-        return float(own + freedom * np.log(self._unit * np.sqrt(2 * np.pi * np.e)))
+        return float(own + freedom * (np.log(self._unit) + (1 + np.log(2 * np.pi)) / 2))
 
     @cached_property
     def misses(self) -> tuple[np.ndarray, np.ndarray]:
