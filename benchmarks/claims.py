@@ -151,10 +151,11 @@ REQUIRED = cases(
     probability_from_draws,
     campaign_with_a_rare_state,
 )
+TARGETS = {"true": at_least(0.9), "of_use": at_least(0.8)}
 BENCHMARK = Benchmark(
     {
-        "required": Group(REQUIRED, targets={"true": at_least(0.9), "of_use": at_least(0.8)}),
-        "jumps": Group(cases(probability_across_a_jump, estimate_at_a_jump)),
+        "required": Group(REQUIRED, targets=TARGETS),
+        "jumps": Group(cases(probability_across_a_jump, estimate_at_a_jump), targets=TARGETS),
     },
     {
         "seeds": figure.setting("Seeds"),
