@@ -42,9 +42,13 @@ _FEATURES = {
 
 
 def sampled_kernels(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
-    """Not on a grid, where each level that is held out would need a sample of its own."""
+    """Not on a grid, where each level that is held out would need a sample of its own.
+
+    Nor with categories: the prior is one of numbers, and is too sure of what levels share.
+    """
     suits = _FEWEST_RUNS <= len(task.y) <= _MOST_RUNS and task.effort.rounds and not task.slopes
-    if suits and not (task.has_extra_input or task.sites.levels or ranking[0].loss < _OUT_OF_REACH):
+    has_levels = task.sites.levels or task.sites.region.categories
+    if suits and not (task.has_extra_input or has_levels or ranking[0].loss < _OUT_OF_REACH):
         yield from with_encoded_inputs(_in_numbers)(task, ranking)
 
 
