@@ -35,6 +35,7 @@ NEUTRAL = {
     "FEW_RESIDUALS": 0,
     "ROOM": np.inf,
     "TEMPERING": 0,
+    "STEEPENING": 0,
     "MOST_LEVERAGE": 0,
     "TUNING": 0,
     "MOST_TUNING": np.inf,

@@ -236,3 +236,24 @@ def test_the_error_is_given_in_three_ways():
     assert true / 3 < s.report.relative_error[0] < 10 * true
     assert np.isnan(s.report.relative_error[1])
     assert s.report.to_dict()["outputs"]["y2"]["relative_error"] is None
+
+
+def test_a_trend_is_followed_past_the_outputs_of_the_runs():
+    train, test = (
+        pd.read_csv(SIMULATORS / "more" / f"comfort_{p}.csv") for p in ("train", "test")
+    )
+    inputs = list(train.columns.drop(["PMV", "SET"]))
+    s = nl.fit(train[inputs], train["PMV"])
+    assert train["PMV"].min() > -1.3 and s(test[inputs]).min() < -2.7
+    assert_honest(s, test[inputs], test["PMV"].to_numpy())
+
+
+@pytest.mark.parametrize("seed", [5, 7])
+def test_the_corners_of_a_very_smooth_response_count_in_its_estimate(seed):
+    w = np.random.default_rng(seed).normal(size=(3, 5))
+
+    def f(x):
+        return np.sin(x @ w[0]) + np.exp(0.5 * x @ w[1]) / (2 + np.cos(x @ w[2]))
+
+    x, new = nl.Box([(0, 1)] * 5).sobol(400, seed), fresh(20_000, 5)
+    assert_honest(nl.fit(x, f(x)), new, f(new), too_high=3)

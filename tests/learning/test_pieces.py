@@ -107,3 +107,29 @@ def test_the_evidence_for_a_side_is_the_chance_of_its_signs():
     chance = stats.multivariate_normal(cov=kernel(x) * np.outer(signs, signs)).cdf(np.zeros(4))
     found = _propagated(kernel, x, signs, 1e-4, None)
     assert found.evidence == pytest.approx(np.log(chance), abs=0.05)
+
+
+def test_an_interval_beside_a_jump_spans_its_two_sides_and_no_more(jumped):
+    (low, high), true = jumped.interval(NEW), jump(NEW)
+    lower, upper = np.sin(2 * NEW[:, 0] + NEW[:, 1]), 2 + np.exp(-NEW[:, 0] * NEW[:, 1])
+    wide = high - low > 0.5
+    assert 0.02 < wide.mean() < 0.25
+    assert np.median(np.abs(low - lower)[wide]) < 1e-4 > np.median(np.abs(high - upper)[wide])
+    assert np.mean((low <= true) & (true <= high), where=wide) > 0.95
+
+
+def test_gradients_serve_each_piece():
+    slopes = np.column_stack([(crease(X + h) - crease(X - h)) / 2e-6 for h in 1e-6 * np.eye(2)])
+    s = nl.fit(X[:32], crease(X[:32]), gradients=slopes[:32], domain=SQUARE)
+    assert "pieces" in model_of(s)
+    assert np.median(np.abs(s(NEW) - crease(NEW))) < 1e-7
+
+
+@pytest.mark.parametrize(("runs", "dim"), [(15, 1), (18, 2), (800, 2)])
+def test_the_estimate_at_a_jump_holds_with_very_few_runs_or_many(runs, dim):
+    def f(x):
+        return 1.0 * (x.sum(axis=1) + 0.2 * np.sin(3 * x[:, 0]) > 0.6 * dim)
+
+    x, new = nl.Box([(0, 1)] * dim).sobol(runs, 1), fresh(20_000, dim)
+    s = nl.fit(x, f(x))
+    assert rms(s(new) - f(new)) < 3 * s.report.absolute_error

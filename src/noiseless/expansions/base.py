@@ -11,6 +11,7 @@ from ..compute.expression import Untraceable
 from ..kernels import Warp
 from .covariance import Covariance
 from .lowered import Step
+from .lowered_variance import constants
 from .spectrum import NO_SPECTRUM, LearnedSpectrum
 from .structure import Structure
 
@@ -40,6 +41,12 @@ class Expansion:
         """
         return self.values(x), self.variance(x)
 
+    def straddle(self, x: np.ndarray, tail: float) -> tuple[Any, Any, np.ndarray]:
+        """How far below and above the values the truth may be centred, with a chance above `tail`,
+        and the variance about those centres. Most errors have one mode.
+        """
+        return 0.0, 0.0, self.variance(x)
+
     def covariance(self, x: np.ndarray) -> Covariance:
         """Of the error at the points, as far as it is known. It may leave out any of the variance,
         which is then taken to be correlated over the spacing of the runs.
@@ -57,6 +64,9 @@ class Expansion:
     def lowered_variance(self, x: Step) -> Step:
         """`variance` in that form. Without it, a report's page approximates the intervals."""
         raise Untraceable(f"a {type(self).__name__} has no lowered variance")
+
+    def lowered_straddle(self, x: Step, tail: float) -> tuple[Step, Step, Step]:
+        return (zero := constants(np.zeros(1), x)), zero, self.lowered_variance(x)
 
     def structure(self) -> Structure:
         """What means and Sobol indices can use of its form. They are right without it."""

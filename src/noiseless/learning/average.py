@@ -114,6 +114,8 @@ def mean_of(shares: Mapping[Assessment, float], transform: Transform) -> Model:
         noise=float(noise),
         ridge=max(model.ridge for model in models),
         widening=float(weights @ [model.widening for model in models]),
+        steepening=float(weights @ [model.steepening for model in models]),
+        has_fronts=any(model.has_fronts for model in models),
         is_rough=any(model.is_rough for model in models),
     )
 

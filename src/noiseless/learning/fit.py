@@ -28,6 +28,7 @@ from .periods import check_periods
 from .task import Progress, Task, deviation, quietly
 from .warm_start import WarmStart
 
+_PROBES = 6000
 _QUICK_PROBES = 64  # a quick fit needs only a rough estimate of its overall error
 
 
@@ -47,9 +48,7 @@ def fit_runs(
     if given:
         whole = Completion.of_fit(given, settings.inferred, region)
         settings = replace(settings, domain=whole.domain, inferred=whole.inferred)
-    # The rarest corners can set the RMSE, so there are as many probes as cost little.
-    count = _QUICK_PROBES if warm.quick else int(np.clip(2**20 // len(table.x), 1024, 6000))
-    probes = probes_of(region, settings.domain, count)
+    probes = probes_of(region, settings.domain, _QUICK_PROBES if warm.quick else _PROBES)
     active = np.arange(len(runs.inputs))
     if settings.kernel is not None:
         settings.kernel.check(np.where(np.isfinite(runs.x), runs.x, table.x[0]))

@@ -43,9 +43,11 @@ class Model:
     noise: float = 0.0  # a learned ridge, in the units of the expansion's variance
     ridge: float = 0.0  # all that was added to the Gram matrix's diagonal, over that diagonal
     widening: float = 1.0  # of its error bars, for the uncertainty of what was tuned
+    steepening: float = 0.0  # of its error bars, where its variance is far above the usual
     truncation: np.ndarray | float = 0.0  # an error that the held-out residuals do not show
     is_rough: bool = False
     is_series: bool = False
+    has_fronts: bool = False  # whether its error may lie in thin strips
     has_pieces: bool = False
     sees_cheap_model: bool = False  # which tells where the output goes beyond its runs
     trial: "Trial | None" = None  # its tuned kernel, for later candidates to start from

@@ -18,6 +18,8 @@ from .locations import RunLocations
 
 _STEP = 0.25  # of an input's range: slopes over this are as large as values, and share a ridge
 _FEWEST_SEARCHED = 8
+_MANY_INPUTS = 16
+RUNS_PER_INPUT = 10  # below which the directions of a response cannot be learned
 
 Progress = Callable[[str, float], None]  # what is being done, and the fraction that is finished
 
@@ -59,6 +61,11 @@ class Task:
     def has_many_runs(self) -> bool:
         """Whether there are more than one dense solve takes."""
         return len(self.y) > self.effort.solved
+
+    @property
+    def has_many_inputs(self) -> bool:
+        """Whether there are so many, for the runs, that only a plain kernel can be learned."""
+        return self.x.shape[1] > max(_MANY_INPUTS, self.size() / RUNS_PER_INPUT)
 
     @property
     def decades(self) -> float:

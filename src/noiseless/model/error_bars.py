@@ -20,14 +20,18 @@ from . import factors
 _NEIGHBOURS = 8
 
 
-def tempered(variance: Any, usual: float, larger: Callable[[Any, Any], Any] = np.maximum) -> Any:
-    """The root of the variance, but falling more slowly below its usual size.
+def tempered(
+    variance: Any, usual: float, steepening: float, larger: Callable[[Any, Any], Any] = np.maximum
+) -> Any:
+    """The root of the variance, but falling more slowly below its usual size, and rising faster
+    above it.
 
-    A kernel suits the response on the whole, and overstates how much better it does where runs are
-    dense.
+    A kernel suits the response on the whole. It overstates how much better it does where runs are
+    dense, and understates how much worse it does in the corners.
     """
     power = factors.TEMPERING
-    return larger(np.sqrt(variance), variance ** (0.5 - power) * usual**power)
+    above = variance ** (0.5 + steepening) * usual**-steepening if steepening else np.sqrt(variance)
+    return larger(above, variance ** (0.5 - power) * usual**power)
 
 
 def _weight(distance: Any, last: Any) -> Any:
@@ -189,10 +193,11 @@ class ErrorBars:
     levels: BetweenLevels | None = None
     rare: AtLevels | None = None
     gaps: InGaps | None = None
+    steepening: float = 0.0  # as `tempered` takes it
 
     def calibrated(self, x: np.ndarray, variance: np.ndarray) -> np.ndarray:
         """The first part, (k, m), given the expansion's variance at x."""
-        shape = tempered(variance + self.noise, self.usual)
+        shape = tempered(variance + self.noise, self.usual, self.steepening)
         return np.outer(shape * self.local(x) if self.local else shape, self.amplitude)
 
     def total(self, x: np.ndarray, calibrated: np.ndarray) -> np.ndarray:
@@ -201,7 +206,9 @@ class ErrorBars:
 
     def lowered(self, x: Step, variance: Step) -> Step:
         """The `total`, given the expansion's variance."""
-        shape = applied(lambda v: tempered(v + self.noise, self.usual, maximum), variance)
+        shape = applied(
+            lambda v: tempered(v + self.noise, self.usual, self.steepening, maximum), variance
+        )
         shape = applied(lambda a, b: a * b, shape, self.local.lowered(x)) if self.local else shape
         own = Affine(shape, self.amplitude[None], np.zeros(len(self.amplitude)))
         untested = (part.lowered(x) for part in (self.levels, self.rare, self.gaps) if part)

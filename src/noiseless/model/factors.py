@@ -32,6 +32,9 @@ TUNING = 20.0
 MOST_TUNING = 3.0
 # Bars widen by this for a warp picked on held-out runs. At 1: 0.969 to 0.960, and 0.97 to 0.83.
 OUTPUT_WARP = 1.3
+# Above its usual size a variance v counts as v^(1 + 2 this) usual^(-2 this). At 0, the estimate of
+# six very smooth responses in 5 inputs is up to 6 times too low, and not 3. It is stored.
+STEEPENING = 0.05
 
 # Of series, whose terms take up some share of the observations.
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
@@ -115,8 +116,8 @@ class Posterior:
         y = applied(self.transform.formula, z)
         return _clipped(y, *self.bounds) if self.bounds else y
 
-    def _lowered_spread(self, x: Step) -> Step:
-        total = self.error_bars.lowered(x, self.expansion.lowered_variance(x))
+    def _lowered_spread(self, x: Step, variance: Step) -> Step:
+        total = self.error_bars.lowered(x, variance)
         z = self._lowered_free(x)
         if self.damping:
             damped = self._lowered_transformed(x)
@@ -128,13 +129,15 @@ class Posterior:
     def lowered_std(self, x: Step) -> Step:
         x = self._lowered_filled(x)
         stretch = applied(self.transform.slope_formula, self._lowered_transformed(x))
-        return applied(lambda a, b: a * abs(b), self._lowered_spread(x), stretch)
+        spread = self._lowered_spread(x, self.expansion.lowered_variance(x))
+        return applied(lambda a, b: a * abs(b), spread, stretch)
 
     def lowered_interval(self, x: Step, deviations: float) -> tuple[Step, Step]:
         x = self._lowered_filled(x)
-        steps = self._lowered_transformed(x), self._lowered_spread(x)
-        a = self._lowered_output(applied(lambda z, spread: z - deviations * spread, *steps))
-        b = self._lowered_output(applied(lambda z, spread: z + deviations * spread, *steps))
+        below, above, variance = self.expansion.lowered_straddle(x, _tail(deviations))
+        steps = self._lowered_transformed(x), self._lowered_spread(x, variance)
+        a = self._lowered_output(applied(lambda z, s, to: z + to - deviations * s, *steps, below))
+        b = self._lowered_output(applied(lambda z, s, to: z + to + deviations * s, *steps, above))
         return applied(minimum, a, b), applied(maximum, a, b)
 
     def cost(self) -> float:
@@ -195,8 +198,13 @@ class Posterior:
         return self._spread(x, variance, z) * np.abs(slope)
 
     def interval(self, x: np.ndarray, deviations: float) -> tuple[np.ndarray, np.ndarray]:
-        z, reach = self.transformed(x), deviations * self.spread(x)
-        a, b = self._output(z - reach), self._output(z + reach)
+        """Beside a jump it runs from the lower side's end to the upper side's."""
+        x = self._filled(x)
+        with np.errstate(over="ignore", invalid="ignore"):
+            below, above, variance = self.expansion.straddle(x, _tail(deviations))
+            reach = deviations * self._spread(x, variance)
+        z = self.transformed(x)
+        a, b = self._output(z + below - reach), self._output(z + above + reach)
         return np.minimum(a, b), np.maximum(a, b)
 
     def error_parts(self, x: np.ndarray, pool: Pooling) -> ErrorParts:
@@ -212,6 +220,10 @@ class Posterior:
             gains.append(pool(gain * stretch))
             rests.append(pool(rest * stretch))
         return covariance, np.concatenate(gains), np.concatenate(rests)
+
+
+def _tail(deviations: float) -> float:
+    return NormalDist().cdf(-deviations)
 
 
 def _clipped(column: Step, low: float, high: float) -> Step:

@@ -107,7 +107,11 @@ def _from_version_2(old: Data) -> Data:
     return old
 
 
-_STEPS = (_from_version_1, _from_version_2)
+def _from_version_3(old: Data) -> Data:
+    return old | {"steepening": 0.0} if old.get("record") == "error_bars" else old
+
+
+_STEPS = (_from_version_1, _from_version_2, _from_version_3)
 VERSION = len(_STEPS) + 1
 
 

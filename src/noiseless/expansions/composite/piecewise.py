@@ -5,9 +5,10 @@ The chance of a piece is the product of its chances against all the others.
 """
 
 from dataclasses import dataclass
+from functools import reduce
 from itertools import combinations
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from propcache.api import cached_property
@@ -85,6 +86,17 @@ def _student_odds(t: Expression) -> Expression:
     return if_positive(t, 4, -4) * (size + (1 + size * size).sqrt()).log()
 
 
+class _Mixture(NamedTuple):
+    """The law of the truth at a point, as formulas."""
+
+    chances: list[Expression]  # of the pieces
+    shares: np.ndarray  # of the models: the chances, less those that are remote
+    centres: list[Expression]  # of the models, about the value
+    variances: list[Expression]  # of the models
+    gains: list[Expression]  # on the root of each one's expansion's variance
+    deviations: np.ndarray  # of the sides
+
+
 @dataclass(frozen=True, eq=False)
 class Piecewise(Expansion):
     """Its variance is that of a mixture of the pieces, so it is large where the side is unsure.
@@ -137,8 +149,7 @@ class Piecewise(Expansion):
         y, weights = self._weighed(functions)
         return np.sum([if_positive(w, w * own, 0) for w, own in zip(weights, y, strict=True)])
 
-    def _errors(self, *both: Expression) -> list[Expression]:
-        """The variance, each piece's chance, and the factor on each part's own error."""
+    def _mixture(self, *both: Expression) -> _Mixture:
         functions, variances = np.split(np.array(both), 2)
         (sides, z), (blurs, spreads) = (
             np.split(a, [len(self.boundaries)]) for a in (functions, variances)
@@ -157,8 +168,24 @@ class Piecewise(Expansion):
         )
         likely = _shares([maximum(each - _REMOTE, 0) for each in chances])
         shares = np.array([*likely, 0.0][: len(y)])  # a bridge is far too sure of itself at a jump
-        misses = [minimum(v + (h - value) ** 2, self.span**2) for v, h in zip(own, y, strict=True)]
-        steps = [minimum(maximum(y[i] - y[j], -self.span), self.span) for i, j in self.pairs]
+        return _Mixture(chances, shares, [h - value for h in y], own, gains, deviations)
+
+    def _within_span(self, gap: Expression) -> Expression:
+        return minimum(maximum(gap, -self.span), self.span)
+
+    def _straddle(self, tail: float, *both: Expression) -> list[Expression]:
+        _, shares, y, own, *_ = self._mixture(*both)
+        pairs = zip(shares, y, strict=True)
+        centres = [if_positive(as_expression(p) - tail, self._within_span(h), 0) for p, h in pairs]
+        variance = np.sum(shares * [minimum(v, self.span**2) for v in own])
+        ends = (reduce(pick, centres, as_expression(0)) * self.unit for pick in (minimum, maximum))
+        return [*ends, variance]
+
+    def _errors(self, *both: Expression) -> list[Expression]:
+        """The variance, each piece's chance, and the factor on each part's own error."""
+        chances, shares, y, own, gains, deviations = self._mixture(*both)
+        misses = [minimum(v + h**2, self.span**2) for v, h in zip(own, y, strict=True)]
+        steps = [self._within_span(y[i] - y[j]) for i, j in self.pairs]
         shifts = [
             (shares[i] * shares[j]).sqrt() * step / deviation
             for (i, j), step, deviation in zip(self.pairs, steps, deviations, strict=True)
@@ -205,6 +232,11 @@ class Piecewise(Expansion):
     def moments(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.joined(self.tabulated(x))[:2]
 
+    def straddle(self, x: np.ndarray, tail: float) -> tuple[Any, Any, np.ndarray]:
+        formulas = self._straddle(tail, *symbols(Op.Y, size := 2 * len(self.parts)))
+        below, above, variance = Pairwise(formulas, size).at(self.tabulated(x))
+        return below[:, None], above[:, None], variance
+
     def covariance(self, x: np.ndarray) -> Covariance:
         """A boundary that is out of place is so along a stretch, as its own covariance says."""
         variance, *rest = self._of_errors.at(self.tabulated(x))
@@ -220,9 +252,17 @@ class Piecewise(Expansion):
     def lowered(self, x: Step) -> Step:
         return applied(self._value, *(part.lowered(x) for part in self.parts))
 
+    def _lowered_table(self, x: Step) -> list[Step]:
+        return [p.lowered(x) for p in self.parts] + [p.lowered_variance(x) for p in self.parts]
+
     def lowered_variance(self, x: Step) -> Step:
-        steps = [p.lowered(x) for p in self.parts] + [p.lowered_variance(x) for p in self.parts]
-        return applied(lambda *both: self._errors(*both)[0], *steps)
+        return applied(lambda *both: self._errors(*both)[0], *self._lowered_table(x))
+
+    def lowered_straddle(self, x: Step, tail: float) -> tuple[Step, Step, Step]:
+        def one(k: int) -> Step:
+            return applied(lambda *both: self._straddle(tail, *both)[k], *self._lowered_table(x))
+
+        return one(0), one(1), one(2)
 
     @property
     def precision(self) -> Precision:

@@ -193,7 +193,9 @@ class Assessment:
         widened = self.amplitude * model.widening * (1 + factors.FEW_RESIDUALS / solution.freedom)
         widest = factors.ROOM * deviation(self.z) / np.sqrt(self._usual_variance)
         amplitude = np.maximum(self.amplitude, np.minimum(widened, widest))
-        return ErrorBars(amplitude, floor, model.noise, self._usual_variance, local)
+        return ErrorBars(
+            amplitude, floor, model.noise, self._usual_variance, local, steepening=model.steepening
+        )
 
     @cached_property
     def amplitude(self) -> np.ndarray:
@@ -226,7 +228,9 @@ class Assessment:
 
     @cached_property
     def _scores(self) -> np.ndarray:
-        shape = tempered(self.model.solution.held_out_variance, self._usual_variance)
+        shape = tempered(
+            self.model.solution.held_out_variance, self._usual_variance, self.model.steepening
+        )
         return np.abs(self.model.solution.misses) / shape[:, None]
 
     @cached_property
@@ -317,7 +321,9 @@ class Assessment:
     @cached_property
     def probes(self) -> np.ndarray:
         """Where there are too few new points to be had, the runs stand in, each as if held out."""
-        probes = self.task.sites.probes[: max(256, self._affordable(2**20, 1))]
+        # Rare places set the RMSE, so there are as many as cost little. A front is the rarest.
+        most = 2**20 if self.model.has_fronts else max(2**20 // len(self.task.y), 1024)
+        probes = self.task.sites.probes[: max(256, self._affordable(most, 1))]
         return probes if len(probes) >= _FEWEST_PROBES else self.task.x[self.model.rows]
 
     @cached_property

@@ -13,6 +13,7 @@ from ....expansions.base import Expansion, Solution
 from ....expansions.kernel import solve as dense
 from ....expansions.kernel.solve import is_smooth
 from ....expansions.transform import Transform
+from ....model import factors
 from ....wording import counted, listed
 from ...assessment.error_bars import Assessment
 from ...average import WITHIN_REACH
@@ -22,7 +23,7 @@ from ...target import Target, transforms_for
 from ...task import Task
 from .family import Term
 from .likelihood import slope_ridges
-from .moves import MOVES, baseline, openings, toggle_growth
+from .moves import AMBITIOUS, MOVES, baseline, openings, toggle_growth
 from .search import TRUSTED_RUNS, KernelSearch
 from .trial import Trial
 
@@ -64,6 +65,7 @@ def search_kernels(
     # On a few runs, or on a few levels, a tuned amplitude is too sure of where it is small.
     may_grow = len(rows) > TRUSTED_RUNS and not task.sites.levels
     moves = [*MOVES, toggle_growth] if may_grow else MOVES
+    moves = [each for each in moves if each not in AMBITIOUS] if task.has_many_inputs else moves
     search = KernelSearch(task.budget(rows) * share, task.effort.steps, tick, moves)
     with serial_blas():
         return search.run([Target.of(task, rows, transform) for transform in transforms])
@@ -138,6 +140,7 @@ def kernel_model(task: Task, trial: Trial, rows: np.ndarray) -> Model:
         noise=ridge,
         ridge=ridge / trial.prior_variance,
         widening=trial.widening,
+        steepening=factors.STEEPENING,
         is_rough=any(name in _ROUGH for term in trial.family.terms for name in term.profiles),
         trial=trial,
     )

@@ -252,3 +252,5 @@ MOVES: list[Move] = [
     toggle_trend,
     toggle_curvature,
 ]
+# Each adds a parameter for every input, or refines what few runs for each cannot show.
+AMBITIOUS: list[Move] = [add_term, add_direction, toggle_growth, single_out]

@@ -79,7 +79,7 @@ class KernelSearch:
 
     def _climb(self, trial: Trial, move: Move, rival: float = np.inf) -> Trial:
         """Repeats the move for as long as it helps, and stays within reach of the rival."""
-        while self.spent < self.budget and not trial.is_exact:
+        while move in self.moves and self.spent < self.budget and not trial.is_exact:
             better = self._best(trial.target, move(trial), trial)
             if better is None or better is trial:
                 break

@@ -19,7 +19,7 @@ from ....model import factors
 from ...assessment.error_bars import Assessment
 from ...locations import Fold
 from ...model import Model, in_logarithms
-from ...task import Task
+from ...task import RUNS_PER_INPUT, Task
 from ..base import best_kernel
 from .training import Architecture, Training
 
@@ -140,14 +140,16 @@ class Committee:
             f"bends or jumps{in_logarithms(logged)}",
             self.without,
             noise=noise,
+            has_fronts=True,
             ridge=len(task.y) / float(np.median(traces)),
         )
 
 
 def networks(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
     """For fronts, creases and regimes, which one stationary kernel follows badly."""
-    suits = len(task.y) >= _FEWEST_RUNS and len(task.inputs) <= _MOST_INPUTS and task.effort.rounds
-    if not suits or ranking[0].loss < _OUT_OF_REACH:
+    dim = len(set(task.inputs))  # the coordinates of a category share its name
+    suits = len(task.y) >= max(_FEWEST_RUNS, RUNS_PER_INPUT * dim) and task.effort.rounds
+    if not suits or len(task.inputs) > _MOST_INPUTS or ranking[0].loss < _OUT_OF_REACH:
         return
     if not task.has_many_runs:
         yield from _on_every_run(task, ranking)

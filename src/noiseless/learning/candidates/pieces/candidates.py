@@ -17,7 +17,7 @@ from .division import FEWEST_RUNS, MOST_PIECES, DivisionSearch, typical
 from .guesses import WITNESSES, plateaus
 from .joining import Choose, Joining
 
-_FEWEST_RUNS, _MOST_RUNS, _MOST_INPUTS = 20, 600, 12
+_FEWEST_RUNS, _MOST_RUNS, _MOST_INPUTS = 12, 600, 12
 _OUT_OF_REACH = 1e-6
 # The gain that pieces must show: with a plain kernel on each, and in the end. The evidence alone
 # would split every steep response.
@@ -30,14 +30,14 @@ def pieces(choose: Choose, task: Task, ranking: list[Assessment]) -> Iterator[Mo
     """`choose` finds the model of one piece."""
     n, dim = task.x.shape
     suits = _FEWEST_RUNS <= n <= _MOST_RUNS and dim <= _MOST_INPUTS and task.effort.rounds
-    if not suits or task.slopes or task.has_extra_input or ranking[0].loss < _OUT_OF_REACH:
+    if not suits or task.has_extra_input or ranking[0].loss < _OUT_OF_REACH:
         return
     task.progress("looking for creases and jumps", 0)
     flat = plateaus(task.x[:, ~task.sites.region.stepped], task.y[:, 0])
     flat = flat if len(flat) < MOST_PIECES else []
     rest = np.flatnonzero(~np.any([np.zeros(n, bool), *flat], axis=0))
     gain, level = _gain(task, ranking, rest), [*map(np.flatnonzero, flat)]
-    groups = _groups(task, ranking, rest, MOST_PIECES - len(flat), gain)
+    groups = _groups(replace(task, gradients=None), ranking, rest, MOST_PIECES - len(flat), gain)
     options = [([*level, *groups], _CLEARLY)] if len(groups) > 1 else []
     # A plateau is seen and not inferred, so it need only do no harm.
     options += [([*level, rest] if len(rest) else level, 1 / _HOPEFULLY)] if flat else []

@@ -79,7 +79,9 @@ class Joining:
                 )
         if scale.unit:
             settings = replace(task.settings, transform="none", bounds=UNBOUNDED)
-            task = replace(task, y=scale.forward(task.y), settings=settings)
+            z, slopes = scale.forward(task.y), task.gradients
+            slopes = None if slopes is None else slopes / scale.slope(z)[..., None]
+            task = replace(task, y=z, gradients=slopes, settings=settings)
         return cls(task, scale, sorted(groups, key=len, reverse=True), choose, smooth)
 
     @property
@@ -170,6 +172,7 @@ class Joining:
             words,
             FromParts(partial(_with_models, whole), tuple(fit.model.without for fit in fits)),
             ridge=max(model.ridge for model in models),
+            has_fronts=True,
             has_pieces=not self._follows_a_category,
         )
 

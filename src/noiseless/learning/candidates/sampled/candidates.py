@@ -75,6 +75,7 @@ def _in_numbers(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
         words=f"the mean of {len(shares)} kernels and warps of the output, drawn from all that "
         f"the runs allow{f'; most have {features}' if features else ''}",
         widening=factors.SAMPLED,
+        steepening=factors.STEEPENING,
     )
 
 
