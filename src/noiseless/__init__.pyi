@@ -19,9 +19,11 @@ from .campaign.tables import export_journal as export_journal
 from .campaign.tables import read_journal as read_journal
 from .data.kinds import Angle as Angle
 from .data.kinds import Category as Category
+from .data.kinds import Discrete as Discrete
 from .data.kinds import Integer as Integer
 from .domains import Box as Box
 from .domains import Cloud as Cloud
+from .domains import Correlated as Correlated
 from .domains import Domain as Domain
 from .domains import Normal as Normal
 from .domains import Sphere as Sphere
@@ -36,6 +38,7 @@ from .questions.optimum import Optimum as Optimum
 from .questions.risk import FailureProbability as FailureProbability
 from .questions.risk import Probability as Probability
 from .questions.risk import Quantile as Quantile
+from .questions.robust.result import RobustOptimum as RobustOptimum
 from .sampling.designs import Design as Design
 from .sampling.designs import design as design
 from .sampling.forecast import Forecast as Forecast

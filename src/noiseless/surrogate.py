@@ -370,6 +370,8 @@ class Surrogate:
         subject_to: Mapping[Any, Any] | None = None,
         fixed: Mapping[str, Any] | None = None,
         maximize: str | int | None = None,
+        noise: Sequence[str | int] | None = None,
+        risk: float | None = None,
         domain: Any = None,
         points: int = 21,
         seed: int = 0,
@@ -377,7 +379,7 @@ class Surrogate:
         """The design at which an output is least, as an `Optimum`; for two outputs, their `Front`.
 
         The search is global. It keeps to the fit's domain, to the region of the runs, and to where
-        they succeed. It chooses no random input, so those must be fixed.
+        they succeed. It chooses no random input, so those must be fixed, or named in `noise`.
 
         Args:
             objective: A name or a position, or a list of two. It may be left out if there is only
@@ -385,6 +387,9 @@ class Surrogate:
             subject_to: A dict from outputs to (low, high), with None for an open end.
             fixed: A dict from inputs to the values that they keep.
             maximize: A second objective, which is to be greatest.
+            noise: Inputs that vary by chance. The rest are chosen for the objective's mean, and
+                the result is a `RobustOptimum`.
+            risk: How often each limit may fail as they vary. With none, limits are on the means.
             domain: Other ranges for some inputs or all, which may pass the runs.
             points: How many designs a front has at most.
             seed: Governs the sampling.
@@ -392,7 +397,8 @@ class Surrogate:
         from .questions.optimum.optimise import aims_of, optimise
 
         aims = aims_of(objective, 1, maximize)
-        return _if_feasible(optimise(self._fitted, aims, subject_to, fixed, domain, points, seed))
+        rest = subject_to, fixed, domain, points, seed, noise, risk
+        return _if_feasible(optimise(self._fitted, aims, *rest))
 
     def maximize(
         self,
@@ -401,6 +407,8 @@ class Surrogate:
         subject_to: Mapping[Any, Any] | None = None,
         fixed: Mapping[str, Any] | None = None,
         minimize: str | int | None = None,
+        noise: Sequence[str | int] | None = None,
+        risk: float | None = None,
         domain: Any = None,
         points: int = 21,
         seed: int = 0,
@@ -409,14 +417,16 @@ class Surrogate:
         from .questions.optimum.optimise import aims_of, optimise
 
         aims = aims_of(objective, -1, minimize)
-        return _if_feasible(optimise(self._fitted, aims, subject_to, fixed, domain, points, seed))
+        rest = subject_to, fixed, domain, points, seed, noise, risk
+        return _if_feasible(optimise(self._fitted, aims, *rest))
 
     def probability(
         self,
         output: str | int | None = None,
         *,
-        above: float | None = None,
-        below: float | None = None,
+        above: float | Mapping[Any, float] | None = None,
+        below: float | Mapping[Any, float] | None = None,
+        when: str | None = None,
         domain: Any = None,
         seed: int = 0,
     ) -> Probability:
@@ -425,13 +435,17 @@ class Surrogate:
         Args:
             output: A name or a position. It may be left out if there is only one.
             above: Asks for the chance that the output is more than this.
-            below: Asks for the chance that it is at most this.
+            below: Asks for the chance that it is at most this. For a system, either or both are
+                dicts from outputs to their thresholds.
+            when: "any" or "all" of a system's thresholds must be passed. With none given, every
+                output is a margin that fails at zero or less.
             domain: How the inputs vary. By default the fit's domain, or else the runs' region.
             seed: Governs the sampling.
         """
+        from .questions.risk.event import Event
         from .questions.risk.probability import probability
 
-        return probability(self._fitted, output, above, below, domain, seed)
+        return probability(self._fitted, Event.of(output, above, below, when), domain, seed)
 
     def quantile(
         self, level: float, output: str | int | None = None, *, domain: Any = None, seed: int = 0
@@ -450,8 +464,9 @@ class Surrogate:
     def calibrate(
         self,
         measured: Any,
-        sigma: Any,
+        sigma: Any = None,
         *,
+        covariance: Any = None,
         fixed: Any = None,
         domain: Any = None,
         samples: int = 2000,
@@ -465,7 +480,10 @@ class Surrogate:
         Args:
             measured: A value for each output, or a dict or row by name. NaN stands for none.
                 For several tests, give a row for each.
-            sigma: The standard deviation of each measurement's noise, or one for all.
+            sigma: The standard deviation of each measurement's noise, or one for all. With None
+                it is estimated, as the result's `sigma`.
+            covariance: In place of sigma, that of the noise, in the order of `measured`: within
+                one test, or over all of them.
             fixed: The inputs that are known, by name: each a value, or one for each test.
             domain: The prior. By default the fit's domain, or else the region of the runs.
             samples: How many draws.
@@ -473,7 +491,8 @@ class Surrogate:
         """
         from .questions.calibration.calibrate import calibrate, problem_of
 
-        result = calibrate(problem_of(self._fitted, measured, sigma, fixed, domain, seed), samples)
+        problem = problem_of(self._fitted, measured, sigma, fixed, domain, seed, covariance)
+        result = calibrate(problem, samples)
         for message in result.warnings:
             warn(message)
         return replace(result, surrogate=self)

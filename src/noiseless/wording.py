@@ -53,3 +53,9 @@ def wrapped(label: str, text: str) -> str:
         text, _WIDTH, initial_indent=label, subsequent_indent=indent, break_on_hyphens=False
     )
     return filled.replace("\0", " ")
+
+
+def assignments(point: dict[str, object], figures: int = 7) -> str:
+    """As in "span = 3.2, alloy = zinc"."""
+    spelled = (f"{v:.{figures}g}" if isinstance(v, float) else v for v in point.values())
+    return listed((f"{name} = {v}" for name, v in zip(point, spelled, strict=True)), 200)

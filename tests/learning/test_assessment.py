@@ -239,9 +239,7 @@ def test_the_error_is_given_in_three_ways():
 
 
 def test_a_trend_is_followed_past_the_outputs_of_the_runs():
-    train, test = (
-        pd.read_csv(SIMULATORS / "more" / f"comfort_{p}.csv") for p in ("train", "test")
-    )
+    train, test = (pd.read_csv(SIMULATORS / "more" / f"comfort_{p}.csv") for p in ("train", "test"))
     inputs = list(train.columns.drop(["PMV", "SET"]))
     s = nl.fit(train[inputs], train["PMV"])
     assert train["PMV"].min() > -1.3 and s(test[inputs]).min() < -2.7

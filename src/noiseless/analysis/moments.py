@@ -33,6 +33,12 @@ def moments(fitted: Fitted, domain: Any = None, effort: str = "normal") -> Momen
 
 def sobol(fitted: Fitted, domain: Any = None, effort: str = "normal") -> Sobol:
     measure = Measure.of(fitted, domain)
+    if measure.domain.correlation:
+        raise InputError(
+            "domain: Sobol indices need independent inputs. These are correlated, so part of the "
+            "variance belongs to no one of them. To see each one's effect as if they were not, "
+            "pass a domain without the correlation that names every input"
+        )
     if measure.axes is None:
         raise InputError(
             "domain: Sobol indices need independent inputs, as in a dict, a Normal or a Box "

@@ -36,6 +36,7 @@ class History:
     def __init__(self, journal: Journal, domain: Domain, settings: Settings) -> None:
         self.journal, self.domain, self.settings = journal, domain, settings
         self._models: dict[tuple[Any, ...], Surrogate] = {}
+        self._inside: dict[int, bool] = {}
         self._full, self._quick = WarmStart(), WarmStart(quick=True)
         self.update()
 
@@ -58,6 +59,16 @@ class History:
 
     def points(self, runs: list[Run]) -> np.ndarray:
         return points_of(runs, self.domain.dim)
+
+    @property
+    def eligible(self) -> np.ndarray:
+        """Which runs that succeeded lie in the domain. Those that the user brought may not, and
+        are then no answer.
+        """
+        new = [run for run in self.succeeded if run.number not in self._inside]
+        inside = self.domain.contains(self.points(new))
+        self._inside |= {run.number: each for run, each in zip(new, inside, strict=True)}
+        return np.array([self._inside[run.number] for run in self.succeeded], bool)
 
     @property
     def failures(self) -> FailureRegion:

@@ -17,7 +17,7 @@ from noiseless.cli.options import (
     seed_option,
     table_options,
 )
-from noiseless.cli.ranges import HELP, among, constraint_option, stated_domain
+from noiseless.cli.ranges import HELP, Ties, among, stated_domain, tie_options
 from noiseless.cli.terminal import progress_display, show, tell, warn
 from noiseless.errors import AccuracyWarning, InputError
 from noiseless.wording import counted
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 @click.argument("model", type=EXISTING_FILE)
 @click.argument("measurements", type=EXISTING_FILE)
 @click.argument("ranges", nargs=-1)
-@constraint_option
+@tie_options
 @click.option(
     "--sigma",
     multiple=True,
@@ -38,6 +38,8 @@ if TYPE_CHECKING:
     callback=parsed(click.FLOAT),
     help="The standard deviation of the measurements' noise, or of one's. May be repeated.",
 )
+@click.option("--covariance", type=EXISTING_FILE, help="In place of --sigma, a square table.")
+@click.option("--estimate-sigma", is_flag=True, help="Find the noise's size from the misses.")
 @click.option(
     "--fix",
     multiple=True,
@@ -57,8 +59,10 @@ def calibrate(
     model: Path,
     measurements: Path,
     ranges: tuple[str, ...],
-    constraints: tuple[str, ...],
+    ties: Ties,
     sigma: Given,
+    covariance: Path | None,
+    estimate_sigma: bool,
     fix: Given,
     samples: int,
     output: Path | None,
@@ -75,7 +79,7 @@ def calibrate(
     """
     import noiseless
     from noiseless.tables.formats import read_table, table_writer
-    from noiseless.tables.measurements import select_measurements
+    from noiseless.tables.measurements import select_covariance, select_measurements
 
     if output is not None:
         check_destination(output, model, measurements)
@@ -87,8 +91,12 @@ def calibrate(
     outputs = surrogate.outputs
     table = read_table(measurements, **reading)
     measured, own, notes, conditions = select_measurements(table, outputs, surrogate.fitted)
-    if not sigma and not own:
-        raise InputError("Give the standard deviation of the measurements, as in --sigma 0.01.")
+    if (bool(sigma) + bool(covariance) + estimate_sigma or bool(own)) != 1:
+        raise InputError(
+            "Give the standard deviation of the measurements, as in --sigma 0.01, or else one of "
+            "--covariance and --estimate-sigma."
+        )
+    matrix = covariance and select_covariance(read_table(covariance, **reading), outputs)
     for note in notes:
         warn(note)
     unknown = float("nan")
@@ -104,9 +112,10 @@ def calibrate(
             warnings.simplefilter("ignore", AccuracyWarning)
         post = surrogate.calibrate(
             measured,
-            dict(zip(outputs, noise, strict=True)),
+            None if covariance or estimate_sigma else dict(zip(outputs, noise, strict=True)),
+            covariance=matrix,
             fixed={**conditions, **_fixed(fix, surrogate.inputs)},
-            domain=stated_domain(ranges, constraints, surrogate.inputs),
+            domain=stated_domain(ranges, ties, surrogate.inputs),
             samples=samples,
             seed=seed,
         )

@@ -13,7 +13,7 @@ from noiseless.cli.options import (
     seed_option,
     table_options,
 )
-from noiseless.cli.ranges import HELP, constraint_option, not_a_range, stated_domain
+from noiseless.cli.ranges import HELP, Ties, not_a_range, stated_domain, tie_options
 from noiseless.cli.terminal import progress_display, tell, warn
 from noiseless.errors import InputError
 from noiseless.wording import counted, distinct
@@ -35,7 +35,7 @@ table_output = click.option(
 
 @click.command(epilog=HELP)
 @click.argument("ranges", nargs=-1)
-@constraint_option
+@tie_options
 @click.option("-n", "--runs", "n", type=click.IntRange(min=1), required=True, help="How many.")
 @click.option("--study", type=EXISTING_FILE, help="Take the inputs from this study file.")
 @click.option("--candidates", type=EXISTING_FILE, help="Choose among the rows of this table.")
@@ -62,7 +62,7 @@ table_output = click.option(
 @table_options
 def design(
     ranges: tuple[str, ...],
-    constraints: tuple[str, ...],
+    ties: Ties,
     n: int,
     study: Path | None,
     candidates: Path | None,
@@ -84,9 +84,11 @@ def design(
 
     if output is not None:
         check_destination(output, *filter(None, (study, candidates)))
-    if constraints and not ranges:
-        raise InputError("--constraint goes with ranges. A study file has its own `constraint`.")
-    domain = _domain(ranges, constraints, study, candidates, reading)
+    if ties and not ranges:
+        raise InputError(
+            "--constraint goes with ranges, as does --correlation. A study file has its own."
+        )
+    domain = _domain(ranges, ties, study, candidates, reading)
     with progress_display("Choosing points"):
         result = noiseless.design(domain, n, _kernel(kernel, lengthscale), seed, method=method)
     levels = levels_of(domain.kinds, domain.names)
@@ -110,7 +112,7 @@ def write_points(
 
 def _domain(
     ranges: Sequence[str],
-    constraints: Sequence[str],
+    ties: Ties,
     study: Path | None,
     candidates: Path | None,
     reading: dict[str, Any],
@@ -125,7 +127,7 @@ def _domain(
     if study:
         return read_study(study).domain
     if candidates is None:
-        domain = stated_domain(ranges, constraints)
+        domain = stated_domain(ranges, ties)
         if not (domain and domain.free_dim):
             raise not_a_range(ranges[0])
         return domain

@@ -17,7 +17,7 @@ from noiseless.cli.options import (
     seed_option,
     table_options,
 )
-from noiseless.cli.ranges import HELP, categories_among, constraint_option, stated_domain
+from noiseless.cli.ranges import HELP, Ties, categories_among, stated_domain, tie_options
 from noiseless.cli.terminal import progress_display, show, warn
 from noiseless.wording import counted, listed, wrapped
 
@@ -51,7 +51,7 @@ if TYPE_CHECKING:
     metavar="INPUT",
     help="One input's kind and where it will lie, as shown below. May be repeated.",
 )
-@constraint_option
+@tie_options
 @click.option(
     "--cheap",
     multiple=True,
@@ -100,7 +100,7 @@ def fit(
     inputs: tuple[str, ...],
     categories: tuple[str, ...],
     domain: tuple[str, ...],
-    constraints: tuple[str, ...],
+    ties: Ties,
     cheap: tuple[Path, ...],
     model: Path | None,
     failed: tuple[str, ...],
@@ -166,7 +166,7 @@ def fit(
             inputs=runs.inputs,
             outputs=runs.outputs,
             categories=list(runs.levels),
-            domain=stated_domain(domain, constraints, runs.inputs),
+            domain=stated_domain(domain, ties, runs.inputs),
             rows=runs.rows,
             failed=codes,
             transform=for_each_output(

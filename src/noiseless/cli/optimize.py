@@ -9,7 +9,7 @@ import click
 
 from noiseless.cli import ranges as written
 from noiseless.cli.options import EXISTING_FILE, seed_option
-from noiseless.cli.terminal import show
+from noiseless.cli.terminal import progress_display, show
 from noiseless.errors import InputError
 
 _LIMIT = re.compile(r"(.+?)\s*(<=?|>=?)\s*([^<>=]+)")
@@ -18,7 +18,7 @@ _LIMIT = re.compile(r"(.+?)\s*(<=?|>=?)\s*([^<>=]+)")
 @click.command(epilog=written.HELP)
 @click.argument("model", type=EXISTING_FILE)
 @click.argument("ranges", nargs=-1)
-@written.constraint_option
+@written.tie_options
 @click.option("--minimize", metavar="OUTPUT", multiple=True, help="An output to make least.")
 @click.option("--maximize", metavar="OUTPUT", multiple=True, help="An output to make greatest.")
 @click.option(
@@ -27,6 +27,13 @@ _LIMIT = re.compile(r"(.+?)\s*(<=?|>=?)\s*([^<>=]+)")
     multiple=True,
     help='A limit on an output, such as "lift>=1" or "stress<=250".',
 )
+@click.option(
+    "--noise",
+    metavar="NAMES",
+    multiple=True,
+    help="Inputs that vary by chance. The rest are chosen for the objective's mean.",
+)
+@click.option("--risk", type=float, help="How often each limit may fail as they vary.")
 @click.option(
     "--points",
     type=click.IntRange(min=2),
@@ -39,15 +46,17 @@ _LIMIT = re.compile(r"(.+?)\s*(<=?|>=?)\s*([^<>=]+)")
 def optimize(
     model: Path,
     ranges: tuple[str, ...],
-    constraints: tuple[str, ...],
+    ties: written.Ties,
     minimize: tuple[str, ...],
     maximize: tuple[str, ...],
     subject_to: tuple[str, ...],
+    noise: tuple[str, ...],
+    risk: float | None,
     points: int,
     seed: int,
     as_json: bool,
 ) -> None:
-    """Find the best design by a MODEL or, with two objectives, the front between them.
+    """Find the best design by a MODEL or, with two or three objectives, the front between them.
 
     The search keeps to the model's domain and the region of its runs. In RANGES, NAME=VALUE fixes
     an input, and a range says where to search in it. The exit status is 1 if no design meets the
@@ -55,6 +64,7 @@ def optimize(
     """
     import noiseless
     from noiseless.questions.optimum.optimise import optimise
+    from noiseless.tables.names import split_names
 
     surrogate = noiseless.load(model)
     inputs, outputs = surrogate.inputs, surrogate.outputs
@@ -64,9 +74,12 @@ def optimize(
     ]
     if not aims and len(outputs) > 1:
         raise InputError(f"Give --minimize or --maximize with one of {', '.join(outputs[:20])}.")
-    domain = written.stated_domain(ranges, constraints, inputs)
+    domain = written.stated_domain(ranges, ties, inputs)
     limits = _limits(subject_to, outputs)
-    best = optimise(surrogate.fitted, aims or [(None, 1)], limits, None, domain, points, seed)
+    varying = [written.among(n, inputs) for text in noise for n in split_names(text, inputs)]
+    rest = limits, None, domain, points, seed, varying or None, risk
+    with progress_display("Searching"):
+        best = optimise(surrogate.fitted, aims or [(None, 1)], *rest)
     show(json.dumps(best.to_dict(), indent=2) if as_json else str(best))
     if not best.feasible:
         raise SystemExit(1)

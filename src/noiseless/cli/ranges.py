@@ -1,8 +1,9 @@
 """Inputs as they are written on the command line, such as speed=2:8 or fuel=CH4,H2."""
 
 import re
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
@@ -16,6 +17,7 @@ Inputs are written as:
   speed=2:8               a range
   mass=0.1:1e3:log        a range that spans decades
   blades=2:6:int          whole numbers
+  t=0.5,0.6,0.8:discrete  numbers from a catalogue
   heading=0:360:angle     an angle, and one full turn of it
   fuel=CH4,H2             the levels of a category
   "T=norm(300, 20)"       a continuous distribution of scipy.stats
@@ -35,33 +37,66 @@ def not_a_range(text: str) -> InputError:
     )
 
 
-constraint_option = click.option(
-    "--constraint",
-    "constraints",
-    metavar="FORMULA",
-    multiple=True,
-    help='What the inputs must satisfy, such as "a + 2*b <= 1".',
-)
+class Ties(NamedTuple):
+    """What the command line says of several inputs together."""
+
+    constraints: Sequence[str]
+    correlations: Sequence[str]
+
+    def __bool__(self) -> bool:
+        return any(self)
 
 
-def stated_domain(
-    ranges: Sequence[str], constraints: Sequence[str], known: Sequence[str] = ()
-) -> "Domain | None":
-    """If names are `known`, a constraint may read inputs that have no range here."""
+def tie_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Two options, which the command gets as its argument `ties`."""
+
+    @click.option(
+        "--constraint",
+        metavar="FORMULA",
+        multiple=True,
+        help='What the inputs must satisfy, such as "a + 2*b <= 1" or "a + b + c == 1".',
+    )
+    @click.option(
+        "--correlation",
+        metavar="A,B=VALUE",
+        multiple=True,
+        help="That of two inputs' normal scores, such as E,fy=0.6.",
+    )
+    @wraps(command)
+    def with_ties(constraint: Sequence[str], correlation: Sequence[str], **rest: Any) -> None:
+        command(ties=Ties(constraint, correlation), **rest)
+
+    return with_ties
+
+
+def stated_domain(ranges: Sequence[str], ties: Ties, known: Sequence[str] = ()) -> "Domain | None":
+    """If names are `known`, the ties may read inputs that have no range here."""
     from noiseless.data.inputs import REAL
     from noiseless.domains import Box
     from noiseless.domains.formulas import ConstraintFormula
 
     domain = parse_domain(ranges, known) if ranges else None
-    if not constraints:
+    if not ties:
         return domain
     laws = dict(zip(domain.names, domain.inputs, strict=True)) if domain else {}
     names = list(known or laws)
     formulas = [
         ConstraintFormula.parse(text, lambda n: names.index(among(n, names)))
-        for text in constraints
+        for text in ties.constraints
     ]
-    return Box({name: laws.get(name, REAL) for name in names}, constraint=formulas)
+    pairs = dict(_correlation(text, names) for text in ties.correlations)
+    return Box({name: laws.get(name, REAL) for name in names}, (), formulas, correlation=pairs)
+
+
+def _correlation(text: str, names: Sequence[str]) -> tuple[tuple[str, ...], float]:
+    from noiseless.tables.cells import parse_number
+    from noiseless.tables.names import split_names
+
+    written, _, value = text.rpartition("=")
+    pair, number = split_names(written, names), parse_number(value)
+    if len(pair) != 2 or number is None:
+        raise InputError(f"--correlation: {text!r} is not two inputs and a number, as E,fy=0.6 is.")
+    return tuple(among(name, names) for name in pair), number
 
 
 def parse_domain(ranges: Sequence[str], known: Sequence[str] = ()) -> "Domain":
@@ -108,11 +143,14 @@ def among(name: str, known: Sequence[str], noun: str = "inputs") -> str:
 def _entry(spec: str, text: str) -> Any:
     """As a domain takes it, or None."""
     from noiseless.data.distributions import named_distribution
-    from noiseless.data.kinds import Angle, Category, Integer
+    from noiseless.data.kinds import Angle, Category, Discrete, Integer
     from noiseless.tables.cells import parse_number
 
     if _CALL.fullmatch(spec):
         return named_distribution(spec, text.removesuffix(f"={spec}"))
+    if spec.endswith(":discrete"):
+        values = [parse_number(word) for word in spec.removesuffix(":discrete").split(",")]
+        return None if None in values else Discrete(values)
     if match := _RANGE.fullmatch(spec):
         ends: list[Any] = [parse_number(end) for end in match.group(1, 2)]
         kind = {"int": Integer, "angle": Angle}.get(match[3])

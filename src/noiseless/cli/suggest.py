@@ -7,7 +7,7 @@ import click
 
 from noiseless.cli.design import table_output, write_points
 from noiseless.cli.options import EXISTING_FILE, check_destination, seed_option, table_options
-from noiseless.cli.ranges import HELP, constraint_option, stated_domain
+from noiseless.cli.ranges import HELP, Ties, stated_domain, tie_options
 from noiseless.cli.terminal import progress_display, tell
 from noiseless.errors import InputError
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @click.command(epilog=HELP)
 @click.argument("model", type=EXISTING_FILE)
 @click.argument("ranges", nargs=-1)
-@constraint_option
+@tie_options
 @click.option(
     "-n",
     "-k",
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 def suggest(
     model: Path,
     ranges: tuple[str, ...],
-    constraints: tuple[str, ...],
+    ties: Ties,
     k: int,
     pending: Path | None,
     failed: Path | None,
@@ -62,7 +62,7 @@ def suggest(
 
     if output is not None:
         check_destination(output, model, *filter(None, (pending, failed, candidates)))
-    if (ranges or constraints) and candidates:
+    if (ranges or ties) and candidates:
         raise InputError("Give ranges or --candidates, not both. A --constraint goes with ranges.")
     tol = None if tol is None else number(tol, "--tol")
     surrogate = noiseless.load(model)
@@ -75,7 +75,7 @@ def suggest(
         x = select_points(table, surrogate.inputs, surrogate.constants, kinds)
         return filled(x, surrogate.fitted.runs.conditions)
 
-    domain = stated_domain(ranges, constraints, surrogate.inputs)
+    domain = stated_domain(ranges, ties, surrogate.inputs)
     if candidates:
         domain = noiseless.Cloud.of_codes(points(candidates), (), kinds)
     with progress_display("Choosing points") as progress:

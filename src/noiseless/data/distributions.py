@@ -57,11 +57,7 @@ class ScipyDistribution(ByScore):
     @cached_property
     def tabulated(self) -> "Quantiles":
         """As data, which a file can hold."""
-        values = self.from_score(_SCORES)
-        values = np.fmax.accumulate(np.where(np.isfinite(values), values, np.nan))
-        known = np.flatnonzero(np.isfinite(values))
-        distinct = known[np.unique(values[known], return_index=True)[1]]
-        return Quantiles(_SCORES[distinct], values[distinct], self.ends)
+        return _table_of(self.from_score(_SCORES), self.ends)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Many random variables of the new style cannot be pickled."""
@@ -89,6 +85,22 @@ class Quantiles(ByScore):
 
     def to_score(self, x: np.ndarray) -> np.ndarray:
         return self._curves[1](np.clip(x, *self.values[[0, -1]]))
+
+
+def shifted(law: Input, mean: float, spread: float) -> Input:
+    """The law of an input whose normal score has this mean and standard deviation."""
+    if (mean, spread) == (0, 1):
+        return law
+    if isinstance(law, NormalInput):
+        return NormalInput(float(law.mean + law.std * mean), float(law.std * spread))
+    return _table_of(law.from_score(mean + spread * _SCORES), law.ends)
+
+
+def _table_of(values: np.ndarray, support: tuple[float, float]) -> Quantiles:
+    values = np.fmax.accumulate(np.where(np.isfinite(values), values, np.nan))
+    known = np.flatnonzero(np.isfinite(values))
+    distinct = known[np.unique(values[known], return_index=True)[1]]
+    return Quantiles(_SCORES[distinct], values[distinct], support)
 
 
 @np.errstate(all="ignore")

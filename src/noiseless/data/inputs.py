@@ -31,6 +31,11 @@ class Input:
     levels: tuple[Level, ...] = ()  # of a category, whose values are positions among these
 
     @property
+    def steps(self) -> int:
+        """How many values it has, if those are separate and in order; or else 0."""
+        return 0
+
+    @property
     def period(self) -> float | None:
         """The full turn of an angle, which starts at its lower end."""
         return None

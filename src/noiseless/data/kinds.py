@@ -1,4 +1,4 @@
-"""Inputs that are not plain real numbers: whole numbers, categories and angles."""
+"""Inputs that are not plain real numbers: whole numbers, catalogues, categories and angles."""
 
 import re
 import unicodedata
@@ -13,7 +13,7 @@ from scipy import linalg, special
 from ..arguments import is_missing, real_array
 from ..errors import InputError
 from ..wording import listed
-from .inputs import NO_BREAKS, Fixed, Input, Level, Uniform, normal_score
+from .inputs import NO_BREAKS, Fixed, Input, Level, LogUniform, Uniform, normal_score
 from .quadrature import Line
 
 MOST_LEVELS = 256
@@ -59,24 +59,24 @@ class Integer(Input):
         return float(self.low), float(self.high)
 
     @property
-    def _count(self) -> int:
+    def steps(self) -> int:
         return self.high - self.low + 1
 
     def from_unit(self, u: np.ndarray) -> np.ndarray:
-        return self.low + np.clip(np.floor(u * self._count), 0, self._count - 1)
+        return self.low + np.clip(np.floor(u * self.steps), 0, self.steps - 1)
 
     def to_unit(self, x: np.ndarray) -> np.ndarray:
-        return (x - self.low + 0.5) / self._count
+        return (x - self.low + 0.5) / self.steps
 
     def contains(self, x: np.ndarray) -> np.ndarray:
         return super().contains(x) & (x == np.round(x))
 
     def coordinates(self, x: np.ndarray) -> np.ndarray:
-        return ((x - self.low) / max(self._count - 1, 1))[:, None]
+        return ((x - self.low) / max(self.steps - 1, 1))[:, None]
 
     def quadrature(self, count: int, breaks: np.ndarray = NO_BREAKS) -> Line:
         """Every value or, if they are too many, Gauss's rule for their sum, which lies between."""
-        n = self._count
+        n = self.steps
         if n <= max(count, _ALWAYS_LISTED):
             return np.arange(self.low, self.high + 1.0), np.full(n, 1 / n)
         k = np.arange(1.0, min(count, _LARGEST_GAUSS))  # the recurrence of Gram's polynomials
@@ -96,12 +96,90 @@ class Integer(Input):
 
     def measured_by(self, law: Input, name: str) -> Input:
         """A range stands for the whole numbers in it."""
-        if law.is_whole:
+        if law.is_whole or (law.steps and not np.any(law.quadrature(1)[0] % 1)):
             return law
         low, high = np.ceil(law.ends[0]), np.floor(law.ends[1])
         if not isinstance(law, Uniform | Fixed) or low > high:
             raise InputError(f"{name} is an integer; give a whole number, or an even range of them")
         return law if law.is_pinned else Integer(low, high)
+
+
+@dataclass(frozen=True)
+class Discrete(Input):
+    """Numbers from a catalogue, all equally likely. A model takes them for numbers like any
+    others, and nothing that is chosen lies between them.
+    """
+
+    values: Any
+
+    is_continuous = False
+
+    def __post_init__(self) -> None:
+        given = list(self.values) if isinstance(self.values, set | frozenset) else self.values
+        try:
+            values = real_array(given, "Discrete")
+        except InputError:
+            values = np.empty(0)
+        if values.ndim != 1 or not len(values) or not np.isfinite(values).all():
+            raise InputError(
+                f"Discrete takes a list of finite numbers, such as [0.5, 0.6, 0.8], not "
+                f"{self.values!r:.80}. Choices that have no order go in a Category"
+            )
+        object.__setattr__(self, "values", tuple(np.unique(values).tolist()))
+
+    def __repr__(self) -> str:
+        return f"Discrete({list(self.values)})"
+
+    @cached_property
+    def _listed(self) -> np.ndarray:
+        return np.array(self.values)
+
+    @property
+    def kind(self) -> Input:
+        return self
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return self.values[0], self.values[-1]
+
+    @property
+    def steps(self) -> int:
+        return len(self.values)
+
+    def from_unit(self, u: np.ndarray) -> np.ndarray:
+        return self._listed[np.clip(np.nan_to_num(u) * self.steps, 0, self.steps - 1).astype(int)]
+
+    def to_unit(self, x: np.ndarray) -> np.ndarray:
+        return np.interp(x, self._listed, (np.arange(self.steps) + 0.5) / self.steps)
+
+    def contains(self, x: np.ndarray) -> np.ndarray:
+        return np.isin(x, self._listed)
+
+    def quadrature(self, count: int, breaks: np.ndarray = NO_BREAKS) -> Line:
+        return self._listed, np.full(self.steps, 1 / self.steps)
+
+    def encoded(self, cells: np.ndarray, name: str) -> np.ndarray:
+        """A value that misses one of the list by rounding, as 3 * 0.1 does, is that one."""
+        nearest = self.from_unit(self.to_unit(x := real_array(cells, name)))
+        return np.where(np.isclose(x, nearest, 1e-13, 0), nearest, x)
+
+    def spelled(self, value: float) -> str:
+        return f"{value:.10g}"
+
+    def spanning(self, x: np.ndarray) -> Input:
+        within = self._listed[(x.min() <= self._listed) & (self._listed <= x.max())]
+        return Discrete(within) if len(within) else super().spanning(x)
+
+    def measured_by(self, law: Input, name: str) -> Input:
+        """A range stands for the values in it."""
+        if not law.is_continuous and not law.levels:
+            return law
+        if not isinstance(law, Uniform | LogUniform) or not law.contains(self._listed).any():
+            raise InputError(
+                f"{name} is one of {listed(map(self.spelled, self.values), 20)}; give a value, a "
+                f"Discrete, or a range that holds some of those"
+            )
+        return self.spanning(np.array(law.ends))
 
 
 @dataclass(frozen=True)
@@ -264,7 +342,7 @@ class Category(Input):
         if law.levels:
             given, chances = np.array(law.levels, object), law.quadrature(1)
             given, weights = given[chances[0].astype(int)], chances[1]
-        elif isinstance(law, Fixed | Integer) and np.ptp(law.ends) < MOST_LEVELS:
+        elif isinstance(law, Fixed | Integer | Discrete) and law.steps <= MOST_LEVELS:
             given, weights = law.quadrature(MOST_LEVELS)
         else:
             raise InputError(

@@ -1,4 +1,4 @@
-"""Independent inputs cut by constraints, and the dict or list that users write for them."""
+"""Inputs with their laws, cut by constraints, and the dict or list that users write for them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,10 +11,13 @@ import numpy as np
 from ..arguments import cell_array, position_of, real_array
 from ..data.coding import Kinds, is_text
 from ..data.distributions import as_distribution, is_distribution
-from ..data.inputs import REAL, Fixed, Input, LogUniform, Uniform
+from ..data.inputs import REAL, Fixed, Input, LogUniform, NormalInput, Uniform
 from ..data.kinds import Category
 from ..errors import InputError
 from ..frames import as_frame, as_record, is_series
+from ..wording import listed
+from . import copula
+from .blends import Blend, blends_of
 from .domain import Constraint, Domain, default_names, set_fields, taken
 from .formulas import ConstraintFormula
 from .tracing import Predicate
@@ -24,24 +27,41 @@ _TRIALS = 256  # points at which a function must agree with its traced formula
 
 @dataclass(frozen=True, init=False, repr=False)
 class Box(Domain):
-    """Inputs that are independent, until any constraint is applied.
+    """Inputs that are independent, until any constraint or correlation is applied.
 
     `bounds` is a list with an entry for each input, or a dict from its name to its entry. That is
-    a pair (low, high), an `Integer`, a `Category`, an `Angle`, a continuous distribution of
-    SciPy's, or one value. Pairs are uniform or, if `log` gives their name or position, uniform in
-    their logarithm.
+    a pair (low, high), an `Integer`, a `Discrete`, a `Category`, an `Angle`, a continuous
+    distribution of SciPy's, or one value. Pairs are uniform or, if `log` gives their name or
+    position, uniform in their logarithm. `bounds` may also be SciPy's `multivariate_normal`.
 
     `constraint` is a formula such as "a + 2*b**2 <= 1", a function that takes one point and says
-    whether it is allowed, or a list of those.
+    whether it is allowed, or a list of those. A linear one may be an equation, "a + b + c == 1".
+    `correlation` is as for `Correlated`.
     """
 
     inputs: tuple[Input, ...]
     names: tuple[str, ...]
     constraint: tuple[Constraint, ...]
+    correlation: copula.Matrix
 
-    def __init__(self, bounds: Any, log: Any = (), constraint: Any = None, names: Any = ()) -> None:
+    def __init__(
+        self,
+        bounds: Any,
+        log: Any = (),
+        constraint: Any = None,
+        names: Any = (),
+        correlation: Any = None,
+    ) -> None:
         own: tuple[Constraint, ...] = ()
+        if is_distribution(bounds) and np.ndim(getattr(bounds, "cov", 0)) == 2:
+            spreads = np.sqrt(np.diag(bounds.cov))
+            bounds = Box(
+                list(map(NormalInput, bounds.mean.tolist(), spreads.tolist())),
+                names=names,
+                correlation=bounds.cov / np.outer(spreads, spreads),
+            )
         if isinstance(bounds, Box):
+            correlation = bounds.correlation if correlation is None else correlation
             bounds, own = dict(zip(bounds.names, bounds.inputs, strict=True)), bounds.constraint
         named = _named_bounds(bounds)
         entries = list(named.values()) or _entries(bounds)
@@ -55,9 +75,25 @@ class Box(Domain):
                 raise InputError(f"log: {key!r} is not an input with positive bounds")
             inputs[k] = LogUniform(*each.ends)
         set_fields(self, inputs=tuple(inputs), names=names, constraint=own)
+        set_fields(self, correlation=copula.as_matrix(correlation, names, inputs))
         if constraint is not None:
             given = constraint if isinstance(constraint, list | tuple) else [constraint]
             set_fields(self, constraint=(*own, *map(self._as_constraint, given)))
+        if self.constraint and REAL not in inputs:
+            set_fields(self, blends=self._blends())
+
+    def _blends(self) -> tuple[Blend, ...]:
+        planes = [plane for each in self.constraint for plane in each.planes(self.kinds)]
+        tied = np.count_nonzero(self.correlation or np.eye(self.dim), axis=0) > 1
+        if any(each.is_equation and each.row[tied].any() for each in planes):
+            raise InputError("constraint: the inputs of an equation cannot have a correlation too")
+        try:
+            return blends_of([each for each in planes if not each.row[tied].any()], self.inputs)
+        except InputError:
+            rules = listed(each.words(self.names) for each in self.constraint)
+            raise InputError(
+                f"constraint: no point within the inputs' ranges meets {rules:.300}"
+            ) from None
 
     def _as_constraint(self, given: Any) -> Constraint:
         if isinstance(given, str):
@@ -79,11 +115,15 @@ class Box(Domain):
     def _check(self, formula: ConstraintFormula) -> None:
         try:
             formula.holds(np.empty((0, self.dim)), self.kinds)
-            if formula.is_equation and any(self.inputs[k].is_continuous for k in formula.columns):
-                raise InputError(
-                    "an equation leaves no room among continuous inputs. Solve it for one of "
-                    "them, leave that one out, and keep it within its range by inequalities"
-                )
+            for equation in formula.equations:
+                read = [self.inputs[k] for k in equation.columns]
+                is_blend = equation.planes(self.kinds) and Uniform in map(type, read)
+                if not is_blend and any(each.is_continuous for each in read):
+                    raise InputError(
+                        "an equation leaves no room among continuous inputs, unless it is linear "
+                        "and one of them is a plain range. Solve it for one of them, leave that "
+                        "one out, and keep it within its range by inequalities"
+                    )
         except InputError as error:
             raise InputError(f"constraint {formula.words(self.names)!r:.200}: {error}") from None
 
@@ -111,14 +151,17 @@ class Box(Domain):
             arguments.append(f"log={[self.names[k] for k in self.log]}")
         if self.constraint:
             arguments.append(f"constraint={[each.words(self.names) for each in self.constraint]}")
-        return f"Box({', '.join(arguments)})"
+        if self.correlation:
+            arguments.append(f"correlation={copula.pairs_of(self.correlation, self.names)}")
+        return f"{type(self).__name__}({', '.join(arguments)})"
 
     def axis(self, k: int) -> Domain:
         return Box([self.inputs[k]])
 
     def reordered(self, order: Sequence[int]) -> Domain:
         constraint = [each.moved(np.argsort(order).tolist()) for each in self.constraint]
-        return Box(taken(self.inputs, order), (), constraint, taken(self.names, order))
+        matrix = self.correlation and np.array(self.correlation)[np.ix_(order, order)]
+        return Box(taken(self.inputs, order), (), constraint, taken(self.names, order), matrix)
 
     def recoded(self, kinds: Kinds, names: Sequence[str]) -> Domain:
         laws = {
@@ -128,11 +171,19 @@ class Box(Domain):
         }
         return self.restated(laws, ())
 
-    def restated(self, laws: Mapping[int, Input], constraint: Sequence[Constraint]) -> Domain:
-        inputs = tuple(laws.get(k, own) for k, own in enumerate(self.inputs))
-        if inputs == self.inputs and not constraint:
+    def restated(
+        self,
+        laws: Mapping[int, Input],
+        constraint: Sequence[Constraint],
+        correlation: copula.Matrix = (),
+    ) -> Domain:
+        laws = {k: law for k, law in laws.items() if law != self.inputs[k]}
+        if not (laws or constraint or correlation):
             return self
-        return Box(inputs, (), [*dict.fromkeys([*self.constraint, *constraint])], self.names)
+        inputs, matrix = copula.with_laws(self.correlation, self.inputs, laws)
+        matrix = np.where(correlation, correlation, matrix) if correlation else matrix
+        rules = [*dict.fromkeys([*self.constraint, *constraint])]
+        return Box(inputs, (), rules, self.names, matrix)
 
 
 def as_domain(domain: Any) -> Domain:
@@ -154,7 +205,8 @@ def as_input(entry: Any, name: str) -> Input:
     if cells.shape != (2,) or is_text(cells.tolist() * 2):
         raise InputError(
             f"{name} must be a pair (low, high), an Integer, Category or Angle, a SciPy "
-            f"distribution or one value, not {entry!r}. A list of choices goes in Category([...])"
+            f"distribution or one value, not {entry!r}. A list of choices goes in Category([...]), "
+            f"and one of sizes in Discrete([...])"
         )
     low, high = real_array(cells, name).tolist()
     if not -np.inf < low < high < np.inf:

@@ -8,10 +8,12 @@ from scipy import special
 
 from ..arguments import whole
 from ..data.coding import Kinds
-from ..data.inputs import REAL, Input
+from ..data.inputs import REAL, Input, normal_score
 from ..data.quadrature import Rule, equally_weighted, product
 from ..errors import InputError
 from ..wording import listed
+from .blends import Blend, nearest_in
+from .copula import Matrix
 from .formulas import ConstraintFormula
 from .tracing import Predicate
 
@@ -27,13 +29,15 @@ class Domain:
 
     Its points hold each level of a category as its code; `design` gives points for users.
 
-    Most are a tuple of independent `inputs`, cut by any constraints. One that has no inputs writes
-    `from_unit`, `contains` and `reordered` for itself.
+    Most are a tuple of `inputs`, which may be correlated, cut by any constraints. One that has no
+    inputs writes `from_unit`, `contains` and `reordered` for itself.
     """
 
     names: tuple[str, ...]
     inputs: tuple[Input, ...] = ()
     constraint: tuple[Constraint, ...] = ()  # all of them hold
+    correlation: Matrix = ()  # of the inputs' normal scores
+    blends: tuple[Blend, ...] = ()  # the constraints that are met by construction
 
     @property
     def kinds(self) -> Kinds:
@@ -51,12 +55,23 @@ class Domain:
     @property
     def intrinsic_dim(self) -> int:
         """In how many directions a point can move without leaving the domain."""
-        return sum(each.is_continuous for each in self.inputs)
+        equations = sum(each.plane.is_equation for each in self.blends)
+        return sum(each.is_continuous for each in self.inputs) - equations
 
     @property
     def is_product(self) -> bool:
         """Whether the inputs are independent."""
-        return bool(self.inputs) and not self.constraint
+        return not (self.is_cut or self.correlation)
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether it may lack a point at which each input has one of its own values."""
+        return bool(self.constraint) or not self.inputs
+
+    @property
+    def blended(self) -> np.ndarray:
+        """Which inputs are drawn together, and so not from their own laws."""
+        return np.isin(range(self.dim), [k for each in self.blends for k in each.members])
 
     @property
     def is_bounded(self) -> bool:
@@ -73,26 +88,56 @@ class Domain:
         return 0
 
     def from_unit(self, u: np.ndarray) -> np.ndarray:
-        """Carries uniform points of the unit cube to points of rho, before any constraint."""
-        return np.column_stack([each.from_unit(u[:, k]) for k, each in enumerate(self.inputs)])
-
-    def to_unit(self, points: np.ndarray) -> np.ndarray:
-        """The inverse of `from_unit`, for a domain that has `inputs`."""
-        return np.column_stack([each.to_unit(points[:, k]) for k, each in enumerate(self.inputs)])
+        """Carries uniform points of the unit cube to points of rho, before any rejection."""
+        if self.correlation:
+            return self.from_scores(normal_score(u))
+        return self.blend(self.designs(u), u)
 
     def from_scores(self, z: np.ndarray) -> np.ndarray:
         """As `from_unit`, of standard normal points, which keep their digits far into the tails."""
         if not self.inputs:
             return self.from_unit(special.ndtr(z))
-        return np.column_stack([each.from_score(z[:, k]) for k, each in enumerate(self.inputs)])
+        own = z @ self.mixing.T if self.correlation else z
+        x = np.column_stack([each.from_score(own[:, k]) for k, each in enumerate(self.inputs)])
+        return self.blend(x, special.ndtr(z)) if self.blends else x
 
     def to_scores(self, points: np.ndarray) -> np.ndarray:
         """The inverse of `from_scores`, for a domain that has `inputs`."""
-        return np.column_stack([each.to_score(points[:, k]) for k, each in enumerate(self.inputs)])
+        z = np.column_stack([each.to_score(points[:, k]) for k, each in enumerate(self.inputs)])
+        for each in self.blends:
+            z[:, each.members] = normal_score(each.quantiles(points))
+        return np.linalg.solve(self.mixing, z.T).T if self.correlation else z
+
+    def given_score(self, z: np.ndarray, k: int, own: np.ndarray) -> np.ndarray:
+        """Standard normal points, moved so that input k has these scores in its own law. The other
+        inputs then have their law given that.
+        """
+        along = self.mixing[k]
+        return z + np.outer(own - z @ along, along)
+
+    @property
+    def mixing(self) -> np.ndarray:
+        """The matrix that takes independent scores to the inputs' own."""
+        return np.linalg.cholesky(self.correlation) if self.correlation else np.eye(self.dim)
+
+    def blend(self, points: np.ndarray, u: np.ndarray) -> np.ndarray:
+        for each in self.blends:
+            points = each.drawn(points, u)
+        return points
 
     def designs(self, u: np.ndarray) -> np.ndarray:
-        """As `from_unit`, for a search, which needs a point for every u and cares for no law."""
-        return self.from_unit(u)
+        """For a search, which needs a point for every u and cares for no law: each input alone."""
+        if not self.inputs:
+            return self.from_unit(u)
+        return np.column_stack([each.from_unit(u[:, k]) for k, each in enumerate(self.inputs)])
+
+    def to_unit(self, points: np.ndarray) -> np.ndarray:
+        """The inverse of `designs`, for a domain that has `inputs`."""
+        return np.column_stack([each.to_unit(points[:, k]) for k, each in enumerate(self.inputs)])
+
+    def nearest(self, points: np.ndarray) -> np.ndarray:
+        """The nearest points that meet the constraints which would never be met by chance."""
+        return nearest_in(self.blends, self.inputs, points) if self.blends else points
 
     def coordinates(self, points: np.ndarray) -> np.ndarray:
         """For measuring distances in a domain that has `inputs`, which is about a unit wide."""
@@ -111,14 +156,20 @@ class Domain:
         found = [slack for each in self.constraint for slack in each.slacks(points, self.kinds)]
         return np.reshape(found, (len(found), len(points))).T
 
+    def residuals(self, points: np.ndarray) -> np.ndarray:
+        """(k, e): functions that are zero in the domain, for a descent to keep so."""
+        planes = (each.plane for each in self.blends if each.plane.is_equation)
+        return np.column_stack([points[:, :0], *(points @ p.row - p.level for p in planes)])
+
     def check_choosable(self) -> None:
         """Refuses a domain whose points are not the designer's to choose."""
         if names := [n for n, law in zip(self.names, self.inputs, strict=False) if law.is_random]:
             raise InputError(
                 f"domain: {listed(names)} {'is' if len(names) == 1 else 'are'} random, and an "
-                f"optimum cannot choose the value of a random input. Fix {names[0]} at one value, "
-                f"such as a cautious quantile. Or, if it is yours to choose, give it a range, or "
-                f"levels without weights"
+                f"optimum cannot choose the value of a random input. Name {names[0]} in `noise`, "
+                f"for the best design on average. Fix {names[0]} at one value, such as a cautious "
+                f"quantile. Or, if it is yours to choose, give it a range, or levels without "
+                f"weights"
             )
 
     def axis(self, k: int) -> "Domain":
@@ -133,8 +184,10 @@ class Domain:
         """The same domain for a model whose inputs are of these kinds, and so in its codes."""
         return self
 
-    def restated(self, laws: Mapping[int, Input], constraint: Sequence[Constraint]) -> "Domain":
-        """With other laws for some inputs, and further constraints. All else stays."""
+    def restated(
+        self, laws: Mapping[int, Input], constraint: Sequence[Constraint], correlation: Matrix = ()
+    ) -> "Domain":
+        """With other laws for some inputs, and further constraints or correlations."""
         raise InputError(
             f"domain: the inputs of a {type(self).__name__} cannot be changed one at a time; give "
             f"a domain that names all of {listed(self.names)}"
@@ -144,7 +197,7 @@ class Domain:
         """An estimate of the probability that the constraints leave of the inputs' own laws."""
         from scipy.stats import qmc  # slow to import
 
-        if self.is_product or not self.inputs:
+        if not (self.is_cut and self.inputs):
             return 1.0
         sequence, kept = qmc.Sobol(self.dim, rng=rng), 0
         while kept < 128 and sequence.num_generated < 2**17:

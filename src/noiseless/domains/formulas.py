@@ -14,8 +14,10 @@ from propcache.api import cached_property
 from ..data.coding import Kinds
 from ..errors import InputError
 from ..wording import listed
+from .blends import Plane
 
 LONGEST = 20_000  # characters
+_ROUNDED = 5e-6  # of its terms, by which a linear equation may miss: they may have six digits
 
 OPERATORS: dict[type, np.ufunc] = {
     ast.Add: np.add,
@@ -88,8 +90,17 @@ class ConstraintFormula:
         return sorted({int(name[1:]) for name in names if re.fullmatch(r"x\d+", name)})
 
     @property
-    def is_equation(self) -> bool:
-        return isinstance(self.tree, ast.Compare) and ast.Eq in map(type, self.tree.ops)
+    def equations(self) -> list[Self]:
+        """Those that must hold whatever the rest do, each as a formula of its own."""
+        return [type(self)(" == ".join(map(ast.unparse, e))) for e in _equations(self.tree)]
+
+    def planes(self, kinds: Kinds) -> list[Plane]:
+        """The linear ones among its equations, and among the inequalities that must hold."""
+        found = []
+        for is_equation, pairs in (True, _equations(self.tree)), (False, _inequalities(self.tree)):
+            forms = (_affine(ast.BinOp(left, ast.Sub(), right), kinds) for left, right in pairs)
+            found += [Plane(f[:-1], -float(f[-1]), is_equation) for f in forms if f is not None]
+        return found
 
     def moved(self, places: Sequence[int]) -> Self:
         """For points that have input k at `places[k]`."""
@@ -156,6 +167,43 @@ def _inequalities(node: ast.expr, is_true: bool = True) -> Iterator[tuple[ast.ex
                     yield (left, right) if rises else (right, left)
 
 
+def _equations(node: ast.expr) -> Iterator[tuple[ast.expr, ast.expr]]:
+    match node:
+        case ast.BoolOp(ast.And(), parts):
+            for part in parts:
+                yield from _equations(part)
+        case ast.Compare(first, signs, rest):
+            for sign, sides in zip(signs, pairwise([first, *rest]), strict=True):
+                if isinstance(sign, ast.Eq):
+                    yield sides
+
+
+@np.errstate(all="ignore")
+def _affine(node: ast.expr, kinds: Kinds) -> np.ndarray | None:
+    """The factor on each input and then the constant, if it is linear in numbers."""
+    unit = np.eye(len(kinds) + 1)
+
+    def form(node: ast.expr) -> np.ndarray:
+        match node:
+            case ast.Name(name) if not kinds[int(name[1:])].levels:
+                return unit[int(name[1:])]
+            case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
+                return -form(operand) if isinstance(sign, ast.USub) else form(operand)
+            case ast.BinOp(left, ast.Add() | ast.Sub() as sign, right):
+                return OPERATORS[type(sign)](form(left), form(right))
+            case ast.BinOp(left, ast.Mult() | ast.Div() as sign, right):
+                a, b = form(left), form(right)
+                if not b[:-1].any():
+                    return OPERATORS[type(sign)](a, b[-1])
+                if isinstance(sign, ast.Mult) and not a[:-1].any():
+                    return a[-1] * b
+        if re.search(r"\bx\d|['\"]", ast.unparse(node)):
+            return unit[-1] * np.nan
+        return unit[-1] * _value(node, unit[:0], kinds)
+
+    return found if np.isfinite(found := form(node)).all() else None
+
+
 def _value(node: ast.expr, points: np.ndarray, kinds: Kinds) -> Any:
     """Floats, with 1 for true and 0 for false."""
 
@@ -200,7 +248,12 @@ def _value(node: ast.expr, points: np.ndarray, kinds: Kinds) -> Any:
                 return COMPARISONS[type(sign)](points[:, int(name[1:])], code)
         if type(sign) not in COMPARISONS:
             raise InputError("compare with <, <=, >, >=, ==, != or `in [...]`")
-        return COMPARISONS[type(sign)](value(left), value(right))
+        a, b = value(left), value(right)
+        form = _affine(ast.BinOp(left, ast.Sub(), right), kinds) if type(sign) is ast.Eq else None
+        if form is None or all(kinds[k].is_whole for k in np.flatnonzero(form[:-1])):
+            return COMPARISONS[type(sign)](a, b)
+        read = np.flatnonzero(form[:-1])
+        return np.abs(a - b) <= _ROUNDED * np.abs(points[:, read]) @ np.abs(form[read])
 
     return value(node)
 

@@ -13,6 +13,7 @@ from ..data.inputs import REAL, Input
 from ..data.quadrature import Rule, equally_weighted, gauss, product
 from ..errors import InputError
 from ..wording import listed
+from .copula import Matrix
 from .domain import Constraint, Domain, default_names, set_fields, taken
 
 
@@ -111,9 +112,11 @@ class Cloud(Domain):
         points = encode(decode(self.points, self.kinds), kinds, names, "domain")
         return self._with(points=points, kinds=kinds)
 
-    def restated(self, laws: Mapping[int, Input], constraint: Sequence[Constraint]) -> Domain:
+    def restated(
+        self, laws: Mapping[int, Input], constraint: Sequence[Constraint], correlation: Matrix = ()
+    ) -> Domain:
         """Those of its points that lie in these ranges."""
-        if any(law.is_random for law in laws.values()):
+        if correlation or any(law.is_random for law in laws.values()):
             return super().restated(laws, constraint)
         tests = [law.contains(self.points[:, k]) for k, law in laws.items()]
         tests += [each.holds(self.points, self.kinds) for each in constraint]

@@ -15,6 +15,7 @@ import numpy as np
 
 from ..data.coding import Kinds, as_given
 from ..errors import InputError
+from .blends import Plane
 from .formulas import FUNCTIONS, LONGEST, ConstraintFormula
 
 _MOST_CALLS = 512
@@ -56,6 +57,9 @@ class Predicate:
         return bool(verdict)
 
     def slacks(self, points: np.ndarray, kinds: Kinds) -> list[np.ndarray]:
+        return []
+
+    def planes(self, kinds: Kinds) -> list[Plane]:
         return []
 
     def traced(self, kinds: Kinds, trials: np.ndarray) -> "ConstraintFormula | Self":

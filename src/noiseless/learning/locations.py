@@ -88,7 +88,7 @@ class RunLocations:
         """
         found, applies = {}, ~idle(self.x, self.conditions)
         for k, t in enumerate(self.unit.T):
-            if self.scaling.chart(k).count or k in self.unlevelled:
+            if self.scaling.chart(k).count or k in self.unlevelled or self._is_exhausted(k):
                 continue
             order = np.argsort(t, kind="stable")
             steps = np.diff(t[order])
@@ -99,6 +99,11 @@ class RunLocations:
             if len(chosen) and ranks.any() and np.mean(np.bincount(chosen)[chosen] > 1) > 1 / 3:
                 found[k] = ranks
         return found
+
+    def _is_exhausted(self, k: int) -> bool:
+        """Whether an input has separate values, and runs at all that will be asked about."""
+        steps = self.kind(k).steps and len(self.probes)
+        return bool(steps and np.isin(self.probes[:, k], self.x[:, k]).all())
 
     @cached_property
     def folds(self) -> list[Fold]:

@@ -1,6 +1,6 @@
 """The domain of a question: where it may look, how likely each place is, and what that rests on."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -62,7 +62,12 @@ class Measure:
     @property
     def is_of_the_runs(self) -> bool:
         """Whether neither the fit nor the question changed what the runs suggest."""
-        return not (self.fitted.settings.domain or self.named or self.domain.constraint)
+        return not (
+            self.fitted.settings.domain
+            or self.named
+            or self.domain.constraint
+            or self.domain.correlation
+        )
 
     @property
     def stands_alone(self) -> bool:
@@ -93,10 +98,14 @@ class Measure:
         """For searches. Inputs that the question does not name keep to where there are runs."""
         if self.stands_alone:
             return self.domain
-        reached = enumerate(reaches(self.domain, self.region.x, self._gap))
-        ranges = {k: reach.range_of_choice() for k, reach in reached if k not in self.named}
-        box = self.domain.restated(ranges, ())
+        box = self.reached(range(self.domain.dim))
         return self._within(box, is_support=True) or box
+
+    def reached(self, chosen: Iterable[int]) -> Domain:
+        """With the ranges of these inputs cut short at the runs, unless the question named them."""
+        found = reaches(self.domain, self.region.x, self._gap)
+        ranges = {k: found[k].range_of_choice() for k in chosen if k not in self.named}
+        return self.domain.restated(ranges, ())
 
     def _within(self, box: Domain, is_support: bool) -> Within | None:
         kept, region = np.array([self._keeps_to_runs(k) for k in range(box.dim)]), self.region
@@ -129,7 +138,7 @@ class Measure:
 
     @property
     def words(self) -> str:
-        if self.given:
+        if self.given or self.domain.correlation:
             return "the given domain"
         return "the box around the runs" if self.domain.is_product else "the region of the runs"
 
@@ -173,6 +182,11 @@ class Measure:
 
     def dropped_constraint(self, points: np.ndarray) -> Iterator[str]:
         own = self.fitted.settings.domain
+        if own and own.correlation and self.stands_alone and not self.domain.correlation:
+            yield (
+                "This takes the inputs to be independent, since a domain that names every input "
+                "replaces the fit's. To keep their correlation, give it again."
+            )
         if own and not all(each.holds(points, own.kinds).all() for each in own.constraint):
             yield (
                 "This breaks the fit's constraint, since a domain that names every input replaces "
@@ -194,7 +208,7 @@ class Measure:
             )
         within = np.where(ordered, np.clip(points, region.low, region.high), points)
         share = region.outside(within).mean()
-        if share > _NOTICEABLE and region.relations:
+        if region.relations and region.is_off_surface(points).mean() > _NOTICEABLE:
             yield (
                 f"In the runs, {region.ties(self.inputs)}, which {self.words} "
                 f"ignores. Averages over it rest on extrapolation, and the shares of those inputs "

@@ -24,19 +24,24 @@ def answer_of(s: Surrogate, sweeps: Sweeps) -> Answer | None:
     match answer := s.answer or {}:
         case {"question": "optimum"}:
             point = _point(s, sweeps, answer["x"] or answer["closest"])
-            return answer | point | {"plot": svg(partial(history, s))}
+            return answer | point | {"plot": answer["history"] and svg(partial(history, s))}
         case {"question": "calibration"}:
             point = _point(s, sweeps, answer["x"])
             return answer | point | {"plot": svg(partial(_misses, s, answer))}
         case {"question": "probability", "low": low, "high": high}:
-            return answer | {"bound": "" if low > 0 and high < 1 else one_sided(low, high)}
+            point = _point(s, sweeps, answer["x"]) if answer.get("x") else {}
+            return answer | point | {"bound": "" if low > 0 and high < 1 else one_sided(low, high)}
     return None
 
 
 def _point(s: Surrogate, sweeps: Sweeps, by_name: dict[str, Any]) -> Answer:
-    cells = np.array([[by_name[name] for name in s.inputs]], object)
+    """Inputs that it lacks are noise, and are explored at their medians."""
+    domain = s.fitted.settings.domain
+    usual = domain and s.fitted.runs.named_point(domain.designs(np.full((1, domain.dim), 0.5))[0])
+    cells = np.array([[((usual or {}) | by_name)[name] for name in s.inputs]], object)
     point = encode(cells, sweeps.kinds, s.inputs, "answer")[0]
-    inputs = list(zip(s.inputs, spelled(point, sweeps.kinds), strict=True))
+    pairs = zip(s.inputs, spelled(point, sweeps.kinds), strict=True)
+    inputs = [(name, value) for name, value in pairs if name in by_name]
     return {"point": point.tolist(), "inputs": inputs}
 
 

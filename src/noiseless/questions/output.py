@@ -1,7 +1,8 @@
 """One output of a model, on the scale on which a threshold is compared with it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self, cast
 
 import numpy as np
 from propcache.api import cached_property
@@ -16,16 +17,96 @@ _RANK = 64
 _VALUES_PER_BLOCK = 2**22
 
 
-@dataclass(frozen=True, eq=False)
-class Output:
-    """On the scale on which it was fitted, where its error is taken to be normal.
-
-    The sign makes the tail that is asked about the low one.
+class Quantity:
+    """A function of a model whose error is taken to be normal, signed so that the tail which is
+    asked about is the low one.
     """
 
-    fitted: Fitted
+    upper: bool  # whether that is the tail of its large values
+
+    @property
+    def fitted(self) -> Fitted:
+        raise NotImplementedError
+
+    @property
+    def name(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def cost(self) -> float:
+        raise NotImplementedError
+
+    def values(self, x: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def spread(self, x: np.ndarray) -> np.ndarray:
+        """Neither zero nor infinite, so that it can divide and multiply."""
+        raise NotImplementedError
+
+    def uncertainties(
+        self, x: np.ndarray, pending: np.ndarray, rng: np.random.Generator
+    ) -> list[Uncertainty]:
+        """The independent sources of its error. At each point, one has the weight 1."""
+        raise NotImplementedError
+
+    def features(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Unit rows, whose inner products are the correlations of its errors at these points.
+
+        What the sources leave out is given to them, since independent errors would all cancel.
+        """
+        parts = (e.features * e.weights[:, None] for e in self.uncertainties(x, x[:0], rng))
+        features = np.column_stack([*parts, np.full(len(x), 1e-6)])
+        return features / np.linalg.norm(features, axis=1, keepdims=True)
+
+    @property
+    def sign(self) -> float:
+        return -1.0 if self.upper else 1.0
+
+    def turned(self) -> Self:
+        """With the other tail as the low one."""
+        return replace(cast(Any, self), upper=not self.upper)
+
+    def in_units(self, z: np.ndarray | float) -> np.ndarray:
+        return self.sign * np.asarray(z)
+
+    def threshold(self, y: float) -> float:
+        """The z at or below which it is above y, or else at most y."""
+        return float(np.nextafter(-y, -np.inf)) if self.upper else y
+
+    def conditions(self, x: np.ndarray) -> np.ndarray:
+        """(k, c): smooth functions, of which it is the greatest."""
+        return self.values(x)[:, None]
+
+    @property
+    def branches(self) -> Sequence["Quantity"]:
+        """Those of which it is the least. A search could lose one behind another."""
+        return [self]
+
+    @cached_property
+    def values_at_runs(self) -> np.ndarray:
+        return self.values(self.fitted.runs.x[self.fitted.used])
+
+    @property
+    def of_runs(self) -> np.ndarray:
+        """In its own units."""
+        return self.in_units(self.values_at_runs)
+
+
+@dataclass(frozen=True, eq=False)
+class Output(Quantity):
+    """On the scale on which it was fitted."""
+
+    _fitted: Fitted
     column: int
-    upper: bool  # whether that is the tail of the output's large values
+    upper: bool
+
+    @property
+    def fitted(self) -> Fitted:
+        return self._fitted
+
+    @property
+    def cost(self) -> float:
+        return self.part.cost()
 
     @cached_property
     def _place(self) -> tuple[Posterior, int, int]:
@@ -39,15 +120,6 @@ class Output:
     def name(self) -> str:
         return self.fitted.runs.outputs[self.column]
 
-    @cached_property
-    def values_at_runs(self) -> np.ndarray:
-        return self.values(self.fitted.runs.x[self.fitted.used])
-
-    @property
-    def of_runs(self) -> np.ndarray:
-        """In its own units."""
-        return self.in_units(self.values_at_runs)
-
     @property
     def sign(self) -> float:
         return -1.0 if self.upper != (self.part.transform.unit < 0) else 1.0
@@ -56,7 +128,6 @@ class Output:
         return self.sign * self._column(self.part.transformed, x)
 
     def spread(self, x: np.ndarray) -> np.ndarray:
-        """Neither zero nor infinite, so that it can divide and multiply."""
         size = float(np.abs(self.values_at_runs).max()) or 1.0
         return np.clip(self._spread(x), 1e-50 * size, 1e50 * size)
 
@@ -73,10 +144,7 @@ class Output:
         return np.clip(y, *self.part.bounds or (-np.inf, np.inf))
 
     def threshold(self, y: float) -> float:
-        """The z at or below which the output is above y, or else at most y.
-
-        It is infinite if the model's transform or bounds keep the output to one side.
-        """
+        """It is infinite if the model's transform or bounds keep the output to one side."""
         low, high = self.part.bounds or (-np.inf, np.inf)
         with np.errstate(all="ignore"):
             z = self.sign * float(self.part.transform.forward(np.array(y)))
@@ -91,6 +159,11 @@ class Output:
             return np.clip(
                 np.nan_to_num(room / np.minimum(spread, 1e300), nan=np.inf), -1e100, 1e100
             )
+
+    def uncertainties(
+        self, x: np.ndarray, pending: np.ndarray, rng: np.random.Generator
+    ) -> list[Uncertainty]:
+        return [self.uncertainty(x, pending, rng)]
 
     def uncertainty(
         self, x: np.ndarray, pending: np.ndarray, rng: np.random.Generator
@@ -113,21 +186,18 @@ class Output:
 class InUnits(Output):
     """In its own units, where its error can take it past what the model's form allows."""
 
-    @property
-    def sign(self) -> float:
-        return -1.0 if self.upper else 1.0
+    sign, in_units, threshold = Quantity.sign, Quantity.in_units, Quantity.threshold
 
     def values(self, x: np.ndarray) -> np.ndarray:
         return self.sign * self._column(self.part.values, x)
 
+    def gradient(self, x: np.ndarray) -> np.ndarray:
+        slopes, response = np.zeros(x.shape), self.fitted.response
+        slopes[:, response.active] = self.part.gradient(response.seen(x))[:, self._place[1]]
+        return self.sign * slopes
+
     def _spread(self, x: np.ndarray) -> np.ndarray:
         return self._column(self.part.std, x)
-
-    def in_units(self, z: np.ndarray | float) -> np.ndarray:
-        return self.sign * np.asarray(z)
-
-    def threshold(self, y: float) -> float:
-        return float(np.nextafter(-y, -np.inf)) if self.upper else y
 
 
 def compared_with(y: float, fitted: Fitted, column: int) -> Output:

@@ -9,6 +9,7 @@ import numpy as np
 from ..data.inputs import REAL, Input, LogUniform
 from ..data.kinds import Integer
 from ..domains import Box, Domain
+from ..domains.copula import Matrix
 from ..domains.domain import Constraint
 from .region import Region
 from .scaling import Scaling
@@ -42,13 +43,19 @@ class Completion:
         if REAL not in given.inputs:
             return type(self)(given, (), tuple(range(given.dim)))
         laws = {k: law for k, law in enumerate(given.inputs) if law != REAL}
-        return self.with_laws(laws, given.constraint)
+        return self.with_laws(laws, given.constraint, given.correlation)
 
-    def with_laws(self, laws: dict[int, Input], constraint: Sequence[Constraint] = ()) -> Self:
+    def with_laws(
+        self,
+        laws: dict[int, Input],
+        constraint: Sequence[Constraint] = (),
+        correlation: Matrix = (),
+    ) -> Self:
         """To give an input the law that it has changes nothing."""
         own = dict(enumerate(self.domain.inputs))
         changes = {k: law for k, law in laws.items() if law != own.get(k)}
-        domain = self.domain.restated(changes, constraint) if changes or constraint else self.domain
+        more = changes, constraint, correlation
+        domain = self.domain.restated(*more) if any(more) else self.domain
         inferred = tuple(k for k in self.inferred if k not in laws)
         return type(self)(domain, inferred, tuple(sorted({*self.named, *changes})))
 

@@ -64,7 +64,7 @@ class Reach:
 
 def reaches(domain: Domain, runs: np.ndarray, gap: float) -> list[Reach]:
     """For each input of a domain that has `inputs`."""
-    sample = [None] * domain.dim if domain.is_product else domain.sobol(_SAMPLE).T
+    sample = domain.sobol(_SAMPLE).T if domain.is_cut else [None] * domain.dim
     return list(map(reach_of, domain.inputs, runs.T, repeat(gap), sample))
 
 
@@ -86,9 +86,9 @@ def reach_of(law: Input, column: np.ndarray, gap: float, sample: np.ndarray | No
         margin = usual_gap(len(column)) * np.ptp(ends)
         value = law.ends[0]
         return Reach(law, column, float(value < ends[0] - margin), float(value > ends[1] + margin))
-    half_step = 0.5 * law.is_whole  # a run speaks for the whole of its own number's share
-    unit = law.to_unit(np.clip(ends, *law.ends) + np.array([-half_step, half_step]))
-    shares = np.array([unit[0], 1 - unit[1]])
-    gap = 0 if law.is_whole and np.ptp(law.ends) < len(column) else gap
+    unit = law.to_unit(np.clip(ends, *law.ends))
+    # A run speaks for the whole of its own number's share.
+    shares = np.array([unit[0], 1 - unit[1]]) - 0.5 / (law.steps or np.inf)
+    gap = 0 if 0 < law.steps <= len(column) else gap
     left = shares if sample is None else np.mean([sample < ends[0], sample > ends[1]], axis=1)
     return Reach(law, column, *np.where(left > gap + 1e-12, shares, 0).tolist())

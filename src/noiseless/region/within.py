@@ -28,11 +28,12 @@ class Within(Domain):
     columns: list[int]
     is_support: bool  # a search may go wherever new points would; a law stops at the runs' edge
 
-    is_product = False
+    is_cut = True
 
     def __post_init__(self) -> None:
         box = self.box
         set_fields(self, names=box.names, inputs=box.inputs, constraint=box.constraint)
+        set_fields(self, correlation=box.correlation, blends=box.blends)
 
     def contains(self, points: np.ndarray) -> np.ndarray:
         inside, region = self.box.contains(points), self.region
@@ -78,7 +79,9 @@ class Within(Domain):
 
     @cached_property
     def _movable(self) -> np.ndarray:
-        return ~self.region.stepped & [self.inputs[k].is_continuous for k in self.columns]
+        """A blend that was declared is kept to already."""
+        is_continuous = [self.inputs[k].is_continuous for k in self.columns]
+        return ~self.region.stepped & ~self.blended[self.columns] & is_continuous
 
     def _projected(self, x: np.ndarray) -> np.ndarray:
         if not (region := self.region).relations:

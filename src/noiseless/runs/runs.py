@@ -15,6 +15,7 @@ from ..data.gradients import as_gradients, gradients_in
 from ..data.inputs import REAL, Input
 from ..data.kinds import near_twins
 from ..domains import Box, Domain, default_names
+from ..domains.copula import pairs_of
 from ..errors import InputError, warn
 from ..frames import categorical_columns, check_same_order, folded, named_columns
 from ..wording import listed
@@ -120,6 +121,11 @@ class Runs:
         """With NaN where an input does not apply."""
         return blanked(self.x, self.conditions)
 
+    def named_point(self, point: np.ndarray) -> dict[str, Any]:
+        """One point by input, with its levels' names."""
+        values = (kind.decoded(point[[k]])[0] for k, kind in enumerate(self.kinds))
+        return dict(zip(self.inputs, values, strict=True))
+
     def with_blanks_read(self) -> Self:
         """An input that is blank throughout some levels does not apply there, and is no loss."""
         conditions = conditions_in(self.x, self.kinds)
@@ -164,7 +170,11 @@ class Runs:
         if None in places or len(places) < domain.dim:
             inputs = [REAL if k is None else domain.inputs[k] for k in places]
             back = [places.index(k) for k in range(domain.dim) if k in places]
-            domain = Box(inputs, (), [each.moved(back) for each in domain.constraint], self.inputs)
+            rules = [each.moved(back) for each in domain.constraint]
+            names = {domain.names[k]: own for own, k in enumerate(places) if k is not None}
+            pairs = pairs_of(domain.correlation, domain.names).items()
+            ties = {(names[a], names[b]): value for (a, b), value in pairs}
+            domain = Box(inputs, (), rules, self.inputs, ties)
         elif places != list(range(domain.dim)):
             domain = domain.reordered([place for place in places if place is not None])
         return domain.recoded(self.kinds, self.inputs)

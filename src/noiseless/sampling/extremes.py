@@ -75,8 +75,9 @@ def _corners(domain: Domain, sample: np.ndarray, inset: float) -> np.ndarray:
     for k, each in enumerate(domain.inputs):
         if each.is_bounded and not each.levels and not each.period:
             low, middle, high = each.from_unit(np.array([inset, 0.5, 1 - inset]))
+            middle = np.quantile(sample[:, k], 0.9) if domain.blended[k] else middle
             moved[:, k] = np.where(sample[:, k] < middle, low, high)
-    moved = np.unique(moved, axis=0)
+    moved = np.unique(domain.nearest(moved), axis=0)
     return moved[domain.contains(moved)]
 
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from ..data.coding import Kinds
-from ..data.inputs import Input, Widened
+from ..data.inputs import Input, NormalInput, Widened, normal_score
 from ..domains import Box, Domain
 
 Seed = int | np.random.Generator
@@ -36,9 +36,10 @@ class Pool:
             return cls(points[rows], counts[rows], np.ones(len(rows))).without(taken)
         if not domain.inputs:
             return cls.even(domain.sobol(size, rng)).without(taken)
-        points, excess = _with_ends(domain, size // 2, rng)
-        tails = [(k, each) for k, each in enumerate(domain.inputs) if not each.is_bounded]
-        energy = sum((each.to_score(points[:, k]) ** 2 / 2 for k, each in tails), 0 * excess)
+        is_joint = domain.correlation or domain.blends
+        points, excess = (_with_tails if is_joint else _with_ends)(domain, size // 2, rng)
+        tails = [not each.is_bounded for each in domain.inputs]
+        energy = np.sum(domain.to_scores(points)[:, tails] ** 2, axis=1) / 2
         density = np.exp(energy.min() - energy)
         # Integers and categories can make points coincide.
         return cls(points, 1 / (1 + excess), density).merged(points).without(taken)
@@ -84,6 +85,18 @@ def _with_ends(domain: Domain, half: int, rng: np.random.Generator) -> tuple[np.
     # Under a constraint, the points of rho are denser by the share that it cuts away.
     share = max(domain.contains(domain.from_unit(u)).mean(), 1 / drawn)
     return points, np.exp(np.minimum(log_ratio, 600)) * share * drawn / half
+
+
+def _with_tails(domain: Domain, half: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """The same for inputs that are drawn together, with a q whose scores are wider."""
+    widening, drawn = 1 + 2 / domain.dim, 1 << (half - 1).bit_length()
+    outer = domain.from_scores(
+        widening * normal_score(Box([(0, 1)] * domain.dim).sobol(drawn, rng))
+    )
+    points = np.vstack([domain.sobol(half, rng), outer[domain.contains(outer)]])
+    wide = Widened(NormalInput(0, 1), widening)
+    log_ratio = wide.log_ratio(domain.to_scores(points)).sum(axis=1)
+    return points, np.exp(np.minimum(log_ratio, 600)) * domain.share_kept(rng) * drawn / half
 
 
 def _towards_ends(each: Input, widening: float) -> tuple[Function, Function]:

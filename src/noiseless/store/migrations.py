@@ -108,7 +108,8 @@ def _from_version_2(old: Data) -> Data:
 
 
 def _from_version_3(old: Data) -> Data:
-    return old | {"steepening": 0.0} if old.get("record") == "error_bars" else old
+    added: dict[str, Data] = {"error_bars": {"steepening": 0.0}, "box": {"correlation": []}}
+    return old | added.get(old.get("record", ""), {})
 
 
 _STEPS = (_from_version_1, _from_version_2, _from_version_3)

@@ -164,7 +164,8 @@ RECORDS = (
 
     Record("box", domains.Box, "domain(d)", rules.inputs_have_measures, rules.constraints_apply,
            bounds="list[list[finite, 2] | input(), d]", log="list[int]",
-           constraint="list[constraint()]", names="list[str, d]"),
+           constraint="list[constraint()]", names="list[str, d]",
+           correlation="list[list[finite, d], d] | list[finite, 0]"),
     Record("constraint", ConstraintFormula, "constraint()", text="str"),
     Record("normal", domains.Normal, "domain(d)",
            mean="list[finite, d]", std="list[finite, d]", names="list[str, d]"),
@@ -178,6 +179,7 @@ RECORDS = (
     Record("normal_input", inputs.NormalInput, "input()", mean="finite", std="finite > 0"),
     Record("pinned", inputs.Fixed, "input()", value="finite"),
     Record("integer", kinds.Integer, "input()", low="int", high="int"),
+    Record("discrete", kinds.Discrete, "input()", values="list[finite]"),
     Record("angle", kinds.Angle, "input()", low="finite", high="finite"),
     Record("category", kinds.Category, "input()",
            levels="list[str | bool | finite, k]", weights="list[finite, k]"),
@@ -228,6 +230,8 @@ def _traced(value: Any, family: str, sizes: list[int]) -> Any:
     """Code is stored as data: a user's kernel as its formula, a distribution as its quantiles."""
     if isinstance(value, ScipyDistribution):
         return value.tabulated
+    if isinstance(value, domains.Correlated):
+        return domains.Box(value)
     is_code = family == "kernel" and isinstance(value, kernels.Kernel)
     return kernels.Formula.of(value, *sizes) if is_code else value
 

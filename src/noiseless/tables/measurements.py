@@ -57,6 +57,13 @@ def select_measurements(
     )
 
 
+def select_covariance(table: Table, outputs: Sequence[str]) -> Any:
+    """A square table: by output if its header names them, and otherwise as it stands."""
+    if table.has_header and (found := _matched(table, outputs)):
+        return dict(zip(found.values(), table.numbers(list(found)).T, strict=True))
+    return table.numbers([k for k, column in enumerate(table.columns) if column.has_numbers])
+
+
 def _along(table: Table, column: int, abscissa: Abscissa, outputs: Sequence[str]) -> list[str]:
     """The output at each place in the column, which may be rounded."""
     places, names = table.numbers([column])[:, 0], []

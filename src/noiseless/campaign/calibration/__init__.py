@@ -14,9 +14,11 @@ def calibrate(
     f: Callable[[np.ndarray], Any],
     domain: Any,
     measured: Any,
-    sigma: Any,
+    sigma: Any = None,
     tol: float = TOL,
     max_runs: int = 200,
+    *,
+    covariance: Any = None,
     **options: Unpack[Options],
 ) -> Calibration:
     """The inputs at which f matches the measurements, from as few runs as that takes.
@@ -28,9 +30,12 @@ def calibrate(
         f: Takes one point and returns its outputs, as for `approximate`.
         domain: The inputs, with their distributions as the prior. Pin those that are known.
         measured: A value for each output, or a dict by name. NaN stands for none.
-        sigma: The standard deviation of each measurement's noise, or one for all.
+        sigma: The standard deviation of each measurement's noise, or one for all. With None it is
+            estimated.
+        covariance: In place of sigma, that of the noise, in the order of `measured`.
         tol: How far the model's error may move the posterior, in its standard deviations.
         max_runs: The most calls of f, counting those already in the journal.
         options: `journal`, `workers`, `executor`, `start` and the rest of `Options`.
     """
-    return run_campaign(CalibrationGoal.of(measured, sigma, tol), f, domain, max_runs, **options)
+    goal = CalibrationGoal.of(measured, sigma, tol, covariance)
+    return run_campaign(goal, f, domain, max_runs, **options)

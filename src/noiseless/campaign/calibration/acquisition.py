@@ -39,7 +39,10 @@ def disturbance(problem: CalibrationPosterior, x: np.ndarray, y: np.ndarray) -> 
     """
     data, prior = problem.measurements, problem.prior
     errors = (problem.fitted.response.values(x) - y)[:, data.columns] / data.sigma
-    z = prior.scores_at(x)
-    left, singular, _ = np.linalg.svd(problem.jacobian(z, discrete=True), full_matrices=False)
+    slopes = problem.jacobian(prior.scores_at(x), discrete=True)
+    if data.correlation is not None:
+        white = np.linalg.inv(np.linalg.cholesky(data.correlation))
+        errors, slopes = errors @ white.T, white @ slopes
+    left, singular, _ = np.linalg.svd(slopes, full_matrices=False)
     shifts = np.einsum("kmj,km->kj", left, errors) * singular / np.hypot(1, singular)
     return np.maximum(np.linalg.norm(shifts, axis=1), rms(errors.T))

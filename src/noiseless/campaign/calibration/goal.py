@@ -40,31 +40,37 @@ class CalibrationGoal(Goal[Calibration]):
     Those runs have a weight of 1. The few that go to the largest gaps have 0, and are no test.
     """
 
-    def __init__(self, history: History, measured: Any, sigma: Any, tol: float) -> None:
+    def __init__(
+        self, history: History, measured: Any, sigma: Any, tol: float, covariance: Any
+    ) -> None:
         super().__init__(history)
         self.measured_values, self.sigma, self.tol = measured, sigma, tol
+        self.covariance = covariance
         self._latest: tuple[Surrogate, PlausibleFits] | None = None
         check_prior(history.domain)
         self._data = self._checked()
 
     @classmethod
-    def of(cls, measured: Any, sigma: Any, tol: Any) -> Callable[[History], Self]:
-        return partial(cls, measured=measured, sigma=sigma, tol=number(tol, "tol"))
+    def of(cls, measured: Any, sigma: Any, tol: Any, covariance: Any) -> Callable[[History], Self]:
+        return partial(
+            cls, measured=measured, sigma=sigma, tol=number(tol, "tol"), covariance=covariance
+        )
 
     def _checked(self) -> Measurements:
         """Until the outputs are known, the names that came with the arguments stand for them."""
         given, journal = (self.measured_values, self.sigma), self.history.journal
         if journal.outputs or journal.width:
-            return Measurements.of(*given, self.history.outputs)
+            return Measurements.of(*given, self.history.outputs, self.covariance)
         measured, sigma = as_record(given[0], "measured"), as_record(given[1], "sigma")
         names = [*measured, *(n for n in sigma if folded(n) not in map(folded, measured))]
         count = 0 if names else np.atleast_1d(real_array(given[0], "measured")).shape[-1]
-        return Measurements.of(*given, names or default_names("y", count))
+        return Measurements.of(*given, names or default_names("y", count), self.covariance)
 
     @property
     def identity(self) -> dict[str, Any]:
         pairs = np.column_stack([self._data.values, self._data.sigma])
-        return {"goal": "calibration", "measurements": sorted(pairs.tolist())}
+        shared = None if self._data.correlation is None else float(self._data.correlation.sum())
+        return {"goal": "calibration", "measurements": sorted(pairs.tolist()), "shared": shared}
 
     def verdict(self, rounds: list[Round]) -> Verdict | None:
         history, last = self.history, [each.figures for each in rounds[-_CONFIRMING:]]
@@ -141,7 +147,9 @@ class CalibrationGoal(Goal[Calibration]):
 
     def _problem(self, model: Surrogate) -> CalibrationPosterior:
         seed = self.history.settings.seed
-        return question.problem_of(model.fitted, self.measured_values, self.sigma, seed=seed)
+        return question.problem_of(
+            model.fitted, self.measured_values, self.sigma, seed=seed, covariance=self.covariance
+        )
 
     def _plausible_fits(self, seen: int) -> PlausibleFits:
         model = self.history.quick_model(seen)

@@ -14,7 +14,7 @@ import numpy as np
 
 from ...data.coding import Kinds
 from ...data.inputs import REAL, Fixed, Input, LogUniform, NormalInput, Uniform
-from ...data.kinds import Angle, Category, Integer
+from ...data.kinds import Angle, Category, Discrete, Integer
 from ...domains import Box, Cloud, Domain, Normal, Sphere
 from ...runs.settings import Settings
 from ...wording import listed
@@ -22,6 +22,7 @@ from ...wording import listed
 Record = dict[str, Any]
 
 _READER_KEYS = ("file", "pattern", "key", "column")
+_JOINT = {"constraint": "constraint", "equations": "constraint", "correlation": "correlation"}
 _PRODUCT = "product of inputs"
 _QUANTILES = np.array([0.01, 0.25, 0.5, 0.75, 0.99])  # by which any other distribution is known
 
@@ -80,11 +81,12 @@ def domain_changes(old: Record, new: Record) -> list[str]:
         for k, name in enumerate(names)
         if (before := _input_in_words(was, k)) != (after := _input_in_words(now, k))
     ]
-    if was.get("constraint") != now.get("constraint"):
-        found.append(f"the constraint {_fate(was.get('constraint'), now.get('constraint'))}")
+    for key, noun in _JOINT.items():
+        if was.get(key) != now.get(key):
+            found.append(f"the {noun} {_fate(was.get(key), now.get(key))}")
     if was.get("points") != now.get("points"):
         found.append("the cloud has other points")
-    return found
+    return list(dict.fromkeys(found))
 
 
 def _record(domain: Domain, outputs: Sequence[str] | None, **simulator: Any) -> Record:
@@ -101,7 +103,12 @@ def _domain(domain: Domain) -> Record:
             form = {"kind": "Box", "bounds": domain.bounds, "log": domain.log}
         else:
             form = {"kind": _PRODUCT, "inputs": list(map(_input, domain.inputs))}
-        return form | {"constraint": _allowed(domain)}
+        planes = [each.plane for each in domain.blends if each.plane.is_equation]
+        joint = {
+            "correlation": domain.correlation,
+            "equations": [[f"{a:.12g}" for a in (*each.row, each.level)] for each in planes],
+        }
+        return form | {"constraint": _allowed(domain)} | {k: v for k, v in joint.items() if v}
     if isinstance(domain, Cloud):
         kinds = [_input(kind) if kind.levels else {} for kind in domain.kinds]
         levels = {"inputs": kinds} if any(kinds) else {}
@@ -113,7 +120,7 @@ def _domain(domain: Domain) -> Record:
 
 def _allowed(domain: Domain) -> str | None:
     lattice = np.outer(np.arange(1, 257), np.sqrt(np.arange(domain.dim) + math.e)) % 1
-    return _array_digest(domain.contains(domain.from_unit(lattice))) if domain.constraint else None
+    return _array_digest(domain.contains(domain.designs(lattice))) if domain.constraint else None
 
 
 def _input(each: Input) -> Record:
@@ -122,6 +129,8 @@ def _input(each: Input) -> Record:
             return {"kind": "Category", "levels": each.levels, "weights": each.weights}
         case Integer():
             return {"kind": "Integer", "bounds": (each.low, each.high)}
+        case Discrete():
+            return {"kind": "Discrete", "values": each.values}
         case Angle():
             return {"kind": "Angle", "bounds": each.ends}
         case Uniform() | LogUniform():
@@ -136,6 +145,8 @@ def _input(each: Input) -> Record:
 def _kind(entry: Record) -> Input:
     if entry.get("kind") == "Category":
         return Category(entry["levels"])
+    if entry.get("kind") == "Discrete":
+        return Discrete(entry["values"])
     bounded = {"Integer": Integer, "Angle": Angle}.get(entry.get("kind", ""))
     return bounded(*entry["bounds"]) if bounded else REAL
 
@@ -166,6 +177,8 @@ def _in_words(entry: Record) -> str:
             return f"from {low + 0.0} to {high + 0.0}{' on a log scale' if log else ''}"
         case {"kind": "Normal", "mean": mean, "std": std}:
             return f"{mean + 0.0} with standard deviation {std}"
+        case {"kind": "Discrete", "values": values}:
+            return f"one of the numbers {values}"
         case {"kind": "Pinned", "value": value}:
             return f"pinned at {value + 0.0}"
         case {"kind": "Category", "levels": levels, "weights": weights}:

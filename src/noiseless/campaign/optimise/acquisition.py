@@ -68,7 +68,7 @@ class Acquisition:
     @cached_property
     def descent(self) -> Move:
         """To the best prediction, which converges quickly once the model is good there."""
-        search = GlobalSearch(self.fitted, self.problem, self._working, self.rng)
+        search = GlobalSearch.on(self.fitted, self.problem, self._working, self.rng)
         if (u := search.best(self._pool, _DESCENTS)) is None:
             return Move(None)
         x = self.space.points(search.with_margin(u, _MARGIN)[None])
@@ -96,7 +96,7 @@ class Acquisition:
     @cached_property
     def lost_to_failures(self) -> float:
         """What the model would gain on the best run if no run could fail."""
-        u = GlobalSearch(self.fitted, self.problem, self.space, self.rng).best(
+        u = GlobalSearch.on(self.fitted, self.problem, self.space, self.rng).best(
             self._pool, _DESCENTS
         )
         if u is None or self._working.allows(x := self.space.points(u[None]))[0]:
@@ -115,11 +115,14 @@ class Acquisition:
             return Move(None)
         offsets = (runs - runs[self.best]) / _PROBE
         fading = 1 / np.maximum(np.linalg.norm(offsets, axis=1, keepdims=True), 1) ** 2
-        _, tested, directions = np.linalg.svd(offsets[:, free] * fading, full_matrices=False)
+        barred = np.linalg.qr(self.space.normals(runs[self.best]).T)[0].T  # and need no test
+        steps = np.vstack([offsets[:, free] * fading, barred])
+        _, tested, directions = np.linalg.svd(steps, full_matrices=False)
         if tested[-1] > _POISED:
             return Move(None)
         u = np.tile(runs[self.best], (2, 1))
         u[:, free] = np.clip(u[:, free] + np.outer([1, -1], _PROBE * directions[-1]), 0, 1)
+        u = self.space.settled(u)
         x, reach = self.space.points(u), np.abs((u - runs[self.best])[:, free] @ directions[-1])
         x = x[self._working.allows(x) & (reach >= _PROBE / 2)]
         return Move(x[self._log_gain(x).argmax()] if len(x) else None)
@@ -162,7 +165,7 @@ class Acquisition:
             record = output.part.transform.forward(np.array(best))
             stretch = np.abs(output.part.transform.slope(record))
             mean, spread = output.sign * record - output.values(x), output.spread(x)
-            log_gain = np.log(spread * stretch) + _log_improvement(mean / spread)
+            log_gain = np.log(spread * stretch) + log_improvement(mean / spread)
         return np.nan_to_num(log_gain + log_chance, nan=-1e300)
 
     @cached_property
@@ -194,7 +197,7 @@ class Acquisition:
         return unit_coordinates(self.space.domain, *groups)
 
 
-def _log_improvement(t: np.ndarray) -> np.ndarray:
+def log_improvement(t: np.ndarray) -> np.ndarray:
     """Of E max(t + Z, 0) for a standard normal Z, without underflow (Ament and others 2023)."""
     low, high = np.clip(t, -1e6, 0), np.maximum(t, 0)
     tail = np.log1p(low * np.sqrt(np.pi / 2) * erfcx(-low / np.sqrt(2))) - np.minimum(t, 0) ** 2 / 2

@@ -1,18 +1,14 @@
 """The goal of the best design that meets its limits."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from ...arguments import number, one_key, whole
 from ...compute.threads import serial_blas
 from ...data.gradients import derivatives_among
-from ...domains import Domain
 from ...errors import InputError, warn
-from ...questions.optimum.objective import ConstrainedObjective, ranges_of
+from ...questions.optimum.objective import ConstrainedObjective
 from ...questions.optimum.result import Optimum
 from ...questions.optimum.space import Space
 from ...surrogate import Surrogate
@@ -21,8 +17,7 @@ from ..goal import EXHAUSTED, Goal, Verdict
 from ..history import History
 from ..records import Purpose, Round, gradients_of
 from .acquisition import Acquisition, Move
-
-Posing = Callable[[Sequence[str]], ConstrainedObjective]  # of the outputs' names
+from .aim import Aim
 
 OPTIMAL = Verdict("no run is expected to gain more than the tolerance", reached=True)
 SCATTERED = Verdict("what is left to gain is lost in the simulator's own scatter", reached=True)
@@ -32,8 +27,6 @@ UNBEATEN = Verdict(
 AT_AN_EDGE = Verdict("the best run lies at the edge of the failures, and none along it did better")
 INFEASIBLE = Verdict("no design is likely to meet the limits")
 FLAT = Verdict("the objective has never varied")
-
-TOL = 1e-6
 
 _HOPELESS = 1e-4  # a chance of meeting the limits that is not worth a run
 _SEARCHED = 100  # runs, which miss a region that holds 3% of the domain once in twenty times
@@ -53,68 +46,23 @@ class OptimumGoal(Goal[Optimum]):
     When none promises anything, runs at the extremes and in the widest gaps test the model.
     """
 
-    def __init__(self, history: History, posing: Posing, asked: Any, tol: float) -> None:
+    def __init__(self, history: History, aim: Aim) -> None:
         super().__init__(history)
-        self.posing, self.asked, self.tol = posing, asked, tol
-        self._inside: dict[int, bool] = {}
+        self.aim, self.tol = aim, aim.tol
         self._latest: tuple[tuple[int, int], Acquisition, Move] | None = None
-
-    @classmethod
-    def of(
-        cls,
-        sign: int,
-        domain: Domain,
-        constraints: Any,
-        objective: Any,
-        subject_to: Any,
-        tol: Any,
-        outputs: Any,
-    ) -> Callable[[History], Self]:
-        """What can be checked before the first run is checked here."""
-        domain.check_choosable()
-        constraints, objective = (
-            whole(constraints, "constraints", 0),
-            one_key(objective, "objective"),
-        )
-        if objective is None and subject_to is not None:
-            raise InputError(
-                "subject_to needs objective= too, to name the output that is optimised"
-            )
-        if objective is not None and constraints:
-            raise InputError("give constraints=, or objective= with subject_to=, but not both")
-
-        def posing(names: Sequence[str]) -> ConstrainedObjective:
-            if objective is not None:
-                return ConstrainedObjective.of(names, objective, sign, subject_to)
-            if len(names) != 1 + constraints:
-                raise InputError(
-                    f"f gives {counted(len(names), 'value')}, but constraints={constraints} needs "
-                    f"{1 + constraints}: the objective, and then each constraint. Or name one with "
-                    f"objective="
-                )
-            return ConstrainedObjective.of(
-                names, 0, sign, dict.fromkeys(range(1, len(names)), (None, 0))
-            )
-
-        if isinstance(outputs, list | tuple):
-            posing(outputs)
-        elif subject_to is not None:
-            ranges_of(subject_to)
-        asked = sign, constraints, objective, subject_to
-        return partial(cls, posing=posing, asked=asked, tol=number(tol, "tol"))
 
     @property
     def identity(self) -> dict[str, Any]:
-        return {"goal": "optimum", "problem": repr(self.asked), "tol": self.tol}
+        return self.aim.identity
 
     @property
     def problem(self) -> ConstrainedObjective:
         """Known once a run has succeeded."""
-        return self.posing(self.history.outputs)
+        return self.aim.on(self.history.outputs)[0]
 
     def verdict(self, rounds: list[Round]) -> Verdict | None:
         if self._needs_spreading:
-            return FLAT if self._eligible.sum() >= _SEARCHED else None
+            return FLAT if self.history.eligible.sum() >= _SEARCHED else None
         patience = self.history.domain.free_dim + 2
         tested = [each.figures.get("step") == "test" for each in rounds[-patience:]]
         if tested == [True] * patience:
@@ -142,7 +90,7 @@ class OptimumGoal(Goal[Optimum]):
         """One point at a time, since each must know of those that are being run."""
         history, step, point = self.history, round.figures.get("step"), None
         if history.succeeded:
-            self.posing(history.outputs)  # outputs that do not suit are refused after one run
+            self.aim.on(history.outputs)  # outputs that do not suit are refused after one run
         if step in ("descend", "probe", "explore"):
             acquisition, exploration = self._acquisition()
             pending = history.points(history.unfinished)
@@ -173,12 +121,12 @@ class OptimumGoal(Goal[Optimum]):
 
     def result(self, model: Surrogate, verdict: Verdict) -> Optimum:
         history, problem, y = self.history, self.problem, self.history.values
-        if not self._eligible.any():
+        if not self.history.eligible.any():
             raise InputError(
                 f"no run inside the domain has succeeded, and {verdict.reason}. The runs of "
                 f"start= lie outside it, so none of them can be the answer"
             )
-        best = int(problem.ranked(y, model.fitted.deviations, self._eligible)[0])
+        best = int(problem.ranked(y, model.fitted.deviations, self.history.eligible)[0])
         met, feasible = problem.excess(y) <= 0, self._feasible
         if verdict is EXHAUSTED and met[best].all():
             verdict = replace(verdict, reached=True)
@@ -218,7 +166,7 @@ class OptimumGoal(Goal[Optimum]):
         if not verdict.reached and acquisition.is_feasible:
             gain = max(acquisition.descent.gain, exploration.gain)
             notes.append(f"The model expects that one more run would gain {gain:.1e} in {name}.")
-        if outside := int(np.sum(~self._eligible)):
+        if outside := int(np.sum(~self.history.eligible)):
             notes.append(
                 f"{counted(outside, 'earlier run')} outside the domain only informed the model."
             )
@@ -258,21 +206,12 @@ class OptimumGoal(Goal[Optimum]):
 
     @property
     def _needs_spreading(self) -> bool:
-        too_few = len(self.history.succeeded) < self._fewest or not self._eligible.any()
+        too_few = len(self.history.succeeded) < self._fewest or not self.history.eligible.any()
         return too_few or self._is_flat
 
     @property
-    def _eligible(self) -> np.ndarray:
-        """Which runs lie in the domain. Those that the user brought may not, and are no answer."""
-        history = self.history
-        new = [run for run in history.succeeded if run.number not in self._inside]
-        inside = history.domain.contains(history.points(new))
-        self._inside |= {run.number: each for run, each in zip(new, inside, strict=True)}
-        return np.array([self._inside[run.number] for run in history.succeeded], bool)
-
-    @property
     def _feasible(self) -> np.ndarray:
-        return self._eligible & (self.problem.excess(self.history.values) <= 0).all(axis=1)
+        return self.history.eligible & (self.problem.excess(self.history.values) <= 0).all(axis=1)
 
     @property
     def _negligible(self) -> float:
@@ -348,7 +287,7 @@ class OptimumGoal(Goal[Optimum]):
                 Space(history.domain),
                 history.points(history.succeeded),
                 history.values[:, needed],
-                self._eligible,
+                self.history.eligible,
                 history.failures,
                 np.random.default_rng([history.settings.seed, *key]),
             )

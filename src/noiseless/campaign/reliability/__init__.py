@@ -1,6 +1,6 @@
 """Running for a failure probability."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Unpack
 
 import numpy as np
@@ -17,8 +17,9 @@ def failure_probability(
     max_runs: int = 200,
     *,
     output: str | int | None = None,
-    above: float | None = None,
-    below: float | None = None,
+    above: float | Mapping[Any, float] | None = None,
+    below: float | Mapping[Any, float] | None = None,
+    when: str | None = None,
     **options: Unpack[Options],
 ) -> FailureProbability:
     """P(g <= 0) over the domain, from as many runs as it takes to reach the tolerance.
@@ -35,9 +36,11 @@ def failure_probability(
         max_runs: The most calls of g, counting those already in the journal.
         output: The name or position of the value that decides, if g returns several.
         above: Makes failure g > above.
-        below: Makes failure g <= below.
+        below: Makes failure g <= below. For a system, either or both are dicts from outputs to
+            their thresholds, and each output gets its own model.
+        when: Whether a system fails when "any" threshold is passed, or "all". With none given,
+            every output is a margin that fails at zero or less.
         options: `journal`, `workers`, `executor`, `start` and the rest of `Options`.
     """
-    return run_campaign(
-        ProbabilityGoal.of(tol, output, above, below), g, domain, max_runs, **options
-    )
+    goal = ProbabilityGoal.of(tol, output, above, below, when, options.get("outputs"))
+    return run_campaign(goal, g, domain, max_runs, **options)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from ...compute.threads import serial_blas
-from ...domains import Normal
+from ...domains import Domain, Normal
 from ...questions.risk.tail import Tail, evened
 from ...questions.risk.unreached import Unreached
 from ...sampling.pool import Pool
@@ -40,9 +40,10 @@ class Batch:
         is_new = np.isin(len(taken) + np.arange(len(doubt.x)), first)
         mass = evened(doubt.weights * doubt.chance, doubt.z <= tail.threshold, NEGLIGIBLE / 1000)
         with serial_blas():
-            uncertainty = tail.output.uncertainty(doubt.x, np.vstack([pending, self.points]), rng)
-            uncertainty.weights = mass * (1 - failures.chance(doubt.x))
-            chosen = greedy_batch([uncertainty], failures.discount(doubt.x) * is_new, count)
+            sources = tail.output.uncertainties(doubt.x, np.vstack([pending, self.points]), rng)
+            for each in sources:
+                each.weights = each.weights * mass * (1 - failures.chance(doubt.x))
+            chosen = greedy_batch(sources, failures.discount(doubt.x) * is_new, count)
         self._add(doubt.x[chosen])
 
     def beyond(self, tail: Tail, count: int, rng: np.random.Generator) -> None:
@@ -54,13 +55,13 @@ class Batch:
             pool = tail.approach(rng)
             self._add_farthest(pool[~self.history.failures.holds(pool)], count)
 
-    def in_tails(self, count: int, mass: float) -> None:
+    def in_tails(self, count: int, mass: float, domain: Domain | None = None) -> None:
         """At each level and far out in each input, until no more than this mass is past the runs.
 
         Where runs fail, one more failure there settles that nothing can be learned.
         """
         for _ in range(count):
-            choices = Unreached.of(self.history.domain, self._taken).extremes(mass)
+            choices = Unreached.of(domain or self.history.domain, self._taken).extremes(mass)
             if (points := next(filter(len, choices), None)) is None:
                 return
             self._add(points[:1])

@@ -7,11 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...arguments import number, one_key, position_of
+from ...arguments import number
 from ...compute.threads import serial_blas
 from ...errors import warn
 from ...model.measure import Measure
-from ...questions.risk.probability import limit, probability_of, rarer_tail
+from ...questions.risk.event import Event, Mode
+from ...questions.risk.probability import Question
 from ...questions.risk.result import FailureProbability
 from ...questions.risk.tail import Estimate, Tail
 from ...questions.risk.unreached import Unreached
@@ -37,24 +38,28 @@ class ProbabilityGoal(Goal[FailureProbability]):
     campaign ends if the answer survives it.
     """
 
-    def __init__(
-        self, history: History, tol: float, output: str | int | None, limit: tuple[float, bool]
-    ) -> None:
+    def __init__(self, history: History, tol: float, event: Event) -> None:
         super().__init__(history)
-        self.tol, self.output, (self.threshold, self.above) = tol, output, limit
-        self._latest: tuple[Surrogate, Tail] | None = None
+        self.tol, self.event = tol, event
+        self._latest: tuple[Surrogate, Question] | None = None
 
     @classmethod
-    def of(cls, tol: Any, output: Any, above: Any, below: Any) -> Callable[[History], Self]:
+    def of(
+        cls, tol: Any, output: Any, above: Any, below: Any, when: Any, outputs: Any
+    ) -> Callable[[History], Self]:
         """Bad arguments are refused here, before a journal is opened."""
-        event = limit(above, 0.0 if above is None and below is None else below)
-        return partial(
-            cls, tol=number(tol, "tol", 0, 1), output=one_key(output, "output"), limit=event
-        )
+        event = Event.of(output, above, 0.0 if above is None and below is None else below, when)
+        if isinstance(outputs, list | tuple):
+            event.on(outputs)
+        return partial(cls, tol=number(tol, "tol", 0, 1), event=event)
 
     @property
     def identity(self) -> dict[str, Any]:
-        return {"goal": "probability", "output": self.output, "threshold": self.threshold}
+        (output, threshold, _), when = self.event.modes[0], self.event.when
+        system = {"modes": self.event.modes, "when": when}
+        return {"goal": "probability"} | (
+            system if when else {"output": output, "threshold": threshold}
+        )
 
     def verdict(self, rounds: list[Round]) -> Verdict | None:
         if not rounds or rounds[-1].until != len(self.history.succeeded):
@@ -67,7 +72,7 @@ class ProbabilityGoal(Goal[FailureProbability]):
         if usable < (first := 2 * history.domain.dim + 6):
             return Round(number, Purpose.START, usable, first - usable)
         size = round_size(usable, workers)
-        if not np.ptp(self._values):
+        if self._is_flat:
             return Round(number, Purpose.START, usable, size)
         if ProbabilityStopping(self.tol).check_is_due(history.rounds):
             batch = Batch(history, history.points([]))
@@ -114,12 +119,12 @@ class ProbabilityGoal(Goal[FailureProbability]):
 
     def fresh(self, round: Round) -> list[Run]:
         if self.history.succeeded:  # a mistaken name need not wait for a fit
-            position_of(self.output, self.history.outputs, "output")
+            self.event.on(self.history.outputs)
         return super().fresh(round)
 
     def measured(self, round: Round) -> Round:
         closed, history = super().measured(round), self.history
-        if len(history.succeeded) < 2 * history.domain.dim + 6 or not np.ptp(self._values):
+        if len(history.succeeded) < 2 * history.domain.dim + 6 or self._is_flat:
             return closed
         with serial_blas():
             figures = self._figures(round)
@@ -136,10 +141,11 @@ class ProbabilityGoal(Goal[FailureProbability]):
             tail = self._tail(None)
             return Figures(*tail.estimate(), tail.output.upper, False)
         model, x = history.model(round.seen), history.points(fresh)
-        predicted, std = (f(x).reshape(len(x), -1)[:, self._column] for f in (model, model.std))
-        errors = self._values[round.seen :] - predicted
+        columns, thresholds, is_above = map(list, zip(*self._modes, strict=True))
+        predicted, std = (f(x).reshape(len(x), -1)[:, columns] for f in (model, model.std))
+        errors = history.values[round.seen :, columns] - predicted
         scores = np.minimum(np.abs(errors), 1e6 * std) / np.maximum(std, 1e-300)
-        scores = scores[np.abs(predicted - self.threshold) <= np.maximum(3 * std, np.abs(errors))]
+        scores = scores[np.abs(predicted - thresholds) <= np.maximum(3 * std, np.abs(errors))]
         scale = np.sqrt((_PRIOR_RUNS + scores @ scores) / (_PRIOR_RUNS + len(scores)))
         before, tail = self._tail(round.seen), self._tail(None)
         (value, low, high, sampling), upper = tail.estimate(), tail.output.upper
@@ -149,14 +155,15 @@ class ProbabilityGoal(Goal[FailureProbability]):
                 low = max(low, min(checked.low, value - sampling))
                 high = min(high, max(checked.high, value + sampling))
         # Such a run is the trace of a mode of failure that the model did not know.
-        alarming = np.maximum(3 * std, _NOTICEABLE * model.fitted.deviations[self._column])
-        surprised = np.any((errors if upper else -errors) > alarming)
+        alarming = np.maximum(3 * std, _NOTICEABLE * model.fitted.deviations[columns])
+        is_turned = upper != self._question(None).margin[0].upper
+        surprised = np.any(np.where(np.not_equal(is_above, is_turned), errors, -errors) > alarming)
         return Figures(value, low, high, sampling, upper, bool(surprised))
 
     def outlook(self) -> str:
         if not self._past:
             return "Spreading runs over the domain."
-        value, low, high = self._past[-1].of_side(self.above)
+        value, low, high = self._past[-1].of_side(len(self._modes) == 1 and self._modes[0].above)
         return f"Probability {value:.3g}, between {low:.3g} and {high:.3g}."
 
     def result(self, model: Surrogate, verdict: Verdict) -> FailureProbability:
@@ -168,8 +175,8 @@ class ProbabilityGoal(Goal[FailureProbability]):
             last = figures[-1]
             estimate = Estimate(*last.of_side(tail.output.upper), last.sampling_error)
         measure = Measure.of(model.fitted)  # which has the failed runs
-        risk = probability_of(tail, estimate, self._unreached, self.threshold, self.above, measure)
-        risk = replace(risk, notes=(*risk.notes, *measure.where_runs_failed([self._column])))
+        risk, columns = self._question(None).answer(self._unreached, estimate), self._columns
+        risk = replace(risk, notes=(*risk.notes, *measure.where_runs_failed(columns)))
         if not verdict.reached:
             warn(
                 f"The tolerance of {self.tol:g} is not confirmed, because {verdict.reason}. The "
@@ -182,22 +189,26 @@ class ProbabilityGoal(Goal[FailureProbability]):
         return latest_figures([each for each in self.history.rounds if each.until is not None])
 
     @property
-    def _column(self) -> int:
-        return position_of(self.output, self.history.outputs, "output")
+    def _modes(self) -> list[Mode]:
+        return self.event.on(self.history.outputs)
 
     @property
-    def _values(self) -> np.ndarray:
-        return self.history.values[:, self._column]
+    def _columns(self) -> list[int]:
+        return [each.output for each in self._modes]
+
+    @property
+    def _is_flat(self) -> bool:
+        return not np.ptp(self.history.values[:, self._columns], axis=0).any()
 
     def _tail(self, seen: int | None) -> Tail:
+        return self._question(seen).tail
+
+    def _question(self, seen: int | None) -> Question:
         model = self.history.model(seen)
         if self._latest is None or self._latest[0] is not model:
-            fitted, seed = model.fitted, self.history.settings.seed
             # While the model is lost, a finer sample would only cost time.
             is_lost = bool(self._past) and self._past[-1].reach > 1
-            accuracy = _ROUGH if is_lost else _SAMPLING * self.tol
-            tail = rarer_tail(
-                fitted, self._column, self.threshold, Measure.of(fitted), accuracy, seed
-            )
-            self._latest = model, tail
+            how = self.history.settings.seed, _ROUGH if is_lost else _SAMPLING * self.tol
+            measure = Measure.of(model.fitted)
+            self._latest = model, Question(measure, self._modes, self.event.when, *how)
         return self._latest[1]

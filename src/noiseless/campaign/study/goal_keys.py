@@ -2,21 +2,23 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, cast
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from ...arguments import position_of
 from ...domains import Domain
 from ...errors import InputError, warn
 from ...questions.calibration.measurements import Measurements
+from ...questions.optimum.optimise import aims_of
 from ...tables.formats import read_table
-from ...tables.measurements import select_measurements
+from ...tables.measurements import select_covariance, select_measurements
 from ...tables.names import ColumnFinder
 from ..calibration import goal as calibration
 from ..goal import Goal
 from ..history import History
-from ..optimise import goal as optimum
+from ..optimise import pursuit_of
+from ..optimise.aim import Aim
 from ..reliability import goal as reliability
 from .keys import Finite, Keys, Pair, Text, checked, saying
 
@@ -29,35 +31,47 @@ class GoalKeys(Keys):
         raise NotImplementedError
 
 
+Names = Annotated[Text | list[Text] | None, saying("must be a name in quotes, or a list of them")]
+
+
 class OptimumKeys(GoalKeys):
-    minimize: Text | None = None
-    maximize: Text | None = None
+    minimize: Names = None
+    maximize: Names = None
     subject_to: dict[str, Pair] = Field(default_factory=dict)  # inf is an open end
+    noise: Names = None
+    risk: Finite | None = None
 
     def of(self, domain: Domain, outputs: list[str], tol: float | None, home: Path) -> Pursuit:
-        if self.minimize and self.maximize:
-            raise InputError("goal takes only one of minimize and maximize")
-        sign, objective = (1, self.minimize) if self.minimize else (-1, self.maximize)
-        return optimum.OptimumGoal.of(
-            sign, domain, 0, objective, self.subject_to, tol or optimum.TOL, outputs
-        )
+        aims = aims_of(self.minimize or [], 1, self.maximize)
+        rest = self.subject_to, self.noise, self.risk, tol
+        return pursuit_of(Aim.of(domain, outputs, aims, 0, *rest))
+
+
+Thresholds = Annotated[
+    Finite | dict[str, Finite] | None,
+    saying("must be a finite number, or one for each output, as in { sway = 0.035 }"),
+]
 
 
 class ProbabilityKeys(GoalKeys):
-    probability: Text
-    above: Finite | None = None
-    below: Finite | None = None
-
-    @model_validator(mode="after")
-    def _has_one_threshold(self) -> Self:
-        if (self.above is None) == (self.below is None):
-            raise ValueError(" takes one threshold, as above or as below")
-        return self
+    probability: Text  # an output or, for a system, "any" or "all"
+    above: Thresholds = None
+    below: Thresholds = None
 
     def of(self, domain: Domain, outputs: list[str], tol: float | None, home: Path) -> Pursuit:
-        position_of(self.probability, outputs, "goal.probability")
+        by_name = isinstance(self.above, dict) or isinstance(self.below, dict)
+        output: str | None = self.probability
+        when = None
+        if self.probability in ("any", "all") and (by_name or self.probability not in outputs):
+            output, when = None, self.probability
+        elif by_name:
+            raise InputError('goal.probability must be "any" or "all", with thresholds by output')
+        elif (self.above is None) == (self.below is None):
+            raise InputError("goal takes one threshold, as above or as below")
+        else:
+            position_of(output, outputs, "goal.probability")
         return reliability.ProbabilityGoal.of(
-            tol or reliability.TOL, self.probability, self.above, self.below
+            tol or reliability.TOL, output, self.above, self.below, when, outputs
         )
 
 
@@ -67,16 +81,21 @@ class CalibrationKeys(GoalKeys):
         saying("must be a file's name, or the outputs' values, as in { drag = 0.31 }"),
     ]
     sigma: Annotated[
-        float | dict[str, float] | None,
-        saying("must be a number, or one for each output, as in { drag = 0.01 }"),
+        float | dict[str, float] | Literal["unknown"] | None,
+        saying('must be a number, or one for each output, as in { drag = 0.01 }, or "unknown"'),
+    ] = None
+    covariance: Annotated[
+        list[list[float]] | Text | None, saying("must be a file's name, or a list of rows")
     ] = None
 
     def of(self, domain: Domain, outputs: list[str], tol: float | None, home: Path) -> Pursuit:
-        measured, sigma = self.calibrate, self.sigma
+        measured, sigma, covariance = self.calibrate, self.sigma, cast(Any, self.covariance)
+        if isinstance(covariance, str):
+            covariance = select_covariance(read_table(home / covariance), outputs)
         if isinstance(measured, str):
             table = read_table(home / measured)
             measured, own, notes, _ = select_measurements(table, outputs)
-            sigma = (own or None) if sigma is None else sigma
+            sigma = (own or None) if sigma is None and covariance is None else sigma
             if any(ColumnFinder(table)(name) is not None for name in domain.names):
                 raise InputError(
                     f"goal.calibrate: {table.source} has columns of inputs, but a campaign's tests "
@@ -84,15 +103,17 @@ class CalibrationKeys(GoalKeys):
                 )
             for note in notes:
                 warn(note, UserWarning)
-        if sigma is None:
+        if sigma is None and covariance is None:
             raise InputError(
-                "goal.sigma is missing: give the standard deviation of the measurements"
+                "goal.sigma is missing: give the standard deviation of the measurements, or "
+                '"unknown"'
             )
+        sigma = None if sigma == "unknown" else sigma
         try:
-            Measurements.of(measured, sigma, outputs)
+            Measurements.of(measured, sigma, outputs, covariance)
         except InputError as error:
             raise InputError(f"goal: {error}") from None
-        return calibration.CalibrationGoal.of(measured, sigma, tol or calibration.TOL)
+        return calibration.CalibrationGoal.of(measured, sigma, tol or calibration.TOL, covariance)
 
 
 # By the key that marks each in the table.

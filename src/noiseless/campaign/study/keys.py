@@ -18,7 +18,7 @@ from pydantic import (
 )
 
 from ...data.distributions import as_distribution, named_distribution
-from ...data.kinds import Angle, Category, Integer
+from ...data.kinds import Angle, Category, Discrete, Integer
 from ...errors import InputError
 from ..program.guard import STDOUT
 
@@ -92,6 +92,7 @@ class InputKeys(Keys):
     bounds: Pair | None = None
     log: Flag = False
     integer: Pair | None = None
+    discrete: Annotated[list[float], saying("must be a list of numbers")] | None = None
     angle: Pair | None = None
     category: Annotated[list[Level], saying('must be a list, such as ["CH4", "H2"]')] | None = None
     weights: Annotated[list[float], saying("must be a list of numbers")] | None = None
@@ -110,7 +111,9 @@ class InputKeys(Keys):
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:
         if len(self.model_fields_set - {"log", "weights"}) != 1:
-            raise ValueError(" needs one of bounds, integer, angle, category, distribution, value")
+            raise ValueError(
+                " needs one of bounds, integer, discrete, angle, category, distribution, value"
+            )
         for key, owner in (("log", "bounds"), ("weights", "category")):
             if getattr(self, key) and getattr(self, owner) is None:
                 raise ValueError(f".{key} goes with {owner}")
@@ -125,6 +128,8 @@ class InputKeys(Keys):
         try:
             if self.category is not None:
                 return Category(self.category, self.weights)
+            if self.discrete is not None:
+                return Discrete(self.discrete)
             if type(self.value) is int:  # a program that counts with it must not be given 5.0
                 return Integer(self.value, self.value)
             if ends := self.integer or self.angle:
@@ -194,6 +199,9 @@ class StudyFile(Keys):
         Text | list[Text] | None,
         saying('must be a formula such as "a + 2*b <= 1", or a list of them'),
     ] = None
+    correlation: Annotated[
+        dict[str, dict[str, float]], saying("must have a line for each pair, such as E.fy = 0.6")
+    ] = {}
     outputs: dict[str, OutputKeys]
     goal: dict[str, Any] | None = None
     tol: Positive | None = None

@@ -66,7 +66,8 @@ def _study(path: Path, keys: StudyFile) -> Study:
     home = path.parent
     logged = [name for name, entry in keys.inputs.items() if entry.log]
     inputs = {name: entry.entry(f"inputs.{name}") for name, entry in keys.inputs.items()}
-    domain = Box(inputs, logged, keys.constraint)
+    pairs = {(a, b): value for a, row in keys.correlation.items() for b, value in row.items()}
+    domain = Box(inputs, logged, keys.constraint, correlation=pairs)
     entries = [_readers(name, entry) for name, entry in keys.outputs.items()]
     readers = dict(chain(*entries))
     if len(readers) < sum(map(len, entries)):
@@ -83,7 +84,7 @@ def _study(path: Path, keys: StudyFile) -> Study:
     if len({each.resolve() for each in (path, *paths.values())}) <= len(paths):
         raise InputError(f"{', '.join(paths)} and the study file must be different paths")
     plain = keys.model_dump(
-        exclude={"command", "inputs", "constraint", "outputs", "templates", *_PATHS}
+        exclude={"command", "inputs", "constraint", "correlation", "outputs", "templates", *_PATHS}
     )
     plain["goal"] = None if keys.goal is None else read_goal(keys.goal)
     settings = Settings(transform=keys.transform, bounds=keys.bounds).for_outputs([*keys.outputs])

@@ -23,6 +23,7 @@ from .modes import Answer, best_fit, fixed_if_alone, pieces_of, unfixed
 from .posterior import CalibrationPosterior
 from .prior import Prior
 from .result import Calibration
+from .size import with_noise_found
 
 DRAWS = 2000  # the fewest from which answers are told apart
 
@@ -33,17 +34,24 @@ _NOTICEABLE = 0.1  # of the posterior, outside the region of the runs
 
 
 def problem_of(
-    fitted: Fitted, measured: Any, sigma: Any, fixed: Any = None, domain: Any = None, seed: int = 0
+    fitted: Fitted,
+    measured: Any,
+    sigma: Any,
+    fixed: Any = None,
+    domain: Any = None,
+    seed: int = 0,
+    covariance: Any = None,
 ) -> CalibrationPosterior:
     """From what `Surrogate.calibrate` was given."""
-    data = Measurements.of(measured, sigma, fitted.runs.outputs)
+    data = Measurements.of(measured, sigma, fitted.runs.outputs, covariance)
     size = 8 * data.tests * len(fitted.runs.outputs) * 128 * (6 * len(fitted.runs.inputs) + 12)
     memory.require(size, "this calibration", "fit a model of fewer outputs")
     known = fixed_values(fixed, fitted, data.tests)
     conditions = {k: values for k, values in known.items() if np.ptp(values)}
     measure = Measure.of(fitted, domain, known).within_the_runs()
     prior = Prior.of(measure, np.unique(data.columns), conditions)
-    return CalibrationPosterior(fitted, data, prior, whole(seed, "seed", 0))
+    problem = CalibrationPosterior(fitted, data, prior, whole(seed, "seed", 0))
+    return with_noise_found(problem) if sigma is None and covariance is None else problem
 
 
 def calibrate(problem: CalibrationPosterior, count: int = DRAWS) -> Calibration:
@@ -76,7 +84,7 @@ def calibrate(problem: CalibrationPosterior, count: int = DRAWS) -> Calibration:
         columns=data.columns,
         abscissa=_abscissa(problem),
         measured=data.values,
-        sigma=data.sigma,
+        sigma=data.sigma if data.estimate is None else data.estimate,
         predicted=problem.predicted(best[:1])[0],
         model_error=std[0] * data.sigma,
         # Fitting can only lower chi-squared, so this errs towards believing the fit.
@@ -126,6 +134,12 @@ def _notes(
     loose: np.ndarray,
 ) -> Iterator[str]:
     prior = problem.prior
+    if (sizes := problem.measurements.estimate) is not None:
+        found = listed(f"{each:.3g}" for each in dict.fromkeys(sizes))
+        yield (
+            f"Sigma was estimated from the misses, as {found}. The intervals allow for that, but a "
+            f"poor fit cannot show, since it would pass for noise."
+        )
     tied = loose & fixed_if_alone(problem, draws) & (prior.dim > 1)
     if (loose & ~tied).any():
         yield f"The measurements say little about {listed(names[loose & ~tied])}."

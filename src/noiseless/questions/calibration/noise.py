@@ -1,7 +1,7 @@
 """How far measurements may lie from the predictions: their noise, and the model's own error.
 
-The covariance is diag(sigma^2) + D R D. D holds the model's standard deviations at the point, and
-R the correlation of its errors between outputs, which along a curve is close to one.
+The covariance is that of the noise plus D R D. D holds the model's standard deviations at the
+point, and R the correlation of its errors between outputs, which along a curve is close to one.
 """
 
 from dataclasses import dataclass
@@ -83,25 +83,37 @@ class Scatter:
         raise NotImplementedError
 
 
-def scatter_of(correlation: Correlation, typical: np.ndarray) -> Scatter:
-    """`typical` is the model's standard deviation where it comes close to the measurements."""
+def scatter_of(correlation: Correlation, typical: np.ndarray, noise: np.ndarray | None) -> Scatter:
+    """`typical` is the model's standard deviation where it comes close to the measurements, and
+    `noise` the correlation of theirs, if it has any.
+    """
     if len(typical) <= _MOST_DENSE:
-        return _Dense(correlation.matrix)
-    diagonal = np.sqrt(1 + correlation.independent * typical**2)
-    scaled = correlation.factor * (typical / diagonal)[:, None]
+        return _Dense(correlation.matrix, np.eye(len(typical)) if noise is None else noise)
+    own = correlation.independent * typical**2
+    if noise is None:
+        fixed = 1 / np.sqrt(1 + own)
+    else:
+        fixed = np.linalg.inv(np.linalg.cholesky(noise + np.diag(own))).T
+    scaled = _times(correlation.factor.T * typical, fixed).T
     modes, sizes, _ = np.linalg.svd(scaled, full_matrices=False)
-    return _Proportional(typical, diagonal, modes, sizes)
+    return _Proportional(typical, fixed, modes, sizes)
+
+
+def _times(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """A matrix may be given by its diagonal."""
+    return rows * matrix if matrix.ndim == 1 else rows @ matrix
 
 
 @dataclass(frozen=True, eq=False)
 class _Dense(Scatter):
     correlation: np.ndarray
+    noise: np.ndarray
 
     def whiten(self, std: np.ndarray, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         total = np.hypot(1, std)
         share = std / total
         scaled = share[:, :, None] * self.correlation * share[:, None, :]
-        np.einsum("kii->ki", scaled)[:] = 1
+        scaled += self.noise / total[:, :, None] / total[:, None, :]
         factor, white = np.linalg.cholesky(scaled), vectors / total[:, :, None]
         for i in range(std.shape[1]):  # forward substitution, which NumPy does not batch
             white[:, i] -= np.einsum("kj,kjc->kc", factor[:, i, :i], white[:, :i])
@@ -114,15 +126,15 @@ class _Proportional(Scatter):
     """The error of a curve or field keeps its typical shape, and only its size varies."""
 
     typical: np.ndarray  # (m,)
-    diagonal: np.ndarray  # (m,): the deviation of all that is independent
-    modes: np.ndarray  # (m, r): orthonormal, after division by that
+    fixed: np.ndarray  # (m,) or (m, m): it whitens the noise, and the independent part of the error
+    modes: np.ndarray  # (m, r): orthonormal, after that
     sizes: np.ndarray  # (r,): the typical error along each
 
     def whiten(self, std: np.ndarray, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         total = np.hypot(1, self.typical)  # an output counts as far as its error matters
         size = rms((std / total).T) / (rms(self.typical / total) + 1e-150)
         deviations = np.hypot(1, np.outer(size, self.sizes))
-        white = vectors.swapaxes(1, 2) / self.diagonal
+        white = _times(vectors.swapaxes(1, 2), self.fixed)
         along = np.tensordot(white, self.modes, 1) * (1 - 1 / deviations)[:, None]
         white -= np.tensordot(along, self.modes.T, 1)
         return white.swapaxes(1, 2), 2 * np.log(deviations).sum(axis=1)

@@ -127,7 +127,8 @@ class CalibrationPosterior:
             correlation = correlation.across(between, places)
         if self.widening > 1:  # an error of unforeseen size has an unforeseen shape too
             correlation = correlation.loosened(_UNFORESEEN)
-        return scatter_of(correlation, rms(self.std(self.probes[:_CLOSEST])))
+        typical = rms(self.std(self.probes[:_CLOSEST]))
+        return scatter_of(correlation, typical, self.measurements.correlation)
 
     def _between_tests(self, outputs: np.ndarray) -> np.ndarray:
         """The correlation of the model's errors, pooled over the outputs and the closest probes."""

@@ -90,7 +90,9 @@ class Prior:
         return tests[np.linspace(0, len(tests) - 1, min(len(tests), _MOST_TESTS)).astype(int)]
 
     def scores_at(self, x: np.ndarray) -> np.ndarray:
-        """The inverse of `points`, if the inputs are not tied."""
+        """The inverse of `points`, unless the runs or a sphere tie the inputs."""
+        if self.domain.inputs:
+            return self.domain.to_scores(x)[:, self.free]
         return np.column_stack([self.axes[k].to_score(x[:, k]) for k in self.free])
 
     def coordinates(self, z: np.ndarray, inputs: Iterable[int]) -> list[np.ndarray]:
@@ -107,7 +109,7 @@ class Prior:
 
     def allows(self, z: np.ndarray) -> np.ndarray:
         inside = np.all(np.abs(z) <= MOST_SCORE, axis=1)
-        if self.domain.is_product and not len(self.failures.failed):
+        if not (self.domain.is_cut or len(self.failures.failed)):
             return inside
         for x in self.in_tests(z, self._distinct_tests).swapaxes(0, 1):
             inside &= self.domain.contains(x) & ~self.failures.holds(x)
@@ -119,8 +121,8 @@ class Prior:
         moved = z[:, None, None] + np.stack([np.diag(steps), -np.diag(steps)])
         ends = self.points(moved.reshape(-1, self.dim)).reshape(len(z), 2, self.dim, -1)
         slopes = (ends[:, 0] - ends[:, 1]).swapaxes(1, 2) / (2 * steps)
-        is_whole = np.array([self.axes[k].is_whole for k in self.free])
-        return slopes * (self.is_continuous | (is_whole & discrete))
+        has_steps = np.array([self.axes[k].steps > 0 for k in self.free])
+        return slopes * (self.is_continuous | (has_steps & discrete))
 
     def scores(self, count: int, seed: int) -> np.ndarray:
         """Up to `count` of them, spread evenly over the prior."""

@@ -1,7 +1,7 @@
 """An output to be made least or greatest, while others keep within limits."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from scipy.special import log_ndtr
 from ...arguments import limits, position_of
 from ...errors import InputError
 from ...model.fitted import Fitted
+from ...wording import listed
 from ..output import compared_with
 
 
@@ -21,6 +22,11 @@ class Limit:
     column: int
     sign: int
     level: float
+
+    @property
+    def threshold(self) -> float:
+        """It is met at its level, so a lower one is broken only at or below the next float."""
+        return self.level if self.sign > 0 else float(np.nextafter(self.level, -np.inf))
 
 
 @dataclass(frozen=True)
@@ -78,11 +84,25 @@ class ConstrainedObjective:
     def log_chances(self, fitted: Fitted, x: np.ndarray) -> np.ndarray:
         """That each limit holds at these points, (k, limits), given the model's error."""
         scores = np.empty((len(x), len(self.limits)))
-        for k, (column, sign, level) in enumerate(map(astuple, self.limits)):
-            # A limit is met at its level, so a lower one is broken only at or below the next float.
-            level = level if sign > 0 else float(np.nextafter(level, -np.inf))
-            scores[:, k] = sign * compared_with(level, fitted, column).score_of(level, x)
+        for k, limit in enumerate(self.limits):
+            output = compared_with(limit.threshold, fitted, limit.column)
+            scores[:, k] = limit.sign * output.score_of(limit.threshold, x)
         return log_ndtr(scores)
+
+
+def problems_of(
+    outputs: Sequence[str], aims: Sequence[tuple[Any, int]], subject_to: Any, noise: Any
+) -> list[ConstrainedObjective]:
+    """One for each aim, which is an output and the sign with which it is made least."""
+    problems = [ConstrainedObjective.of(outputs, *aim, subject_to) for aim in aims]
+    if not 0 < len({each.column for each in problems}) == len(problems) <= 3:
+        named = listed(name for name, _ in aims) or "none"
+        raise InputError(
+            f"give one objective, or two or three different ones for a front, not {named}"
+        )
+    if noise is not None and problems[1:]:
+        raise InputError("noise goes with one objective; put a limit on the other in subject_to")
+    return problems
 
 
 def ranges_of(subject_to: Any) -> dict[Any, tuple[float, float]]:

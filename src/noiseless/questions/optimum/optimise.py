@@ -16,7 +16,9 @@ from ...model.measure import Measure
 from ...region.failures import FailureRegion
 from ...wording import listed
 from ..fixed import fixed_values
-from .objective import ConstrainedObjective, Limit, ranges_of
+from ..robust.design import RobustDesign, checked_risk
+from ..robust.split import Split
+from .objective import ConstrainedObjective, Limit, problems_of, ranges_of
 from .result import Front, Optimum
 from .search import GlobalSearch
 from .space import Space
@@ -39,6 +41,8 @@ def optimise(
     domain: Any,
     points: int,
     seed: int,
+    noise: Any = None,
+    risk: Any = None,
 ) -> Optimum | Front:
     """See `Surrogate.minimize`. Each aim is an output, and the sign with which it is made least."""
     only_inputs = set(map(folded, fitted.runs.inputs)) - set(map(folded, fitted.runs.outputs))
@@ -48,14 +52,16 @@ def optimise(
                 f"{name} is an input, and objectives and limits are outputs. To limit it, give it "
                 f"a range. To make it least or greatest, fit a renamed copy of it as an output"
             )
-    problems = [ConstrainedObjective.of(fitted.runs.outputs, *aim, subject_to) for aim in aims]
-    if len(problems) not in (1, 2) or len({each.column for each in problems}) < len(problems):
-        named = listed(name for name, _ in aims) or "none"
-        raise InputError(f"give one objective, or two different ones for a front, not {named}")
-    rng = np.random.default_rng(whole(seed, "seed", 0))
+    problems = problems_of(fitted.runs.outputs, aims, subject_to, noise)
+    rng, risk = np.random.default_rng(whole(seed, "seed", 0)), checked_risk(noise, risk, subject_to)
     measure = Measure.of(fitted, domain, fixed_values(fixed, fitted))
-    measure.domain.check_choosable()
     failures = fitted.failures({k for each in problems for k in each.compact()[0]})
+    if noise is not None:
+        split = Split.of(measure.domain, noise, fitted.input_names)
+        split = Split.of(measure.reached(split.chosen), noise, fitted.input_names)
+        best = RobustDesign.of(measure, problems[0], split, risk, failures, seed)
+        return best.result(failures.succeeded, failures)
+    measure.domain.check_choosable()
     anywhere = Space(measure.support())
     space = anywhere.where(lambda x: failures.chance(x) <= _RISK)
     size = max(min(_POOL, _MOST_VALUES // len(fitted.runs.outputs)), 64)
@@ -69,7 +75,7 @@ def optimise(
             "the runs"
         )
     asked = _Question(
-        GlobalSearch(fitted, problems[0], space, rng), pool[allowed], measure, failures
+        GlobalSearch.on(fitted, problems[0], space, rng), pool[allowed], measure, failures
     )
     with serial_blas():
         if len(problems) == 1:
@@ -78,10 +84,10 @@ def optimise(
 
 
 def aims_of(objective: Any, sign: int, opposite: Any) -> list[tuple[Any, int]]:
-    """From one output or a list of them, and any that is to go the other way."""
+    """From one output or a list of them, and any that are to go the other way."""
     names = list(objective) if isinstance(objective, list | tuple) else [objective]
     aims = [(name, sign) for name in names]
-    return aims if opposite is None else [*aims, (opposite, -sign)]
+    return aims if opposite is None else [*aims, *aims_of(opposite, -sign, None)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +114,7 @@ class _Question:
 
     def front(self, first: ConstrainedObjective, second: ConstrainedObjective, count: int) -> Front:
         """By limits on one objective, each of which halves the longest stretch of the front."""
-        runs, problems = self.search.fitted.runs, (first, second)
+        runs, problems = self.measure.fitted.runs, (first, second)
         found = [self._end(first, second), self._end(second, first)]
         if not self._predicted(found[0]).feasible:
             return Front(runs, problems, (), (self._nowhere,))
@@ -139,21 +145,21 @@ class _Question:
         """The best in the first objective, and among those that tie the best in the second."""
         u = self.best(first, _DESCENTS)
         cost = (
-            self._costs([u], (first,)).item() + _TIE * self.search.fitted.deviations[first.column]
+            self._costs([u], (first,)).item() + _TIE * self.measure.fitted.deviations[first.column]
         )
         return self.best(second.limited(_at_most(first, cost)), _DESCENTS_ON_FRONT, u)
 
     def _costs(
         self, found: list[np.ndarray], problems: tuple[ConstrainedObjective, ...]
     ) -> np.ndarray:
-        y = self.search.fitted.response.values(self.search.space.points(np.array(found)))
+        y = self.measure.fitted.response.values(self.search.space.points(np.array(found)))
         return np.column_stack([each.cost(y) for each in problems])
 
     def _undominated(
         self, found: list[np.ndarray], problems: tuple[ConstrainedObjective, ...]
     ) -> list[np.ndarray]:
         """In order of the first objective. A gain that is barely more than a tie does not count."""
-        scale = self.search.fitted.deviations[[each.column for each in problems]]
+        scale = self.measure.fitted.deviations[[each.column for each in problems]]
         costs = self._costs(found, problems) / (1e3 * _TIE * scale)
         kept: list[int] = []
         for k in np.lexsort(costs.T[::-1]):
@@ -162,7 +168,7 @@ class _Question:
         return [found[k] for k in kept]
 
     def _predicted(self, u: np.ndarray) -> Optimum:
-        fitted, problem = self.search.fitted, self.search.problem
+        fitted, problem = self.measure.fitted, self.search.problem
         x, response = self.search.space.points(u[None]), fitted.response
         y = response.values(x)
         chances = np.exp(problem.log_chances(fitted, x))[0]
@@ -176,7 +182,7 @@ class _Question:
         return f"The model predicts that no design in {where} meets the limits."
 
     def _notes(self, u: np.ndarray) -> list[str]:
-        fitted, problem, space = self.search.fitted, self.search.problem, self.search.space
+        fitted, problem, space = self.measure.fitted, self.search.problem, self.search.space
         name, notes = fitted.runs.outputs[problem.column], []
         y = fitted.runs.y[fitted.used]
         if np.nanmax(y[:, problem.column]) == np.nanmin(y[:, problem.column]):

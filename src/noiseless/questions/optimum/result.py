@@ -7,7 +7,7 @@ import numpy as np
 
 from ...data.coding import decode
 from ...runs.runs import Runs
-from ...wording import aligned, counted, digits, listed, wrapped
+from ...wording import aligned, assignments, counted, digits, wrapped
 from ..ending import Ending
 from .objective import ConstrainedObjective
 
@@ -59,7 +59,7 @@ class Optimum(Ending):
 
     @property
     def design(self) -> dict[str, Any] | None:
-        return _named(self._table, self._point) if self.feasible else None
+        return self._table.named_point(self._point) if self.feasible else None
 
     @property
     def y(self) -> np.ndarray:
@@ -106,8 +106,8 @@ class Optimum(Ending):
             "limits": self._limits(),
             "chance": self.chance,
             "failure_chance": self.failure_chance,
-            "closest": None if feasible else _named(table, self._point),
-            "next_run": None if self._next is None else _named(table, self._next),
+            "closest": None if feasible else table.named_point(self._point),
+            "next_run": None if self._next is None else table.named_point(self._next),
             "notes": list(self.notes),
             **self._ending,
             "history": history,
@@ -131,20 +131,26 @@ class Optimum(Ending):
             )
         return found
 
+    @property
+    def _subject(self) -> str:
+        return self.objective
+
+    def _standing(self, limit: dict[str, Any]) -> str:
+        sure = "" if len(self.history) else f"; {_odds(limit['chance'])}"
+        return f"it is {_figure(limit['value'], *limit['interval'])}{sure}"
+
     def __str__(self) -> str:
-        is_run, column = self.runs is not None, self._problem.column
+        column = self._problem.column
         source = f"Of {counted(self.runs, 'run')}" if self.runs is not None else "By the model"
         if self.feasible:
             figure = _figure(*self._values[:, column])
-            lines = [f"{source}, the {_superlative(self._problem)} {self.objective} is {figure}"]
+            lines = [f"{source}, the {_superlative(self._problem)} {self._subject} is {figure}"]
             rows = [("at", _place(self._table, self._point))]
         else:
             lines = [f"{source}, no design meets the limits."]
             rows = [("closest", _place(self._table, self._point))]
         for limit in self._limits():
-            sure = "" if is_run else f"; {_odds(limit['chance'])}"
-            figure = _figure(limit["value"], *limit["interval"])
-            rows.append(("limit", f"{_rule(limit)}: it is {figure}{sure}"))
+            rows.append(("limit", f"{_rule(limit)}: {self._standing(limit)}"))
         if self._next is not None:
             same = _spelled(self._table, self._next) == _spelled(self._table, self._point)
             where = "this design" if same else _place(self._table, self._next)
@@ -244,18 +250,13 @@ def _given(table: Runs, point: np.ndarray) -> np.ndarray:
     return decode(point.copy(), table.kinds)
 
 
-def _named(table: Runs, point: np.ndarray) -> dict[str, Any]:
-    values = (kind.decoded(point[[k]])[0] for k, kind in enumerate(table.kinds))
-    return dict(zip(table.inputs, values, strict=True))
-
-
 def _spelled(table: Runs, point: np.ndarray) -> list[str]:
-    values = _named(table, point).values()
+    values = table.named_point(point).values()
     return [f"{value:.7g}" if isinstance(value, float) else str(value) for value in values]
 
 
 def _place(table: Runs, point: np.ndarray) -> str:
-    return listed(map(" = ".join, zip(table.inputs, _spelled(table, point), strict=True)), 200)
+    return assignments(table.named_point(point))
 
 
 def _sense(problem: ConstrainedObjective) -> str:

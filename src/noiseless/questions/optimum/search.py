@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Protocol, Self
 
 import numpy as np
 from scipy.optimize import minimize
@@ -19,7 +20,15 @@ _PENALTY = 3.0  # on a violation, in ranking starts; a descent can mend a slight
 _MOST_RANKED = 1024
 _MOST_STEPS = 150
 _ROUNDING = 1e-15
-_WALL_ROUNDING = 1e3  # times that, so that the user's own arithmetic agrees that a constraint holds
+_WALL_ROUNDING = 1e-12  # so that the user's own arithmetic agrees that a constraint holds
+
+
+class Response(Protocol):
+    """Several outputs as functions of the space's points."""
+
+    def values(self, x: np.ndarray, /) -> np.ndarray: ...
+    def gradient(self, x: np.ndarray, /) -> np.ndarray: ...
+    def std(self, x: np.ndarray, /) -> np.ndarray: ...
 
 
 def ranked(merits: np.ndarray) -> np.ndarray:
@@ -50,17 +59,25 @@ def evolved(u: np.ndarray, merit: Merit, generations: int, rng: np.random.Genera
 class GlobalSearch:
     """Its points are those of the space's cube."""
 
-    fitted: Fitted
+    response: Response
+    scale: np.ndarray  # of each of its outputs
     problem: ConstrainedObjective
     space: Space
     rng: np.random.Generator
+    tolerance: float = _ROUNDING  # of a descent, on that scale
 
-    def best(self, pool: np.ndarray, descents: int) -> np.ndarray | None:
+    @classmethod
+    def on(
+        cls, fitted: Fitted, problem: ConstrainedObjective, space: Space, rng: np.random.Generator
+    ) -> Self:
+        return cls(fitted.response, fitted.deviations, problem, space, rng)
+
+    def best(self, pool: np.ndarray, descents: int, generations: int = 0) -> np.ndarray | None:
         """The best point within the limits, or else the nearest to them, if any is allowed."""
         merits = self.merit(pool)
         if not (allowed := merits[:, 0] == 0).any():
             return None
-        pool, merits = pool[allowed], merits[allowed]
+        pool, merits = self.space.settled(pool[allowed]), merits[allowed]
         starts = _basins(pool, merits[:, 2] + _PENALTY * merits[:, 1], descents)
         found = self._descents(np.vstack([starts, pool[ranked(merits)[:1]]]))
         merits = self.merit(found)
@@ -70,8 +87,13 @@ class GlobalSearch:
             merits[merits[:, 0] > 0, 2].min(initial=np.inf) < self.merit(best[None])[0, 2]
             or merits[:, 1].all()
         ):
-            best = evolved(np.vstack([best, pool]), self.merit, 10 * descents + 40, self.rng)
-            best = self._best_of(self._descents(best[None]))
+            generations = generations or 10 * descents + 40
+            best = evolved(np.vstack([best, pool]), self.merit, generations, self.rng)
+        return self.polished(best, descend=bool(generations))
+
+    def polished(self, best: np.ndarray, descend: bool = True) -> np.ndarray:
+        """After a descent, and steps in the discrete inputs for as long as they help."""
+        best = self._best_of(self._descents(best[None])) if descend else best
         while len(others := self.space.neighbours(best)):
             better = self._best_of(np.vstack([best, self._descents(others)]))
             if np.array_equal(
@@ -87,7 +109,7 @@ class GlobalSearch:
         if not problem.limits:
             return u
         for _ in range(2):  # the deviations are those at the point, which moves
-            margins = deviations * self.fitted.response.std(self.space.points(u[None]))[0]
+            margins = deviations * self.response.std(self.space.points(u[None]))[0]
             limits = [
                 replace(each, level=each.level - each.sign * margins[each.column])
                 for each in problem.limits
@@ -98,8 +120,8 @@ class GlobalSearch:
 
     def merit(self, u: np.ndarray) -> np.ndarray:
         """Whether each point is forbidden, its violation of the limits, and its cost."""
-        x, problem, scale = self.space.points(u), self.problem, self.fitted.deviations
-        y = self.fitted.response.values(x)
+        x, problem, scale = self.space.points(u), self.problem, self.scale
+        y = self.response.values(x)
         cost = problem.cost(y) / scale[problem.column]
         return np.column_stack([~self.space.allows(x), problem.violation(y, scale), cost])
 
@@ -115,9 +137,10 @@ class GlobalSearch:
 
     def _descent(self, start: np.ndarray) -> np.ndarray:
         """By SLSQP in the continuous inputs, with outputs in their standard deviations."""
-        problem, space, response = self.problem, self.space, self.fitted.response
+        problem, response = self.problem, self.response
+        start, space = self.space.settled(start[None])[0], replace(self.space, is_loose=True)
         free, columns = space.continuous, np.append(problem.column, problem.columns)
-        weights = np.append(problem.sign, -problem.signs) / self.fitted.deviations[columns]
+        weights = np.append(problem.sign, -problem.signs) / self.scale[columns]
         levels = np.array([0, *(each.level for each in problem.limits)], float)
         levels[0] = response.values(space.points(start[None]))[0, problem.column]
 
@@ -148,9 +171,17 @@ class GlobalSearch:
             rates = space.jacobian(space.slacks, at(v))[walls] / steepness[walls, None]
             return np.vstack([own, np.nan_to_num(rates)])
 
+        normals = space.normals(start)
+        lengths = np.linalg.norm(normals, axis=1)
+        equations = {
+            "type": "eq",
+            "fun": lambda v: space.domain.residuals(space.points(at(v)[None]))[0] / lengths,
+            "jac": lambda v: space.normals(at(v)) / lengths[:, None],
+        }
+
         # A descent ends within rounding of a limit, on either side. So it aims a little inside.
-        sizes = np.append(1 + np.abs(weights * levels)[1:], np.full(len(walls), _WALL_ROUNDING))
-        v, margin = start[free], _ROUNDING * sizes
+        sizes = self.tolerance * (1 + np.abs(weights * levels)[1:])
+        v, margin = start[free], np.append(sizes, np.full(len(walls), _WALL_ROUNDING))
         for _ in range(3):
             v = minimize(
                 lambda v: values(v)[0],
@@ -158,12 +189,15 @@ class GlobalSearch:
                 jac=lambda v: slopes(v)[0].copy(),
                 method="SLSQP",
                 bounds=[(0, 1)] * len(v),
-                constraints={
-                    "type": "ineq",
-                    "fun": lambda v, margin=margin: values(v)[1:] - margin,
-                    "jac": lambda v: slopes(v)[1:],
-                },
-                options={"ftol": _ROUNDING, "maxiter": _MOST_STEPS},
+                constraints=[
+                    {
+                        "type": "ineq",
+                        "fun": lambda v, margin=margin: values(v)[1:] - margin,
+                        "jac": lambda v: slopes(v)[1:],
+                    },
+                    equations,
+                ][: 1 + bool(len(normals))],
+                options={"ftol": self.tolerance, "maxiter": _MOST_STEPS},
             ).x
             if not 0 < (short := -values(v)[1:].min(initial=0)) < 1e-4:
                 break

@@ -23,6 +23,7 @@ class Space:
     domain: Domain
     tests: tuple[Test, ...] = ()
     walls: tuple[Wall, ...] = ()
+    is_loose: bool = False  # whether points may leave a blend, which a descent keeps to by itself
 
     def where(self, test: Test) -> Self:
         return replace(self, tests=(*self.tests, test))
@@ -45,7 +46,16 @@ class Space:
         return np.array([each.is_continuous for each in self.domain.inputs])
 
     def points(self, u: np.ndarray) -> np.ndarray:
-        return self.domain.designs(u)
+        x = self.domain.designs(u)
+        return x if self.is_loose else self.domain.nearest(x)
+
+    def settled(self, u: np.ndarray) -> np.ndarray:
+        """The same points, given where they need no moving onto a blend."""
+        return self.unit(self.points(u)) if self.domain.blends else u
+
+    def normals(self, u: np.ndarray) -> np.ndarray:
+        """At one point, the slopes of the domain's equations along the continuous axes."""
+        return self.jacobian(lambda u: self.domain.residuals(self.domain.designs(u)), u)
 
     def unit(self, x: np.ndarray) -> np.ndarray:
         """Where these points lie in the cube, or would if moved in. Empty if that is not known."""
@@ -75,16 +85,15 @@ class Space:
             return np.outer((np.arange(len(listed)) + 0.5) / len(listed), np.ones(listed.shape[1]))
         u = Box([(0, 1)] * self.domain.dim).sobol(count, rng)
         u[::4] = np.clip(1.5 * u[::4] - 0.25, 0, 1)
-        return u
+        return self.unit(self.domain.blend(self.domain.designs(u), u)) if self.domain.blends else u
 
     def neighbours(self, u: np.ndarray) -> np.ndarray:
         """Of one point: each discrete input in turn at the few values nearest to its own."""
         found = [u[None][:0]]
         for k, each in enumerate(self.domain.inputs):
             if not each.is_continuous:
-                own = each.from_unit(u[[k]])
-                near = np.clip(own + np.array([-1, 1, -2, 2]), *each.ends)
-                values = each.quadrature(1)[0] if each.levels else near
-                others = np.setdiff1d(each.from_unit(each.to_unit(values)), own)
+                own, steps = each.from_unit(u[[k]]), np.array([-1, 1, -2, 2]) / max(each.steps, 1)
+                near = each.from_unit(each.to_unit(own) + steps)
+                others = np.setdiff1d(each.quadrature(1)[0] if each.levels else near, own)
                 found.append(np.where(np.arange(len(u)) == k, each.to_unit(others)[:, None], u))
         return np.vstack(found)

@@ -1,19 +1,24 @@
 """How likely an output is to pass a threshold, and the threshold that it passes so often."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from propcache.api import cached_property
 
 from ...arguments import number, position_of, whole
 from ...compute.threads import serial_blas
+from ...data.coding import decode
 from ...errors import InputError
 from ...model.fitted import Fitted
 from ...model.measure import Measure
 from ...wording import listed
-from ..output import Output, compared_with
+from ..output import Output, Quantity
+from .event import Event, Mode
+from .likeliest import likeliest
 from .result import Distribution, Probability, Quantile
+from .system import margin_of
 from .tail import LEVEL, RESOLUTION, Estimate, Tail
 from .unreached import Unreached
 
@@ -26,85 +31,80 @@ _NOTICEABLE = 0.25  # of the probability: what may lie past the runs without a n
 _ROUGH = 0.2  # a relative error of the sampling that calls for a note
 
 
-def probability(
-    fitted: Fitted,
-    output: str | int | None = None,
-    above: float | None = None,
-    below: float | None = None,
-    domain: Any = None,
-    seed: int = 0,
-) -> Probability:
+def probability(fitted: Fitted, event: Event, domain: Any = None, seed: int = 0) -> Probability:
     """See `Surrogate.probability`."""
-    column, (threshold, is_above) = (
-        position_of(output, fitted.runs.outputs, "output"),
-        limit(above, below),
-    )
-    measure = Measure.of(fitted, domain).within_the_runs()
-    tail = rarer_tail(fitted, column, threshold, measure, ACCURACY, whole(seed, "seed", 0))
-    unreached = _unreached(measure, column)
-    with serial_blas():
-        risk = probability_of(tail, tail.estimate(), unreached, threshold, is_above, measure)
-    return replace(risk, notes=(*risk.notes, *measure.notes([column])))
+    modes = event.on(fitted.runs.outputs)
+    measure, columns = Measure.of(fitted, domain).within_the_runs(), [m.output for m in modes]
+    question = Question(measure, modes, event.when, whole(seed, "seed", 0))
+    risk = question.answer(_unreached(measure, columns))
+    return replace(risk, notes=(*risk.notes, *measure.notes(columns)))
 
 
-def _unreached(measure: Measure, column: int) -> Unreached:
-    return Unreached.of(measure.domain, measure.fitted.failures([column]).succeeded)
+def _unreached(measure: Measure, columns: list[int]) -> Unreached:
+    return Unreached.of(measure.domain, measure.fitted.failures(columns).succeeded)
 
 
-def limit(above: float | None, below: float | None) -> tuple[float, bool]:
-    """The threshold, and whether the event lies above it."""
-    if (above is None) == (below is None):
-        raise InputError(
-            "give one threshold, as above or as below. For the chance of leaving a band, ask for "
-            "each side and add them"
+@dataclass(frozen=True, eq=False)
+class Question:
+    """Of the chance that any of these modes occurs, or all, under this measure."""
+
+    measure: Measure
+    modes: list[Mode]
+    when: str | None
+    seed: int
+    accuracy: float = ACCURACY
+
+    @cached_property
+    def margin(self) -> tuple[Quantity, float]:
+        return margin_of(self.measure.fitted, self.modes, self.when)
+
+    @cached_property
+    def tail(self) -> Tail:
+        """The side that holds less, since only a small chance has relative digits."""
+        (side, y), domain = self.margin, self.measure.domain
+        if np.mean(side.values(domain.sobol(_PROBES)) <= side.threshold(y)) > 0.5:
+            side = side.turned()
+        with serial_blas():
+            return Tail.beyond(side, domain, side.threshold(y), self.accuracy, self.seed)
+
+    def answer(self, unreached: Unreached, estimate: Estimate | None = None) -> Probability:
+        """From the tail's estimate or another, either of which believes the model everywhere."""
+        (event, threshold), tail, measure = self.margin, self.tail, self.measure
+        with serial_blas():
+            value, low, high, sampling = estimate or tail.estimate()
+            point, notes = self._likeliest(), _notes(tail, unreached, threshold)
+        lost, gained = tail.unknown(unreached)
+        bounds = np.clip([[low - lost, high + gained], [low, high]], 0, 1)
+        if not np.ptp(runs := tail.output.of_runs):
+            # A constant fits without error, and only the number of runs speaks for it.
+            bounds[:, 1] = np.maximum(bounds[:, 1], 1 - (1 - LEVEL) ** (1 / len(runs)))
+        if event.upper != tail.output.upper:
+            value, bounds = 1 - value, 1 - bounds[:, ::-1]
+        (low, high), extrapolated = bounds.tolist()
+        alone = [replace(self, modes=[each], when=None) for each in self.modes]
+        return Probability(
+            value=value,
+            low=low,
+            high=high,
+            extrapolated=(*extrapolated,),
+            output=event.name,
+            domain=measure.law,
+            distribution=_distribution(tail, measure),
+            notes=notes,
+            threshold=threshold,
+            above=event.upper,
+            sampling_error=sampling,
+            when=self.when if alone[1:] else None,
+            modes=tuple(each.answer(unreached) for each in alone if alone[1:]),
+            point=measure.fitted.runs.named_point(point) if np.isfinite(point).all() else None,
+            x=decode(point, measure.fitted.runs.kinds),
         )
-    name, value = ("below", below) if above is None else ("above", above)
-    if not (isinstance(value, int | float | np.integer | np.floating) and np.isfinite(value)):
-        raise InputError(f"{name} must be a finite number, not {value!r}")
-    return float(value), above is not None
 
-
-def rarer_tail(
-    fitted: Fitted, column: int, threshold: float, measure: Measure, accuracy: float, seed: int
-) -> Tail:
-    """The side of the threshold that holds less, since only a small chance has relative digits."""
-    lower = compared_with(threshold, fitted, column)
-    is_below = lower.values(measure.points(_PROBES)) <= lower.threshold(threshold)
-    output = replace(lower, upper=bool(is_below.mean() > 0.5))
-    with serial_blas():
-        return Tail.beyond(output, measure.domain, output.threshold(threshold), accuracy, seed)
-
-
-def probability_of(
-    tail: Tail,
-    estimate: Estimate,
-    unreached: Unreached,
-    threshold: float,
-    above: bool,
-    measure: Measure,
-) -> Probability:
-    """From an estimate that believes the model everywhere."""
-    (value, low, high, sampling), (lost, gained) = estimate, tail.unknown(unreached)
-    bounds = np.clip([[low - lost, high + gained], [low, high]], 0, 1)
-    if not np.ptp(runs := tail.output.of_runs):
-        # A constant fits without error, and only the number of runs speaks for it.
-        bounds[:, 1] = np.maximum(bounds[:, 1], 1 - (1 - LEVEL) ** (1 / len(runs)))
-    if above != tail.output.upper:
-        value, bounds = 1 - value, 1 - bounds[:, ::-1]
-    (low, high), extrapolated = bounds.tolist()
-    return Probability(
-        value=value,
-        low=low,
-        high=high,
-        extrapolated=(*extrapolated,),
-        output=tail.output.name,
-        domain=measure.law,
-        distribution=_distribution(tail, measure),
-        notes=_notes(tail, unreached, threshold),
-        threshold=threshold,
-        above=above,
-        sampling_error=sampling,
-    )
+    def _likeliest(self) -> np.ndarray:
+        (event, y), tail = self.margin, self.tail
+        z, is_own = tail.z.ravel(), event.upper == tail.output.upper
+        failing = ((z <= tail.threshold) == is_own) & (z < np.inf)
+        return likeliest(event, event.threshold(y), tail.domain, tail.x[failing])
 
 
 def quantile(
@@ -117,7 +117,7 @@ def quantile(
     measure, own = Measure.of(fitted, domain).within_the_runs(), Output(fitted, column, level > 0.5)
     with serial_blas():
         tail = Tail.holding(own, measure.domain, chance, ACCURACY, whole(seed, "seed", 0))
-        unreached = _unreached(measure, column)
+        unreached = _unreached(measure, [column])
         believed = _plausible(tail, chance, Unreached(measure.domain, ()))
         ends = _plausible(tail, chance, unreached) if unreached.mass else believed
     value = float(own.in_units(tail.threshold))

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...wording import digits, wrapped
+from ...wording import assignments, digits, wrapped
 from ..ending import Ending
+from .event import Mode
 
 
 class Distribution(NamedTuple):
@@ -105,15 +106,32 @@ class Probability(Bounded):
     95% confidence. They allow for the surrogate's error; for the sampling's, which alone would put
     them `sampling_error` to either side; and for anything at all past the runs. `extrapolated` is
     the pair without that last, for those who know that no other regime begins there.
+
+    `x` is the likeliest point at which the event occurs, or NaN, and `point` has it by name. Of a
+    system, `modes` has the `Probability` of each way to fail, and `by_output` their values.
     """
 
     threshold: float
     above: bool
     sampling_error: float
+    when: str | None
+    modes: tuple["Probability", ...]
+    point: dict[str, Any] | None
+    x: np.ndarray
+
+    @property
+    def by_output(self) -> dict[str, float]:
+        """Each output's own chance of failing, whatever the others do."""
+        found: dict[str, float] = {}
+        for each in self.modes or [self]:
+            found[each.output] = min(found.get(each.output, 0) + each.value, 1)
+        return found
 
     @property
     def event(self) -> str:
-        return f"{self.output} {'>' if self.above else '<='} {self.threshold:g}"
+        joint = " or " if self.when == "any" else " and "
+        own = Mode(None, self.threshold, self.above).words(self.output)
+        return joint.join(each.event for each in self.modes) or own
 
     @property
     def mark(self) -> Mark:
@@ -122,6 +140,15 @@ class Probability(Bounded):
         return Mark((self.threshold,) * 3, (1 - self.high, 1 - self.value, 1 - self.low))
 
     def _lines(self) -> list[str]:
+        lines = self._figures()
+        for each in self.modes:
+            bounds = f"between {each.low:.3g} and {each.high:.3g}"
+            lines.append(f"Alone, {each.event}: {each.value:.3g}, {bounds}.")
+        if self.point and self.modes:
+            lines.append(f"It is likeliest at {assignments(self.point, 4)}.")
+        return lines
+
+    def _figures(self) -> list[str]:
         form = f".{self._digits - 1}e" if self.value < 0.01 else f".{self._digits}g"
         if self.low > 0 and self.high < 1:
             return [
@@ -146,6 +173,10 @@ class Probability(Bounded):
             "above" if self.above else "below": self.threshold,
             **super().to_dict(),
             "sampling_error": self.sampling_error,
+            "event": self.event,
+            "x": self.point,
+            "by_output": self.by_output,
+            "modes": [each.to_dict() for each in self.modes],
         }
 
 

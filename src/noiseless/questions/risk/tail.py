@@ -9,7 +9,7 @@ from propcache.api import cached_property
 from scipy import special
 
 from ...domains import Domain
-from ..output import Output
+from ..output import Quantity
 from .importance import Margin, Mixture, proposal, subsets
 from .unreached import Unreached
 
@@ -53,7 +53,7 @@ class NearThreshold(NamedTuple):
 class Tail:
     """A weighted sample of the domain, which is dense where the output is near a threshold."""
 
-    output: Output
+    output: Quantity
     domain: Domain
     threshold: float
     x: np.ndarray  # (batches * k, d)
@@ -63,15 +63,15 @@ class Tail:
 
     @classmethod
     def beyond(
-        cls, output: Output, domain: Domain, threshold: float, accuracy: float, seed: int
+        cls, output: Quantity, domain: Domain, threshold: float, accuracy: float, seed: int
     ) -> Self:
         """With batches until the sampling's relative error is `accuracy`, or the work is spent."""
         if (x := domain.all_points) is not None:
             weights = np.full((1, len(x)), 1 / len(x))
             return cls(output, domain, threshold, x, output.values(x)[None], weights, seed)
         rng = np.random.default_rng(seed)
-        law, batches, chances = _law(output, domain, threshold, rng), [], []
-        most = int(np.clip(_WORK / output.part.cost() / _BATCH, *_BATCHES))
+        law, batches, chances = law_of(output, domain, threshold, rng), [], []
+        most = int(np.clip(_WORK / output.cost / _BATCH, *_BATCHES))
         for count in range(1, most + 1):
             u = law.draw(_BATCH, rng)
             x, z = _evaluated(output, domain, u)
@@ -86,7 +86,7 @@ class Tail:
 
     @classmethod
     def holding(
-        cls, output: Output, domain: Domain, chance: float, accuracy: float, seed: int
+        cls, output: Quantity, domain: Domain, chance: float, accuracy: float, seed: int
     ) -> Self:
         """About the threshold below which the output lies with this probability."""
         rng = np.random.default_rng(seed)
@@ -179,21 +179,18 @@ class Tail:
         doubt, rng = self.doubt, np.random.default_rng([self.seed, 2])
         if not len(doubt.x):
             return np.empty((1, 0))
-        features = self.output.uncertainty(doubt.x, doubt.x[:0], rng).features
-        # What the features leave out is given to them, since independent errors would all cancel.
-        features = np.column_stack([features, np.full(len(features), 1e-6)])
-        features /= np.linalg.norm(features, axis=1, keepdims=True)
+        features = self.output.features(doubt.x, rng)
         errors = rng.standard_normal((_PATHS // 2, features.shape[1])) @ features.T
         return doubt.spread * np.vstack([errors, -errors])
 
 
 def _evaluated(
-    output: Output, domain: Domain, u: np.ndarray, deviations: float = 0.0
+    output: Quantity, domain: Domain, u: np.ndarray, deviations: float = 0.0
 ) -> tuple[np.ndarray, np.ndarray]:
     """The points, and the output less so many deviations, which is infinite outside the domain."""
     x, z = domain.from_scores(u), np.full(len(u), np.inf)
     inside = np.isfinite(x).all(axis=1)
-    if not domain.is_product:
+    if domain.is_cut:
         inside[inside] = domain.contains(x[inside])
     with np.errstate(all="ignore"):  # the widest draws lie beyond all that a model is meant for
         z[inside] = output.values(x[inside])
@@ -202,8 +199,19 @@ def _evaluated(
     return x, np.nan_to_num(z, nan=np.inf, posinf=np.inf, neginf=-1e300)
 
 
-def _law(output: Output, domain: Domain, threshold: float, rng: np.random.Generator) -> Mixture:
+def law_of(output: Quantity, domain: Domain, threshold: float, rng: np.random.Generator) -> Mixture:
     """One that covers both where the output is predicted to be below, and where it may be."""
+    laws = [_law(each, domain, threshold, rng) for each in output.branches]
+    if len(laws) == 1:
+        return laws[0]
+    chances = []
+    for each, law in zip(output.branches, laws, strict=True):
+        u = law.draw(_BATCH, rng)
+        chances.append(law.weights(u) @ (_evaluated(each, domain, u)[1] <= threshold) + 1e-300)
+    return Mixture.of(laws, [0.7 * each / sum(chances) + 0.3 / len(laws) for each in chances])
+
+
+def _law(output: Quantity, domain: Domain, threshold: float, rng: np.random.Generator) -> Mixture:
     known = np.empty((0, domain.dim))
     if domain.inputs:  # a run may lie in a region that is too small for any search
         runs = output.fitted.runs.x[output.fitted.used]
@@ -215,7 +223,7 @@ def _law(output: Output, domain: Domain, threshold: float, rng: np.random.Genera
     return Mixture.of([likely, possible], [0.7, 0.3])
 
 
-def _margin(output: Output, domain: Domain, threshold: float, deviations: float = 0.0) -> Margin:
+def _margin(output: Quantity, domain: Domain, threshold: float, deviations: float = 0.0) -> Margin:
     return lambda u: _evaluated(output, domain, u, deviations)[1] - threshold
 
 

@@ -48,15 +48,21 @@ class Unreached:
     @cached_property
     def masses(self) -> np.ndarray:
         """What each stretch adds to the probability of them all, in the domain as constrained."""
-        domain, shares = self.domain, []
-        if not domain.inputs:
-            x = _points_of(domain)
-            count = np.maximum(self._count(x), 1)
-            return np.array([np.mean(each.holds(x) / count) for each in self.stretches])
-        for each in self.stretches:
-            x = self._draws(each, each.mass, self._scores)
-            shares.append(each.mass * np.mean(domain.contains(x) / np.maximum(self._count(x), 1)))
-        return np.array(shares) / self._share_kept
+        return np.array(list(map(self._mass_of, self.stretches)))
+
+    def _mass_of(self, stretch: Stretch) -> float:
+        if not self._has_law(stretch):
+            return float(np.mean(stretch.holds(x := self._points) / self._count(x).clip(1)))
+        x = self._draws(stretch, stretch.mass, self._scores)
+        share = np.mean(self.domain.contains(x) / self._count(x).clip(1))
+        return float(stretch.mass * share / self._share_kept)
+
+    def _has_law(self, stretch: Stretch) -> bool:
+        return bool(self.domain.inputs) and not self.domain.blended[stretch.column]
+
+    @cached_property
+    def _points(self) -> np.ndarray:
+        return _points_of(self.domain)
 
     @cached_property
     def mass(self) -> float:
@@ -74,13 +80,12 @@ class Unreached:
         domain, share = self.domain, mass / (2 * self.domain.dim)
         for k in np.argsort(-self.masses)[: np.sum(self.masses > share)]:
             stretch = self.stretches[k]
-            if domain.inputs:
+            if self._has_law(stretch):
                 z = self._scores[np.argsort(np.linalg.norm(self._scores, axis=1))]
                 z = np.vstack([np.zeros(domain.dim), z])
                 yield self._deepest(stretch, share * self._share_kept, z)
             else:
-                x = _points_of(domain)
-                x = x[stretch.holds(x)]
+                x = self._points[stretch.holds(self._points)]
                 yield x[np.argsort(-stretch.side * x[:, stretch.column], kind="stable")]
 
     def _deepest(self, stretch: Stretch, mass: float, z: np.ndarray) -> np.ndarray:
@@ -89,22 +94,20 @@ class Unreached:
         drawn = x[np.argsort(-stretch.side * x[:, stretch.column], kind="stable")]
         if stretch.side:
             depth = stretch.side * -special.ndtri(np.array([min(mass, stretch.mass)]))
-            x[:, stretch.column] = self.domain.inputs[stretch.column].from_score(depth)
+            x = self.domain.from_scores(self.domain.given_score(z, stretch.column, depth))
         x = np.vstack([x, drawn])
         return x[self.domain.contains(x)]
 
     def _draws(self, stretch: Stretch, mass: float, z: np.ndarray) -> np.ndarray:
         """Points of the law, given that one input lies in the outermost so much of a stretch."""
-        z, law = z.copy(), self.domain.inputs[stretch.column]
-        tail = -special.ndtri(mass * special.ndtr(z[:, stretch.column]))
-        z[:, stretch.column] = (
-            stretch.side * tail if stretch.side else law.to_score(np.array([stretch.edge]))
-        )
-        return self.domain.from_scores(z)
+        domain, k = self.domain, stretch.column
+        tail = stretch.side * -special.ndtri(mass * special.ndtr(z @ domain.mixing[k]))
+        own = tail if stretch.side else domain.inputs[k].to_score(np.array([stretch.edge]))
+        return domain.from_scores(domain.given_score(z, k, own))
 
     @cached_property
     def _scores(self) -> np.ndarray:
-        count = _DRAWS if self.domain.is_product else 8 * _DRAWS
+        count = 8 * _DRAWS if self.domain.is_cut else _DRAWS
         return special.ndtri(Box([(0, 1)] * self.domain.dim).sobol(count))
 
     @cached_property

@@ -1,0 +1,1 @@
+"""Running for the best design on average, with limited chances of failure."""

@@ -1,0 +1,1 @@
+"""The best design on average, when some inputs vary by chance."""
