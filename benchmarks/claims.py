@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import integrate, stats
 from scipy.stats import qmc
 
 import noiseless as nl
@@ -133,6 +133,61 @@ def estimate_at_a_jump(seed):
     return Verdict(ratio > 1 / 3, ratio < 5)
 
 
+def system_in_unlike_units(seed):
+    """Two planes in correlated scores, seen through curves, and a million times apart in size."""
+    rng, dim = np.random.default_rng(seed), 2 + seed % 2
+    matrix = (rho := rng.uniform(-0.3, 0.7)) + (1 - rho) * np.eye(dim)
+    normals, depths = rng.normal(size=(2, dim)), rng.uniform(2.8, 3.6, 2)
+    normals /= np.sqrt(np.diag(normals @ matrix @ normals.T))[:, None]
+    when = "all" if seed % 4 == 3 else "any"
+    depths -= 2.3 * (when == "all")
+
+    def g(x):
+        sway, stress = normals @ np.log(x) / 0.2
+        return {"sway": 0.01 * np.exp(sway / 4), "reserve": 1e4 * np.arcsinh(depths[1] - stress)}
+
+    domain = nl.Correlated([stats.lognorm(0.2)] * dim, matrix)
+    limits = {"above": {"sway": 0.01 * np.exp(depths[0] / 4)}, "below": {"reserve": 0}}
+    risk = nl.failure_probability(g, domain, 0.05, 80, **limits, when=when, seed=seed, effort="low")
+    tie = (normals @ matrix @ normals.T)[0, 1]
+    both = integrate.quad(
+        lambda t: stats.norm.pdf(t) * stats.norm.sf((depths[1] - tie * t) / np.sqrt(1 - tie**2)),
+        depths[0],
+        12,
+    )[0]
+    truth = both if when == "all" else stats.norm.sf(depths).sum() - both
+    return judge_bounds(risk, truth, widest=1.3)
+
+
+def design_under_uncertainty(seed):
+    """The cost has a term in the noise, and the limit is on a product of lognormal factors."""
+    rng = np.random.default_rng(seed)
+    (a, b), spreads = rng.uniform(0.6, 1.6, 2), rng.uniform(0.05, 0.2, 2)
+    risk = 10 ** rng.uniform(-3.5, -1.5)
+
+    def f(x):
+        cost = x[0] + x[1] ** 2 + 2 * (x[0] * np.log(x[2])) ** 2
+        return {"cost": cost, "stress": x[2] / (x[3] * x[0] ** a * x[1] ** b)}
+
+    def mean(x, y):
+        return x + y**2 + 2 * (x * spreads[0]) ** 2
+
+    domain = [(0.6, 2.5)] * 2 + [stats.lognorm(each) for each in spreads]
+    goal = {"objective": "cost", "subject_to": {"stress": (None, 1)}, "noise": [2, 3], "risk": risk}
+    best = nl.minimize(f, domain, 60, **goal, seed=seed, effort="low")
+    spread, x = np.hypot(*spreads), np.linspace(0.6, 2.5, 100_001)
+    least = mean(
+        x, np.maximum((np.exp(stats.norm.isf(risk) * spread) / x**a) ** (1 / b), 0.6)
+    ).min()
+    chance, value = stats.norm.sf(np.log(best.x) @ [a, b] / spread), mean(*best.x)
+    low, high = best.interval
+    holds = (
+        judge_bounds(best.risks["stress"], chance).is_true and low - 1e-6 <= value <= high + 1e-6
+    )
+    is_good = chance <= 1.1 * risk and value <= 1.005 * least
+    return Verdict(holds and (is_good or not best.converged), best.converged)
+
+
 def tally(trial, seeds):
     true, of_use = zip(*map(trial, seeds), strict=True)
     figures = {"seeds": len(seeds), "true": np.mean(true)}
@@ -156,6 +211,9 @@ BENCHMARK = Benchmark(
     {
         "required": Group(REQUIRED, targets=TARGETS),
         "jumps": Group(cases(probability_across_a_jump, estimate_at_a_jump), targets=TARGETS),
+        "engineering": Group(
+            cases(system_in_unlike_units, design_under_uncertainty), targets=TARGETS
+        ),
     },
     {
         "seeds": figure.setting("Seeds"),

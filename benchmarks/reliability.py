@@ -125,19 +125,23 @@ OTHERS = {
 }
 
 
+def figures_of(risks, seconds, truth):
+    return {
+        "probability": truth,
+        "runs": np.median([risk.runs for risk in risks]),
+        "off_by": max(abs(risk.value / truth - 1) for risk in risks),
+        "width": max((risk.high - risk.low) / truth for risk in risks),
+        "held": np.mean([risk.low <= truth <= risk.high for risk in risks]),
+        "stopped": np.mean([risk.converged for risk in risks]),
+        "run_seconds": sum(seconds) / sum(risk.runs for risk in risks),
+    }
+
+
 def measure(name, problem, seeds):
     domain = {f"x{k}": law for k, law in enumerate(problem.inputs)}
     campaign = partial(nl.failure_probability, lambda x: problem.g(*x), domain, TOL, 200)
     risks, seconds = zip(*(timed(campaign, seed=seed) for seed in seeds), strict=True)
-    figures = {
-        "probability": problem.truth,
-        "runs": np.median([risk.runs for risk in risks]),
-        "off_by": max(abs(risk.value / problem.truth - 1) for risk in risks),
-        "width": max((risk.high - risk.low) / problem.truth for risk in risks),
-        "held": np.mean([risk.low <= problem.truth <= risk.high for risk in risks]),
-        "stopped": np.mean([risk.converged for risk in risks]),
-        "run_seconds": sum(seconds) / sum(risk.runs for risk in risks),
-    }
+    figures = figures_of(risks, seconds, problem.truth)
     if name in PUBLISHED:
         figures["runs_over_target"] = figures["runs"] / MOST_RUNS[name]
         for each in ("runs", "off_by"):

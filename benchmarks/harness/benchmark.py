@@ -10,8 +10,9 @@ from .figure import Figure
 NAMES = (
     *("real", "few_runs", "pieces", "textbook", "trust", "claims"),
     *("gradients", "multi_fidelity", "categories", "curves", "columns"),
-    *("optima", "aerofoil", "calibration", "reliability", "sensitivity"),
-    *("tolerance", "forecasts", "designs", "worst_case"),
+    *("optima", "batches", "fronts", "robust", "aerofoil"),
+    *("calibration", "reliability", "systems", "sensitivity"),
+    *("tolerance", "cheap_campaigns", "forecasts", "designs", "worst_case"),
     *("prediction", "speed", "scale", "solvers"),
 )
 

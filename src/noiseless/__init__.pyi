@@ -8,6 +8,7 @@ from .analysis.objective import Objective as Objective
 from .analysis.results import Moments as Moments
 from .analysis.results import Sobol as Sobol
 from .campaign.approximate import approximate as approximate
+from .campaign.by_hand.campaign import Campaign as Campaign
 from .campaign.calibration import calibrate as calibrate
 from .campaign.campaign import Options as Options
 from .campaign.journal.salvage import salvage_journal as salvage_journal

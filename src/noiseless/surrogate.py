@@ -31,6 +31,7 @@ from .region.region import Region
 from .runs.runs import Runs, check_pairing
 from .runs.settings import Settings
 from .store import model as model_file
+from .waiting import shown
 
 if TYPE_CHECKING:
     from .analysis.objective import Objective
@@ -300,6 +301,7 @@ class Surrogate:
         """
         return Surrogate(compress(self._fitted, number(tol, "tol")))
 
+    @shown("Choosing points")
     def suggest(
         self,
         k: int = 1,
@@ -328,6 +330,7 @@ class Surrogate:
         points = suggest(self._fitted, k, pending, failed, domain, seed)
         return self._decoded(blanked(points, self._fitted.runs.conditions))
 
+    @shown("Fitting subsets of the runs")
     def forecast(self, tol: float) -> Forecast:
         """An estimate of how many runs would bring `report.error` down to `tol`, as a range.
 
@@ -337,6 +340,7 @@ class Surrogate:
 
         return forecast(self._fitted, tol, fit_runs)
 
+    @shown("Integrating")
     def moments(self, domain: Any = None, *, effort: str = "normal") -> Moments:
         """The mean and variance over the domain, with the method and its estimated error.
 
@@ -357,12 +361,14 @@ class Surrogate:
         """The variance over the domain, for each output. See `moments`."""
         return self.moments(domain).variance
 
+    @shown("Finding the indices")
     def sobol(self, domain: Any = None, *, effort: str = "normal") -> Sobol:
         """First-order and total Sobol indices, as `.first` and `.total`. See `moments`."""
         from .analysis.moments import sobol
 
         return _with_warnings(sobol(self._fitted, domain, effort))
 
+    @shown("Searching")
     def minimize(
         self,
         objective: str | int | Sequence[str | int] | None = None,
@@ -376,17 +382,17 @@ class Surrogate:
         points: int = 21,
         seed: int = 0,
     ) -> Any:
-        """The design at which an output is least, as an `Optimum`; for two outputs, their `Front`.
+        """The design at which an output is least, as an `Optimum`; for two or three, their `Front`.
 
         The search is global. It keeps to the fit's domain, to the region of the runs, and to where
         they succeed. It chooses no random input, so those must be fixed, or named in `noise`.
 
         Args:
-            objective: A name or a position, or a list of two. It may be left out if there is only
-                one output.
+            objective: A name or a position, or a list of two or three. It may be left out if
+                there is only one output.
             subject_to: A dict from outputs to (low, high), with None for an open end.
             fixed: A dict from inputs to the values that they keep.
-            maximize: A second objective, which is to be greatest.
+            maximize: Further objectives, which are to be greatest.
             noise: Inputs that vary by chance. The rest are chosen for the objective's mean, and
                 the result is a `RobustOptimum`.
             risk: How often each limit may fail as they vary. With none, limits are on the means.
@@ -400,6 +406,7 @@ class Surrogate:
         rest = subject_to, fixed, domain, points, seed, noise, risk
         return _if_feasible(optimise(self._fitted, aims, *rest))
 
+    @shown("Searching")
     def maximize(
         self,
         objective: str | int | Sequence[str | int] | None = None,
@@ -420,6 +427,7 @@ class Surrogate:
         rest = subject_to, fixed, domain, points, seed, noise, risk
         return _if_feasible(optimise(self._fitted, aims, *rest))
 
+    @shown("Sampling")
     def probability(
         self,
         output: str | int | None = None,
@@ -447,6 +455,7 @@ class Surrogate:
 
         return probability(self._fitted, Event.of(output, above, below, when), domain, seed)
 
+    @shown("Sampling")
     def quantile(
         self, level: float, output: str | int | None = None, *, domain: Any = None, seed: int = 0
     ) -> Quantile:
@@ -461,6 +470,7 @@ class Surrogate:
 
         return Objective(self._fitted, position_of(output, self.outputs, "output"), self._columns)
 
+    @shown("Calibrating")
     def calibrate(
         self,
         measured: Any,

@@ -108,6 +108,13 @@ def constrained():
     return nl.fit(x, x.codes @ [1, 2, 3], domain=domain, effort="low")
 
 
+def correlated():
+    inputs = {"E": stats.norm(2, 0.3), "fy": (1, 2), "t": nl.Discrete([0.5, 0.6, 0.8])}
+    domain = nl.Correlated(inputs | {"a": (0, 1), "b": (0, 1)}, {("E", "fy"): 0.6})
+    x = (domain := nl.Box(domain, constraint="a + b == 1")).sobol(12)
+    return nl.fit(x, x @ [1, 2, 3, 4, 0], domain=domain, effort="low")
+
+
 def stand_in():
     domain = nl.Box([(0, 1)], constraint=lambda x: float(x[0]) < 0.95)
     return nl.fit(X[:, 0], np.exp(X[:, 0]), domain=domain, effort="low")
@@ -132,7 +139,7 @@ def shared_models():
 
 
 MODELS = (
-    *(on_a_grid, constrained, stand_in, partly_blank),
+    *(on_a_grid, constrained, correlated, stand_in, partly_blank),
     *(series, compressed, negative_logarithm, curves),
     *(box, normal, sphere, cloud, mixed),
     *(formula, projected, brownian, failures, one_run, campaign),

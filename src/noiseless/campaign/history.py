@@ -10,6 +10,7 @@ import numpy as np
 from ..data.fields import MOST_SEPARATE
 from ..domains import Domain, default_names
 from ..learning.fit import fit_runs
+from ..learning.match_columns import named_as
 from ..learning.warm_start import WarmStart
 from ..model.fitted import Fitted
 from ..model.relative import keeps_sign
@@ -38,6 +39,7 @@ class History:
         self._models: dict[tuple[Any, ...], Surrogate] = {}
         self._inside: dict[int, bool] = {}
         self._full, self._quick = WarmStart(), WarmStart(quick=True)
+        self._local = WarmStart(crowded=True)
         self.update()
 
     def update(self) -> None:
@@ -62,13 +64,13 @@ class History:
 
     @property
     def eligible(self) -> np.ndarray:
-        """Which runs that succeeded lie in the domain. Those that the user brought may not, and
-        are then no answer.
+        """Which runs that succeeded may be the answer. One that the user brought may lie outside
+        the domain. One that was asked for lies inside, but for rounding.
         """
         new = [run for run in self.succeeded if run.number not in self._inside]
         inside = self.domain.contains(self.points(new))
         self._inside |= {run.number: each for run, each in zip(new, inside, strict=True)}
-        return np.array([self._inside[run.number] for run in self.succeeded], bool)
+        return np.array([run.round or self._inside[run.number] for run in self.succeeded], bool)
 
     @property
     def failures(self) -> FailureRegion:
@@ -120,6 +122,10 @@ class History:
         """
         return self._remembered(self._full_fit, self.succeeded[:seen], relative, effort)
 
+    def local_model(self, seen: int | None = None) -> Surrogate:
+        """As `model`, for runs that gather around one design, and so are no levels of a grid."""
+        return self._remembered(self._local_fit, self.succeeded[:seen])
+
     def quick_model(
         self, seen: int | None = None, plain: Sequence[int] = (), only: Sequence[int] = ()
     ) -> Surrogate:
@@ -150,7 +156,8 @@ class History:
         table = Runs.of(x, y, self.domain.names, self.journal.outputs)
         table = replace(table, kinds=self.domain.kinds)
         gradients = gradients_of(runs, len(table.outputs))
-        return table.with_gradients(gradients), replace(settings, domain=self.domain)
+        cheap = settings.cheap and named_as(settings.cheap, table.outputs)
+        return table.with_gradients(gradients), replace(settings, domain=self.domain, cheap=cheap)
 
     def _full_fit(self, runs: list[Run], relative: bool, effort: str) -> Fitted:
         table, settings = self._table(runs)
@@ -162,6 +169,9 @@ class History:
         if relative:
             return _for_relative_error(fitted, settings.transform, table.y).fitted
         return fitted(settings.transform).fitted
+
+    def _local_fit(self, runs: list[Run]) -> Fitted:
+        return fit_runs(*self._table(runs), warm=self._local)
 
     def _quick_fit(self, runs: list[Run], plain: tuple[int, ...], only: tuple[int, ...]) -> Fitted:
         table, settings = self._table(runs)

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import Any
@@ -10,10 +9,7 @@ from typing import Any
 from ..arguments import whole
 from ..compute.threads import core_count
 from ..errors import InputError
-from ..runs.settings import Settings
-from .approximate.goal import ToleranceGoal
-from .campaign import Campaign
-from .driver import Status
+from .campaign import Watcher
 from .execution.dispatch import Dispatcher
 from .execution.workers import workers_of
 from .journal.journal import Journal
@@ -28,7 +24,7 @@ def run_study(
     executor: Any = None,
     workers: int | None = None,
     retry_failed: bool = False,
-    progress: Callable[[Status], None] | None = None,
+    progress: Watcher = None,
 ) -> Any:
     """Runs or resumes the study in this file, writes its model file, and returns the surrogate.
 
@@ -41,18 +37,12 @@ def run_study(
     if not study.model.parent.is_dir() or study.model.is_dir():
         raise InputError(f"model: {study.model} must name a file in a folder that exists")
     workers = study.workers if workers is None else whole(workers, "workers")
-    settings = Settings(
-        transform=study.transform,
-        bounds=study.bounds,
-        effort=study.effort,
-        failed=study.failed,
-        seed=study.seed,
-    ).for_outputs(list(study.recipe.readers))
-    if study.goal:
-        goal = study.goal.of(study.domain, [*study.recipe.readers], study.tol, study.path.parent)
-    else:
-        goal = ToleranceGoal.of(study.tol, study.relative)
-    campaign = Campaign(goal, study.domain, study.max_runs, settings, progress)
+    if not study.recipe.command:
+        raise InputError(
+            f"{study.path.name}: command is missing; plain keys go above the first [section]. To "
+            f"make the runs yourself, use `noiseless ask` and `noiseless tell`"
+        )
+    campaign = study.brief(progress)
     if executor is None and not study.scheduler:
         _check_program(study)
 

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from noiseless.cli import (
+    by_hand,
     calibrate,
     design,
     export,
@@ -69,6 +70,9 @@ main.add_command(design.design)
 main.add_command(suggest.suggest)
 main.add_command(calibrate.calibrate)
 main.add_command(run.run)
+main.add_command(by_hand.ask)
+main.add_command(by_hand.tell)
+main.add_command(by_hand.withdraw)
 main.add_command(optimize.optimize)
 main.add_command(probability.probability)
 main.add_command(report.report)

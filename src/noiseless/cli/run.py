@@ -14,7 +14,7 @@ from noiseless.cli.terminal import progress_display, show, tell, warn
 from noiseless.wording import counted
 
 if TYPE_CHECKING:
-    from noiseless.campaign.driver import Status
+    from noiseless.campaign.course import Status
     from noiseless.campaign.study.study import Study
 
 
@@ -56,7 +56,7 @@ def run(
 
     given = {key: value for key, value in overrides.items() if value not in (None, ())}
     study = replace(read_study(file), **given)
-    outputs = list(study.recipe.readers)
+    outputs = list(study.outputs)
     study = replace(
         study,
         transform=for_each_output(transform, "--transform", outputs, study.transform),

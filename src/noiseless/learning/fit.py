@@ -65,7 +65,7 @@ def fit_runs(
     inputs, kinds = tuple(runs.inputs[k] for k in active), tuple(runs.kinds[k] for k in active)
     fields = [] if settings.kernel else list(fields_among(runs.outputs, table.y, settings.options))
     slopes, conditions = table.gradients, among(runs.conditions, active)
-    unlevelled = tuple(range(len(active))) if warm.quick else ()
+    unlevelled = tuple(range(len(active))) if warm.crowded else ()
     for columns in _groups(table.y, slopes if settings.kernel else None, fields):
         usable = np.isfinite(table.y[:, columns]).any(axis=1)
         x, source = np.ascontiguousarray(table.x[usable][:, active]), table.source[usable]

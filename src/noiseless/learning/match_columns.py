@@ -81,6 +81,13 @@ def _places(
     return list(range(len(ours)))
 
 
+def named_as(cheap: Fitted, outputs: tuple[str, ...]) -> Fitted:
+    """With these outputs' names, if its own go by position, so that any few can be matched."""
+    if len(outputs) != len(cheap.runs.outputs) or not {*outputs}.isdisjoint(cheap.runs.outputs):
+        return cheap
+    return replace(cheap, runs=replace(cheap.runs, outputs=outputs))
+
+
 def jointly(parts: list[Predicted | None]) -> Predicted | None:
     """One prediction of all the outputs of a field, if the cheap model has them as one too."""
     known = [each for each in parts if each and parts[0] and each.posterior is parts[0].posterior]

@@ -20,6 +20,7 @@ from .assessment.error_bars import ROUNDING_LEVEL, Assessment
 from .chaining import with_source
 from .select import choose
 from .task import Task
+from .warm_start import WarmStart
 
 _NAME = "the cheap model's prediction"
 _FEWEST_RUNS = 3
@@ -27,12 +28,12 @@ _PROBES = 512
 _CLEARLY = 1.15  # the factor that the cheap model must gain
 
 
-def guided(alone: Assessment, cheap: Predicted) -> Assessment | None:
+def guided(alone: Assessment, cheap: Predicted, warm: WarmStart | None = None) -> Assessment | None:
     """A model of one output that sees the cheap one, if that is clearly the better."""
     task, values = alone.task, cheap.values(alone.task.x)
     if len(task.y) < _FEWEST_RUNS or not np.ptp(values) or alone.error < ROUNDING_LEVEL:
         return None
-    outer = choose([task.followed_by(_NAME, cheap, values)])[0]
+    outer = choose([task.followed_by(_NAME, cheap, values)], warm)[0]
     slope = outer.posterior.gradient(outer.probes[:_PROBES])[:, 0, -1]
     passed_on = slope * cheap.unit * np.sqrt(cheap.variance(outer.probes[:_PROBES, :-1]))
     # Not by the loss: on a handful of runs a model that misses everything can have narrow bars.

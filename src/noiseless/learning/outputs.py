@@ -77,7 +77,9 @@ def learned_parts(
         if not np.ptp(each.y):
             yield Part(*constant(each))
         elif warm.quick:
-            yield Part.of(next(chosen), []).with_posterior(damping=None)
+            alone, guide = next(chosen), cheap.get(each.outputs[0])
+            helped = guide and guided(alone, guide, warm)
+            yield Part.of(helped or alone, []).with_posterior(damping=None)
         else:
             yield _finished(each, next(chosen), cheap.get(each.outputs[0]), numbers, notes)
 

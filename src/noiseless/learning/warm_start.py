@@ -26,10 +26,12 @@ class LastSearch(NamedTuple):
 
 class WarmStart:
     """It remembers each output's last search. A `quick` fit is one kernel, moved a few steps, and
-    serves to choose runs. Those crowd on purpose, so it holds out no levels and guesses no bounds.
+    serves to choose runs, so it guesses no bounds. Where runs are `crowded` on purpose, around an
+    answer, no levels are held out.
     """
 
-    def __init__(self, quick: bool = False) -> None:
+    def __init__(self, quick: bool = False, crowded: bool = False) -> None:
+        self.crowded = crowded or quick
         self.quick, self._last = quick, dict[tuple[object, ...], LastSearch]()
 
     def remember(self, task: Task, trial: Trial, others: dict[Candidate, float] | None) -> None:

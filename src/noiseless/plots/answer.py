@@ -12,7 +12,7 @@ from ..questions.risk.result import one_sided
 from ..surrogate import Surrogate
 from .accuracy import output_axis
 from .inline import spelled, svg
-from .optimum import history
+from .optimum import front, history
 from .style import BLUE, PALE_BLUE, PALE_GREY, label
 from .sweeps import Sweeps
 
@@ -25,6 +25,9 @@ def answer_of(s: Surrogate, sweeps: Sweeps) -> Answer | None:
         case {"question": "optimum"}:
             point = _point(s, sweeps, answer["x"] or answer["closest"])
             return answer | point | {"plot": answer["history"] and svg(partial(history, s))}
+        case {"question": "front", "designs": designs}:
+            shown = [each | _point(s, sweeps, each["x"]) for each in designs]
+            return answer | {"designs": shown, "plot": svg(partial(front, s))}
         case {"question": "calibration"}:
             point = _point(s, sweeps, answer["x"])
             return answer | point | {"plot": svg(partial(_misses, s, answer))}

@@ -1,4 +1,4 @@
-"""Pictures of an optimisation: a campaign's progress, and the front of two objectives."""
+"""Pictures of an optimisation: a campaign's progress, and the front of several objectives."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from ..errors import InputError
-from ..questions.optimum.result import Front, Optimum
+from ..questions.optimum import Front, Optimum
 from .style import BLUE, GREY, ORANGE, PALE_BLUE, axes_or_new, label, say_empty, shortened
 
 
@@ -42,17 +42,30 @@ def history(best: Any, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def front(designs: Front, ax: Axes | None = None) -> Axes:
-    """Two objectives against each other, with the 95% intervals of their predictions."""
-    if not isinstance(designs, Front):
-        raise InputError("designs must come from s.minimize or s.maximize with two objectives")
-    ax = axes_or_new(ax)
-    first, second = designs.objectives
-    label(ax, shortened(first), shortened(second))
-    if not designs.feasible:
+def front(designs: Any, ax: Axes | None = None) -> Axes:
+    """Two objectives against each other, and any third as colour.
+
+    A model's designs have their 95% intervals, and a campaign's have its other runs beside them.
+    It also takes the surrogate of such a campaign.
+    """
+    answer = designs.to_dict() if isinstance(designs, Front) else getattr(designs, "answer", None)
+    if not (isinstance(answer, dict) and answer.get("question") == "front"):
+        raise InputError("designs must come from minimize or maximize with two objectives or three")
+    ax, names = axes_or_new(ax), [*map(shortened, answer["objectives"])]
+    label(ax, *names[:2])
+    if not answer["feasible"]:
         return say_empty(ax, "No design meets the limits.")
-    value, (low, high) = designs.value, designs.interval
-    across, up = np.stack([value - low, high - value]).T.transpose(0, 2, 1)
-    x, y = value.T
+    value, ends = (
+        np.array([each[key] for each in answer["designs"]]) for key in ("value", "interval")
+    )
+    across, up, *_ = np.abs(ends - value[..., None]).transpose(1, 2, 0)
+    x, y, *third = value.T
     ax.errorbar(x, y, yerr=up, xerr=across, fmt="o", color=BLUE, ecolor=PALE_BLUE, markersize=4)
+    if third:
+        ax.figure.colorbar(ax.scatter(x, y, c=third[0], zorder=3), ax=ax, label=names[2])
+    if answer["others"]:  # many lie far off, and must not squeeze the front
+        ax.margins(0.2)
+        ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
+        ax.plot(*np.transpose(answer["others"])[:2], ".", color=GREY, label="another run")
+        ax.legend(frameon=False, fontsize="small")
     return ax

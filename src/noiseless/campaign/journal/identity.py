@@ -54,6 +54,7 @@ def of_program(
 def of_measure(goal: Record, settings: Settings) -> Record:
     """What the figures in a journal's rounds depend on besides the runs. Defaults are left out."""
     record = {**goal, "transform": settings.transform, "bounds": settings.bounds}
+    record["cheap"] = settings.cheap and _array_digest(settings.cheap.runs.y)
     defaults = {"relative": False, "transform": "auto", "bounds": (-math.inf, math.inf)}
     return json.loads(json.dumps({k: v for k, v in record.items() if v != defaults.get(k)}))
 

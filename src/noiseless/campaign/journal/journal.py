@@ -24,6 +24,7 @@ UPDATE runs SET ended = (SELECT coalesce(max(ended), 0) + 1 FROM runs),
     outputs = ?1, failure = ?2, log = ?3, seconds = ?4, gradients = ?6
 WHERE number = ?5 AND ended IS NULL
 """
+_MOVE_RUN = "UPDATE runs SET point = ?, ended = NULL WHERE number = ?"
 _JUDGE_RUN = "UPDATE runs SET failure = ? WHERE number = ?"
 _VOID_ROUNDS = """
 UPDATE rounds SET seen = min(seen, :sound), until = :sound,
@@ -195,6 +196,24 @@ class Journal:
                 if tuple(point) not in known:
                     known.add(tuple(point))
                     write(_END_RUN, _row(self._insert(write, point, 0, 1.0), outcome))
+        self._load()
+
+    def record(self, runs: Sequence[Run], outputs: Sequence[str]) -> None:
+        """How these runs ended and where, all or none. One that is new has the number 0."""
+        with self._transaction() as write:
+            if outputs and not self.columns:
+                write(_SET_FACT, ("outputs", json.dumps(list(outputs))))
+            for run in runs:
+                assert run.outcome
+                number = run.number or self._insert(write, run.point, 0, 1.0)
+                write(_MOVE_RUN, (_text(run.point), number))
+                write(_END_RUN, _row(number, run.outcome))
+        self._load()
+
+    def withdraw(self, runs: Sequence[Run]) -> None:
+        with self._transaction() as write:
+            for run in runs:
+                write("DELETE FROM runs WHERE number = ? AND ended IS NULL", (run.number,))
         self._load()
 
     def reopen_failures(self) -> None:

@@ -12,6 +12,7 @@ from ..campaign import Options, run_campaign
 from ..goal import Goal
 from ..history import History
 from .aim import Aim
+from .front.goal import FrontGoal
 from .goal import OptimumGoal
 from .robust.goal import RobustGoal
 
@@ -19,7 +20,11 @@ Keys = str | int | Sequence[str | int] | None
 
 
 def pursuit_of(aim: Aim) -> Callable[[History], Goal[Any]]:
-    goals: dict[str, Any] = {"optimum": OptimumGoal, "robust optimum": RobustGoal}
+    goals: dict[str, Any] = {
+        "optimum": OptimumGoal,
+        "robust optimum": RobustGoal,
+        "front": FrontGoal,
+    }
     return partial(goals[aim.kind], aim=aim)
 
 
@@ -56,7 +61,7 @@ def minimize(
         risk: How often each limit may fail as they vary. With none, limits are on the means.
         tol: It stops when no run is expected to gain this fraction: of the best value or, if that
             is less, of the objective's standard deviation (1e-6 by default); of the mean over the
-            noise (2e-3); or of the volume that a front dominates (2e-3).
+            noise (2e-3); or of the volume that a front dominates (2e-4).
         options: `journal`, `workers`, `executor`, `start` and the rest of `Options`.
     """
     domain, aims = as_domain(domain), aims_of(objective, 1, maximize)

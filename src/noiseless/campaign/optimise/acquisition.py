@@ -1,6 +1,8 @@
 """What a model of the runs so far says of where a better design may lie."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from propcache.api import cached_property
@@ -9,13 +11,16 @@ from scipy.special import erfcx, ndtr
 
 from ...expansions.base import rms
 from ...model.fitted import Fitted
-from ...questions.optimum.objective import ConstrainedObjective
+from ...questions.optimum.objective import ConstrainedObjective, compacted
 from ...questions.optimum.search import GlobalSearch, evolved
 from ...questions.optimum.space import Space
 from ...questions.output import Output
 from ...region.failures import FailureRegion
 from ...region.neighbours import gaps
 from ...sampling.pool import unit_coordinates
+from ..history import History
+
+Appeal = Callable[[np.ndarray], np.ndarray]  # the logarithm of what a run at each point would gain
 
 # These constants are empirical; benchmarks/optima.py measures what they deliver.
 _POOL = 1024
@@ -26,6 +31,7 @@ _MARGIN = 1.0  # in the model's deviations, by which a step keeps clear of a lim
 _CLEARANCE = 0.5  # from failures: a quarter of the way from the runs that succeeded to them
 _CROWD = 0.03  # of each input's range
 _PROBE = 0.1  # the length of a step that tests a slope, in the unit cube
+_BESIDE, _RADII = 1.0, (1e-3, 0.2)  # of a descent's length, and in the unit cube
 _POISED = 0.3  # of such a step: what the runs nearby must amount to, in every direction
 _SAME = 1e-10  # a distance in the unit cube
 
@@ -41,13 +47,34 @@ class Acquisition:
     """While no run is within the limits, a gain is the chance that the step's run will be."""
 
     fitted: Fitted
-    problem: ConstrainedObjective
+    problems: list[ConstrainedObjective]  # one for each objective, with the same limits
     space: Space
     x: np.ndarray  # the runs that succeeded
     y: np.ndarray
     eligible: np.ndarray  # which of them lie in the domain; the rest only inform the model
     failures: FailureRegion
     rng: np.random.Generator
+
+    @classmethod
+    def of(cls, history: History, problems: list[ConstrainedObjective]) -> Self:
+        """By a quick model of just the outputs that these need."""
+        needed, own = compacted(problems)
+        crossing = [each.column for each in problems[0].limits if not each.level]
+        stream = [history.settings.seed, len(history.succeeded), len(history.failed)]
+        return cls(
+            history.quick_model(plain=crossing, only=needed).fitted,
+            own,
+            Space(history.domain),
+            history.points(history.succeeded),
+            history.values[:, needed],
+            history.eligible,
+            history.failures,
+            np.random.default_rng(stream),
+        )
+
+    @property
+    def problem(self) -> ConstrainedObjective:
+        return self.problems[0]
 
     @property
     def failed(self) -> np.ndarray:
@@ -127,18 +154,40 @@ class Acquisition:
         x = x[self._working.allows(x) & (reach >= _PROBE / 2)]
         return Move(x[self._log_gain(x).argmax()] if len(x) else None)
 
+    def beside(self, pending: np.ndarray) -> Move:
+        """In the widest gap around the descent's end, on the scale of its step."""
+        space, end = self.space, self.descent.point
+        if end is None or not len(ends := space.unit(np.vstack([end, self.x[self.best]]))):
+            return Move(None)
+        steps = self.rng.standard_normal((_NEARBY, ends.shape[1])) * space.continuous
+        radius = np.clip(_BESIDE * np.linalg.norm(ends[0] - ends[1]), *_RADII)
+        steps *= radius / (np.linalg.norm(steps, axis=1, keepdims=True) + 1e-300)
+        x = space.points(np.clip(ends[0] + steps, 0, 1))
+        x = x[self._working.allows(x)]
+        unit, taken = self._unit(x, np.vstack([self.x, self.failed, pending]))
+        room = gaps(unit, taken)
+        return Move(x[room.argmax()] if room.max(initial=0) > radius / 4 else None)
+
     def exploration(self, pending: np.ndarray) -> Move:
         """To the greatest expected improvement, away from runs that are being made."""
-        taken = np.vstack([self.x, self.failed, pending])
+        taken, appeal = np.vstack([self.x, self.failed, pending]), self._appeal(pending)
 
         def merit(u: np.ndarray) -> np.ndarray:
             x = self.space.points(u)
             barred = ~self.space.allows(x) | self.failures.holds(x) | self._is_among(x, taken)
-            return np.column_stack([barred, -self._log_gain(x) - self._log_novelty(x, pending)])
+            return np.column_stack([barred, -appeal(x)])
 
         u = evolved(self._pool, merit, _GENERATIONS, self.rng)[None]
         barred, loss = merit(u)[0]
         return Move(None) if barred else Move(self.space.points(u)[0], float(np.exp(-loss)))
+
+    def _appeal(self, pending: np.ndarray) -> Appeal:
+        return lambda x: self._log_gain(x) + self._log_novelty(x, pending)
+
+    def _log_chance(self, x: np.ndarray) -> np.ndarray:
+        """That a run succeeds, and meets the limits."""
+        within = self.problem.log_chances(self.fitted, x).sum(axis=1)
+        return within + np.log(self.failures.discount(x) + 1e-300)
 
     def is_under_way(self, point: np.ndarray, pending: np.ndarray) -> bool:
         return bool(self._log_novelty(point[None], pending)[0] < np.log(0.5))
@@ -156,8 +205,7 @@ class Acquisition:
 
         It is taken on the scale on which the objective was fitted, where errors are normal.
         """
-        log_chance = self.problem.log_chances(self.fitted, x).sum(axis=1)
-        log_chance += np.log(self.failures.discount(x) + 1e-300)
+        log_chance = self._log_chance(x)
         if not self.is_feasible:
             return log_chance
         output, best = self._objective, self.y[self.best, self.problem.column]
@@ -179,6 +227,10 @@ class Acquisition:
 
     @cached_property
     def _pool(self) -> np.ndarray:
+        return self._near_and_far
+
+    @cached_property
+    def _near_and_far(self) -> np.ndarray:
         """Points everywhere, the runs, and points at every distance from the best of those."""
         wide, runs = self.space.spread(_POOL, self.rng), self.space.unit(self.x)
         if not len(runs):

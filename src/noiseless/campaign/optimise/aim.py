@@ -12,7 +12,7 @@ from ...questions.robust.design import checked_risk
 from ...questions.robust.split import Split
 from ...wording import counted
 
-_TOLERANCES = {"optimum": 1e-6, "robust optimum": 2e-3, "front": 2e-3}
+_TOLERANCES = {"optimum": 1e-6, "robust optimum": 2e-3, "front": 2e-4}
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,8 @@ class Aim:
             aim.on(outputs)
         else:
             ranges_of(subject_to)
-            problems_of(
-                [f"y{k}" for k, _ in enumerate(aims)], [*enumerate(s for _, s in aims)], None, noise
-            )
+            keys = [*dict.fromkeys(str(name) for name, _ in aims)]
+            problems_of(keys, [(str(name), sign) for name, sign in aims], None, noise)
         return aim
 
     @property

@@ -1,16 +1,17 @@
 """The goal of the best design that meets its limits."""
 
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
 from ...compute.threads import serial_blas
 from ...data.gradients import derivatives_among
+from ...domains import Domain
 from ...errors import InputError, warn
 from ...questions.optimum.objective import ConstrainedObjective
 from ...questions.optimum.result import Optimum
-from ...questions.optimum.space import Space
 from ...surrogate import Surrogate
 from ...wording import counted
 from ..goal import EXHAUSTED, Goal, Verdict
@@ -28,7 +29,7 @@ AT_AN_EDGE = Verdict("the best run lies at the edge of the failures, and none al
 INFEASIBLE = Verdict("no design is likely to meet the limits")
 FLAT = Verdict("the objective has never varied")
 
-_HOPELESS = 1e-4  # a chance of meeting the limits that is not worth a run
+HOPELESS = 1e-4  # a chance of meeting the limits that is not worth a run
 _SEARCHED = 100  # runs, which miss a region that holds 3% of the domain once in twenty times
 _ROUNDING = 1e-14
 _NEAR_ZERO = 1e-4  # of the objective's deviation: a best value that gives no scale of its own
@@ -38,6 +39,20 @@ _KEPT = 0.3  # of the gain that a descent promised
 _STALLED = 0.03  # of the objective's deviation: a promise so small that the slopes are in doubt
 _SEARCH = 10  # fruitless runs for each input, after which the best is taken to be global
 _POLISH = 10  # descents are cheap, and so go on to this fraction of the tolerance
+
+
+def is_tested(rounds: list[Round], domain: Domain) -> bool:
+    """Whether enough runs in a row have gone to the extremes and the gaps, and changed nothing."""
+    tests = takewhile(lambda each: each.figures.get("step") == "test", rounds[::-1])
+    return sum(max(each.size, 1) for each in tests) >= domain.free_dim + 2
+
+
+def unsteered(history: History, step: str | None) -> np.ndarray:
+    """The one point, if any is left, of a first design, a test, or a step that found none."""
+    if step is None:
+        return history.candidates()[:1]
+    points = history.extremes(1) if step == "test" else ()
+    return np.array(points) if len(points) else history.fill_gaps(1)
 
 
 class OptimumGoal(Goal[Optimum]):
@@ -63,9 +78,7 @@ class OptimumGoal(Goal[Optimum]):
     def verdict(self, rounds: list[Round]) -> Verdict | None:
         if self._needs_spreading:
             return FLAT if self.history.eligible.sum() >= _SEARCHED else None
-        patience = self.history.domain.free_dim + 2
-        tested = [each.figures.get("step") == "test" for each in rounds[-patience:]]
-        if tested == [True] * patience:
+        if is_tested(rounds, self.history.domain):
             return self._settled()
         return UNBEATEN if self._is_unbeaten(rounds) else None
 
@@ -92,19 +105,28 @@ class OptimumGoal(Goal[Optimum]):
         if history.succeeded:
             self.aim.on(history.outputs)  # outputs that do not suit are refused after one run
         if step in ("descend", "probe", "explore"):
-            acquisition, exploration = self._acquisition()
-            pending = history.points(history.unfinished)
-            if step != "explore":
-                point = (acquisition.descent if step == "descend" else acquisition.probe).point
-            if point is None or acquisition.is_under_way(point, pending):
-                point = (acquisition.exploration(pending) if len(pending) else exploration).point
-        if point is not None:
-            return point[None], np.ones(1)
-        if step is None:
-            points = history.candidates()[:1]
-        elif step != "test" or not len(points := history.extremes(1)):
-            points = history.fill_gaps(1)
+            point = self._move(step, sum(run.round == round.number for run in history.runs))
+        points = unsteered(history, step) if point is None else point[None]
         return points, np.ones(len(points))
+
+    def _move(self, step: str, made: int) -> np.ndarray | None:
+        """The round's own step. The rest of a batch descends, and then in turn explores and runs
+        beside that descent, so that the next can be sharper.
+        """
+        (acquisition, exploration), history = self._acquisition(), self.history
+        pending, descent = history.points(history.unfinished), acquisition.descent
+        moves = {"descend": [descent], "probe": [acquisition.probe] if step == "probe" else []}
+        may_descend = made and descent.gain > self._negligible / _POLISH
+        for move in [*moves.get(step, []), *([descent] if may_descend else [])]:
+            if move.point is not None and not acquisition.is_under_way(move.point, pending):
+                return move.point
+        if (
+            may_descend
+            and made % 2 == 0
+            and (point := acquisition.beside(pending).point) is not None
+        ):
+            return point
+        return (acquisition.exploration(pending) if len(pending) else exploration).point
 
     def model(self) -> Surrogate:
         """The answer does not rest on it, and a wider search would cost more than all the rest."""
@@ -229,7 +251,7 @@ class OptimumGoal(Goal[Optimum]):
         acquisition, exploration = self._acquisition()
         if not acquisition.is_feasible:
             hope = max(acquisition.descent.gain, exploration.gain)
-            return INFEASIBLE if hope < _HOPELESS else None
+            return INFEASIBLE if hope < HOPELESS else None
         if max(_POLISH * acquisition.descent.gain, exploration.gain) <= self._negligible:
             return OPTIMAL
         return (
@@ -241,7 +263,8 @@ class OptimumGoal(Goal[Optimum]):
     def _is_unbeaten(self, rounds: list[Round]) -> bool:
         """A rough model goes on expecting gains far away, however often it finds none."""
         span = _SEARCH * max(self.history.domain.free_dim, 3)
-        if len(rounds) < span or (earlier := rounds[-span].figures.get("best")) is None:
+        before = [each for each in rounds if each.seen <= len(self.history.succeeded) - span]
+        if not before or (earlier := before[-1].figures.get("best")) is None:
             return False
         acquisition = self._acquisition()[0]
         gained = earlier - acquisition.problem.cost(acquisition.y)[acquisition.best]
@@ -279,18 +302,7 @@ class OptimumGoal(Goal[Optimum]):
         history = self.history
         key = len(history.succeeded), len(history.failed)
         if self._latest is None or self._latest[0] != key:
-            needed, problem = self.problem.compact()
-            crossing = [each.column for each in self.problem.limits if not each.level]
-            acquisition = Acquisition(
-                history.quick_model(plain=crossing, only=needed).fitted,
-                problem,
-                Space(history.domain),
-                history.points(history.succeeded),
-                history.values[:, needed],
-                self.history.eligible,
-                history.failures,
-                np.random.default_rng([history.settings.seed, *key]),
-            )
+            acquisition = Acquisition.of(history, [self.problem])
             with serial_blas():
                 self._latest = key, acquisition, acquisition.exploration(acquisition.x[:0])
         return self._latest[1:]

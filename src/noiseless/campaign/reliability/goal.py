@@ -1,15 +1,15 @@
 """The goal of a failure probability: runs go where the model may have the wrong sign."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
-from ...arguments import number
+from ...arguments import number, position_of
 from ...compute.threads import serial_blas
-from ...errors import warn
+from ...errors import InputError, warn
 from ...model.measure import Measure
 from ...questions.risk.event import Event, Mode
 from ...questions.risk.probability import Question
@@ -52,6 +52,23 @@ class ProbabilityGoal(Goal[FailureProbability]):
         if isinstance(outputs, list | tuple):
             event.on(outputs)
         return partial(cls, tol=number(tol, "tol", 0, 1), event=event)
+
+    @classmethod
+    def of_keys(
+        cls, probability: Any, above: Any, below: Any, tol: Any, outputs: Any
+    ) -> Callable[[History], Self]:
+        """As a study file puts it: `probability` is an output or, for a system, "any" or "all"."""
+        by_name = isinstance(above, Mapping) or isinstance(below, Mapping)
+        output, when = probability, None
+        if probability in ("any", "all") and (by_name or probability not in (outputs or ())):
+            output, when = None, probability
+        elif by_name:
+            raise InputError('goal.probability must be "any" or "all", with thresholds by output')
+        elif (above is None) == (below is None):
+            raise InputError("goal takes one threshold, as above or as below")
+        elif outputs:
+            position_of(output, outputs, "goal.probability")
+        return cls.of(TOL if tol is None else tol, output, above, below, when, outputs)
 
     @property
     def identity(self) -> dict[str, Any]:

@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal, cast
 
 from pydantic import Field
 
-from ...arguments import position_of
 from ...domains import Domain
 from ...errors import InputError, warn
 from ...questions.calibration.measurements import Measurements
@@ -59,19 +58,8 @@ class ProbabilityKeys(GoalKeys):
     below: Thresholds = None
 
     def of(self, domain: Domain, outputs: list[str], tol: float | None, home: Path) -> Pursuit:
-        by_name = isinstance(self.above, dict) or isinstance(self.below, dict)
-        output: str | None = self.probability
-        when = None
-        if self.probability in ("any", "all") and (by_name or self.probability not in outputs):
-            output, when = None, self.probability
-        elif by_name:
-            raise InputError('goal.probability must be "any" or "all", with thresholds by output')
-        elif (self.above is None) == (self.below is None):
-            raise InputError("goal takes one threshold, as above or as below")
-        else:
-            position_of(output, outputs, "goal.probability")
-        return reliability.ProbabilityGoal.of(
-            tol or reliability.TOL, output, self.above, self.below, when, outputs
+        return reliability.ProbabilityGoal.of_keys(
+            self.probability, self.above, self.below, tol, outputs
         )
 
 

@@ -191,9 +191,9 @@ class OutputKeys(Keys):
 
 class StudyFile(Keys):
     command: Annotated[
-        Annotated[list[Word], Field(min_length=1)] | Word,
+        Annotated[list[Word], Field(min_length=1)] | Word | None,
         saying('must hold only text in quotes, as in ["./solver", "{length}"]'),
-    ]
+    ] = None
     inputs: dict[str, InputKeys]
     constraint: Annotated[
         Text | list[Text] | None,
@@ -205,7 +205,7 @@ class StudyFile(Keys):
     outputs: dict[str, OutputKeys]
     goal: dict[str, Any] | None = None
     tol: Positive | None = None
-    max_runs: Count
+    max_runs: Count | None = None
     relative: Flag = False
     templates: dict[File, Text] = {}
     timeout: Positive | None = None
@@ -222,6 +222,20 @@ class StudyFile(Keys):
     folder: Text | None = None
     model: Text | None = None
     start: Text | None = None
+    cheap: Text | None = None
+
+    @field_validator("outputs", mode="before")
+    @classmethod
+    def _may_be_names(cls, outputs: Any) -> Any:
+        are_names = isinstance(outputs, list) and all(isinstance(each, str) for each in outputs)
+        return {name: {} for name in outputs} if are_names else outputs
+
+    @model_validator(mode="after")
+    def _suits_its_command(self) -> Self:
+        """With none, the user makes the runs, and can stop at any time."""
+        if self.command is not None and self.max_runs is None:
+            raise ValueError("max_runs is missing; plain keys go above the first [section]")
+        return self
 
     @model_validator(mode="after")
     def _has_inputs_and_outputs(self) -> Self:

@@ -14,13 +14,16 @@ from typing import Any
 from ...domains import Box, Domain
 from ...errors import InputError
 from ...runs.settings import Settings
-from ..journal.identity import of_program
+from ..approximate.goal import ToleranceGoal
+from ..campaign import ENDLESS, Brief, Watcher
+from ..cheap import with_cheap
+from ..journal.identity import of_function, of_program
 from ..program.program import INPUTS_FILE, PLACEHOLDER, Recipe
 from ..program.readers import PointReader, Reader, WholeColumn
 from .goal_keys import GoalKeys, read_goal
 from .keys import OutputKeys, StudyFile, checked
 
-_PATHS = ("journal", "folder", "model", "start")
+_PATHS = ("journal", "folder", "model", "start", "cheap")
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Study:
     goal: GoalKeys | None  # with none, the goal is a surrogate within the tolerance
     tol: float | None
     relative: bool
-    max_runs: int
+    max_runs: int | None
     timeout: float | None
     workers: int | None
     scheduler: str | None
@@ -44,12 +47,34 @@ class Study:
     folder: Path
     model: Path
     start: Path | None
+    cheap: Path | None
 
     @property
     def identity(self) -> dict[str, Any]:
         """How the runs are made and read. Goal, budget and workers may change freely."""
         recipe = self.recipe
+        if not recipe.command:
+            return of_function(self.domain, self.outputs, "")
         return of_program(self.domain, recipe.command, recipe.templates, recipe.readers)
+
+    @property
+    def outputs(self) -> list[str]:
+        return list(self.recipe.readers)
+
+    def brief(self, progress: Watcher = None) -> Brief[Any]:
+        settings = Settings(
+            transform=self.transform,
+            bounds=self.bounds,
+            effort=self.effort,
+            failed=self.failed,
+            seed=self.seed,
+        ).for_outputs(self.outputs)
+        if self.goal:
+            goal = self.goal.of(self.domain, self.outputs, self.tol, self.path.parent)
+        else:
+            goal = ToleranceGoal.of(self.tol, self.relative)
+        settings = with_cheap(settings, self.cheap, self.domain, self.outputs)
+        return Brief(goal, self.domain, self.max_runs or ENDLESS, settings, progress)
 
 
 def read_study(path: str | os.PathLike[str]) -> Study:
@@ -75,7 +100,8 @@ def _study(path: Path, keys: StudyFile) -> Study:
         raise InputError(f"outputs: two of them would be named {twice}")
     templates = {name: _template(home / source) for name, source in keys.templates.items()}
     made = {INPUTS_FILE, *templates, *(reader.file for reader in readers.values())}
-    recipe = Recipe(domain.names, _command(keys.command, home, made), templates, readers)
+    command = () if keys.command is None else _command(keys.command, home, made)
+    recipe = Recipe(domain.names, command, templates, readers)
     _check_names(recipe)
 
     given = {key: home / name for key in _PATHS if (name := getattr(keys, key))}
@@ -90,7 +116,7 @@ def _study(path: Path, keys: StudyFile) -> Study:
     settings = Settings(transform=keys.transform, bounds=keys.bounds).for_outputs([*keys.outputs])
     options = (settings.options(k) for k, entry in enumerate(entries) for _ in entry)
     plain["transform"], plain["bounds"] = zip(*options, strict=True)
-    return Study(path, domain, recipe, **{"start": None, **paths, **plain})
+    return Study(path, domain, recipe, **{"start": None, "cheap": None, **paths, **plain})
 
 
 def _readers(name: str, keys: OutputKeys) -> list[tuple[str, Reader]]:

@@ -1,5 +1,6 @@
-"""The best design by a model, or the front of two objectives."""
+"""The best design by a model, or the front of several objectives."""
 
-from .result import Front, Optimum
+from .front import Front
+from .result import Optimum
 
 __all__ = ["Front", "Optimum"]

@@ -47,11 +47,10 @@ class ConstrainedObjective:
         ]
         return cls(position_of(objective, outputs, "the objective"), sign, tuple(found))
 
-    def compact(self) -> tuple[list[int], Self]:
-        """The outputs that it needs, and the same problem on those alone."""
-        needed = list(dict.fromkeys([self.column, *self.columns.tolist()]))
-        moved = tuple(replace(each, column=needed.index(each.column)) for each in self.limits)
-        return needed, replace(self, column=0, limits=moved)
+    @property
+    def outputs(self) -> list[int]:
+        """Those that it needs."""
+        return list(dict.fromkeys([self.column, *self.columns.tolist()]))
 
     def limited(self, limit: Limit) -> Self:
         return replace(self, limits=(*self.limits, limit))
@@ -103,6 +102,19 @@ def problems_of(
     if noise is not None and problems[1:]:
         raise InputError("noise goes with one objective; put a limit on the other in subject_to")
     return problems
+
+
+def compacted(
+    problems: Sequence[ConstrainedObjective],
+) -> tuple[list[int], list[ConstrainedObjective]]:
+    """The outputs that they need, and the same problems on those alone."""
+    needed = list(dict.fromkeys(k for each in problems for k in each.outputs))
+    moved = tuple(replace(each, column=needed.index(each.column)) for each in problems[0].limits)
+    return needed, [replace(e, column=needed.index(e.column), limits=moved) for e in problems]
+
+
+def costs_of(problems: Sequence[ConstrainedObjective], y: np.ndarray) -> np.ndarray:
+    return np.column_stack([each.cost(y) for each in problems])
 
 
 def ranges_of(subject_to: Any) -> dict[Any, tuple[float, float]]:

@@ -1,4 +1,4 @@
-"""The best design by a model, or the front of two objectives."""
+"""The best design by a model, or the front of several objectives."""
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -18,16 +18,20 @@ from ...wording import listed
 from ..fixed import fixed_values
 from ..robust.design import RobustDesign, checked_risk
 from ..robust.split import Split
-from .objective import ConstrainedObjective, Limit, problems_of, ranges_of
-from .result import Front, Optimum
+from .front import Front
+from .objective import ConstrainedObjective, Limit, costs_of, problems_of, ranges_of
+from .population import bred_front
+from .result import Optimum
 from .search import GlobalSearch
 from .space import Space
+from .volume import Dominated, corner_of, undominated
 
 _POOL = 8192
 _MOST_VALUES = 2**24  # of all the outputs over the pool
 _MOST_RUNS = 1024  # that join the pool
 _DESCENTS = 12
 _DESCENTS_ON_FRONT = 3
+_GENERATIONS = 25
 _DEVIATIONS = 1.959963984540054  # of a 95% interval
 _RISK = 0.05  # the chance that the simulator fails at a design which is offered
 _TIE = 1e-7  # of an objective's standard deviation
@@ -55,12 +59,12 @@ def optimise(
     problems = problems_of(fitted.runs.outputs, aims, subject_to, noise)
     rng, risk = np.random.default_rng(whole(seed, "seed", 0)), checked_risk(noise, risk, subject_to)
     measure = Measure.of(fitted, domain, fixed_values(fixed, fitted))
-    failures = fitted.failures({k for each in problems for k in each.compact()[0]})
+    failures = fitted.failures({k for each in problems for k in each.outputs})
     if noise is not None:
         split = Split.of(measure.domain, noise, fitted.input_names)
         split = Split.of(measure.reached(split.chosen), noise, fitted.input_names)
         best = RobustDesign.of(measure, problems[0], split, risk, failures, seed)
-        return best.result(failures.succeeded, failures)
+        return best.cautious().result(failures.succeeded, failures)
     measure.domain.check_choosable()
     anywhere = Space(measure.support())
     space = anywhere.where(lambda x: failures.chance(x) <= _RISK)
@@ -80,7 +84,7 @@ def optimise(
     with serial_blas():
         if len(problems) == 1:
             return asked.optimum(asked.best(problems[0], _DESCENTS))
-        return asked.front(problems[0], problems[1], whole(points, "points", 2))
+        return asked.front(tuple(problems), whole(points, "points", 2))
 
 
 def aims_of(objective: Any, sign: int, opposite: Any) -> list[tuple[Any, int]]:
@@ -112,12 +116,40 @@ class _Question:
         confirming = None if made.all(axis=1).any() else point[0]
         return replace(found, _next=confirming, notes=tuple(self._notes(u)))
 
-    def front(self, first: ConstrainedObjective, second: ConstrainedObjective, count: int) -> Front:
-        """By limits on one objective, each of which halves the longest stretch of the front."""
-        runs, problems = self.measure.fitted.runs, (first, second)
-        found = [self._end(first, second), self._end(second, first)]
+    def front(self, problems: tuple[ConstrainedObjective, ...], count: int) -> Front:
+        runs = self.measure.fitted.runs
+        found = [self._end(*problems[k:], *problems[:k]) for k in range(len(problems))]
         if not self._predicted(found[0]).feasible:
             return Front(runs, problems, (), (self._nowhere,))
+        fill = self._curve if len(problems) == 2 else self._surface
+        found, notes = self._undominated(fill(found, problems, count), problems), []
+        if len(found) == 1:
+            notes.append("The objectives do not conflict: one design is the best in each.")
+        x = self.search.space.points(np.array(found))
+        if outside := int(self.measure.region.outside(x).sum()):
+            notes.append(f"Of these, {outside} lie outside the region of the runs.")
+        return Front(runs, problems, tuple(map(self._predicted, found)), tuple(notes))
+
+    def _surface(
+        self, ends: list[np.ndarray], problems: tuple[ConstrainedObjective, ...], count: int
+    ) -> list[np.ndarray]:
+        """Those that dominate most of a rough front, each then made exact by a descent."""
+        search, fitted, first = self.search, self.measure.fitted, self._costs(ends, problems)
+        pool = np.vstack([ends, self.pool])
+        u, costs = bred_front(fitted, problems, search.space, pool, _GENERATIONS, search.rng)
+        corner = corner_of(costs, fitted.deviations[[each.column for each in problems]])
+        found = ends[:count]
+        for k in Dominated.by(first, corner).spread(costs, count - len(ends)):
+            limited = problems[0]
+            for other, cost in zip(problems[1:], costs[k, 1:], strict=True):
+                limited = limited.limited(_at_most(other, cost))
+            found.append(replace(search, problem=limited).polished(u[k]))
+        return found
+
+    def _curve(
+        self, found: list[np.ndarray], problems: tuple[ConstrainedObjective, ...], count: int
+    ) -> list[np.ndarray]:
+        """By limits on one objective, each of which halves the longest stretch of the front."""
         extent = np.maximum(np.ptp(self._costs(found, problems), axis=0), 1e-300)
         halved: set[bytes] = set()
         for _ in range(2 * count):
@@ -132,28 +164,23 @@ class _Question:
             k = int(np.argmax(np.ptp(ends, axis=0) / extent))
             limited = problems[1 - k].limited(_at_most(problems[k], ends[:, k].mean()))
             found.append(self.best(limited, _DESCENTS_ON_FRONT, *found))
-        found = self._undominated(found, problems)
-        notes = []
-        if len(found) == 1:
-            notes.append("The objectives do not conflict: one design is the best in both.")
-        x = self.search.space.points(np.array(found))
-        if outside := int(self.measure.region.outside(x).sum()):
-            notes.append(f"Of these, {outside} lie outside the region of the runs.")
-        return Front(runs, problems, tuple(map(self._predicted, found)), tuple(notes))
+        return found
 
-    def _end(self, first: ConstrainedObjective, second: ConstrainedObjective) -> np.ndarray:
-        """The best in the first objective, and among those that tie the best in the second."""
+    def _end(self, first: ConstrainedObjective, *rest: ConstrainedObjective) -> np.ndarray:
+        """The best in the first objective, and among those that tie the best in the next."""
         u = self.best(first, _DESCENTS)
-        cost = (
-            self._costs([u], (first,)).item() + _TIE * self.measure.fitted.deviations[first.column]
-        )
-        return self.best(second.limited(_at_most(first, cost)), _DESCENTS_ON_FRONT, u)
+        for each in rest:
+            tie = _TIE * self.measure.fitted.deviations[first.column]
+            limit = _at_most(first, self._costs([u], (first,)).item() + tie)
+            first = replace(each, limits=(*first.limits, limit))
+            u = self.best(first, _DESCENTS_ON_FRONT, u)
+        return u
 
     def _costs(
         self, found: list[np.ndarray], problems: tuple[ConstrainedObjective, ...]
     ) -> np.ndarray:
         y = self.measure.fitted.response.values(self.search.space.points(np.array(found)))
-        return np.column_stack([each.cost(y) for each in problems])
+        return costs_of(problems, y)
 
     def _undominated(
         self, found: list[np.ndarray], problems: tuple[ConstrainedObjective, ...]
@@ -162,8 +189,8 @@ class _Question:
         scale = self.measure.fitted.deviations[[each.column for each in problems]]
         costs = self._costs(found, problems) / (1e3 * _TIE * scale)
         kept: list[int] = []
-        for k in np.lexsort(costs.T[::-1]):
-            if not kept or costs[k, 1] < costs[kept[-1], 1] - 1:
+        for k in undominated(costs):
+            if (costs[k, 1:] < costs[kept, 1:] - 1).any(axis=1).all():
                 kept.append(k)
         return [found[k] for k in kept]
 

@@ -7,11 +7,9 @@ import numpy as np
 
 from ...data.coding import decode
 from ...runs.runs import Runs
-from ...wording import aligned, assignments, counted, digits, wrapped
+from ...wording import assignments, counted, digits, wrapped
 from ..ending import Ending
 from .objective import ConstrainedObjective
-
-_MOST_ROWS = 12  # of a front that is printed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,7 +96,7 @@ class Optimum(Ending):
         return {
             "question": "optimum",
             "objective": self.objective,
-            "sense": _sense(self._problem),
+            "sense": sense_of(self._problem),
             "feasible": feasible,
             "x": self.design,
             "value": self.value if feasible else None,
@@ -144,7 +142,7 @@ class Optimum(Ending):
         source = f"Of {counted(self.runs, 'run')}" if self.runs is not None else "By the model"
         if self.feasible:
             figure = _figure(*self._values[:, column])
-            lines = [f"{source}, the {_superlative(self._problem)} {self._subject} is {figure}"]
+            lines = [f"{source}, the {superlative_of(self._problem)} {self._subject} is {figure}"]
             rows = [("at", _place(self._table, self._point))]
         else:
             lines = [f"{source}, no design meets the limits."]
@@ -152,7 +150,7 @@ class Optimum(Ending):
         for limit in self._limits():
             rows.append(("limit", f"{_rule(limit)}: {self._standing(limit)}"))
         if self._next is not None:
-            same = _spelled(self._table, self._next) == _spelled(self._table, self._point)
+            same = spelled_point(self._table, self._next) == spelled_point(self._table, self._point)
             where = "this design" if same else _place(self._table, self._next)
             inside = "" if same else ", which is a little further inside the limits"
             rows.append(("confirm", f"by a run at {where}{inside}"))
@@ -162,95 +160,11 @@ class Optimum(Ending):
     __repr__ = __str__
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Front:
-    """Designs at which neither of two objectives can improve unless the other gets worse.
-
-    They run from the best in the first objective to the best in the second, and `front[k]` is one
-    of them as an `Optimum`. There are none if no design meets the limits.
-    """
-
-    _table: Runs
-    _problems: tuple[ConstrainedObjective, ConstrainedObjective]
-    designs: tuple[Optimum, ...]
-    notes: tuple[str, ...] = ()
-
-    def __len__(self) -> int:
-        return len(self.designs)
-
-    def __getitem__(self, k: int) -> Optimum:
-        return self.designs[k]
-
-    @property
-    def feasible(self) -> bool:
-        return bool(self.designs)
-
-    @property
-    def objectives(self) -> tuple[str, ...]:
-        return tuple(self._table.outputs[each.column] for each in self._problems)
-
-    @property
-    def x(self) -> np.ndarray:
-        """The inputs, (k, d)."""
-        return np.reshape([each.x for each in self.designs], (len(self), len(self._table.inputs)))
-
-    @property
-    def value(self) -> np.ndarray:
-        """The two objectives, (k, 2)."""
-        return self._values[:, 0]
-
-    @property
-    def interval(self) -> tuple[np.ndarray, np.ndarray]:
-        """Estimates of the ranges that hold the simulation's objectives at 95%, each (k, 2)."""
-        return self._values[:, 1], self._values[:, 2]
-
-    @property
-    def chance(self) -> np.ndarray:
-        """Estimates of the probability that the simulation meets every limit, (k,)."""
-        return np.array([each.chance for each in self.designs])
-
-    @property
-    def _values(self) -> np.ndarray:
-        columns = [each.column for each in self._problems]
-        return np.reshape([each._values[:, columns] for each in self.designs], (len(self), 3, 2))
-
-    def to_dict(self) -> dict[str, Any]:
-        """Plain lists, strings and numbers, for JSON."""
-        designs = [
-            {"x": each.design, "value": value.tolist(), "interval": np.transpose(ends).tolist()}
-            | {"limits": each._limits(), "chance": each.chance}
-            for each, (value, *ends) in zip(self.designs, self._values, strict=True)
-        ]
-        return {
-            "question": "front",
-            "objectives": list(self.objectives),
-            "senses": list(map(_sense, self._problems)),
-            "feasible": self.feasible,
-            "designs": designs,
-            "notes": list(self.notes),
-        }
-
-    def __str__(self) -> str:
-        aims = zip(map(_superlative, self._problems), self.objectives, strict=True)
-        between = " and the ".join(map(" ".join, aims))
-        lines = [f"By the model, {counted(len(self), 'design')} between the {between}"]
-        if self.designs:
-            shown = np.linspace(0, len(self) - 1, min(len(self), _MOST_ROWS)).round().astype(int)
-            rows = [[*self.objectives, *self._table.inputs]] + [
-                [*(f"{v:.6g}" for v in self.value[k]), *_spelled(self._table, self[k]._point)]
-                for k in shown
-            ]
-            lines += aligned(rows, str.rjust)
-        return "\n".join(lines + [wrapped("Note: ", note) for note in self.notes])
-
-    __repr__ = __str__
-
-
 def _given(table: Runs, point: np.ndarray) -> np.ndarray:
     return decode(point.copy(), table.kinds)
 
 
-def _spelled(table: Runs, point: np.ndarray) -> list[str]:
+def spelled_point(table: Runs, point: np.ndarray) -> list[str]:
     values = table.named_point(point).values()
     return [f"{value:.7g}" if isinstance(value, float) else str(value) for value in values]
 
@@ -259,11 +173,11 @@ def _place(table: Runs, point: np.ndarray) -> str:
     return assignments(table.named_point(point))
 
 
-def _sense(problem: ConstrainedObjective) -> str:
+def sense_of(problem: ConstrainedObjective) -> str:
     return "minimize" if problem.sign > 0 else "maximize"
 
 
-def _superlative(problem: ConstrainedObjective) -> str:
+def superlative_of(problem: ConstrainedObjective) -> str:
     return "least" if problem.sign > 0 else "greatest"
 
 

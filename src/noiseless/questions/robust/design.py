@@ -75,19 +75,21 @@ class RobustDesign:
             space = space.where(lambda x: _crashes(failures, split, x) <= _CRASHES)
         coarse = fine = Averaged.of(measure.fitted, problem, split, risk)
 
-        def search(model: Averaged) -> GlobalSearch:
-            return GlobalSearch(model, model.scale, model.problem, space, rng, _TOLERANCE)
-
         with serial_blas():
             pool = space.spread(_POOL << len(split.chosen) // 4, rng)
-            if (u := search(coarse).best(pool, _DESCENTS, _GENERATIONS)) is None:
+            if (u := _search(coarse, space, rng).best(pool, _DESCENTS, _GENERATIONS)) is None:
                 raise InputError("no design meets the constraints and is clear of failed runs")
             for _ in range(_REFINEMENTS):  # the rules follow the design, and it follows them
                 fine = fine.refined(space.points(u[None])[0], rng)
-                u = search(fine).polished(u)
-            safe = search(fine).with_margin(u, _MARGIN)
-            u = u if search(fine).merit(safe[None])[0, :2].any() else safe
+                u = _search(fine, space, rng).polished(u)
         return cls(measure, problem, risk, coarse, fine, space, u, seed)
+
+    def cautious(self) -> Self:
+        """Moved inside its limits by as much as the model may be wrong, where that can be done."""
+        with serial_blas():
+            search = _search(self.fine, self.space, np.random.default_rng(self.seed))
+            safe = search.with_margin(self.u, _MARGIN)
+            return self if search.merit(safe[None])[0, :2].any() else replace(self, u=safe)
 
     @property
     def split(self) -> Split:
@@ -125,7 +127,7 @@ class RobustDesign:
         rule = split.noise.rule(256)
         means = rule.weights @ fitted.response.values(split.joined(self.point[None], rule.nodes))
         errors = np.zeros(len(means))
-        for k in problem.compact()[0]:
+        for k in problem.outputs:
             means[k], errors[k] = self.mean(k)
         with np.errstate(all="ignore"):
             scores = -problem.excess(means[None])[0] * _DEVIATIONS / errors[problem.columns]
@@ -146,7 +148,7 @@ class RobustDesign:
             means + np.outer([0, -1, 1], errors),
             special.ndtr(np.nan_to_num(scores, nan=np.inf)),
             failure_chance=float(_crashes(failures, split, self.point[None])[0]),
-            notes=tuple(dict.fromkeys([*notes, *measure.notes(problem.compact()[0])])),
+            notes=tuple(dict.fromkeys([*notes, *measure.notes(problem.outputs)])),
             noise=taken(names, split.varying),
             risk=self.risk,
             risks=risks,
@@ -157,6 +159,10 @@ class RobustDesign:
         limits = (each for each in self.problem.limits if each.column == column)
         modes = [Mode(column, each.threshold, each.sign > 0) for each in limits]
         return Question(measure, modes, "any", self.seed).answer(unreached)
+
+
+def _search(model: Averaged, space: Space, rng: np.random.Generator) -> GlobalSearch:
+    return GlobalSearch(model, model.scale, model.problem, space, rng, _TOLERANCE)
 
 
 def _crashes(failures: FailureRegion, split: Split, designs: np.ndarray) -> np.ndarray:

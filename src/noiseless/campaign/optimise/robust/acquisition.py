@@ -1,6 +1,7 @@
 """Where to run, so as to settle which design is best over the noise, and its chances."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from propcache.api import cached_property
@@ -9,14 +10,14 @@ from scipy.special import log_ndtr
 from ....compute.threads import serial_blas
 from ....questions.robust.averaged import Averaged
 from ....questions.robust.design import RobustDesign
-from ....sampling.uncertainty import greedy_batch
+from ....sampling.uncertainty import Uncertainty, greedy_batch
 from ...history import History
 from ..acquisition import log_improvement
 
 # These constants are empirical; benchmarks/robust.py measures what they deliver.
 _FAR, _NEAR = 128, 96  # designs that may rival the best
 _RIVALS = 8
-_POINTS = 16  # of the noise, for each design and statistic
+_POINTS = 64, 16  # of the noise at each design, for the mean and for each limit
 _SHARED = 0.5  # of the error of a mean, were it all of one sign: what differs between two designs
 _KNOWN = 0.1  # how far a chance may pass the risk, with the model's error at two deviations
 
@@ -79,26 +80,34 @@ class Contest:
             (best.coarse, designs[k], values[k], stake / (1 + stakes.sum()))
             for k, stake in zip(rivals, stakes, strict=True)
         ]
-        points, weights = [], []
+        noise = best.split.noise.sobol(_POINTS[0], self.rng)
+        blocks, owners = [], []  # the points of each statistic at each entry
         for model, design, own, stake in entries:
             gaps = np.abs(own - best.values * (np.arange(len(own)) == 0))
             for k, statistic in enumerate(model.statistics):
                 if k:
                     at = model.support(statistic, design[None])
-                    x = at.x[self.rng.choice(len(at.x), _POINTS, p=at.shares / at.shares.sum())]
-                else:
-                    x = best.split.joined(
-                        design[None], best.split.noise.sobol(2 * _POINTS, self.rng)
-                    )
-                errors = statistic.output.spread(x) / (self._allowed[k] + gaps[k] / 2)
-                points.append(x)
-                weights.append(np.outer(stake * errors**2 / len(x), np.arange(len(own)) == k))
-        x, group = np.unique(np.vstack(points), axis=0, return_inverse=True)
+                    x = at.x[self.rng.choice(len(at.x), _POINTS[1], p=at.shares / at.shares.sum())]
+                blocks.append(x if k else best.split.joined(design[None], noise))
+                owners.append((k, stake / (self._allowed[k] + gaps[k] / 2) ** 2))
+        x, group = np.unique(np.vstack(blocks), axis=0, return_inverse=True)
+        places = np.split(group.ravel(), np.cumsum([*map(len, blocks)])[:-1])
         usable = set(map(tuple, history.worth_running(x).tolist()))
         appeal = history.failures.discount(x) * [tuple(each) in usable for each in x.tolist()]
-        sources = []
+
+        def source(k: int) -> Uncertainty:
+            """After the points come the statistics, and only the errors of those count."""
+            output = best.fine.statistics[k].output
+            own, mine = output.uncertainty(x, pending, self.rng), np.equal(owners, k)[:, 0]
+            errors = own.features * output.spread(x)[:, None]
+            means = np.array([errors[rows].mean(axis=0) for rows in compress(places, mine)])
+            if not k:  # a rival's mean matters by how it differs from the best's
+                means[1:] -= means[0]
+            return Uncertainty(
+                np.vstack([own.features, means]),
+                np.append(own.noise, np.zeros(len(means))),
+                np.append(np.zeros(len(x)), np.array(owners)[mine, 1]),
+            )
+
         with serial_blas():
-            for statistic, own in zip(best.fine.statistics, np.vstack(weights).T, strict=True):
-                sources.append(statistic.output.uncertainty(x, pending, self.rng))
-                sources[-1].weights = np.bincount(group.ravel(), own)
-            return x[greedy_batch(sources, appeal, count)]
+            return x[greedy_batch([*map(source, range(len(best.values)))], appeal, count)]

@@ -52,7 +52,7 @@ class RobustGoal(Goal[RobustOptimum]):
         history = self.history
         if len(history.succeeded) < 2 * history.domain.free_dim + 6:
             return True
-        return not np.ptp(history.values[:, self._problem.compact()[0]], axis=0).any()
+        return not np.ptp(history.values[:, self._problem.outputs], axis=0).any()
 
     def verdict(self, rounds: list[Round]) -> Verdict | None:
         if len(rounds) < 2 or rounds[-1].until != len(self.history.succeeded):
@@ -125,6 +125,9 @@ class RobustGoal(Goal[RobustOptimum]):
         }
         return replace(closed, figures=figures)
 
+    def model(self) -> Surrogate:
+        return self.history.local_model()
+
     def outlook(self) -> str:
         figures = next((each.figures for each in self.history.rounds[::-1] if each.figures), None)
         if figures is None:
@@ -136,7 +139,7 @@ class RobustGoal(Goal[RobustOptimum]):
     def result(self, model: Surrogate, verdict: Verdict) -> RobustOptimum:
         history = self.history
         ended = history.points(history.succeeded + history.failed)
-        found = self._contest(None).best.result(ended, history.failures)
+        found = self._contest(None).best.cautious().result(ended, history.failures)
         found = replace(found, notes=(f"Stopped because {verdict.reason}.", *found.notes))
         if not found.feasible:
             warn(found.notes[1])
@@ -145,7 +148,7 @@ class RobustGoal(Goal[RobustOptimum]):
         return self.concluded(found, model, verdict)
 
     def _contest(self, seen: int | None) -> Contest:
-        history, model = self.history, self.history.model(seen)
+        history, model = self.history, self.history.local_model(seen)
         if self._latest is None or self._latest[0] is not model:
             fitted, seed, problem = model.fitted, history.settings.seed, self._problem
             best = RobustDesign.of(

@@ -1,0 +1,1 @@
+"""Campaigns whose runs the user makes, and brings back."""

@@ -1,0 +1,1 @@
+"""Running for the front of two or three objectives."""
