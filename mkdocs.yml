@@ -24,8 +24,10 @@ nav:
   - Make runs:
       - designs.md
       - campaigns.md
+      - by-hand.md
   - Ask a question:
       - optimise.md
+      - robust.md
       - calibrate.md
       - uncertainty.md
   - Hand it over:

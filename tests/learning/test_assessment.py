@@ -255,3 +255,10 @@ def test_the_corners_of_a_very_smooth_response_count_in_its_estimate(seed):
 
     x, new = nl.Box([(0, 1)] * 5).sobol(400, seed), fresh(20_000, 5)
     assert_honest(nl.fit(x, f(x)), new, f(new), too_high=3)
+
+
+def test_a_zero_that_rounding_left_positive_is_no_reason_for_a_logarithm():
+    x, new = np.vstack([halton(16), [[1, 0.3], [1, 0.8]]]), fresh(200)
+    s = nl.fit(x, np.cos(np.pi / 2 * x[:, 0]) * (1 + x[:, 1]), effort="low")
+    assert 0 < s.y.min() < 1e-15 and s.report.transform != "log"
+    assert rms(s(new) - np.cos(np.pi / 2 * new[:, 0]) * (1 + new[:, 1])) < 1e-3

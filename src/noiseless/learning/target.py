@@ -90,7 +90,7 @@ def transforms_for(task: Task) -> list[Transform]:
     if wanted == "log":
         return [log]
     # Over a narrow range the logarithm is nearly linear, and only adds rounding.
-    worthwhile = wanted == "auto" and one_sign and np.abs(y).max() > 1.2 * np.abs(y).min()
+    worthwhile = wanted == "auto" and task.decades > np.log10(1.2)
     # An extra input may show a change of sign that a few runs have missed.
     if task.has_extra_input and keeps_sign(at_runs := task.x[:, -1]):
         worthwhile = worthwhile and keeps_sign(np.append(at_runs, task.sites.probes[:, -1]))

@@ -18,6 +18,7 @@ from .locations import RunLocations
 
 _STEP = 0.25  # of an input's range: slopes over this are as large as values, and share a ridge
 _FEWEST_SEARCHED = 8
+_DIGITS = 14
 _MANY_INPUTS = 16
 RUNS_PER_INPUT = 10  # below which the directions of a response cannot be learned
 
@@ -67,10 +68,18 @@ class Task:
         """Whether there are so many, for the runs, that only a plain kernel can be learned."""
         return self.x.shape[1] > max(_MANY_INPUTS, self.size() / RUNS_PER_INPUT)
 
-    @property
+    @cached_property
     def decades(self) -> float:
-        """How many the outputs span; none, unless they keep one sign."""
-        return float(np.ptp(np.log10(np.abs(self.y)))) if keeps_sign(self.y.ravel()) else 0.0
+        """How many the outputs span; none, unless they keep one sign.
+
+        Values that lie far below all the rest, at their rounding, are zeros, as cos(pi / 2) is.
+        """
+        if not keeps_sign(self.y.ravel()):
+            return 0.0
+        exponents = np.sort(np.log10(np.abs(self.y)), axis=None)
+        at_rounding = exponents[:-1] < exponents[-1] - _DIGITS
+        has_zeros = np.any(at_rounding & (np.diff(exponents) > _DIGITS * 2 / 3))
+        return 0.0 if has_zeros and at_rounding.mean() < 0.75 else float(np.ptp(exponents))
 
     @property
     def spans_decades(self) -> bool:

@@ -9,7 +9,7 @@ from scipy.special import ndtr
 
 from ...compute.threads import slices
 
-_BEYOND = 0.1  # of a front's extent: how far past its worst costs volume still counts
+_BEYOND = 0.25  # of a front's extent: how far past its worst costs volume still counts
 _STEEPEST = 200  # a trade between two costs that is steeper than this does not widen the extent
 _VALUES_PER_BLOCK = 2**20
 

@@ -53,13 +53,15 @@ class FrontAcquisition(Acquisition):
         """Pending runs are taken to come out as the model expects."""
         if not self.is_feasible:
             return super()._appeal(pending)
-        response, columns = self.fitted.response, [each.column for each in self.problems]
-        dominated = self._dominated
+        response, dominated = self.fitted.response, self._dominated
         if len(pending):
             dominated = dominated.with_points(costs_of(self.problems, response.values(pending)))
 
         def appeal(x: np.ndarray) -> np.ndarray:
-            mean, std = costs_of(self.problems, response.values(x)), response.std(x)[:, columns]
+            mean = costs_of(self.problems, response.values(x))
+            # On the better side, which for a model of a logarithm is not that of the other.
+            ends = [costs_of(self.problems, each) for each in response.interval(x, 1.0)]
+            std = mean - np.minimum(*ends)
             gain = np.nan_to_num(dominated.gain(mean, std) / self._volume).clip(1e-300)
             return np.log(gain) + self._log_chance(x) + self._log_novelty(x, pending)
 

@@ -14,7 +14,6 @@ from ....expansions.transform import Transform
 from ....kernels import Custom, Formula, Kernel, Warped
 from ....model import factors
 from ....model.posterior import Damping
-from ....model.relative import keeps_sign
 from ....wording import listed
 from ...assessment.error_bars import Assessment
 from ...average import mean_of
@@ -82,7 +81,7 @@ def _in_numbers(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
 def _posterior(task: Task, may_warp: bool, is_plain: bool) -> KernelPosterior:
     scaling, y = task.sites.scaling, _upright(task) * task.y[:, 0]
     at_zero = np.zeros(2)
-    if is_plain and keeps_sign(y):
+    if is_plain and task.decades:
         at_zero[int(y[0] < 0)] = np.ptp(y) / np.abs(y).min()
     t, v = (task.x - scaling.low) / (scaling.high - scaling.low), (y - y.min()) / np.ptp(y)
     even, physical = scaling.logarithms[:2]
