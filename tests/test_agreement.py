@@ -1,7 +1,8 @@
 """Two ways of getting one answer must agree, on problems that are drawn at random.
 
-A `Problem` is a domain of any kinds, perhaps with a constraint, failed runs, gradients or a cheap
-model, and a true function that is cheap enough for brute force. Its truth uses none of the library.
+A `Problem` is a domain of any kinds, perhaps with a constraint, a correlation, a blend, failed
+runs, gradients or a cheap model, and a true function that is cheap enough for brute force. Its truth
+uses none of the library.
 """
 
 import os
@@ -18,6 +19,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::noiseless.AccuracyWarning")
 SEEDS = range(int(os.environ.get("NOISELESS_TEST_PROBLEMS", 8)))
 DRAWS = 2**15
 ALLOYS = ["steel", "brass", "zinc"]
+SIZES = [6, 8, 10, 12.5, 16, 20]
 
 
 @dataclass
@@ -71,8 +73,7 @@ class Problem:
 
     def __init__(self, seed):
         rng = np.random.default_rng([seed, 1])
-        others = rng.choice(list(KINDS), 1 + seed % 2, replace=False).tolist()
-        self.kinds = {"a": UNIT, "b": UNIT, **{name: KINDS[name] for name in others}}
+        self.kinds = {"a": UNIT, "b": UNIT, **self.others(rng, 1 + seed % 2)}
         self.names = rng.permutation(list(self.kinds)).tolist()
         self.weights = dict(zip(self.kinds, rng.uniform(-1, 1, len(self.kinds)), strict=True))
         self.rule = rng.choice(["", "formula", "function"])
@@ -80,6 +81,15 @@ class Problem:
         self.crashes, self.has_gradients, self.has_cheap = rng.random(3) < 0.35
         self.fixed = {name: kind.usual for name, kind in self.kinds.items() if kind.usual}
         self.seed = seed
+
+    def others(self, rng, count):
+        return {name: KINDS[name] for name in rng.choice(list(KINDS), count, False).tolist()}
+
+    def box(self, inputs, rule, spelled):
+        return nl.Box(inputs, constraint=rule)
+
+    def candidates(self, rng, count):
+        return {name: kind.draw(rng, count) for name, kind in self.kinds.items()}
 
     def domain(self, names=None, spelled=str):
         names = names or self.names
@@ -89,7 +99,7 @@ class Problem:
             "function": lambda x: x[a] + 2 * x[b] ** 2 <= self.limit,
         }
         inputs = {spelled(name): self.kinds[name].entry for name in names}
-        return nl.Box(inputs, constraint=rules.get(self.rule))
+        return self.box(inputs, rules.get(self.rule), spelled)
 
     def _sum(self, x):
         return sum(w * self.kinds[name].feature(x[name]) for name, w in self.weights.items())
@@ -122,9 +132,9 @@ class Problem:
 
     def draws(self, count, seed=0):
         rng = np.random.default_rng([seed, self.seed])
-        x = {name: self.kinds[name].draw(rng, 4 * count) for name in self.names}
+        x = self.candidates(rng, 4 * count)
         kept = np.flatnonzero(self.allows(x))[:count]
-        return {name: column[kept] for name, column in x.items()}
+        return {name: x[name][kept] for name in self.names}
 
     def fitted(self):
         x = self.columns(nl.design(self.domain(), 40, method="sobol", seed=self.seed).points)
@@ -136,9 +146,50 @@ class Problem:
         return nl.fit(x, {"cost": y}, domain=self.domain(), effort="low", **options)
 
 
-@pytest.fixture(scope="module", params=SEEDS)
+class Loads(Problem):
+    """Two random inputs that rise together."""
+
+    def others(self, rng, count):
+        self.correlation = rng.uniform(0.5, 0.9)
+        return {name: KINDS[name] for name in ("load", "wind")}
+
+    def box(self, inputs, rule, spelled):
+        pairs = {(spelled("wind"), spelled("load")): self.correlation}
+        return nl.Correlated(inputs, pairs, constraint=rule)
+
+    def candidates(self, rng, count):
+        x, r = super().candidates(rng, count), self.correlation
+        score = r * (x["load"] - 10) / 2 + np.sqrt(1 - r * r) * rng.normal(size=count)
+        return x | {"wind": stats.gamma(9).ppf(stats.norm.cdf(score))}
+
+
+class Blend(Problem):
+    """Three fractions that sum to one, and a size from a catalogue."""
+
+    def others(self, rng, count):
+        size = Kind(nl.Discrete(SIZES), lambda rng, n: rng.choice(SIZES, n), lambda x: x / 20)
+        size.slope = lambda x: 1 / 20
+        return {"c": UNIT, "size": size}
+
+    def box(self, inputs, rule, spelled):
+        return nl.Box(inputs, constraint=["a + b + c == 1", *[rule] * bool(rule)])
+
+    def candidates(self, rng, count):
+        fractions = dict(zip("abc", rng.dirichlet(np.ones(3), count).T, strict=True))
+        return super().candidates(rng, count) | fractions
+
+    def allows(self, x):
+        is_whole = np.abs(x["a"] + x["b"] + x["c"] - 1) < 1e-9
+        return super().allows(x) & is_whole & np.isin(x["size"], SIZES)
+
+
+CASES = [(Problem, seed) for seed in SEEDS]
+CASES += [(kind, seed) for kind in (Loads, Blend) for seed in SEEDS[::8]]
+
+
+@pytest.fixture(scope="module", params=CASES, ids=lambda case: f"{case[0].__name__}{case[1]}")
 def case(request):
-    problem = Problem(request.param)
+    problem = request.param[0](request.param[1])
     s, truth = problem.fitted(), problem.f(problem.draws(DRAWS))
     return problem, s, truth, answers(problem, s, truth)
 
@@ -186,6 +237,26 @@ def test_every_answer_agrees_with_brute_force(case):
     reached = problem.f(problem.columns(optimum.x))[0]
     assert reached <= problem.f(x)[clear].min() + 0.1 * truth.std()
     assert abs(optimum.value - reached) <= max(np.ptp(optimum.interval), 0.01 * truth.std())
+
+
+def test_a_system_agrees_with_brute_force_and_with_its_modes(case):
+    _, s, truth, _ = case
+    low, high = np.quantile(truth, [0.05, 0.9])
+    risk, noise = s.probability(below=low, above=high, when="any"), 1.5 / DRAWS**0.5
+    assert risk.low - noise <= 0.15 <= risk.high + noise
+    assert risk.value == pytest.approx(sum(mode.value for mode in risk.modes), rel=0.05)
+
+
+def test_a_robust_design_has_the_mean_that_brute_force_finds(case):
+    problem, s, truth, _ = case
+    if not problem.fixed:
+        with pytest.raises(nl.InputError, match="noise"):
+            s.minimize(noise=problem.names)
+        return
+    best = s.minimize(noise=list(problem.fixed))
+    chosen = {name: np.full(DRAWS, value) for name, value in best.design.items()}
+    mean = problem.f(problem.draws(DRAWS) | chosen).mean()
+    assert abs(best.value - mean) <= np.ptp(best.interval) + 0.02 * truth.std()
 
 
 def test_saving_changes_no_answer(case, tmp_path):

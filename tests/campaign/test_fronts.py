@@ -82,5 +82,5 @@ def test_limits_that_no_run_meets_give_an_empty_front():
 
 
 def test_four_objectives_are_refused_before_any_run():
-    with pytest.raises(nl.InputError, match="two or three different"):
+    with pytest.raises(nl.InputError, match="two different ones or three"):
         nl.minimize(pytest.fail, DOMAIN, objective=["a", "b", "c", "d"])

@@ -139,7 +139,7 @@ def test_a_study_that_is_killed_resumes_to_its_goal_with_nothing_lost(bench):
     [
         ('minimise = "y"', "goal must have exactly one of"),
         ('minimize = "z"', "objective must name one of y"),
-        ('minimize = "y"\nmaximize = "y"', "only one of minimize and maximize"),
+        ('minimize = "y"\nmaximize = "y"', "two different ones"),
         ('minimize = "y"\nsubject_to.y = 2', "goal.subject_to.y must be two numbers"),
     ],
 )
@@ -166,7 +166,7 @@ def test_the_example_drives_ngspice_to_a_design_within_its_limits(tmp_path):
 def test_the_example_has_a_sound_goal():
     study = read_study(EXAMPLE / "study.toml")
     goal = study.goal.of(study.domain, outputs := [*study.recipe.readers], study.tol, Path())
-    assert len(goal.keywords["posing"](outputs).limits) == 3
+    assert len(goal.keywords["aim"].on(outputs)[0].limits) == 3
 
 
 def test_a_dask_cluster_makes_the_runs():

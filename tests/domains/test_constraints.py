@@ -96,7 +96,7 @@ def test_a_function_that_has_no_formula_is_still_obeyed(function):
         ("a + 2 lambda <= 1", "Write each product"),
         ("a + lambda", "not a comparison"),
         ("a = 1", "not a comparison"),
-        ("a + lambda == 1", "Solve it for one"),
+        ("a * lambda == 1", "Solve it for one"),
         ("fuel == 'coal'", "no level 'coal'"),
         ("fuel < 2", "only be compared with a level"),
         ("open('written', 'w') < 1", "may have numbers"),

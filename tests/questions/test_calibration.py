@@ -157,7 +157,7 @@ def test_whitening_inverts_the_covariance(outputs, runs, seed):
     rng = np.random.default_rng(seed)
     correlation = Correlation.of(rng.normal(size=(runs, outputs)).cumsum(axis=1))
     std, identity = np.exp(rng.normal(1, 1, outputs)), np.eye(outputs)
-    white = scatter_of(correlation, std).whiten(std[None], identity[None])[0][0]
+    white = scatter_of(correlation, std, None).whiten(std[None], identity[None])[0][0]
     covariance = identity + std[:, None] * correlation.matrix * std
     assert white @ covariance @ white.T == pytest.approx(identity, abs=1e-8)
 

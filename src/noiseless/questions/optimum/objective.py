@@ -97,7 +97,7 @@ def problems_of(
     if not 0 < len({each.column for each in problems}) == len(problems) <= 3:
         named = listed(name for name, _ in aims) or "none"
         raise InputError(
-            f"give one objective, or two or three different ones for a front, not {named}"
+            f"give one objective, or for a front two different ones or three, not {named}"
         )
     if noise is not None and problems[1:]:
         raise InputError("noise goes with one objective; put a limit on the other in subject_to")

@@ -8,7 +8,7 @@ from ..output import Quantity
 
 _MOST_RANKED = 8192
 _STEP = 1e-5
-_INSIDE = 1e-9  # of the quantity's deviation, so that the point does fail
+_INSIDE = 1e-9  # of the quantity's range, so that the point does fail
 
 
 def likeliest(event: Quantity, threshold: float, domain: Domain, x: np.ndarray) -> np.ndarray:
@@ -21,7 +21,7 @@ def likeliest(event: Quantity, threshold: float, domain: Domain, x: np.ndarray) 
         return x[np.sum(offsets * (x - sample.mean(axis=0)), axis=1).argmin()]
     z = domain.to_scores(x)
     start = z[best := np.sum(z * z, axis=1).argmin()]
-    free, unit = [each.is_continuous for each in domain.inputs], event.values_at_runs.std() or 1
+    free, unit = [each.is_continuous for each in domain.inputs], np.ptp(event.values_at_runs) or 1
     if not any(free):
         return x[best]
 

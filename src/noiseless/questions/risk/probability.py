@@ -62,6 +62,7 @@ class Question:
     def tail(self) -> Tail:
         """The side that holds less, since only a small chance has relative digits."""
         (side, y), domain = self.margin, self.measure.domain
+        side = side.turned() if side.upper else side  # so that an event and its opposite agree
         if np.mean(side.values(domain.sobol(_PROBES)) <= side.threshold(y)) > 0.5:
             side = side.turned()
         with serial_blas():
