@@ -80,6 +80,8 @@ class Contest:
             (best.coarse, designs[k], values[k], stake / (1 + stakes.sum()))
             for k, stake in zip(rivals, stakes, strict=True)
         ]
+        # The best design's mean need be known no more closely than a rival is expected to beat it.
+        allowed = np.append(max(self.tolerance, self.gain * best.is_feasible), self._allowed[1:])
         noise = best.split.noise.sobol(_POINTS[0], self.rng)
         blocks, owners = [], []  # the points of each statistic at each entry
         for model, design, own, stake in entries:
@@ -89,7 +91,7 @@ class Contest:
                     at = model.support(statistic, design[None])
                     x = at.x[self.rng.choice(len(at.x), _POINTS[1], p=at.shares / at.shares.sum())]
                 blocks.append(x if k else best.split.joined(design[None], noise))
-                owners.append((k, stake / (self._allowed[k] + gaps[k] / 2) ** 2))
+                owners.append((k, stake / (allowed[k] + gaps[k] / 2) ** 2))
         x, group = np.unique(np.vstack(blocks), axis=0, return_inverse=True)
         places = np.split(group.ravel(), np.cumsum([*map(len, blocks)])[:-1])
         usable = set(map(tuple, history.worth_running(x).tolist()))
