@@ -1,16 +1,16 @@
 """Upgrades, read-only installs, containers and forks."""
 
-import builtins
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 import noiseless
-from noiseless.compute import memory, threads
+from noiseless.compute import control_groups, memory, threads
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="this is about Linux")
 
@@ -71,37 +71,66 @@ def test_no_cache_is_needed(install):
     assert (install.parent / "a.png").stat().st_size
 
 
+def test_the_native_loop_is_for_the_processor_that_numba_is_told_of():
+    script = """
+import sys, llvmlite.binding as llvm
+from noiseless.compute import native
+native.cpu_target.target_context.codegen()
+llvm.Target.create_target_machine = lambda _, *processor, **__: sys.exit(print(processor))
+native.Native(None)
+"""
+    told = python(script, env=os.environ | {"NUMBA_CPU_NAME": "generic"}).stdout
+    assert told.strip() == "('generic', '')"
+
+
 def lay_out(folder, files):
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
 
 
-@linux
+@pytest.fixture
+def join_groups(tmp_path, monkeypatch):
+    monkeypatch.setattr(control_groups, "_MEMBERSHIP", tmp_path / "membership")
+    monkeypatch.setattr(control_groups, "_MOUNT", tmp_path)
+    return lambda membership, files: lay_out(tmp_path, {"membership": membership, **files})
+
+
 @pytest.mark.parametrize(
-    "files",
+    ("membership", "files"),
     [
-        {"cpu.max": "250000 100000\n"},
-        {"cpu/cpu.cfs_quota_us": "250000\n", "cpu/cpu.cfs_period_us": "100000\n"},
+        ("0::/\n", {"cpu.max": "250000 100000\n"}),
+        ("0::/job/step\n", {"job/cpu.max": "250000 100000\n", "job/step/cpu.max": "max 100000\n"}),
+        (
+            "5:cpu,cpuacct:/docker/c0ffee\n",
+            {"cpu/cpu.cfs_quota_us": "250000\n", "cpu/cpu.cfs_period_us": "100000\n"},
+        ),
     ],
 )
-def test_a_cpu_quota_limits_the_cores(tmp_path, monkeypatch, files):
-    def redirected(function):
-        def call(path, *arguments, **options):
-            if isinstance(path, str):
-                path = path.replace("/sys/fs/cgroup", str(tmp_path))
-            return function(path, *arguments, **options)
-
-        return call
-
+def test_a_cpu_quota_limits_the_cores(join_groups, monkeypatch, membership, files):
     monkeypatch.delenv("NOISELESS_THREADS", raising=False)
-    monkeypatch.setattr(os, "cpu_count", lambda: 64)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(48)))
-    monkeypatch.setattr(os.path, "exists", redirected(os.path.exists))
-    monkeypatch.setattr(builtins, "open", redirected(open))
+    monkeypatch.setattr(psutil.Process, "cpu_affinity", lambda _: range(48), raising=False)
     assert threads.core_count() == 48
-    lay_out(tmp_path, files)
+    join_groups(membership, files)
     assert threads.core_count() == threads.thread_count() == 3
+
+
+def test_counting_the_cores_leaves_joblib_its_own_workers():
+    script = """
+import multiprocessing, joblib
+from noiseless.compute import threads
+context = multiprocessing.get_context("loky")
+threads.core_count()
+assert multiprocessing.get_context("loky") is context
+"""
+    python(script)
+
+
+@pytest.mark.parametrize("setting", ["0", "-1", "auto", "1.5"])
+def test_an_odd_number_of_threads_is_named(monkeypatch, setting):
+    monkeypatch.setenv("NOISELESS_THREADS", setting)
+    with pytest.raises(noiseless.InputError, match=f"NOISELESS_THREADS must be .* not '{setting}'"):
+        threads.thread_count()
 
 
 def test_blas_keeps_to_the_cores():
@@ -149,10 +178,8 @@ LIMIT = f"{10_000 * MB}\n"
         ),
     ],
 )
-def test_memory_is_what_the_group_has_left(tmp_path, monkeypatch, membership, files):
-    lay_out(tmp_path, {"membership": membership, **files})
-    monkeypatch.setattr(memory, "_MEMBERSHIP", tmp_path / "membership")
-    monkeypatch.setattr(memory, "_MOUNT", tmp_path)
+def test_memory_is_what_the_group_has_left(join_groups, membership, files):
+    join_groups(membership, files)
     assert memory.available_bytes() == 70 * MB
     with pytest.raises(noiseless.InputError, match=r"0\.07 GB is free"):
         memory.require(80 * MB, "this job", "use fewer runs")

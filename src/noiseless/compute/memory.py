@@ -1,15 +1,17 @@
 """How much memory a job may plan on."""
 
-import os
 from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 
 import psutil
 
 from ..errors import InputError
+from .control_groups import groups, text_of
 
-_MEMBERSHIP, _MOUNT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+_LIMITS_AND_USES = {  # in version 2 of control groups, and in version 1
+    "memory.max": ("anon", "shmem"),
+    "memory.limit_in_bytes": ("total_rss", "total_shmem"),
+}
 
 
 def available_bytes() -> int:
@@ -36,23 +38,11 @@ def _control_groups() -> Iterator[tuple[int, int]]:
 
     Cached files are not counted as use, since the kernel gives their memory back on demand.
     """
-    for line in _text(_MEMBERSHIP).splitlines():
-        _, controllers, path = line.split(":", 2)
-        if not controllers:  # version 2
-            limit_file, uses = "memory.max", ("anon", "shmem")
-        elif "memory" in controllers.split(","):
-            limit_file, uses = "memory.limit_in_bytes", ("total_rss", "total_shmem")
-        else:
-            continue
-        own = Path(path.lstrip("/"))
-        for group in (_MOUNT / controllers / name for name in (own, *own.parents)):
-            if (limit := _text(group / limit_file).strip()).isdigit():
-                counts = map(str.split, _text(group / "memory.stat").splitlines())
+    for group in groups("memory"):
+        for limit_file, uses in _LIMITS_AND_USES.items():
+            if (limit := text_of(group / limit_file).strip()).isdigit():
+                counts = map(str.split, text_of(group / "memory.stat").splitlines())
                 yield int(limit), sum(int(count) for name, count in counts if name in uses)
-
-
-def _text(file: Path) -> str:
-    return file.read_text() if os.access(file, os.R_OK) else ""
 
 
 def require(size: float, job: str, remedy: str) -> None:

@@ -7,6 +7,7 @@ Kernel sums are 1.4 to 2.4 times as fast. In double-double, arithmetic and not l
 import llvmlite.binding as llvm
 from llvmlite import ir
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
 
 from .expression import Op
 from .instructions import INSTRUCTIONS, interpreter, places, sweeping
@@ -21,9 +22,10 @@ class Native:
 
     @global_compiler_lock
     def __init__(self, program: Program) -> None:
-        target = llvm.Target.from_triple(llvm.get_process_triple())
-        host = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
-        processor = target.create_target_machine(*host, opt=1, jit=True)
+        # Numba's processor and not the host's, since its settings can correct a misreported one.
+        triple, name, features = cpu_target.target_context.codegen().magic_tuple()
+        target = llvm.Target.from_triple(triple)
+        processor = target.create_target_machine(name, features, opt=1, jit=True)
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(_source(program)), processor)
         self._engine.finalize_object()
         self.address: int = self._engine.get_function_address("execute")

@@ -3,6 +3,7 @@
 Numba's own parallel layer is unsafe under threads or `fork`; this is safe under both.
 """
 
+import math
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -13,8 +14,12 @@ from functools import cache
 from importlib import import_module
 from typing import Any, TypeVar
 
+import psutil
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the controller looks)
 from threadpoolctl import ThreadpoolController
+
+from ..errors import InputError
+from .control_groups import groups, text_of
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -24,14 +29,25 @@ _thread = threading.local()
 
 def core_count() -> int:
     """The cores that this process may use, given its affinity and its container's CPU quota."""
-    from loky import cpu_count  # a small prediction starts no threads, and need not wait for it
-
-    return cpu_count()
+    process = psutil.Process()
+    cores = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count()
+    for group in groups("cpu"):
+        files = (group / name for name in ("cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"))
+        match text_of(*files).split():
+            case [quota, period] if quota.isdigit():  # no limit is "max" or -1
+                cores = min(cores, math.ceil(int(quota) / int(period)))
+    return cores or 1
 
 
 def thread_count() -> int:
     """One thread for each core, unless NOISELESS_THREADS says otherwise."""
-    return int(os.environ.get("NOISELESS_THREADS") or core_count())
+    setting = os.environ.get("NOISELESS_THREADS", "").strip() or str(core_count())
+    if not setting.isdecimal() or int(setting) < 1:
+        raise InputError(
+            f"NOISELESS_THREADS must be a whole number from 1 up, not {setting!r}; "
+            f"unset it for one thread on each core"
+        )
+    return int(setting)
 
 
 @cache
