@@ -3,6 +3,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from export_models import points, wave
 from hypothesis import given, settings
@@ -69,6 +70,18 @@ def test_data_frames_keep_their_names_through_a_pipeline():
     assert std.shape == values.shape
     np.testing.assert_allclose(values[:, 0], NEW[:, 0] ** 2 * NEW[:, 1], atol=1e-12)
     assert cross_val_score(pipeline, x, y.lift, cv=3).min() > 1 - 1e-12
+
+
+def test_names_are_checked_by_a_scikit_learn_that_sees_only_those_of_pandas(monkeypatch):
+    def names_of(frame):
+        return frame.columns.to_numpy(object) if isinstance(frame, pd.DataFrame) else None
+
+    monkeypatch.setattr("sklearn.utils.validation._get_feature_names", names_of)
+    x = pl.DataFrame(X, ["span", "sweep"])
+    estimator = NoiselessRegressor(nl.kernels.Matern(1.5)).fit(x, wave(X))
+    np.testing.assert_allclose(estimator.predict(x), wave(X))
+    with pytest.raises(ValueError, match="same order"):
+        estimator.predict(x.select("sweep", "span"))
 
 
 def test_a_grid_search_finds_the_better_kernel():

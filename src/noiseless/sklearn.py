@@ -68,11 +68,9 @@ class NoiselessRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Fits inputs X, (n, d), and outputs y, (n,) or (n, m). All must be finite, or levels."""
         y, outputs = with_names(y, "y") if named_columns(y, "y") else (y, None)
-        if _has_hidden_names(X):
-            points, inputs = with_names(X, "X", read=cell_array)
-            X = pd.DataFrame(points, columns=inputs)
         declared = [self.categories] if isinstance(self.categories, str) else self.categories
         categories = [*declared, *(categorical_columns(X, "X") if named_columns(X, "X") else ())]
+        X = _in_pandas(X)
         X, y = validate_data(self, X, y, dtype=_type_of(X), multi_output=True, y_numeric=True)
         names = outputs or default_names("y", y[0].size)
         transform = as_transform(self.output_transform, "output_transform")
@@ -101,10 +99,11 @@ class NoiselessRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         """The predictions, shaped like y, and if asked an estimate of their error's deviation."""
         check_is_fitted(self, "surrogate_")
         inputs = getattr(self, "feature_names_in_", None)
-        if _has_hidden_names(X):
+        if not is_into_dataframe(X) and named_columns(X, "X"):  # a frame must keep its order
             names = self.surrogate_.inputs if inputs is None else inputs
             points = by_name(X, names, "X", or_position=inputs is None, read=cell_array)
             X = pd.DataFrame(np.atleast_2d(points), columns=inputs)
+        X = _in_pandas(X)
         X = validate_data(self, X, dtype=_type_of(X), reset=False)
         if inputs is not None:
             X = X[:, np.isin(inputs, self.surrogate_.inputs)]  # the fit has left out any labels
@@ -128,6 +127,9 @@ def _type_of(X: Any) -> Any:
     return object if any(isinstance(cell, str | bool) for cell in first) else np.float64
 
 
-def _has_hidden_names(X: Any) -> bool:
-    """Whether X has names that scikit-learn would not see. It checks those of a frame itself."""
-    return not is_into_dataframe(X) and named_columns(X, "X") is not None
+def _in_pandas(X: Any) -> Any:
+    """X, if it has names, as the one kind of frame in which every scikit-learn sees them."""
+    if isinstance(X, pd.DataFrame) or not named_columns(X, "X"):
+        return X
+    points, names = with_names(X, "X", read=cell_array)
+    return pd.DataFrame(points, columns=names)
