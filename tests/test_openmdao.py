@@ -7,7 +7,7 @@ from export_models import FUELS, points, rotor
 
 import noiseless as nl
 from noiseless.kernels import Gaussian, Matern
-from noiseless.openmdao import SurrogateComponent
+from noiseless.openmdao import SurrogateComponent, _known_unit
 
 
 @pytest.fixture(autouse=True)
@@ -57,6 +57,50 @@ def test_several_points_have_the_closed_form_s_derivatives(can, mode):
         [[np.diag(4 * r + 2 * h), np.diag(2 * r)], [np.diag(2 * r * h), np.diag(r**2)]]
     )
     np.testing.assert_allclose(totals, np.pi * exact, 1e-5)
+
+
+def test_a_complex_step_finds_the_slopes(can):
+    problem = problem_of(can, vec_size=2).setup(force_alloc_complex=True)
+    problem["radius"] = [3, 5]
+    problem.run_model()
+    checks = problem.check_partials(method="cs", out_stream=None)["part"]
+    for pair in (("V", "radius"), ("tin_area", "height")):
+        np.testing.assert_allclose(checks[pair]["J_fd"], checks[pair]["J_fwd"], 1e-12)
+
+    problem = problem_of(can)
+    problem.model.approx_totals(method="cs")
+    problem.setup(force_alloc_complex=True).run_model()
+    totals = problem.compute_totals(["tin_area", "V"], ["radius", "height"], return_format="array")
+    np.testing.assert_allclose(
+        totals, can.gradient([*problem["radius"], *problem["height"]]), 1e-12
+    )
+
+
+def test_two_components_share_a_model_once_a_flag_is_renamed(can):
+    x = points(9, 1)
+    cost = nl.fit(300 * x, x, Matern(1.5), inputs=["tin area (cm²)"], outputs=["cost"])
+    problem = problem_of(can)
+    renamed = ["*", ("outside", "cost_outside")]
+    problem.model.add_subsystem("price", SurrogateComponent(cost), promotes=renamed)
+    problem.setup()
+    problem["radius"] = 6
+    problem.run_model()
+    assert (problem["outside"], problem["cost_outside"]) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("heading", "meant"),
+    [
+        *dict.fromkeys(["W/m·K", "W/(m K)", "W/m/K", "W m-1 K-1"], "W/(m*degK)").items(),
+        *{"J/kg K": "J/(kg*degK)", "kg/m² s": "kg/(s*m**2)", "(kg/s)*m": "kg*m/s"}.items(),
+        *{"deg C": "degC", "° F": "degF", "ms": "ms", "kN m": "kN*m", "psi": "psi"}.items(),
+        *dict.fromkeys(["C", "F", "R", "PS", "Ma", "mph", "kph", "kt", "pu"]).items(),
+        *dict.fromkeys(["W/mK", "kg/ms", "ms-1", "W/m C"]).items(),
+    ],
+)
+def test_a_unit_means_what_the_heading_does_or_is_left_off(heading, meant):
+    unit = _known_unit(heading)
+    assert om.convert_units(2, unit, meant) == pytest.approx(2) if meant and unit else unit == meant
 
 
 def test_names_are_respelled_and_only_plain_units_are_passed_on():

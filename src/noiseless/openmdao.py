@@ -28,6 +28,14 @@ _RESPELLED = str.maketrans(
 _POWER = r"[A-Za-z]+(?:\*\*-?\d)?"
 _FACTOR = rf"(?:{_POWER}|\({_POWER}(?:[*/]{_POWER})*\))"
 _UNIT = re.compile(rf"(?:1/)?{_FACTOR}(?:[*/]{_FACTOR})*")
+# OpenMDAO puts any prefix on any symbol, and so reads mph as milliphots and PS as petasiemens. Only
+# symbols that a heading means as OpenMDAO does are passed on: not C, F or R, often temperatures.
+_SYMBOL = re.compile(
+    r"[GMkhdcmunp]?(?:m|g|s|N|Pa|J|W|V|A|Hz|mol|L|bar|rad|eV|ohm|Wb|cal)|[mun][HTSF]|[kM]?Btu|MMBtu"
+    r"|m?K|deg[CFKR]?|min|h|d|wk|week|yr|year|t|H|T|S|cd|sr|lm|lx|Bq|Gy|Sv|ha|acre|Ang|erg|dyn|cP|cSt"
+    r"|inch|ft|mi|nmi|NM|kn|knot|oz|lb[fm]?|slug|gal(?:US|UK)|rev|rp[ms]|hp|atm|torr|k?ps[if]"
+    r"|percent|USD|pax|byte|unitless"
+)
 
 
 class SurrogateComponent(ExplicitComponent):
@@ -87,13 +95,17 @@ class SurrogateComponent(ExplicitComponent):
     ) -> None:
         x = self._points(inputs, discrete_inputs)
         values = self._surrogate(x).reshape(len(x), -1)
+        if self.under_complex_step:  # to first order, which is all that the step measures
+            slopes = self._slopes(x)
+            for k, each in self._continuous.items():
+                step = inputs[each.name].imag[:, None]
+                values = values + 1j * np.where(step, slopes[:, :, k], 0) * step
         for output, column in zip(self._variables.outputs, values.T, strict=True):
             outputs[output.name] = column
         outputs[self._variables.flag] = self._surrogate.outside(x)
 
     def compute_partials(self, inputs: Any, partials: Any, discrete_inputs: Any = None) -> None:
-        x = self._points(inputs, discrete_inputs)
-        slopes = self._surrogate.gradient(x).reshape(len(x), -1, x.shape[1])
+        slopes = self._slopes(self._points(inputs, discrete_inputs))
         for i, output in enumerate(self._variables.outputs):
             for k, each in self._continuous.items():
                 partials[output.name, each.name] = slopes[:, i, k]
@@ -102,15 +114,24 @@ class SurrogateComponent(ExplicitComponent):
     def _continuous(self) -> dict[int, Variable]:
         return {k: each for k, each in enumerate(self._variables.inputs) if not each.kind.levels}
 
+    def _slopes(self, x: np.ndarray) -> np.ndarray:
+        return self._surrogate.gradient(x).reshape(len(x), -1, x.shape[1])
+
     def _points(self, inputs: Any, discrete_inputs: Any) -> np.ndarray:
         shape = self.options["vec_size"], len(self._variables.inputs)
         x = np.empty(shape, object if self._surrogate.levels else float)
         for k, each in enumerate(self._variables.inputs):
-            x[:, k] = (discrete_inputs if each.kind.levels else inputs)[each.name]
+            x[:, k] = discrete_inputs[each.name] if each.kind.levels else inputs[each.name].real
         return x
 
 
 def _known_unit(unit: str | None) -> str | None:
     """In OpenMDAO's spelling, if it has one."""
-    text = re.sub(r"(?<=[A-Za-z])(?=-?\d)", "**", (unit or "").translate(_RESPELLED))
-    return text if _UNIT.fullmatch(text) and valid_units(text) else None
+    text = re.sub(r"(deg|°) (?=[CFKR]\b)", "deg", unit or "").translate(_RESPELLED)
+    text = re.sub(r"(?<=[A-Za-z])(?=-?\d)", "**", text)
+    # In a heading, all that follows a slash is below the line. OpenMDAO reads from left to right.
+    text = re.sub(rf"/({_FACTOR}(?:\*{_FACTOR})+)", r"/(\1)", text)
+    symbols = re.findall("[A-Za-z]+", text)
+    is_run_together = symbols != [text] and {"mK", "ms"} & {*symbols}  # as in W/mK and ms-1
+    is_plain = _UNIT.fullmatch(text) and all(map(_SYMBOL.fullmatch, symbols))
+    return text if is_plain and not is_run_together and valid_units(text) else None
