@@ -59,6 +59,9 @@ def test_following_the_refusal_s_advice_gives_an_onnx_file(export):
         ("-o model.c --tol 1e-3", "--tol goes with --to onnx"),
         ("-o model.onnx --prefix wing", "--prefix goes with --to c"),
         ("-o model.c --no-binary", "--no-binary goes with --to fmu"),
+        ("-o model.c --platform linux", "--platform goes with --to fmu"),
+        ("-o model.fmu --platform amiga", "windows, linux, macos or all, not 'amiga'"),
+        ("-o model.fmu --platform linux --no-binary", "does not go with"),
         ("-o model.fmu --prefix ../up", "prefix must be"),
         ("-o model.c --compress -1", "--compress must be"),
     ],
@@ -77,3 +80,10 @@ def test_a_missing_extra_is_named(export, monkeypatch, package):
     assert result.exit_code == 2
     assert "pip install onnx onnxruntime" in result.stderr
     assert export("-o model.c").exit_code == 0
+
+
+def test_a_missing_cross_compiler_is_named(export, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ziglang", None)
+    result = export("-o model.fmu --platform all")
+    assert result.exit_code == 2
+    assert "pip install ziglang" in result.stderr

@@ -42,7 +42,7 @@ def exported(cc, tmp_path_factory):
     @cache
     def export(surrogate):
         path = tmp_path_factory.mktemp("fmu") / "wing.fmu"
-        assert to_fmu(surrogate, path) == f"binaries/{fmpy.platform}/wing{SUFFIX}"
+        assert to_fmu(surrogate, path)[0] == f"binaries/{fmpy.platform}/wing{SUFFIX}"
         assert validate_fmu(str(path)) == []
         return str(path)
 
@@ -94,11 +94,11 @@ def test_a_simulation_follows_its_inputs_out_of_the_runs(wing, exported, interfa
         output_interval=0.05,
         input=ramp,
         start_values={"time_": 0.3},
-        output=["span", "time_", "lift", "L/D", "outside"],
+        output=["span", "time_", "lift", "L_D", "outside"],
     )
     x = np.column_stack([result["span"], result["time_"]])
     assert np.ptp(x[:, 0]) > 1 and set(x[:, 1]) == {0.3}
-    assert_close(np.column_stack([result["lift"], result["L/D"]]), wing(x))
+    assert_close(np.column_stack([result["lift"], result["L_D"]]), wing(x))
     np.testing.assert_array_equal(result["outside"], wing.outside(x))
     assert set(result["outside"]) == {False, True}
 
@@ -120,7 +120,7 @@ def test_the_description_has_names_units_and_a_start_among_the_runs(wing, export
         ("span", "m", "input"),
         ("time_", "s", "input"),
         ("lift", "kN", "output"),
-        ("L/D", None, "output"),
+        ("L_D", None, "output"),
         ("outside", None, "output"),
     ]
     start = [float(v.start) for v in variables[:2]]
@@ -128,12 +128,17 @@ def test_the_description_has_names_units_and_a_start_among_the_runs(wing, export
     assert started(exported(wing)).getReal([0, 1]) == start
 
 
-def test_a_category_is_an_enumeration_and_an_integer_an_integer(exported, started, capfd):
+def test_every_output_is_said_to_depend_on_every_input(wing, exported):
+    model = fmpy.read_model_description(exported(wing))
+    for unknown in (*model.outputs, *model.initialUnknowns):
+        assert [v.name for v in unknown.dependencies] == ["span", "time_"]
+
+
+def test_a_category_is_an_integer_that_counts_the_levels(exported, started, capfd):
     surrogate = rotor(Matern(2.5, (1, 5, 2, 200)), levels := (*FUELS[:2], '<a "b">\n*/'))
     variables = fmpy.read_model_description(exported(surrogate)).modelVariables
-    assert [v.type for v in variables[:4]] == ["Real", "Integer", "Enumeration", "Real"]
-    items = [(item.name, int(item.value)) for item in variables[2].declaredType.items]
-    assert items == [("H2", 1), ("Jet A-1", 2), ('<a "b"> */', 3)]
+    assert [v.type for v in variables[:4]] == ["Real", "Integer", "Integer", "Real"]
+    assert variables[2].description == 'fuel: 1 = H2, 2 = Jet A-1, 3 = <a "b"> */'
     unit = started(exported(surrogate))
     assert unit.getInteger([1, 2]) == [int(v.start) for v in variables[1:3]]
     x = rotors(20, seed=1) * [1, 1, 1, 3]
@@ -143,11 +148,12 @@ def test_a_category_is_an_enumeration_and_an_integer_an_integer(exported, starte
         assert unit.getReal([4]) == pytest.approx([surrogate(point)], abs=1e-11)
         slope = unit.getDirectionalDerivative([4], [3], [1.0])
         assert slope == pytest.approx([surrogate.gradient(point)[3]], abs=1e-11)
+        assert unit.getDirectionalDerivative([4, 5], [1, 2, 3], [1.0] * 3) == [*slope, 0]
         assert unit.getBoolean([5]) == [surrogate.outside(point)]
     for value in (0, 4):
         with pytest.raises(FMICallException):
             unit.setInteger([2], [value])
-        assert "no such item" in capfd.readouterr().out
+        assert "no such level" in capfd.readouterr().out
 
 
 def test_instances_are_independent_and_can_be_saved_and_reset(wing, exported, started):
@@ -185,7 +191,7 @@ def test_a_wrong_value_reference_is_an_error(wing, exported, started, capfd, cal
 
 
 def test_the_unit_s_own_instructions_add_a_binary(wing, cc, strict, started, tmp_path):
-    assert to_fmu(wing, tmp_path / "2 wings.fmu", binary=False) is None
+    assert to_fmu(wing, tmp_path / "2 wings.fmu", binary=False) == []
     folder = Path(fmpy.extract(tmp_path / "2 wings.fmu", tmp_path / "unit"))
     (folder / "binaries" / fmpy.platform).mkdir(parents=True)
     page = html.unescape((folder / "documentation/index.html").read_text())
@@ -222,15 +228,24 @@ def test_the_sources_agree_with_the_standard_s_headers(wing, cc, strict, tmp_pat
     assert printed(f"-I{headers}") == printed("-DFMU_STANDALONE", "-Wno-missing-prototypes")
 
 
-def test_names_stay_text(exported, started):
-    inputs = ['<a b="&amp;"/> (]]><!--)', "*/ %s {{ 1 / 0 }}", "T (°C)", "T (K)", "a\tb\0"]
-    surrogate = named(inputs, ["outside", "a b_"])
+def test_names_become_identifiers_and_the_columns_stay_text(exported, started):
+    inputs = ['<a b="&amp;"/> [<!--&>]', "*/ %s {{ 1 / 0 }}", "T (°C)", "T (K)", "a\tb\0"]
+    surrogate = named(inputs, ["outside", "a b"])
     variables = fmpy.read_model_description(exported(surrogate)).modelVariables
     names = [v.name for v in variables]
-    assert names == ['<a b="&amp;"/>', *inputs[1:4], "a b_", "outside", "a b__", "outside_"]
-    assert [v.unit for v in variables[:4]] == ["]]><!--", None, "°C", "K"]
+    assert names == ["a_b_amp", "s_1_0", "T_C", "T_K", "a_b", "outside", "a_b_", "outside_"]
+    assert [v.description.split(":")[0] for v in variables[:5]] == [*inputs[:4], "a b_"]
+    assert [v.unit for v in variables[:4]] == ["<!--&>", None, "°C", "K"]
     unit = started(exported(surrogate))
     assert_close(unit.getReal([5, 6]), surrogate(unit.getReal(range(5))))
+
+
+def test_names_are_ones_that_modelica_can_parse(tmp_path):
+    spellings = {"α": "alpha", "Δp": "Deltap", "λ": "lambda", "débit": "debit", "flow": "flow_"}  # noqa: RUF001
+    spellings |= {"2nd": "x2nd", "u[1]": "u_1", "翼": "x", "T'": "T_", "T": "T"}
+    to_fmu(named(list(spellings), ["y"]), path := tmp_path / "unit.fmu", binary=False)
+    names = [v.name for v in fmpy.read_model_description(path).modelVariables]
+    assert names == [*spellings.values(), "y", "outside"]
 
 
 @settings(max_examples=12, derandomize=True, deadline=None)
@@ -239,6 +254,8 @@ def test_any_names_give_a_valid_unit(tmp_path_factory, names):
     path = tmp_path_factory.mktemp("names") / "unit.fmu"
     to_fmu(named(names[:2], names[2:]), path, binary=False)
     assert validate_fmu(str(path)) == []
+    for variable in fmpy.read_model_description(path).modelVariables:
+        assert variable.name.isidentifier() and variable.name.isascii()
 
 
 @pytest.mark.parametrize(
@@ -248,6 +265,8 @@ def test_any_names_give_a_valid_unit(tmp_path_factory, names):
         ("Thrust (output)", ("Thrust", None)),
         ("h [W/(m2 K)]", ("h", "W/(m2 K)")),
         ("T(K)", ("T", "K")),
+        ("v(in) [m/s]", ("v(in)", "m/s")),
+        ("T(wall) [K]", ("T(wall)", "K")),
         ("rate (1/s)", ("rate", "1/s")),
         ("Mach [-]", ("Mach", None)),
         *((whole, (whole, None)) for whole in ["u[3]", "log(Re)", "(m)", "u (x, y)", "x1"]),
@@ -261,7 +280,7 @@ def test_without_a_compiler_there_are_sources_and_a_warning(wing, tmp_path, monk
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.delenv("CC", raising=False)
     with pytest.warns(UserWarning, match="No C compiler"):
-        assert to_fmu(wing, tmp_path / "wing.fmu") is None
+        assert to_fmu(wing, tmp_path / "wing.fmu") == []
     folders = {name.split("/")[0] for name in ZipFile(tmp_path / "wing.fmu").namelist()}
     assert folders == {"modelDescription.xml", "sources", "documentation"}
 

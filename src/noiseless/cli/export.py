@@ -25,6 +25,14 @@ _FORMATS = {"c": "C file", "fmu": "FMU", "onnx": "ONNX file"}
     metavar="NAME",
     help="Of the C functions' names.  [default: noiseless; for an FMU, the file's name]",
 )
+@click.option(
+    "--platform",
+    "platforms",
+    metavar="NAME",
+    multiple=True,
+    help="Build an FMU for windows, linux, macos or all; may be repeated. Needs the extra fmu.  "
+    "[default: this computer, with its own compiler]",
+)
 @click.option("--no-binary", is_flag=True, help="Write an FMU that holds only its sources.")
 @click.option(
     "--compress",
@@ -44,6 +52,7 @@ def export(
     language: str | None,
     output: Path,
     prefix: str | None,
+    platforms: tuple[str, ...],
     no_binary: bool,
     compress: float | None,
     tol: float | None,
@@ -66,6 +75,7 @@ def export(
         raise InputError(f"The name {output} does not tell the format; give --to c, fmu or onnx.")
     for option, is_given, owners in (
         ("--prefix", prefix is not None, ["c", "fmu"]),
+        ("--platform", bool(platforms), ["fmu"]),
         ("--no-binary", no_binary, ["fmu"]),
         ("--tol", tol is not None, ["onnx"]),
     ):
@@ -84,11 +94,10 @@ def export(
         tell(f"Wrote {output}, with {prefix}_predict, {prefix}_gradient and {prefix}_outside.")
         return
     if language == "fmu":
-        binary = to_fmu(surrogate, output, prefix, binary=not no_binary)
-        tell(
-            f"Wrote {output}, with its sources and {binary or 'no binary'}. To add a binary for "
-            f"another platform, see documentation/index.html in it."
-        )
+        built = to_fmu(surrogate, output, prefix, binary=not no_binary, platforms=platforms)
+        tell(f"Wrote {output}, with its sources and {', '.join(built) or 'no binary'}.")
+        if not platforms:
+            tell("For other computers, use --platform, or see documentation/index.html in it.")
         return
     try:
         departure = to_onnx(surrogate, output, tol).max()

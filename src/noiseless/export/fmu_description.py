@@ -3,13 +3,14 @@
 The value references are 0 to d - 1 for the inputs, then the outputs, then the flag.
 """
 
+import re
+import unicodedata
 from importlib.metadata import version
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 
 from ..surrogate import Surrogate
-from ..wording import distinct
 from .variables import Variable, Variables
 
 _CAPABILITIES = dict.fromkeys(
@@ -20,9 +21,34 @@ _INTERFACES = {
     "CoSimulation": _CAPABILITIES | {"canHandleVariableCommunicationStepSize": "true"},
 }
 
+# Modelica tools copy the names into their source, so none may be a word of that language.
+RESERVED = """
+    algorithm and annotation block break class connect connector constant constrainedby der discrete
+    each else elseif elsewhen encapsulated end enumeration equation expandable extends external
+    false final flow for function if import impure in initial inner input loop model not operator or
+    outer output package parameter partial protected public pure record redeclare replaceable return
+    stream then true type when while within time Real Integer Boolean String Modelica
+""".split()  # noqa: SIM905
+
+
+def ascii_name(text: str) -> str:
+    """An identifier that every importer takes: `L/D` as L_D, and a Greek letter by its name."""
+    text = "".join(map(_in_ascii, unicodedata.normalize("NFKD", text)))
+    name = "_".join(re.findall(r"\w+", text, re.ASCII))
+    return name if re.match(r"\D", name) else f"x{name}"
+
+
+def _in_ascii(character: str) -> str:
+    match unicodedata.name(character, "").replace("LAMDA", "LAMBDA").split():
+        case ["GREEK", size, "LETTER", *_, letter]:
+            return letter.lower() if size == "SMALL" else letter.title()
+        case ["COMBINING", *_]:
+            return ""
+    return character
+
 
 def one_line(text: str) -> str:
-    """XML cannot hold control characters at all, and FMI allows no tab or new line in a name."""
+    """XML cannot hold control characters at all."""
     return "".join(c if c.isprintable() else "_" for c in " ".join(text.split()))
 
 
@@ -47,16 +73,11 @@ def description(
     every = [*variables.inputs, *variables.outputs]
     units = dict.fromkeys(one_line(each.unit) for each in every if each.unit)
     _add_list(root, "UnitDefinitions", [Element("Unit", name=unit) for unit in units])
-    categories = [each for each in variables.inputs if each.kind.levels]
-    taken = [*(each.name for each in every), variables.flag]  # a type may not share their names
-    names = distinct((f"{each.name}_levels" for each in categories), taken)
-    types = dict(zip(categories, names, strict=True))
-    _add_list(root, "TypeDefinitions", [_enumeration(*pair) for pair in types.items()])
     _add_list(root, "LogCategories", [Element("Category", name="logStatusError")])
 
     errors, constants = np.atleast_1d(surrogate.report.absolute_error), surrogate.constants
     scalars = [
-        *(_input(each, types.get(each), each.column in constants) for each in variables.inputs),
+        *(_input(each, each.column in constants) for each in variables.inputs),
         *map(_output, variables.outputs, errors),
         _scalar(variables.flag, "output", "Whether the inputs lie outside the runs", "Boolean"),
     ]
@@ -65,9 +86,13 @@ def description(
     _add_list(root, "ModelVariables", scalars)
 
     structure = SubElement(root, "ModelStructure")
-    indices = range(len(variables.inputs) + 1, len(scalars) + 1)  # these count from 1
+    indices = [str(k + 1) for k in range(len(scalars))]
+    inputs, outputs = indices[: len(variables.inputs)], indices[len(variables.inputs) :]
+    needs = " ".join(inputs)  # FMI's default too, but FMI Library takes no list for an empty one
     for kind in ("Outputs", "InitialUnknowns"):
-        _add_list(structure, kind, [Element("Unknown", index=str(k)) for k in indices])
+        _add_list(
+            structure, kind, [Element("Unknown", index=k, dependencies=needs) for k in outputs]
+        )
     indent(root)
     return tostring(root, "UTF-8", xml_declaration=True)
 
@@ -78,27 +103,21 @@ def _add_list(parent: Element, tag: str, children: list[Element]) -> None:
         SubElement(parent, tag).extend(children)
 
 
-def _enumeration(variable: Variable, name: str) -> Element:
-    """Numbered from 1, as every enumeration in Modelica is."""
-    element = Element("SimpleType", name=name)
-    levels = enumerate(distinct(one_line(str(level)) for level in variable.kind.levels), 1)
-    items = [Element("Item", name=level, value=str(value)) for value, level in levels]
-    _add_list(element, "Enumeration", items)
-    return element
+def _input(variable: Variable, is_ignored: bool) -> Element:
+    """The runs' range is given in words, since a tool may clip a value to `min` and `max`.
 
-
-def _input(variable: Variable, enumeration: str | None, is_ignored: bool) -> Element:
-    """The runs' range is given in words, since a tool may clip a value to `min` and `max`."""
-    name, words = variable.name, variable.column
+    A category is an Integer from 1. OpenModelica imports an Enumeration, and never sets it.
+    """
+    name, words, levels = variable.name, variable.column, variable.kind.levels
     if is_ignored:
         words += ": constant in the runs, and ignored"
-    elif not enumeration:
+    elif levels:
+        words += ": " + ", ".join(f"{k} = {level}" for k, level in enumerate(levels, 1))
+    else:
         words += f": {variable.low:g} to {variable.high:g} in the runs"
-    if enumeration:
-        start = str(round(variable.start) + 1)
-        return _scalar(name, "input", words, "Enumeration", declaredType=enumeration, start=start)
     if variable.is_discrete:
-        return _scalar(name, "input", words, "Integer", start=str(round(variable.start)))
+        start = round(variable.start) + bool(levels)
+        return _scalar(name, "input", words, "Integer", start=str(start))
     return _scalar(name, "input", words, "Real", **_scale(variable), start=repr(variable.start))
 
 

@@ -1,14 +1,9 @@
 """A surrogate as a functional mock-up unit: the C file, FMI 2.0 around it, and a binary."""
 
 import os
-import platform
-import shlex
-import shutil
-import subprocess
-import sys
 import uuid
+from collections.abc import Iterable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from ..atomic import replacing
@@ -16,12 +11,9 @@ from ..errors import InputError, warn
 from ..surrogate import Surrogate
 from .c_file import c_source, templates
 from .c_syntax import identifier
-from .fmu_description import description, one_line
+from .fmu_binaries import FLAGS, binaries, cross_compilers, local_compilers
+from .fmu_description import RESERVED, ascii_name, description
 from .variables import variables_of
-
-_LIBRARY_SUFFIXES = {"Windows": ("win", ".dll"), "Darwin": ("darwin", ".dylib")}
-# The binary is for other computers too, so it is not tuned to this processor.
-_FLAGS = ["-std=c99", "-O2", "-shared", "-fPIC", "-DFMU_STANDALONE"]
 
 
 def to_fmu(
@@ -30,11 +22,13 @@ def to_fmu(
     prefix: str | None = None,
     *,
     binary: bool = True,
-) -> str | None:
+    platforms: str | Iterable[str] = (),
+) -> list[str]:
     """Writes the surrogate as an FMI 2.0 unit for model exchange and co-simulation, atomically.
 
-    The unit has the columns' names and units, directional derivatives, a Boolean output that says
-    whether the inputs lie outside the runs, its C sources, and a page on how to build them.
+    The unit has the columns' names, as identifiers, and their units, directional derivatives, a
+    Boolean output that says whether the inputs lie outside the runs, its C sources, and a page on
+    how to build them.
 
     Args:
         surrogate: What to export.
@@ -43,31 +37,34 @@ def to_fmu(
         binary: Whether to build the sources for this platform, with the compiler that the
             environment variable CC names, or else cc, gcc or clang. If there is none, the unit
             holds only sources, and there is a warning.
+        platforms: Any of "windows", "linux" and "macos", or "all", to build for in place of this
+            platform. This needs the extra `fmu`, and no other compiler.
 
     Returns:
-        The binary's path within the unit, or None if it has none.
+        The paths of the binaries within the unit.
 
     Raises:
-        InputError: If `to_c` would refuse the model, or the compiler fails.
+        InputError: If `to_c` would refuse the model, the compiler fails, or the extra is missing.
     """
+    if platforms and not binary:
+        raise InputError("a platform does not go with binary=False (--no-binary)")
+    compilers = cross_compilers(platforms) if platforms else local_compilers() if binary else []
     prefix = _prefix_of(Path(path).stem) if prefix is None else prefix
     files = _files(surrogate, prefix)
-    compiler, place = _compiler() if binary else [], None
-    if compiler:
-        place = _binary_path(prefix)
-        files[place] = _built(compiler, files, Path(place).name)
+    sources = {Path(name).name: text for name, text in files.items() if name.startswith("sources/")}
+    built = binaries(compilers, sources, prefix)
     with replacing(path) as temporary, ZipFile(temporary, "w") as archive:
-        for name, content in files.items():
+        for name, content in (files | built).items():
             entry = ZipInfo(name)  # with no date, so that one model always gives one file
             entry.external_attr = 0o644 << 16
             archive.writestr(entry, content, ZIP_DEFLATED)
-    if binary and not compiler:
+    if binary and not built:
         warn(
             f"No C compiler was found, so {os.fspath(path)} holds sources and no binary. Name one "
             f"in the environment variable CC, or see documentation/index.html in the unit.",
             UserWarning,
         )
-    return place
+    return list(built)
 
 
 def _prefix_of(stem: str) -> str:
@@ -78,12 +75,12 @@ def _prefix_of(stem: str) -> str:
 
 def _files(surrogate: Surrogate, prefix: str) -> dict[str, bytes]:
     model = c_source(surrogate, prefix)
-    variables = variables_of(surrogate, one_line, reserved=["time"])  # tools have their own
+    variables = variables_of(surrogate, ascii_name, RESERVED)
     guid = f"{{{uuid.uuid5(uuid.NAMESPACE_OID, model)}}}"
     sources = [f"{prefix}.c", f"{prefix}_fmi.c"]
 
     def rendered(template: str) -> bytes:
-        details = {"prefix": prefix, "guid": guid, "variables": variables, "flags": _FLAGS}
+        details = {"prefix": prefix, "guid": guid, "variables": variables, "flags": FLAGS}
         return templates().get_template(template).render(details).encode("ascii")
 
     return {
@@ -93,33 +90,3 @@ def _files(surrogate: Surrogate, prefix: str) -> dict[str, bytes]:
         f"sources/{prefix}_fmi.h": rendered("fmi.h.jinja"),
         "documentation/index.html": rendered("fmi.html.jinja"),
     }
-
-
-def _compiler() -> list[str]:
-    if named := os.environ.get("CC", "").strip():
-        return [named] if shutil.which(named) else shlex.split(named)
-    return [*filter(None, map(shutil.which, ("cc", "gcc", "clang")))][:1]
-
-
-def _binary_path(prefix: str) -> str:
-    system, suffix = _LIBRARY_SUFFIXES.get(platform.system(), (platform.system().lower(), ".so"))
-    return f"binaries/{system}{64 if sys.maxsize > 2**32 else 32}/{prefix}{suffix}"
-
-
-def _built(compiler: list[str], files: dict[str, bytes], library: str) -> bytes:
-    sources = {Path(name).name: text for name, text in files.items() if name.startswith("sources/")}
-    units = [name for name in sources if name.endswith(".c")]
-    with TemporaryDirectory() as folder:
-        for name, text in sources.items():
-            Path(folder, name).write_bytes(text)
-        command = [*compiler, *_FLAGS, *units, "-o", library, "-lm"]
-        try:
-            subprocess.run(command, cwd=folder, check=True, capture_output=True, errors="replace")
-            return Path(folder, library).read_bytes()
-        except (OSError, subprocess.CalledProcessError) as error:
-            reason = getattr(error, "stderr", None) or str(error)
-            raise InputError(
-                f"binary: {shlex.join(compiler)} could not build the unit. Name a compiler like "
-                f"GCC or Clang in the environment variable CC, or export only the sources with "
-                f"binary=False (--no-binary).\n{reason[:1000].strip()}"
-            ) from error

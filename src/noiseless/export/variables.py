@@ -47,7 +47,10 @@ def variables_of(
     # Two columns that differ only in their units keep them in their names.
     uses = Counter(short)
     names = [a if uses[a] == 1 else b for a, b in zip(short, columns, strict=True)]
-    *names, flag = distinct([*map(spelled, names), "outside"], reserved)
+    # A name that needs no respelling comes first, so that `T` never stands for the column `T'`.
+    order = sorted(range(len(names)), key=lambda k: spelled(names[k]) != names[k])
+    *unique, flag = distinct([*(spelled(names[k]) for k in order), "outside"], reserved)
+    names = [name for _, name in sorted(zip(order, unique, strict=True))]
 
     x, y = fitted.runs.x[fitted.used], fitted.runs.y[fitted.used]
     sound = np.isfinite(y) & ~np.isin(y, fitted.settings.failed)

@@ -13,7 +13,8 @@ _UNIT = re.compile(
     r"[(\[].*[)\]]|.*[/^%°²³].*|-|units?|[kMGcmµμun]?(?:m[23]?|g|s|N|Nm|Pa|J|W|Wh|V|A|Hz|K|mol)"
     r"|deg[CF]?|rad|rpm|bar|psi|ft|in|lb[fm]?|h|min|dB"
 )
-_NAME_AND_BRACKETS = re.compile(r"([^(\[]*[^(\[\s])(\s*[(\[])(.*)[)\]]\s*")
+# The last pair of brackets, which may hold others: `T(wall) [W/(m K)]`.
+_NAME_AND_BRACKETS = re.compile(r"(?s)(.*\S)(\s*[(\[])((?:[^][()]|[(\[][^][()]*[)\]])*)[)\]]\s*")
 _ANSYS_PARAMETER = re.compile(r"(P\d+) - (.+)")
 
 
