@@ -1,5 +1,6 @@
 """A run that has ended is never lost or paid for twice."""
 
+import errno
 import resource
 import shutil
 import sqlite3
@@ -78,6 +79,15 @@ def test_a_changed_study_is_refused_and_the_journal_untouched(path, change, name
     with pytest.raises(nl.InputError, match=f"has changed.*: {named}. Undo"):
         campaign(Counted(), path, **change)
     assert path.read_bytes() == before
+
+
+def test_a_file_system_without_locks_is_refused(path, monkeypatch):
+    def flock(*_):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    monkeypatch.setattr("fcntl.flock", flock)
+    with pytest.raises(nl.InputError, match="file system without locks"):
+        campaign(Counted(), path)
 
 
 def test_a_second_driver_is_refused_but_a_reader_is_not(path):

@@ -241,6 +241,7 @@ def test_the_estimator_takes_text(s):
         (lambda s: nl.design({"f": stats.poisson(3)}, 2), "of f: the distribution is discrete"),
         (lambda s: nl.design({"f": stats.norm(0, -1)}, 2), "of f: .* parameters are not valid"),
         (lambda s: nl.design({"f": stats.norm([0, 1])}, 2), "of f: .* one per input"),
+        (lambda s: nl.design({"f": stats.norm([1.0], [2.0])}, 2), "of f: .* one per input"),
     ],
 )
 def test_a_mistake_is_named_with_its_remedy(s, call, message):

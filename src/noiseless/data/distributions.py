@@ -2,7 +2,6 @@
 
 import ast
 import difflib
-import warnings
 from dataclasses import astuple, dataclass
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 from propcache.api import cached_property
 from scipy import special
 
-from ..errors import InputError
+from ..errors import InputError, ignoring
 from .inputs import ByScore, Input, LogUniform, NormalInput, Uniform, normal_score
 
 _DEEPEST = 8  # the last score whose probability is told from 1, as some quantile functions need
@@ -43,7 +42,7 @@ class ScipyDistribution(ByScore):
         tail = special.ndtr(-np.minimum(np.abs(z), _DEEPEST))
         for side, quantile in ((z <= 0, lower), (~(z <= 0), upper)):
             # Boost warns where it misses the last digits of a quantile far out in a tail.
-            with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            with ignoring(RuntimeWarning):
                 x[side] = quantile(tail[side]) if side.any() else ()
         return np.clip(x, *self.ends)
 
@@ -160,7 +159,7 @@ def as_distribution(law: Any, name: str) -> Input:
     if is_family and not isinstance(law, stats.rv_histogram):
         raise InputError(f"{name}: call a continuous distribution with its parameters: norm(0, 1)")
     with np.errstate(all="ignore"):
-        if not callable(getattr(law, "support", None)) or np.size(law.support()) != 2:
+        if not callable(getattr(law, "support", None)) or np.shape(law.support()) != (2,):
             raise InputError(f"{name}: a distribution must be of one number; give one per input")
         given = ScipyDistribution(law)
         quartiles = given.from_score(np.array([-0.7, 0.0, 0.7]))

@@ -1,6 +1,5 @@
 """The cells of a workbook's sheets, as openpyxl gives them row by row."""
 
-import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +12,7 @@ import openpyxl
 from openpyxl.xml.functions import fromstring, iterparse
 from propcache.api import cached_property
 
-from noiseless.errors import InputError
+from noiseless.errors import InputError, ignoring
 from noiseless.tables.cells import is_formula
 from noiseless.wording import listed
 
@@ -97,7 +96,7 @@ class Sheets:
 
     def _open(self, data_only: bool) -> Any:
         # The warnings concern styles, which we do not read.
-        with self._refusing_damage(), warnings.catch_warnings(action="ignore"):
+        with self._refusing_damage(), ignoring(Warning):
             return openpyxl.load_workbook(self._file, read_only=True, data_only=data_only)
 
     def _cells(self, workbook: Any, title: str) -> Iterator[tuple[Any, ...]]:

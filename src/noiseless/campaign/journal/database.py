@@ -106,13 +106,20 @@ def locked(path: Path) -> Iterator[None]:
     """
     if not path.parent.is_dir() or path.is_dir():
         raise InputError(f"journal: {path} must name a file in a folder that exists")
-    lock = FileLock(f"{path}.lock", timeout=0.5)
+    # A marker file in place of the lock would outlast a kill.
+    lock = FileLock(f"{path}.lock", timeout=0.5, fallback_to_soft=False)
     try:
         lock.acquire()
     except Timeout:
         raise InputError(
             f"journal: {path} is in use by another campaign that is still running; "
             f"wait for that one or stop it"
+        ) from None
+    except OSError as error:
+        if error.errno != errno.ENOSYS:
+            raise
+        raise InputError(
+            f"journal: {path} is on a file system without locks; keep it on another"
         ) from None
     try:
         yield
