@@ -237,3 +237,21 @@ def test_a_notebook_shows_a_campaign_s_progress_unless_told_not_to(progress, mon
     monkeypatch.setattr(waiting.progress_display.__wrapped__, "__defaults__", (True, 0))
     nl.minimize(bumps, [(0, 1)], 6, progress=progress)
     assert ("6 runs done" in "".join(written)) == (progress is None)
+
+
+@pytest.mark.parametrize(
+    "goal", [{"minimize": "y"}, {"tol": 1e-3}, {"probability": "y", "above": 9}]
+)
+def test_points_that_came_back_rounded_are_not_asked_for_again(goal):
+    c = nl.Campaign({"a": (10, 50), "b": (1, 2), "c": (0, 1), "d": (0, 1)}, **goal)
+    told = c.ask(4).round(2)
+    c.tell(told, {"y": told.sum(axis=1)})
+    assert np.abs(c.ask(4)[:, None] - told).max(axis=2).min() > 0.05
+
+
+def test_a_table_that_is_saved_again_with_fewer_digits_is_no_news():
+    c = nl.Campaign({"a": (10, 50), "b": (10, 20)}, minimize="y")
+    y = (x := c.ask(4)).prod(axis=1)
+    assert (c.tell(x, y), c.tell(x.round(2), y.round(2))) == (4, 0)
+    c.ask(2)
+    assert c.result().runs == 4

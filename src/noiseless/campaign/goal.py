@@ -86,7 +86,7 @@ class Goal(ABC, Generic[Result]):
 
     def concluded(self, answer: Concluded, model: Surrogate, verdict: Verdict) -> Concluded:
         """The answer with its ending, and with a model that says why it stopped and keeps it."""
-        runs = len(self.history.runs)
+        runs = len(self.history.succeeded) + len(self.history.failed)
         answer = replace(answer, runs=runs, converged=verdict.reached, reason=verdict.reason)
         notes = (f"Stopped because {verdict.reason}.", *model.report.notes)
         report = replace(model.report, converged=verdict.reached, notes=notes)

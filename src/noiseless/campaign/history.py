@@ -24,6 +24,7 @@ from ..sampling.pool import Pool, unit_coordinates
 from ..surrogate import Surrogate
 from .journal.journal import Journal
 from .records import Round, Run, gradients_of, judged, points_of, values_of
+from .rounding import roundings, slack_of
 
 _POOL = 4096
 
@@ -85,7 +86,16 @@ class History:
     def candidates(self) -> np.ndarray:
         """For runs that no model steers. They continue one Sobol sequence, until it is used up."""
         rng = np.random.default_rng([self.settings.seed, len(self.runs) // (_POOL // 4), 1])
-        return self.worth_running(Pool.of(self.domain, _POOL, rng).points)
+        return self.worth_running(self.untried(Pool.of(self.domain, _POOL, rng).points))
+
+    def untried(self, x: np.ndarray) -> np.ndarray:
+        """Of a sequence that is drawn again and again, the points that no run may be a rounding of.
+
+        Those that were asked for are among its first.
+        """
+        made, first = self.points(self.runs), x[: 4 * len(self.runs)]
+        pairs = roundings(made, first, self.domain, slack_of(made)) if len(first) else ()
+        return np.delete(x, np.array([k for *_, k in pairs], int), axis=0)
 
     def fill_gaps(
         self, count: int, among: np.ndarray | None = None, chosen: np.ndarray | None = None

@@ -27,7 +27,7 @@ from .keywords import pursuit_by_keywords
 from .matching import news_in, pending_among
 from .results import Results, points_in
 
-UNFINISHED = Verdict("no more results have been told")
+UNFINISHED = Verdict("the answer so far was asked for")
 
 _MOST_ASKED = 1000
 

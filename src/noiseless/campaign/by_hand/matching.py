@@ -2,27 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from decimal import Decimal
 from itertools import compress
 
 import numpy as np
 
 from ...domains import Domain
 from ...errors import InputError
-from ...sampling.pool import unit_coordinates
 from ...wording import listed
 from ..records import Outcome, Run, points_of, values_of
+from ..rounding import FINE, last_places, roundings, slack_of
 from .results import Results
 
-_FINE = 1e-5  # of a number: what six digits or single precision may lose
-_COARSE = 1e-3  # and what a result may, and still be the same
-_FARTHEST = 0.06  # of an input's range: no rounding takes a point further
-
-
-def _last_places(x: np.ndarray) -> np.ndarray:
-    """The worth of the last digit with which each number is written."""
-    exponents = [Decimal(repr(each)).normalize().as_tuple().exponent for each in x.ravel().tolist()]
-    return 10.0 ** np.reshape(exponents, x.shape)
+_COARSE = 1e-3  # of a result: what it may lose to rounding, and still be the same
 
 
 def matched(
@@ -31,15 +22,7 @@ def matched(
     """By row, the run that it could be to within its slack: the nearest pairs first, each once."""
     if not runs:
         return {}
-    asked, pairs = points_of([*runs], domain.dim), []
-    slack = slack * [not kind.levels for kind in domain.kinds]
-    told, others = unit_coordinates(domain, x, asked)
-    periods = np.array([kind.period or np.inf for kind in domain.kinds])
-    for row, point in enumerate(x):
-        gaps = np.abs(asked - point)
-        apart = np.abs(others - told[row]).max(axis=1)
-        near = np.all(np.minimum(gaps, periods - gaps) <= slack[row], axis=1) & (apart <= _FARTHEST)
-        pairs += [(apart[k], row, k) for k in np.flatnonzero(near).tolist()]
+    pairs = roundings(x, points_of([*runs], domain.dim), domain, slack)
     found: dict[int, Run] = {}
     for _, row, k in sorted(pairs):
         if row not in found and runs[k] not in found.values():
@@ -48,7 +31,7 @@ def matched(
 
 
 def pending_among(x: np.ndarray, pending: Sequence[Run], domain: Domain) -> dict[int, Run]:
-    return matched(x, pending, domain, np.maximum(_last_places(x), _FINE * np.abs(x)))
+    return matched(x, pending, domain, slack_of(x))
 
 
 def news_in(results: Results, runs: list[Run], domain: Domain) -> list[Run]:
@@ -62,9 +45,9 @@ def news_in(results: Results, runs: list[Run], domain: Domain) -> list[Run]:
     for row, (point, values) in enumerate(zip(results.x, results.y, strict=True)):
         run = Run(0, point, 0, outcome=Outcome.of(np.squeeze(values)))
         earlier = [*known, *news.values()]
-        alike = np.isclose(points_of(earlier, len(point)), point, _FINE, 0).all(axis=1)
+        alike = np.isclose(points_of(earlier, len(point)), point, FINE, 0).all(axis=1)
         twins = list(compress(earlier, alike))
-        if twin := next((each for each in twins if _repeats(run, each)), None):
+        if twin := next((each for each in twins if _repeats(run, each, FINE)), None):
             repeats[row] = twin.outcome if twin.succeeded else run.outcome
             continue
         same = [each for each in twins if np.array_equal(each.point, point)]
@@ -83,23 +66,28 @@ def news_in(results: Results, runs: list[Run], domain: Domain) -> list[Run]:
     for k, run in pending_among(results.x[fresh], pending, domain).items():
         news[fresh[k]] = replace(run, point=results.x[fresh[k]], outcome=news[fresh[k]].outcome)
         pending.remove(run)
+    for row in fresh:  # the rest may be runs that were told before, with more digits
+        if not news[row].number and any(_repeats(news[row], e, _COARSE) for e in known):
+            del news[row]
     x = results.x[rows := list(repeats)]
-    for k, run in matched(x, pending, domain, _FINE * np.abs(x)).items():
+    for k, run in matched(x, pending, domain, FINE * np.abs(x)).items():
         news[rows[k]] = replace(run, point=x[k], outcome=repeats[rows[k]])
     return [news[row] for row in sorted(news)]
 
 
-def _repeats(run: Run, earlier: Run) -> bool:
+def _repeats(run: Run, earlier: Run, moved: float) -> bool:
     """Whether it says no more than the earlier one did. A blank takes nothing back."""
+    if not np.allclose(run.point, earlier.point, moved, 0):
+        return False
     if not (run.outcome and earlier.outcome) or run.failed or earlier.outcome.values is None:
         return run.failed
     new, old = values_of([run, earlier]).reshape(2, -1)
     if not np.isfinite(old).all():
         return False
-    return _could_be_one(new, old, _COARSE) and _could_be_one(run.point, earlier.point, _FINE)
+    return _could_be_one(new, old, _COARSE) and _could_be_one(run.point, earlier.point, moved)
 
 
 def _could_be_one(a: np.ndarray, b: np.ndarray, most: float) -> bool:
     """Whether one may be the other, written with fewer digits."""
-    slack = np.maximum(np.maximum(_last_places(a), _last_places(b)), 4 * np.spacing(np.abs(a)))
+    slack = np.maximum(np.maximum(last_places(a), last_places(b)), 4 * np.spacing(np.abs(a)))
     return bool(np.all(np.abs(a - b) <= np.minimum(slack, most * np.abs(b))))

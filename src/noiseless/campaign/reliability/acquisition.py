@@ -27,7 +27,8 @@ class Batch:
 
     def spread(self, count: int) -> None:
         """One Sobol sequence, unless a search is long enough to use up the pool."""
-        self._add(self._wide_pool(_FIRST_DEPTH, len(self.history.runs) // (_POOL // 4))[:count])
+        pool = self._wide_pool(_FIRST_DEPTH, len(self.history.runs) // (_POOL // 4))
+        self._add(self.history.untried(pool)[:count])
 
     def in_doubt(
         self, tail: Tail, count: int, pending: np.ndarray, rng: np.random.Generator

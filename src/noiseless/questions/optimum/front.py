@@ -96,9 +96,10 @@ class Front(Ending):
 
     def __str__(self) -> str:
         aims = zip(map(superlative_of, self._problems), self.objectives, strict=True)
-        between = " and the ".join(map(" ".join, aims))
+        *first, last = (f"the {superlative} {name}" for superlative, name in aims)
+        between = f"{', '.join(first)} and {last}"
         source = "By the model" if self.runs is None else f"Of {counted(self.runs, 'run')}"
-        lines = [f"{source}, {counted(len(self), 'design')} between the {between}"]
+        lines = [f"{source}, {counted(len(self), 'design')} between {between}"]
         if self.designs:
             shown = np.linspace(0, len(self) - 1, min(len(self), _MOST_ROWS)).round().astype(int)
             rows = [[*self.objectives, *self._table.inputs]] + [
@@ -106,6 +107,7 @@ class Front(Ending):
                 for k in shown
             ]
             lines += aligned(rows, str.rjust)
+            lines += [f"These are {len(shown)} of them, evenly spaced."] * (len(shown) < len(self))
         return "\n".join(lines + [wrapped("Note: ", note) for note in self.notes])
 
     __repr__ = __str__
