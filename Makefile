@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := build/lowest
 WINDOWS := $(CURDIR)/build/windows
 
-.PHONY: example test lint docs bench test-windows test-slurm
+.PHONY: example test lint docs bench test-lowest test-modelica test-platforms test-windows test-slurm
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -31,10 +32,43 @@ lint: .venv/ready-dev
 docs: .venv/ready-dev
 	$(BIN)/mkdocs build --strict --quiet
 
+# With this, the tests also import an FMU in PyFMI. These two need micromamba.
+build/pyfmi/ready: PACKAGES := pyfmi=2.21
+build/openmodelica/ready: PACKAGES := omcompiler
+build/pyfmi/ready build/openmodelica/ready:
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --override-channels \
+		--channel conda-forge $(PACKAGES)
+	touch $@
+
 # The targets below are not part of CI. docs/benchmarks.md explains the options of this one.
 bench: .venv/ready-dev
 	$(BIN)/python -m benchmarks $(ONLY) $(if $(QUICK),--quick) $(if $(SMOKE),--smoke) \
 		$(if $(SEEDS),--seeds $(SEEDS)) $(if $(SAVED),--saved) $(if $(RECORD),--record)
+
+# On the lowest versions that pyproject.toml allows: make test-lowest ONLY=tests/kernels
+# Those versions overrule what the tools of the tests ask for, since FMPy wants a later NumPy.
+$(LOWEST)/ready: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/pip install --quiet uv
+	$(LOWEST)/bin/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct \
+		--only-binary :all: $(addprefix --extra ,dask onnx openmdao sklearn) pyproject.toml \
+		>$(LOWEST)/versions.txt
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --override $(LOWEST)/versions.txt \
+		--editable ".[dev]"
+	touch $@
+
+test-lowest: $(LOWEST)/ready
+	OPENBLAS_NUM_THREADS=1 $(LOWEST)/bin/pytest $(or $(ONLY),--numprocesses=2 --dist=loadfile)
+
+# This one needs Linux on x86-64. The test cuts OpenModelica off from the network.
+test-modelica: .venv/ready-dev build/openmodelica/ready
+	NOISELESS_TEST_OPENMODELICA=$(CURDIR)/build/openmodelica \
+		$(BIN)/pytest tests/export/test_importers.py -k openmodelica
+
+# An FMU for every platform. With Wine, the binary for Windows is run too.
+test-platforms: .venv/ready-dev
+	test -d build/zig || $(BIN)/pip install --quiet --target build/zig ziglang
+	PYTHONPATH=$(CURDIR)/build/zig $(BIN)/pytest tests/export/test_fmu_binaries.py
 
 # This one needs Wine and micromamba.
 # pip judges markers by this machine, so the packages that only Windows needs are named here.

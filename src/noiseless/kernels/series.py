@@ -51,7 +51,7 @@ def _expansion(order: float, power: float, offset: float) -> tuple[_Pair, _Pair,
     a = 2 * mp.mpf(order) * power
     odd = bool(a % 2 == 1)  # a pole of the zeta function then cancels that of 1 / cos(pi a / 2)
     regular = []
-    for k in range(int(a // 2) + 1 if a % 2 == 0 else int(a // 2) + _TERMS):
+    for k in range(int(a / 2) + (1 if a % 2 == 0 else _TERMS)):
         z = a - 2 * k
         if z == 1:
             zeta = mp.digamma(a) - mp.digamma(offset)
