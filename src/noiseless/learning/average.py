@@ -1,5 +1,6 @@
 """From assessed models to one: the best, or a weighted mean of those that are about as good."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -9,6 +10,7 @@ import numpy as np
 from ..expansions.base import Expansion, Solution, rms
 from ..expansions.composite.ensemble import Ensemble, Member
 from ..expansions.transform import Transform
+from ..model.report import aside
 from .assessment.error_bars import ROUNDING_LEVEL, Assessment
 from .model import FromParts, Model
 from .task import deviation
@@ -102,14 +104,11 @@ def mean_of(shares: Mapping[Assessment, float], transform: Transform) -> Model:
         amplitude=np.array([ensemble.unit]),
         freedom=min(each.freedom for each in solutions),
     )
-    pairs = zip(models, members, strict=True)
-    parts = (f"({m.weight:.0%}) {model.words}{m.transform.words}" for model, m in pairs)
-    words = f"a weighted mean of {len(models)} models: {'. '.join(parts)}"
     return Model(
         rows=rows,
         solution=solution.with_misses(z - mean(expected)),
         transform=transform,
-        words=f"{words}. All of these" if transform.unit else words,
+        words=_in_words(models, members),
         relearn=FromParts(partial(_with_members, ensemble), tuple(m.without for m in models)),
         noise=float(noise),
         ridge=max(model.ridge for model in models),
@@ -118,6 +117,19 @@ def mean_of(shares: Mapping[Assessment, float], transform: Transform) -> Model:
         has_fronts=any(model.has_fronts for model in models),
         is_rough=any(model.is_rough for model in models),
     )
+
+
+def _in_words(models: list[Model], members: tuple[Member, ...]) -> str:
+    """Members that read alike are named once, and only the weightiest outside an aside."""
+    shares: dict[str, float] = defaultdict(float)
+    for model, member in zip(models, members, strict=True):
+        shares[model.words + member.transform.words] += member.weight
+    (first, share), *rest = sorted(shares.items(), key=lambda each: -each[1])
+    mean = f"a weighted mean of {len(models)} models"
+    if not rest:
+        return f"{mean}, each {first}"
+    others = ". ".join(f"{weight:.0%} is {words}" for words, weight in rest)
+    return f"{mean}, {share:.0%} of it {first}{aside(others)}"
 
 
 def _with_members(ensemble: Ensemble, *expansions: Expansion) -> Ensemble:

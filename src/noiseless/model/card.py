@@ -67,7 +67,8 @@ def _cells(report: Report, account: OutputReport) -> tuple[str, ...]:
     steepest = [f"{report.inputs[k]} {shares[k]:.0%}" for k in np.argsort(-shares)[:3]]
     errors = map(_range, (account.error, account.held_out_error, account.absolute_error))
     relative = "" if np.isnan(account.relative_error).any() else _range(account.relative_error)
-    return listed(account.outputs, 3), *errors, relative, ", ".join(steepest), account.model
+    names = listed(account.outputs, 3)
+    return names, *errors, relative, ", ".join(steepest), account.model_in_brief
 
 
 def _range(errors: np.ndarray) -> str:

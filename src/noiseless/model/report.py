@@ -1,5 +1,6 @@
 """What was fitted, why, how good it is, and what was left out."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,6 +19,16 @@ _ERRORS = (
     "held_out_error",
     "residual",
 )
+
+
+def aside(details: str) -> str:
+    """A part of a model's description that `to_dict` has, and a summary leaves out."""
+    return f" ⟨{details}⟩"
+
+
+def _without_asides(words: str) -> str:
+    shorter = re.sub(" ⟨[^⟨⟩]*⟩", "", words)
+    return words if shorter == words else _without_asides(shorter)  # they may be nested
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +80,10 @@ class OutputReport:
     importance: np.ndarray | None = None  # each input's share of (mean slope times spread)^2
     notes: tuple[str, ...] = ()
     by_level: tuple[ByLevel, ...] = ()
+
+    @property
+    def model_in_brief(self) -> str:
+        return _without_asides(self.model)
 
     def with_error(self, error: np.ndarray) -> "OutputReport":
         """With a better estimate, by which those in other units are scaled too."""
@@ -175,7 +190,7 @@ class Report:
             ("typical", f"{_figures(account.typical_error)} of {whose}" if is_known else ""),
             *(("levels", each.words) for each in account.by_level),
             ("where", account.where),
-            ("model", account.model),
+            ("model", account.model_in_brief),
             ("slopes", self._ranking(account.importance)),
             ("solver", f"{solver}, residual {_figures(account.residual)}"),
             ("limit", account.limit),

@@ -128,4 +128,5 @@ class Ensemble(Expansion):
 
     def spectrum(self) -> LearnedSpectrum:
         first = self.members[0].expansion.spectrum()
-        return first._replace(words=f"for the weightiest member, {first.words}")
+        whose = "for the weightiest member, "  # which may be a mean itself
+        return first._replace(words=whose + first.words.replace(whose, ""))

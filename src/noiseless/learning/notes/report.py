@@ -1,6 +1,6 @@
 """Saying in plain words what a fit chose, how good it is, and what limits it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -95,17 +95,21 @@ def _squared_errors(assessed: Assessment) -> np.ndarray:
 
 
 def _where(assessed: Assessment) -> str:
-    """Empty unless a few places hold most of the error."""
-    squares, error = _squared_errors(assessed), np.median(assessed.error)
+    squares, error = _squared_errors(assessed), float(np.median(assessed.error))
+    return concentration(squares, error, lambda: _worst_place(assessed))
+
+
+def concentration(squares: np.ndarray, error: float, worst_place: Callable[[], str]) -> str:
+    """Empty unless a few of the probes, whose squared errors these are, hold most of the error."""
     worst = np.argsort(-squares, kind="stable")[: int(_FEW_PLACES * len(squares))]
-    if error < 5 * ROUNDING_LEVEL or not len(worst):
+    if error < 5 * ROUNDING_LEVEL or not squares[worst].any():
         return ""
     if (share := squares[worst].sum() / squares.sum()) < _MOST_OF_IT:
         return ""
     elsewhere = error * np.sqrt(np.delete(squares, worst).mean() / squares.mean())
     return (
         f"{_FEW_PLACES:.0%} of the region holds {share:.0%} of the squared error, most of all near "
-        f"{_worst_place(assessed)}; elsewhere the error is about {elsewhere:.1e} standard "
+        f"{worst_place()}; elsewhere the error is about {elsewhere:.1e} standard "
         f"deviations"
     )
 
