@@ -1,5 +1,7 @@
 """A campaign's answer reaches the page through the model file."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -73,3 +75,32 @@ def test_a_posterior_from_repeated_tests_has_a_page(reader, tmp_path):
     found = nl.calibrate(lambda x: (x[0], x[0] ** 2), {"rate": (0, 1)}, measured, 0.01, max_runs=10)
     page = page_of(found, tmp_path)[1]
     assert "inputs fit the 4 measurements" in reader.open(page).texts("#answer .lead")[0]
+
+
+def test_a_page_opens_at_its_answer_and_says_what_that_rests_on(reader, optimum, risk):
+    best, page = optimum
+    assert reader.open(page).inputs() == [repr(float(best.x[0])), "<b>steel"]
+    assert reader.texts("#laws dd") == ["0 to 1", "one of tin, <b>steel"]
+    assert not best.converged and reader.texts(".note")[0] == f"Stopped because {best.reason}."
+    found, page = risk
+    reader.open(page)
+    assert reader.texts("#laws dd") == ["normal, with mean 0 and standard deviation 1"]
+    assert found.converged and f"Stopped because {found.reason}." in reader.texts(".remark")
+    assert "chance of not exceeding" in reader.texts("#answer svg text")
+
+
+def test_a_front_of_three_names_its_aims_and_needs_no_image(reader, tmp_path):
+    x = nl.Box([(0, 1)] * 2).sobol(10)
+    s = nl.fit(x, {"a": x[:, 0], "b": x[:, 1], "$c^$": x.sum(axis=1)}, nl.kernels.Gaussian(9.0))
+    designs = [
+        {"x": dict(zip(s.inputs, point, strict=True)), "value": y, "limits": []}
+        | {"interval": np.transpose([y, y]).tolist()}
+        for point, y in zip(x.tolist(), s.y.tolist(), strict=True)
+    ]
+    front = {"question": "front", "objectives": s.outputs, "designs": designs, "feasible": True}
+    front |= {"senses": ["minimize", "minimize", "maximize"], "others": [], "notes": []}
+    s = nl.Surrogate(replace(s.fitted, answer=front))
+    write_report(s, tmp_path / "page.html", outputs=[0], forecast=False, effort="low")
+    (lead,) = reader.open(tmp_path / "page.html").texts("#answer .lead")
+    assert "the least a, the least b and the greatest $c^$." in lead
+    assert "$c^$" in reader.texts("#answer svg text") and not reader.all("image")

@@ -1,6 +1,10 @@
 import re
+import time
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import matplotlib
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -8,6 +12,7 @@ from click.testing import CliRunner
 import noiseless as nl
 from noiseless.cli import main
 from noiseless.plots import write_report
+from noiseless.plots.inline import svg
 from noiseless.sampling.forecast import extrapolate
 
 
@@ -80,15 +85,44 @@ def test_bad_arguments_leave_no_page(model, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_the_page_shows_the_error_in_each_measure_and_where_it_lies(tmp_path):
+def test_the_page_shows_the_error_in_each_measure(tmp_path):
     x = np.linspace(0, 1, 12)
     s = nl.fit(x, {"up": 100 + x**2, "through": x**2 - 0.3}, nl.kernels.Matern(1.5, 1.0))
-    account = replace(s.report.accounts[0], where="near x < 1")
-    s = nl.Surrogate(replace(s.fitted, report=replace(s.report, accounts=(account,))))
     write_report(s, tmp_path / "page.html", forecast=False, effort="low")
     text = (tmp_path / "page.html").read_text("utf-8")
     absolute, relative = s.report.absolute_error, s.report.relative_error
     assert re.findall(r'to its value">(\S+)</td>', text) == [f"{relative[0]:.1e}", "\N{EN DASH}"]
     shown = re.findall(r'own units">([\d.]+)</td>', text)
     assert list(map(float, shown)) == [float(f"{each:.2g}") for each in absolute]
+
+
+def page_with(s, folder, **changes):
+    """Of a model whose one account is changed so."""
+    account = replace(s.report.accounts[0], **changes)
+    s = nl.Surrogate(replace(s.fitted, report=replace(s.report, accounts=(account,))))
+    write_report(s, folder / "page.html", forecast=False, effort="low")
+    return re.sub("</?span[^>]*>", "", (folder / "page.html").read_text("utf-8"))
+
+
+def test_the_page_says_where_the_error_lies_and_which_error_to_trust(tmp_path):
+    x = np.linspace(0, 1, 12)
+    s = nl.fit(x, x**2, nl.kernels.Matern(1.5, 1.0))
+    text = page_with(s, tmp_path, where="near x < 1", held_out_error=46 * np.ravel(s.report.error))
     assert "<dt>Where</dt><dd>near x &lt; 1</dd>" in text
+    assert "the held-out error is 46 times the estimate" in text
+
+
+def test_outputs_that_share_a_model_each_say_where_their_own_error_lies(tmp_path):
+    x = np.append(np.linspace(0, 0.94, 60), 1)
+    s = nl.fit(x, {"a": x**2, "b": np.sin(9 * x)}, nl.kernels.Matern(2.5, 1.0))
+    text = page_with(s, tmp_path, error=np.array([1e-5, 1e-2]), where="of them all")
+    places = re.findall(r"<dt>Where</dt>.*?= (\S+); elsewhere the error is about (\S+)", text)
+    (place, a), (_, b) = np.array(places, float)
+    assert 0.94 < place < 1 and a < 1e-5 < b < 1e-2
+
+
+def test_plots_in_threads_leave_the_style_and_the_warnings_as_they_were():
+    before = dict.copy(matplotlib.rcParams), [*warnings.filters]
+    with ThreadPoolExecutor(2) as pool:  # the first to start would be the first to end
+        list(pool.map(svg, [lambda ax: time.sleep(0.05), lambda ax: time.sleep(0.3)]))
+    assert (dict.copy(matplotlib.rcParams), warnings.filters) == before

@@ -19,6 +19,7 @@ import noiseless as nl
 from noiseless.cli import main
 from noiseless.kernels import Matern
 from noiseless.plots import write_report
+from noiseless.plots.sweeps import Sweeps
 
 INPUTS = ["mach", "altitude", "blades", "fuel", "yaw"]
 FUELS = ["<b>H2", "Jet A-1", "CH4"]
@@ -251,3 +252,38 @@ def test_a_wide_interval_hides_no_digits_and_a_narrow_one_shows_more(reader, dec
         ["2.00e-9", "1.00e-9", "3.00e-9"],
         ["7.00000000000000"] * 3,
     ]
+
+
+def test_curves_are_drawn_beside_other_outputs_and_on_one_scale_throughout(reader, tmp_path):
+    x, f = points(12, 2), np.geomspace(1, 1e4, 14)
+    gain = 1 / (1 + (1 + x[:, :1]) * np.log(f))
+    y = np.column_stack([x[:, 1], gain, 40 + x[:, 1:] * np.sqrt(f)])
+    names = ["mass", *(f"{stem} f={each:.4g}" for stem in ("gain", "phase") for each in f)]
+    s = nl.fit(x, y, Matern(2.5, 2.0), outputs=names)
+    reader.open(page := saved_with_page(s, tmp_path, outputs=["mass"]))
+    assert reader.texts("#predictions button") == ["mass"]
+    assert reader.texts("#profile .caption") == 2 * ["f (log scale)"]
+    assert reader.texts("#field svg text").count("f (log scale)") == 4
+    reader.all("#profile input")[1].send_keys(Keys.END)
+    reader.wait()
+    assert reader.texts("#readout .choice div") == names[-1:]
+    assert_agrees(reader, page)
+
+
+def test_sliders_keep_to_a_blend_and_a_catalogue(reader, tmp_path):
+    parts = {"Cu": (0.5, 1), "Zn": (0, 0.4), "Sn": (0, 0.2), "t": nl.Discrete([0.5, 0.8, 1.2])}
+    alloy = nl.Box(parts, constraint="Cu + Zn + Sn == 1")
+    x = alloy.sobol(24)
+    s = nl.fit(x, x @ [9, 3, 25, 2], domain=alloy, effort="low")
+    start = np.array(reader.open(page := saved_with_page(s, tmp_path)).inputs(), float)
+    for k in (1, 3):
+        reader.one(f"#slider-{k}").send_keys(Keys.PAGE_UP)
+    reader.wait()
+    *shares, t = np.array(reader.inputs(), float)
+    assert sum(shares) == pytest.approx(1, abs=1e-11) and shares[1] > start[1] + 0.01
+    assert start[3] < t and t in parts["t"].values and not reader.is_flagged()
+    assert_agrees(reader, page)
+    line = Sweeps.of(s).line(1, start, 9)
+    np.testing.assert_allclose(line[:, :3].sum(axis=1), 1)
+    mean = re.search(r"the mean is (\S+)", " ".join(reader.texts(".output .caption")))[1]
+    assert float(mean) == pytest.approx(alloy.sobol(2**14).mean(axis=0) @ [9, 3, 25, 2], rel=1e-3)

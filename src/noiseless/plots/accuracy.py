@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from ..arguments import position_of
-from ..data.fields import Abscissa
 from ..sampling.forecast import Forecast
 from ..surrogate import Surrogate
 from .arguments import require
+from .fields import Field
 from .style import (
     BLUE,
     GREY,
@@ -19,9 +19,9 @@ from .style import (
     PALE_BLUE,
     PALE_GREY,
     axes_or_new,
+    folded,
     label,
     say_empty,
-    shortened,
 )
 
 MOST_DRAWN = 1500  # runs, or outputs, in one plot
@@ -61,7 +61,7 @@ def held_out(
     column, ax = position_of(output, s.outputs, "output"), axes_or_new(ax)
     misses = Misses.of(s, column)
     upwards = "held out minus actual" if errors else "held out"
-    label(ax, f"actual {shortened(s.outputs[column])}", upwards)
+    label(ax, folded(f"actual {s.outputs[column]}", 40), upwards)
     if not len(misses.runs):
         return say_empty(ax, "no run could be held out")
     x, y = misses.actual, misses.predicted - errors * misses.actual
@@ -103,7 +103,7 @@ def convergence(forecast: Forecast, ax: Axes | None = None) -> Axes:
 def spectrum(s: Surrogate, output: str | int | None = None, ax: Axes | None = None) -> Axes:
     """The learned spectrum. The faster it falls, the more each further run is worth."""
     require(s, Surrogate)
-    found = s.fitted.place_of(position_of(output, s.outputs, "output"))[0].spectrum()
+    found = s.fitted.posterior_of(position_of(output, s.outputs, "output")).spectrum()
     ax = axes_or_new(ax)
     label(ax, "rank", "size relative to the largest")
     if not len(found.values):
@@ -115,31 +115,26 @@ def spectrum(s: Surrogate, output: str | int | None = None, ax: Axes | None = No
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     if found.ridge > found.values[-1] / 1e3:
         ax.axhline(found.ridge, color=GREY, linestyle=":", linewidth=1, label="ridge")
-    ax.legend(edgecolor="none", loc="upper right")
+    ax.legend(edgecolor="none", loc="best")
     return ax
 
 
 def error_by_output(s: Surrogate, ax: Axes | None = None) -> Axes:
     """The estimated and held-out errors of each output: as lines, if the outputs are a curve."""
     require(s, Surrogate)
-    ax = axes_or_new(ax)
-    errors = np.atleast_1d(s.report.error), np.atleast_1d(s.report.held_out_error)
-    drawn = np.union1d(thinned(len(s.outputs)), errors[0].argmax())
-    places, across = output_axis(s.fitted.abscissa, len(s.outputs))
-    style = "-" if s.fitted.abscissa else "."
+    return draw_errors(s, Field.whole(len(s.outputs), s.fitted.abscissa), axes_or_new(ax))
+
+
+def draw_errors(s: Surrogate, field: Field, ax: Axes) -> Axes:
+    errors = np.vstack([s.report.error, s.report.held_out_error])[:, field.columns]
+    drawn = np.union1d(thinned(len(field.columns)), errors[0].argmax())
+    style = "-" if field.abscissa else "."
     for values, colour, name in zip(errors, (BLUE, ORANGE), ("estimated", "held out"), strict=True):
         shown = np.where(values > 0, values, np.nan)[drawn]
-        ax.plot(places[drawn], shown, style, color=colour, linewidth=1.2, label=name)
+        ax.plot(field.places[drawn], shown, style, color=colour, linewidth=1.2, label=name)
     if np.any(np.isfinite(errors[0]) & (errors[0] > 0)):
         ax.set_yscale("log")
-    label(ax, across, "error / standard deviation")
+    field.mark_axis(ax)
+    ax.set_ylabel("error / standard deviation")
     ax.legend(frameon=False)
     return ax
-
-
-def output_axis(abscissa: Abscissa | None, count: int) -> tuple[np.ndarray, str]:
-    """Where each output is drawn, and the axis's label."""
-    positions = np.arange(1.0, count + 1)
-    if abscissa is None or (not abscissa.name and np.array_equal(abscissa.values, positions)):
-        return positions, "output, by position"
-    return abscissa.values, shortened(abscissa.name) or "output, by the number in its name"

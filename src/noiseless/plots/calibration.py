@@ -13,7 +13,8 @@ from ..data.inputs import Input
 from ..errors import InputError
 from ..questions.calibration.result import Calibration
 from .arguments import require
-from .style import BLUE, GREY, ORANGE, PALE_BLUE, PALE_GREY, PLAIN, axes_or_new, shortened
+from .fields import Field
+from .style import BLUE, GREY, ORANGE, PALE_BLUE, PALE_GREY, PLAIN, axes_or_new, folded
 
 _MOST_INPUTS = 8
 _MOST_NAMED = 12  # measurements along an axis
@@ -58,11 +59,11 @@ def posterior(
             ax.set_yscale("log" if _is_logarithmic(post.prior.axes[k], draws[:, k]) else "linear")
             _ticks(ax.yaxis, post.kinds[k])
             ax.tick_params(which="both", labelleft=not column)
-            ax.set_ylabel("" if column else shortened(post.inputs[k], 18), **PLAIN)
+            ax.set_ylabel("" if column else folded(post.inputs[k], 18), **PLAIN)
             axes.append(ax)
         _ticks(axes[-1].xaxis, post.kinds[j])
         axes[-1].tick_params("x", labelrotation=45)
-        axes[-1].set_xlabel(shortened(post.inputs[j], 18), **PLAIN)
+        axes[-1].set_xlabel(folded(post.inputs[j], 18), **PLAIN)
     return axes
 
 
@@ -80,7 +81,7 @@ def _edges(law: Input, draws: np.ndarray) -> np.ndarray:
 
 def _ticks(axis: Axis, kind: Input) -> None:
     if kind.levels:
-        names = [shortened(str(level), 12) for level in kind.levels]
+        names = [folded(str(level), 12) for level in kind.levels]
         axis.set_ticks(range(len(names)), names, **PLAIN)
     elif axis.get_scale() == "log":
         axis.set_major_locator(LogLocator(numticks=4))
@@ -110,11 +111,11 @@ def fit_to_data(post: Calibration, figure: Figure | None = None) -> list[Axes]:
         axes[0].plot(places, post.measured, ".", color=ORANGE, label="measured")
         axes[0].legend(frameon=False)
         ax.fill_between(places[order], -reach[order], reach[order], color=PALE_BLUE, linewidth=0)
-        ax.set_xlabel(shortened(curve.name) or "output, by the number in its name", **PLAIN)
+        Field.whole(count, curve).mark_axis(ax)
     else:
         ax.stairs(reach, np.arange(count + 1) - 0.5, baseline=-reach, fill=True, color=PALE_BLUE)
         ticks = places[:: 1 + (count - 1) // _MOST_NAMED]
-        ax.set_xticks(ticks, [shortened(post.outputs[k], 20) for k in ticks], rotation=30, **PLAIN)
+        ax.set_xticks(ticks, [folded(post.outputs[k], 20) for k in ticks], rotation=30, **PLAIN)
     ax.axhspan(-1.96, 1.96, color=PALE_GREY, linewidth=0)
     ax.axhline(0, color=GREY, linewidth=0.8)
     ax.plot(places, (post.measured - post.predicted) / post.sigma, "o", color=ORANGE, markersize=4)

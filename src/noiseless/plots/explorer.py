@@ -1,6 +1,5 @@
 """What the page's explorer needs: predictions, intervals and the region, and what it may claim."""
 
-import warnings
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any, Self
@@ -9,15 +8,16 @@ import numpy as np
 
 from ..compute.expression import Untraceable
 from ..compute.threads import slices
-from ..errors import AccuracyWarning
+from ..errors import AccuracyWarning, ignoring
 from ..expansions.base import rms
 from ..expansions.lowered import Inputs, Step, applied, of_point
+from ..learning.notes.report import concentration
 from ..model.error_bars import local_mean, lowered_mean
 from ..model.measure import Measure
 from ..region.scaling import Scaling
 from ..surrogate import Surrogate, fit
-from ..wording import counted
-from .accuracy import output_axis
+from ..wording import counted, listed
+from .fields import curves_of
 from .packing import Package, is_affordable, is_portable, narrowed
 from .sweeps import Sweeps
 
@@ -30,7 +30,9 @@ _MOST_TABULATED = 2048  # points of an approximate interval's table
 _MOST_ENTRIES = 2**18  # of that table, for all outputs
 
 
-def explorer_data(s: Surrogate, columns: np.ndarray) -> tuple[dict[str, Any], list[str]]:
+def explorer_data(
+    s: Surrogate, columns: np.ndarray, sweeps: Sweeps | None = None
+) -> tuple[dict[str, Any], list[str]]:
     """What the script needs for these outputs, and a warning for each part that is not exact."""
     x, package, caveats = Inputs(len(s.inputs)), Package(), []
     points = _points(s, _COMPARED)
@@ -60,11 +62,10 @@ def explorer_data(s: Surrogate, columns: np.ndarray) -> tuple[dict[str, Any], li
         )
     checked = points[:_CHECKED]
     low, high = _interval(s, checked, columns)
-    places, across = output_axis(s.fitted.abscissa, len(s.outputs))
     data = {
-        "inputs": _inputs(s),
+        "inputs": _inputs(s, sweeps or Sweeps.of(s)),
         "outputs": [s.outputs[k] for k in columns],
-        "abscissa": {"name": across, "values": places[columns].tolist()},
+        "curves": _curves(s, columns),
         "least": package.array(values.min(axis=0)),
         "most": package.array(values.max(axis=0)),
         "scale": package.array(scale),
@@ -83,12 +84,23 @@ def explorer_data(s: Surrogate, columns: np.ndarray) -> tuple[dict[str, Any], li
     return data | package.data, caveats
 
 
-def _inputs(s: Surrogate) -> list[dict[str, Any]]:
-    sweeps = Sweeps.of(s)
+def _curves(s: Surrogate, columns: np.ndarray) -> list[dict[str, Any]]:
+    """Each with the position of its first output among these columns."""
+    return [
+        {"name": curve.name, "caption": curve.caption, "log": curve.is_logarithmic}
+        | {"first": int(np.searchsorted(columns, curve.columns[0]))}
+        | {"values": curve.places[np.isin(curve.columns, columns)].tolist()}
+        for curve in curves_of(s.fitted)
+    ]
+
+
+def _inputs(s: Surrogate, sweeps: Sweeps) -> list[dict[str, Any]]:
     return [
         {key: getattr(sweeps, key)[k].item() for key in ("low", "high", "log", "start")}
         | {"name": name, "levels": list(map(str, kind.levels)), "whole": kind.is_whole}
-        | {"turn": kind.ends if kind.period else None}
+        | {"turn": kind.ends if kind.period else None, "sizes": sweeps.sizes(k)}
+        | {"marks": sweeps.marks(k), "key": sweeps.key(k)}
+        | {"moves": [(j, rate) for j, rate in enumerate(sweeps.moves[k]) if rate and j != k]}
         for k, (name, kind) in enumerate(zip(s.inputs, sweeps.kinds, strict=True))
     ]
 
@@ -151,7 +163,7 @@ def _stand_in(s: Surrogate) -> tuple[Surrogate, str]:
         if _is_portable(compressed := s.compress(tol)):
             return compressed, "the model compressed"
     points = np.unique(_points(s, _STAND_IN_RUNS, seed=1), axis=0)
-    with warnings.catch_warnings(category=AccuracyWarning, action="ignore"):
+    with ignoring(AccuracyWarning):
         refit = fit(points, s.coded(points), effort="low")
     return refit, f"a fit to the model's values at {counted(len(points), 'point')}"
 
@@ -164,6 +176,16 @@ def _points(s: Surrogate, most: int, seed: int = 0) -> np.ndarray:
     inside = points if measure.given else points[~measure.region.outside(points)]
     runs = rng.permutation(measure.region.x)[:most]
     return np.vstack([inside, runs])[:most]
+
+
+def own_where(s: Surrogate, column: int) -> str:
+    """Where one output's error lies. The report says that of all the outputs that share a model."""
+    points = _points(s, _COMPARED)
+    widths = np.ptp(_interval(s, points, np.array([column])), axis=0)[:, 0]
+    squares = np.nan_to_num(widths / (widths.max() or 1)) ** 2
+    pairs = zip(s.inputs, s.fitted.runs.kinds, points[squares.argmax()], strict=True)
+    place = listed((f"{name} = {kind.spelled(x)}" for name, kind, x in pairs), 12)
+    return concentration(squares, s.report.error[column], lambda: place)
 
 
 def _blocks(s: Surrogate, points: np.ndarray) -> list[np.ndarray]:

@@ -2,7 +2,7 @@
 
 import io
 import re
-import warnings
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..data.inputs import Input
+from ..errors import ignoring
 from .style import GREY, axes_or_new
 
 WIDTH = 4.5  # inches: little more than a phone's, so that text is legible on one
@@ -23,6 +24,7 @@ _STYLE = {
     "axes.formatter.limits": (-3, 5),
     **dict.fromkeys(["axes.edgecolor", "xtick.color", "ytick.color"], GREY),
 }
+_styling = threading.Lock()  # a style swaps the settings of the whole process
 
 Drawing = Callable[[Axes], Any]
 
@@ -33,8 +35,8 @@ def svg(draw: Drawing, height: float = 3.1) -> Markup:
 
 def panels(drawings: Sequence[Drawing], width: float, height: float) -> list[Markup]:
     """Plots on one vertical scale, each a figure of its own so that the page can reflow them."""
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser has its own fonts
+    # Matplotlib warns of glyphs that its fonts lack, but the browser has its own.
+    with _styling, matplotlib.style.context(["default", _STYLE]), ignoring(UserWarning):
         figures = [Figure((width, height), layout="constrained") for _ in drawings]
         axes = [axes_or_new(figure.subplots()) for figure in figures]
         for draw, ax in zip(drawings, axes, strict=True):
@@ -60,8 +62,10 @@ def figure_of(value: float | None, spec: str = ".1e") -> str:
     return format(value, spec) if value is not None and np.isfinite(value) else "unknown"
 
 
-def plain(value: float, digits: int = 2) -> str:
+def plain(value: float | None, digits: int = 2) -> str:
     """A quantity in its own units. An exponent is used only for the very small or large."""
+    if value is None:
+        return "\N{EN DASH}"
     if not np.isfinite(value):
         return "unknown"
     if value and not 1e-5 <= abs(value) < 1e12:

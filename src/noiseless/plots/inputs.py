@@ -6,24 +6,24 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from scipy.ndimage import binary_dilation
 
 from ..analysis.results import Sobol
 from ..arguments import position_of
 from ..data.fields import Abscissa
-from ..data.inputs import Input
 from ..errors import InputError
 from ..surrogate import Surrogate
-from .accuracy import output_axis, thinned
+from .accuracy import thinned
 from .arguments import require
-from .style import BLUE, GREY, ORANGE, PALE_BLUE, PALE_GREY, PLAIN, axes_or_new, label, shortened
+from .fields import Field
+from .style import BLUE, GREY, ORANGE, PALE_BLUE, PALE_GREY, PLAIN, axes_or_new, folded, label
 from .sweeps import Sweeps
+from .ticks import mark
 
+NAME_WIDTH = 22  # letters, beside a bar
 _OTHER_SWEEPS = 6
 _MOST_STACKED = 8
 _MOST_SEPARATE = 24  # whole numbers that are drawn as dots
-_MOST_NAMED = 14  # levels
 
 
 def effect(
@@ -40,9 +40,10 @@ def effect(
     """
     require(s, Surrogate)
     k, column = position_of(input, s.inputs, "input"), position_of(output, s.outputs, "output")
-    ax = axes_or_new(ax)
-    draw_effect(s, Sweeps.of(s), k, column, ax)
-    ax.set_ylabel(shortened(s.outputs[column]), **PLAIN)
+    ax, sweeps = axes_or_new(ax), Sweeps.of(s)
+    draw_effect(s, sweeps, k, column, ax)
+    ax.set_xlabel(folded(sweeps.caption(k, s.inputs[k]), 50), **PLAIN)
+    ax.set_ylabel(folded(s.outputs[column]), **PLAIN)
     return ax
 
 
@@ -65,13 +66,14 @@ def effects(
     if figure is None:
         from matplotlib import pyplot
 
-        figure = pyplot.figure(figsize=(1 + 2.4 * columns, 0.5 + 2 * rows), layout="constrained")
+        figure = pyplot.figure(figsize=(1 + 2.4 * columns, 0.5 + 2.2 * rows), layout="constrained")
     panels = list(figure.subplots(rows, columns, sharey=True, squeeze=False).flat)
     for k, ax in zip(chosen, panels, strict=False):
         draw_effect(s, sweeps, k, column, axes_or_new(ax))
+        ax.set_xlabel(folded(sweeps.caption(k, s.inputs[k]), 26), **PLAIN)
     for ax in panels[len(chosen) :]:
         ax.remove()
-    figure.supylabel(shortened(s.outputs[column]), fontsize="medium", **PLAIN)
+    figure.supylabel(folded(s.outputs[column]), fontsize="medium", **PLAIN)
     return panels[: len(chosen)]
 
 
@@ -89,7 +91,7 @@ def draw_effect(s: Surrogate, sweeps: Sweeps, k: int, column: int, ax: Axes) -> 
     count = 401 if alone else 61
     line = sweeps.line(k, sweeps.start, count)
     t, values, outside = line[:, k], of_output(s.coded(line)), sweeps.region.outside(line)
-    is_separate = bool(kind.levels) or (kind.is_whole and len(t) <= _MOST_SEPARATE)
+    is_separate = bool(kind.levels) or (not kind.is_continuous and len(t) <= _MOST_SEPARATE)
     if alone:
         drawn = used[np.isfinite(s.fitted.held_out[used, column])]
         drawn = drawn[thinned(len(drawn), 300)]
@@ -112,27 +114,21 @@ def draw_effect(s: Surrogate, sweeps: Sweeps, k: int, column: int, ax: Axes) -> 
         dashed = np.where(reached, values, np.nan)
         ax.plot(t, dashed, "o" if is_separate else "--", color=ORANGE, label="outside the runs")
     ax.plot(t, np.where(outside, np.nan, values), "o" if is_separate else "-", color=BLUE)
-    _mark_axis(ax, kind, sweeps.log[k], t, 8 if alone else 3)
-    ax.set_xlabel(shortened(s.inputs[k]), **PLAIN)
+    _mark_axis(ax, sweeps, k)
 
 
-def _mark_axis(ax: Axes, kind: Input, is_logarithmic: bool, t: np.ndarray, steps: int) -> None:
-    if kind.levels:
-        named = t[thinned(len(t), _MOST_NAMED)]
-        names = [shortened(kind.spelled(code), 16) for code in named]
-        is_crowded = len(names) * max(map(len, names)) > 7 * steps
-        ax.set_xticks(named, names, rotation=90 * is_crowded, **PLAIN)
-    elif is_logarithmic:
-        ax.set_xscale("log")
-        ax.xaxis.set_minor_formatter(NullFormatter())
-        if t[-1] < 100 * t[0]:  # too few powers of ten to read it by
-            ax.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
-            ax.xaxis.set_major_formatter("{x:g}")
-    elif kind.period and t[-1] - t[0] == kind.period:
-        quarters = np.linspace(t[0], t[-1], 5)
+def _mark_axis(ax: Axes, sweeps: Sweeps, k: int) -> None:
+    kind, low, high = sweeps.kinds[k], sweeps.low[k], sweeps.high[k]
+    if marks := sweeps.marks(k):
+        ax.set_xticks(range(len(marks)), [folded(each) for each in marks], **PLAIN)
+    elif kind.levels:
+        ax.set_xticks([])
+    elif kind.period and high - low == kind.period:
+        quarters = np.linspace(low, high, 5)
         ax.set_xticks(quarters, [f"{each:.3g}" for each in quarters])
     else:
-        ax.xaxis.set_major_locator(MaxNLocator(steps + 2 * kind.is_whole, integer=kind.is_whole))
+        ax.set_xscale("log" if sweeps.log[k] else "linear")
+        mark(ax.xaxis, whole=kind.is_whole)
 
 
 def sensitivity(
@@ -153,9 +149,11 @@ def sensitivity(
         ax.hlines(
             places[visible], (values - errors)[visible], (values + errors)[visible], GREY, lw=1
         )
-    ax.set_yticks(range(len(order)), [shortened(indices.inputs[k], 22) for k in order], **PLAIN)
+    ax.set_yticks(
+        range(len(order)), [folded(indices.inputs[k], NAME_WIDTH) for k in order], **PLAIN
+    )
     ax.set(xlim=(0, 1), ylim=(max(len(order), 3) - 0.4, -0.6))
-    label(ax, f"share of the variance of\n{shortened(indices.outputs[column])}", "")
+    label(ax, f"share of the variance of\n{folded(indices.outputs[column])}", "")
     ax.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
     return ax
 
@@ -168,14 +166,17 @@ def sensitivity_by_output(
     They are joined into a curve only if the surrogate's `abscissa` is given.
     """
     require(indices, Sobol)
-    ax, drawn = axes_or_new(ax), thinned(len(indices.outputs), 400)
-    first = np.atleast_2d(indices.first)[drawn].T
+    return draw_shares(indices, Field.whole(len(indices.outputs), abscissa), axes_or_new(ax))
+
+
+def draw_shares(indices: Sobol, field: Field, ax: Axes) -> Axes:
+    drawn = thinned(len(field.columns), 400)
+    first = np.atleast_2d(indices.first)[field.columns[drawn]].T
     order = np.argsort(-first.mean(axis=1), kind="stable")
     leading, rest = order[:_MOST_STACKED], order[_MOST_STACKED:]
-    places, across = output_axis(abscissa, len(indices.outputs))
-    shares, step = (*first[leading], first[rest].sum(axis=0)), None if abscissa else "mid"
-    layers = ax.stackplot(places[drawn], *shares, alpha=0.8, step=step)
-    names = [shortened(indices.inputs[k], 18) for k in leading]
+    shares, step = (*first[leading], first[rest].sum(axis=0)), None if field.abscissa else "mid"
+    layers = ax.stackplot(field.places[drawn], *shares, alpha=0.8, step=step)
+    names = [folded(indices.inputs[k], 18, 16 // len(leading)) for k in leading]
     names += ["the rest"] if len(rest) else []
     # Matplotlib leaves out a label that starts with an underscore, so names go in afterwards.
     place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
@@ -184,5 +185,6 @@ def sensitivity_by_output(
         text.set(text=name, **PLAIN)
     ax.set_ylim(0, 1)
     ax.margins(x=0)
-    label(ax, across, "share of the variance")
+    field.mark_axis(ax)
+    ax.set_ylabel("share of the variance")
     return ax

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from ..errors import InputError
 from ..questions.optimum import Front, Optimum
-from .style import BLUE, GREY, ORANGE, PALE_BLUE, axes_or_new, label, say_empty, shortened
+from .style import BLUE, GREY, ORANGE, PALE_BLUE, PLAIN, axes_or_new, folded, label, say_empty
+from .ticks import mark
 
 
 def history(best: Any, ax: Axes | None = None) -> Axes:
@@ -36,8 +36,8 @@ def history(best: Any, ax: Axes | None = None) -> Axes:
         ax.plot(runs[failed], np.full(failed.sum(), 0.02), "x", label="failed", **style)
     if np.nanmin(values) > 0 and np.nanmax(values) > 100 * np.nanmin(values):
         ax.set_yscale("log")
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    label(ax, "run", shortened(str(answer["objective"])))
+    mark(ax.xaxis, whole=True)
+    label(ax, "run", folded(str(answer["objective"])))
     ax.legend(frameon=False, fontsize="small")
     return ax
 
@@ -51,7 +51,7 @@ def front(designs: Any, ax: Axes | None = None) -> Axes:
     answer = designs.to_dict() if isinstance(designs, Front) else getattr(designs, "answer", None)
     if not (isinstance(answer, dict) and answer.get("question") == "front"):
         raise InputError("designs must come from minimize or maximize with two objectives or three")
-    ax, names = axes_or_new(ax), [*map(shortened, answer["objectives"])]
+    ax, names = axes_or_new(ax), [*map(folded, answer["objectives"])]
     label(ax, *names[:2])
     if not answer["feasible"]:
         return say_empty(ax, "No design meets the limits.")
@@ -62,7 +62,10 @@ def front(designs: Any, ax: Axes | None = None) -> Axes:
     x, y, *third = value.T
     ax.errorbar(x, y, yerr=up, xerr=across, fmt="o", color=BLUE, ecolor=PALE_BLUE, markersize=4)
     if third:
-        ax.figure.colorbar(ax.scatter(x, y, c=third[0], zorder=3), ax=ax, label=names[2])
+        bar: Any = ax.figure.colorbar(ax.scatter(x, y, c=third[0], zorder=3), ax=ax)
+        bar.solids.set(rasterized=False, edgecolor="face")  # the page may load no image
+        bar.set_label(names[2], **PLAIN)
+        mark(bar.ax.yaxis)
     if answer["others"]:  # many lie far off, and must not squeeze the front
         ax.margins(0.2)
         ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())

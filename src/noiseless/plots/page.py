@@ -1,8 +1,7 @@
 """The report: one web page that needs nothing but itself."""
 
 import os
-import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
@@ -10,25 +9,25 @@ from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
 
-from ..analysis.moments import sobol
-from ..analysis.results import Sobol
+from ..analysis.moments import moments, sobol
+from ..analysis.results import Moments, Sobol
 from ..arguments import number, position_of
 from ..atomic import replacing
-from ..data.fields import MOST_UNRELATED
 from ..data.origin import Origin
-from ..errors import AccuracyWarning
+from ..errors import AccuracyWarning, ignoring
 from ..learning.task import Progress
 from ..model.card import verdict
 from ..model.measure import Measure
 from ..surrogate import Surrogate
-from ..wording import counted
+from ..wording import counted, digits, listed
 from . import accuracy, inputs
 from .answer import answer_of
 from .arguments import require
-from .explorer import explorer_data
+from .explorer import explorer_data, own_where
+from .fields import Field, curves_of, drawn_and_listed
 from .inline import WIDTH, figure_of, panels, plain, prose, spelled, svg
+from .style import folded
 from .sweeps import Sweeps
 
 _MOST_DETAILED = 12  # outputs; of more, a few are shown in detail
@@ -37,7 +36,9 @@ _MOST_SWEPT = 36  # inputs
 _MOST_RANKED = 12  # inputs in the chart of sensitivities; the table folds away the rest
 _MOST_REFITTED = 5000  # runs, beyond which the forecast must be asked for
 _WORST_RUNS = 8
-_PANEL = (2.7, 2.1)  # inches
+_ROUNDING = 1e-13  # errors below this do not differ in any way that matters
+_DISAGREEING = 5  # the factor between the two errors from which the page says which to trust
+_PANEL = (2.7, 1.9)  # inches
 
 
 def write_report(
@@ -68,25 +69,36 @@ def write_report(
     require(s, Surrogate)
     progress = progress or (lambda message, done: None)
     tol = None if tol is None else number(tol, "tol")
-    detailed = _detailed(s, outputs)
+    count, curves = len(s.outputs), curves_of(s.fitted)
+    fields, tabled = drawn_and_listed(curves, count)
+    detailed = _detailed(s, outputs, tabled)
     progress("integrating", 0)
-    indices, scope = _indices(s, effort)
+    spread, indices = _integrals(s, effort)
     progress("forecasting", 0.2)
     wanted = tol is not None or s.report.runs <= _MOST_REFITTED if forecast is None else forecast
     outlook = _outlook(s, tol) if wanted else None
     sweeps, origin, sections = Sweeps.of(s), s.fitted.origin or Origin(), []
+    if (answer := answer_of(s)) and "point" in answer:
+        sweeps = replace(sweeps, start=np.array(answer["point"]), start_words=answer["whose"])
     for k, (column, why) in enumerate(detailed.items()):
         progress(f"drawing {s.outputs[column]}", 0.6 + 0.3 * k / len(detailed))
         worst = _worst_runs(s, origin, column)
-        sections.append(_section(s, sweeps, indices, column) | {"why": why, "worst": worst})
+        section = _section(s, sweeps, indices, column) | _spread(s, spread, column)
+        sections.append(section | {"why": why, "worst": worst})
     progress("packing the model", 0.9)
-    count = len(s.outputs)
-    # Unrelated outputs are a table. A curve or field is drawn, and only a few outputs are listed.
-    is_field = count > (_MOST_DETAILED if s.fitted.abscissa else MOST_UNRELATED)
-    explored = np.union1d(accuracy.thinned(count, _MOST_EXPLORED), [*detailed])
-    data, caveats = explorer_data(s, explored)
-    data["first"] = int(np.searchsorted(explored, next(iter(detailed))))
+    shown = np.union1d(tabled, [*detailed]).astype(int)
+    each_field = (
+        each.columns[accuracy.thinned(len(each.columns), _MOST_EXPLORED // len(fields))]
+        for each in fields
+    )
+    explored = np.unique(np.concatenate([shown, *each_field]))
+    data, caveats = explorer_data(s, explored, sweeps)
+    opening = (answer or {}).get("shown") or s.outputs[next(iter(detailed))]
+    data["first"] = data["outputs"].index(opening) if opening in data["outputs"] else 0
+    data["rows"] = np.searchsorted(explored, tabled).tolist() if count > 1 else []
     data["ranking"] = np.argsort(-np.atleast_2d(indices.total).mean(axis=0), kind="stable").tolist()
+
+    ending = s.report.notes[0] if s.report.notes and s.report.converged is not None else ""
 
     environment = Environment(
         loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined
@@ -97,18 +109,22 @@ def write_report(
         s=s,
         origin=origin,
         verdict=verdict(s.report),
-        notes=[*s.report.notes, *indices.notes],
+        ending=ending,
+        notes=[note for note in (*s.report.notes, *spread.notes) if note != ending],
+        trust=list(_trust(s)),
         summary=[
             _summary(s, indices, column) | {"why": detailed.get(column)}
-            for column in (detailed if is_field else range(count))
+            for column in shown.tolist()
         ],
-        answer=answer_of(s, sweeps),
-        scope=scope,
+        answer=answer,
+        scope=spread.domain.replace("the given domain", "the fit's domain"),
+        apart=None if indices is spread else indices,
         sections=sections,
         outlook=outlook,
-        field=_field(s, indices) if is_field else None,
-        is_tabled=count > 1 and not is_field,
+        fields=[_field(s, indices, each) for each in fields],
         held_at=sweeps.start_words,
+        held=list(zip(s.inputs, spelled(sweeps.start, sweeps.kinds), strict=True)),
+        blended=listed(s.inputs[k] for k in sweeps.blended),
         explorer=data,
         caveats=caveats,
         version=version("noiseless"),
@@ -117,35 +133,54 @@ def write_report(
         temporary.write_text(page, encoding="utf-8", errors="replace")
 
 
-def _detailed(s: Surrogate, outputs: Sequence[str | int] | None) -> dict[int, str]:
+def _detailed(
+    s: Surrogate, outputs: Sequence[str | int] | None, tabled: np.ndarray
+) -> dict[int, str]:
     """The outputs that get a section, each with the reason if the page chose it."""
     if outputs:
         names = [outputs] if isinstance(outputs, str) else outputs
         return {position_of(name, s.outputs, "outputs"): "" for name in names}
-    if len(s.outputs) <= _MOST_DETAILED:
-        return dict.fromkeys(range(len(s.outputs)), "")
-    order = np.argsort(s.report.error, kind="stable").tolist()
+    each = dict.fromkeys(tabled.tolist() if len(tabled) <= _MOST_DETAILED else [], "")
+    if not len(rest := np.setdiff1d(np.arange(len(s.outputs)), [*each])):
+        return each
+    order = rest[np.argsort(s.report.error[rest], kind="stable")].tolist()
     y = s.fitted.runs.y[np.isfinite(s.fitted.held_out).all(axis=1)]
-    widest = int(np.ptp(y, axis=0).argmax()) if len(y) else 0
+    widest = int(rest[np.ptp(y, axis=0)[rest].argmax() if len(y) else 0])
     reasons = {widest: "varies most", order[len(order) // 2]: "median error"}
-    return reasons | {order[-1]: "largest error"}
+    return reasons | {order[-1]: "largest error"} | each
 
 
-def _indices(s: Surrogate, effort: str) -> tuple[Sobol, str]:
-    """The Sobol indices, and the domain in words. One with dependent inputs has none."""
+def _integrals(s: Surrogate, effort: str) -> tuple[Moments, Sobol]:
+    """Dependent inputs have a mean but no Sobol indices, so those are over the runs' box."""
     if Measure.of(s.fitted).axes is not None:
         indices = sobol(s.fitted, effort=effort)
-        return indices, indices.domain.replace("the given domain", "the fit's domain")
+        return indices, indices
     unbounded = replace(s.fitted, settings=replace(s.fitted.settings, domain=None, inferred=()))
-    why = "since the inputs of the fit's domain are not independent"
-    indices = sobol(unbounded, effort=effort)
-    return indices, f"{indices.domain}, {why}"
+    return moments(s.fitted, effort=effort), sobol(unbounded, effort=effort)
+
+
+def _trust(s: Surrogate) -> Iterator[str]:
+    """Which to believe, where the estimated and the held-out error are far apart."""
+    error, held_out = np.maximum(np.vstack([s.report.error, s.report.held_out_error]), _ROUNDING)
+    ratios = np.nan_to_num(held_out / np.where(error < np.inf, error, np.nan), nan=1, posinf=1)
+    if (ratio := ratios.max()) > _DISAGREEING:
+        yield (
+            f"For {s.outputs[ratios.argmax()]}, the held-out error is {plain(ratio)} times the "
+            f"estimate. It may be too high, since a run at the edge is hard to predict without it. "
+            f"But it is measured, so trust it over the estimate until fresh runs show otherwise."
+        )
+    if (ratio := 1 / ratios.min()) > _DISAGREEING:
+        yield (
+            f"For {s.outputs[ratios.argmin()]}, the estimate is {plain(ratio)} times the held-out "
+            f"error. Trust the estimate: it also allows for the gaps and corners where there is "
+            f"no run to hold out."
+        )
 
 
 def _outlook(s: Surrogate, tol: float | None) -> dict[str, Any]:
     error = float(np.max(s.report.error))
     tenth = float(f"{error / 10:.0e}") if 0 < error < np.inf else 1e-3
-    with warnings.catch_warnings(category=AccuracyWarning, action="ignore"):  # of the subsets
+    with ignoring(AccuracyWarning):  # of the subsets
         forecast = s.forecast(tol or tenth)
     return {"words": str(forecast), "plot": svg(partial(accuracy.convergence, forecast))}
 
@@ -175,7 +210,10 @@ def _worst_runs(s: Surrogate, origin: Origin, column: int) -> list[dict[str, Any
     return [
         {
             "place": place,
-            "numbers": [plain(a, 7), plain(b, 7), ("+" if b > a else "") + plain(b - a)],
+            "numbers": [
+                *(plain(each, max(digits(a, b - a), 7)) for each in (a, b)),
+                ("+" if b > a else "") + plain(b - a),
+            ],
             "inputs": zip(s.inputs, spelled(x, runs.kinds), strict=True),
             "point": x.tolist(),
         }
@@ -192,10 +230,13 @@ def _section(s: Surrogate, sweeps: Sweeps, indices: Sobol, column: int) -> dict[
     ranking = np.argsort(-total, kind="stable")
     swept = ranking[np.isin(ranking, sweeps.varying)]
     effects = [partial(inputs.draw_effect, s, sweeps, k, column) for k in swept[:_MOST_SWEPT]]
+    names = (folded(s.inputs[k], inputs.NAME_WIDTH) for k in ranking[:_MOST_RANKED])
+    bar = 0.29 + 0.14 * max(each.count("\n") for each in names)  # inches
     return {
         "name": name,
         "number": column + 1,
         "account": account,
+        "where": own_where(s, column) if account.outputs[1:] else account.where,
         "by_level": [
             (each.input, zip(each.levels, each.errors[:, account.outputs.index(name)], strict=True))
             for each in account.by_level
@@ -206,22 +247,31 @@ def _section(s: Surrogate, sweeps: Sweeps, indices: Sobol, column: int) -> dict[
         "errors": svg(partial(accuracy.held_out, s, column, errors=True)),
         "spectrum": svg(partial(accuracy.spectrum, s, column)),
         "effects": panels(effects, *(_PANEL if len(swept) > 1 else (WIDTH, 3.1))),
+        "captions": [sweeps.caption(k, s.inputs[k]) for k in swept],
         "swept": len(swept),
         "unswept": max(len(swept) - _MOST_SWEPT, 0),
         "sensitivity": svg(
             partial(inputs.sensitivity, indices, column, most=_MOST_RANKED),
-            1.3 + 0.29 * int(np.clip(len(ranking), 3, _MOST_RANKED)),
+            1.3 + bar * int(np.clip(len(ranking), 3, _MOST_RANKED)),
         ),
         "indices": [(s.inputs[k], first[k], total[k]) for k in ranking],
         "ranked": _MOST_RANKED,
-        **{
-            key: _own(s, getattr(indices, key), column)
-            for key in ("mean", "mean_error", "variance", "method")
-        },
         "index_error": _own(s, indices.error, column),
     }
 
 
-def _field(s: Surrogate, indices: Sobol) -> dict[str, Markup]:
-    shares = partial(inputs.sensitivity_by_output, indices, abscissa=s.fitted.abscissa)
-    return {"errors": svg(partial(accuracy.error_by_output, s)), "sensitivity": svg(shares)}
+def _spread(s: Surrogate, spread: Moments, column: int) -> dict[str, Any]:
+    mean, error, variance, method = (
+        _own(s, each, column)
+        for each in (spread.mean, spread.mean_error, spread.variance, spread.method)
+    )
+    figures = {"mean": plain(mean, digits(mean, error)), "mean_error": plain(error)}
+    return figures | {"deviation": plain(variance**0.5, 4), "method": method}
+
+
+def _field(s: Surrogate, indices: Sobol, field: Field) -> dict[str, str]:
+    return {
+        "name": field.name,
+        "errors": svg(partial(accuracy.draw_errors, s, field)),
+        "sensitivity": svg(partial(inputs.draw_shares, indices, field)),
+    }

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 
 from ..errors import InputError
 from ..questions.risk.result import Bounded
-from .style import BLUE, ORANGE, PALE_BLUE, axes_or_new, label, say_empty, shortened
+from .style import BLUE, ORANGE, PALE_BLUE, axes_or_new, folded, label, say_empty
 
 
 def distribution(result: Bounded, ax: Axes | None = None) -> Axes:
@@ -17,7 +17,7 @@ def distribution(result: Bounded, ax: Axes | None = None) -> Axes:
     beyond = (np.maximum if result.distribution.upper else np.minimum)(edges, threshold)
     ax.stairs(density, beyond, fill=True, color=ORANGE, alpha=0.6)
     ax.axvline(threshold, color=ORANGE, linestyle="--")
-    label(ax, shortened(result.output), "probability density")
+    label(ax, folded(result.output), "probability density")
     return ax
 
 
@@ -25,7 +25,7 @@ def exceedance(result: Bounded, ax: Axes | None = None) -> Axes:
     """The chance of lying beyond each value, on a logarithmic axis, with the result's bounds."""
     ax, (_, _, values, chances, upper) = _axes(result, ax), result.distribution
     if not np.ptp(values):
-        return say_empty(ax, f"{shortened(result.output)} does not vary")
+        return say_empty(ax, f"{folded(result.output)} does not vary")
     thresholds, beyond = result.mark
     ax.semilogy(values, chances, color=BLUE)
     ax.axvline(thresholds[1], color=ORANGE, linestyle="--", linewidth=1)
@@ -38,7 +38,7 @@ def exceedance(result: Bounded, ax: Axes | None = None) -> Axes:
         ax.plot(thresholds[1], beyond[1], "o", color=ORANGE)
     ax.set_ylim(foot or None, 1)
     ax.legend(frameon=False)
-    label(ax, shortened(result.output), f"chance of {'' if upper else 'not '}exceeding")
+    label(ax, folded(result.output), f"chance of {'' if upper else 'not '}exceeding")
     return ax
 
 

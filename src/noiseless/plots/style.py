@@ -1,8 +1,11 @@
 """What the plots have in common."""
 
+import textwrap
 from typing import Any
 
 from matplotlib.axes import Axes
+
+from .ticks import mark
 
 BLUE, PALE_BLUE, ORANGE, GREY, PALE_GREY = "#1f5fa8", "#a9c7e8", "#d2691e", "#5d6875", "#c9cfd6"
 
@@ -16,6 +19,9 @@ def axes_or_new(ax: Axes | None) -> Axes:
 
         ax = pyplot.subplots(layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
+    for axis in (ax.xaxis, ax.yaxis):
+        if axis.get_scale() == "linear" and axis.isDefault_majloc and axis.isDefault_majfmt:
+            mark(axis)
     return ax
 
 
@@ -24,10 +30,13 @@ def label(ax: Axes, x: str, y: str) -> None:
     ax.set_ylabel(y, **PLAIN)
 
 
-def shortened(name: str, most: int = 28) -> str:
-    """The name on one line, without its middle if it would crowd out the plot."""
+def folded(name: str, width: int = 28, lines: int = 4) -> str:
+    """The name on a few lines. It loses its middle only if it would still crowd out the plot."""
     name = "".join(letter if letter.isprintable() else " " for letter in name)
-    return name if len(name) <= most else f"{name[: most - 10]}…{name[-9:]}"
+    parts = textwrap.wrap(name, width, break_on_hyphens=False)
+    return "\n".join(
+        parts if len(parts) <= lines else [*parts[: lines - 1], f"…{name[1 - width :]}"]
+    )
 
 
 def say_empty(ax: Axes, reason: str) -> Axes:

@@ -22,10 +22,7 @@ class Chart {
     [this.paths, this.separate] = [this.box.querySelectorAll("path"), separate];
     this.heights = element(this.box, "div", { className: "heights" });
     const row = element(this.box, "div", { className: "marks" });
-    for (const [t, textContent] of marks) {
-      const mark = element(row, "span", { textContent, title: textContent });
-      Object.assign(mark.style, { left: `${100 * t}%`, maxWidth: `${100 / marks.length}%` });
-    }
+    for (const [t, textContent] of marks) element(row, "span", { textContent }).style.setProperty("--t", t);
   }
 
   // A sample has a position `t`, a `value`, perhaps `low` and `high`, and whether it is `outside`.
@@ -51,7 +48,7 @@ class Chart {
     shapes.forEach((parts, k) => this.paths[k].setAttribute("d", parts.join("")));
     this.heights.replaceChildren();
     for (const [t, textContent] of levels) element(this.heights, "span", { textContent }).style.bottom = `${100 * t}%`;
-    this.box.parentElement.style.setProperty("--gutter", `${1 + 0.4 * Math.max(3, ...levels.map(([, text]) => text.length))}rem`);
+    this.box.parentElement.style.setProperty("--gutter", `${0.7 + 0.45 * Math.max(3, ...levels.map(([, text]) => text.length))}rem`);
   }
 }
 

@@ -7,7 +7,7 @@ const [explorer, chooser] = ["explorer", "output"].map((id) => document.getEleme
 
 const SLICE_MS = 12; // of work between chances for the browser to paint
 const PROMPT_MS = 150; // if the charts take longer, their curves are drawn ahead of their bands
-const MOST_LETTERS = 16; // in the ticks under one chart
+const LETTERS = 21; // that fit along the narrowest chart
 const MOST_SEPARATE = 24; // whole numbers that are drawn as dots
 let pending = null; // the timer of the work that is still to do
 let isPrepared = false; // to give intervals
@@ -17,42 +17,58 @@ function say(id, text) {
   document.getElementById(id).textContent = text;
 }
 
+// A list shows its choice on one line, and clips it. So it is unseen, and lies over a face that wraps.
+function showChoice(list) {
+  list.previousElementSibling.textContent = list.selectedOptions[0]?.text;
+}
+
 // One input: a box to type in or a list of levels, a chart, and a slider.
 class Control {
   constructor(k) {
-    const input = (this.input = data.inputs[k]), { name, levels, low, high } = input;
+    const input = (this.input = data.inputs[k]), { name, levels, sizes, marks, key, low, high } = input;
     this.card = element(document.getElementById("controls"), "div", { className: "control" });
     const label = element(this.card, "label");
     element(label, "span", { textContent: name });
-    this.box = element(label, levels.length ? "select" : "input", { id: `input-${k}`, autocomplete: "off" });
+    const holder = levels.length ? element(label, "div", { className: "choice" }) : label;
+    if (levels.length) element(holder, "div").setAttribute("aria-hidden", true);
+    this.box = element(holder, levels.length ? "select" : "input", { id: `input-${k}`, autocomplete: "off" });
     this.box.addEventListener(levels.length ? "change" : "input", update);
     levels.forEach((level, code) => this.box.add(new Option(level, code)));
     this.k = k;
     if (levels.length) {
       this.scale = { low: -0.5, high: levels.length - 0.5 };
       this.stops = indices(levels.length);
-      const marks = levels.length > 8 ? [] : levels.map((level, code) => [position(this.scale, code), level]);
-      this.chart = new Chart(this.card, marks, true);
+      this.chart = new Chart(this.card, marks.map((mark, code) => [position(this.scale, code), mark]), true);
     } else if (low < high) {
       const count = data.ranking.length === 1 ? 300 : data.ranking.length > 12 ? 24 : 60;
       this.scale = input;
-      this.stops = [...new Set(indices(count + 1).map((j) => this.valueAt(j / count)))];
-      const marks = [4, 3, 2].map((most) => ticks(input, most));
-      const roomy = marks.find((each) => each.map(([, text]) => text).join("").length <= MOST_LETTERS) ?? marks[2];
-      this.chart = new Chart(this.card, roomy, input.whole && high - low < MOST_SEPARATE);
+      this.stops = sizes.length ? sizes : [...new Set(indices(count + 1).map((j) => this.valueAt(j / count)))];
+      const isSeparate = (input.whole || sizes.length > 0) && this.stops.length <= MOST_SEPARATE;
+      this.chart = new Chart(this.card, ticks(input, 4, LETTERS), isSeparate);
       this.addSlider();
     }
+    if (key) element(this.card, "div", { className: "caption", textContent: key });
   }
 
   addSlider() {
-    const { name, whole, log, low, high } = this.input;
-    const max = whole && !log ? Math.min(high - low, 1000) : 1000;
+    const { name, sizes, moves, whole, log, low, high } = this.input;
+    const max = sizes.length ? sizes.length - 1 : whole && !log ? Math.min(high - low, 1000) : 1000;
     this.slider = element(this.card, "input", { type: "range", min: 0, max, id: `slider-${this.k}`, autocomplete: "off" });
     this.slider.setAttribute("aria-label", name);
     this.slider.addEventListener("input", () => {
-      this.box.value = this.valueAt(this.slider.valueAsNumber / max);
+      const stop = this.slider.valueAsNumber, value = sizes[stop] ?? this.valueAt(stop / max);
+      const moved = this.moved(controls.map(({ box }) => parsed(box.value)), value);
+      for (const [j] of moves) if (Number.isFinite(moved[j])) controls[j].box.value = +moved[j].toPrecision(13);
+      this.box.value = value;
       update(this);
     });
+  }
+
+  // The point with this input at x, and the other parts of its blend making up the difference.
+  moved(point, x) {
+    const moved = point.with(this.k, this.wrapped(x));
+    for (const [j, rate] of this.input.moves) moved[j] += rate * (x - point[this.k]);
+    return moved;
   }
 
   // A short decimal near this position, which keeps within the range.
@@ -72,9 +88,12 @@ class Control {
   read(isDragged) {
     const typed = parsed(this.box.value);
     this.box.setAttribute("aria-invalid", Number.isNaN(typed));
+    if (this.input.levels.length) showChoice(this.box);
+    this.box.style.setProperty("--letters", this.box.value.length);
     this.t = this.chart && position(this.scale, typed === this.input.high ? typed : this.wrapped(typed));
     if (this.slider && !Number.isNaN(typed)) {
-      if (!isDragged) this.slider.value = Math.min(Math.max(this.t || 0, 0), 1) * this.slider.max;
+      const { sizes } = this.input, below = sizes.filter((size) => size < typed).length;
+      if (!isDragged) this.slider.value = sizes.length ? below : Math.min(Math.max(this.t || 0, 0), 1) * this.slider.max;
       this.slider.setAttribute("aria-valuetext", this.box.value);
     }
     return this.wrapped(typed);
@@ -91,15 +110,17 @@ function show(results, output) {
   const texts = ({ value, low, high }) => (isPrepared ? withInterval(value, low, high) : [withInterval(value)[0], "…", "…"]);
   const [value, low, high] = results[output] ? texts(results[output]) : ["", "", ""];
   Object.entries({ value, low, high }).forEach(([id, text]) => say(id, text));
-  rows.forEach((row, k) => {
+  rows.forEach((row, place) => {
+    const k = data.rows[place];
     (results[k] ? texts(results[k]) : ["", "", ""]).forEach((text, j) => (row.cells[j + 1].textContent = text));
     row.setAttribute("aria-current", k === output);
   });
-  if (profile) {
-    const samples = results.map((each, k) => ({ ...each, t: profile.places[k] }));
-    profile.chart.draw(samples, samples[output] ?? {}, scaleFor(samples, Math.min(...least), Math.max(...most)));
-    profile.slider.value = output;
-    profile.slider.setAttribute("aria-valuetext", data.outputs[output]);
+  for (const { chart, slider, places, first } of profiles) {
+    const own = (all) => all.slice(first, first + places.length);
+    const samples = own(results).map((each, j) => ({ ...each, t: places[j] }));
+    chart.draw(samples, samples[output - first] ?? {}, scaleFor(samples, Math.min(...own(least)), Math.max(...own(most))));
+    slider.value = output - first;
+    slider.setAttribute("aria-valuetext", data.outputs[first + slider.valueAsNumber]);
   }
 }
 
@@ -135,7 +156,7 @@ function* sweep(point, output, result, hasBand) {
   for (const [j, control] of charted.entries()) {
     for (const x of control.stops) {
       yield;
-      const moved = point.with(control.k, control.wrapped(x));
+      const moved = control.moved(point, x);
       model.at(moved);
       curves[j].push({ t: position(control.scale, x), ...sample(output, model.isOutside(moved), hasBand) });
     }
@@ -145,6 +166,7 @@ function* sweep(point, output, result, hasBand) {
 }
 
 function update(dragged) {
+  showChoice(chooser);
   const job = work(controls.map((control) => control.read(control === dragged)), chooser.selectedIndex);
   const resume = () => {
     const deadline = performance.now() + SLICE_MS;
@@ -191,38 +213,37 @@ function reportAgreement() {
     `${gap === 0 ? "in no digit" : `by ${figure(gap)} standard deviations`}${intervals}.`);
 }
 
-function makeRow(name, k) {
+function makeRow(k) {
   const row = document.querySelector("#predictions tbody").insertRow();
-  const button = element(element(row, "td", { className: "text" }), "button", { type: "button", textContent: name });
+  const button = element(element(row, "td", { className: "text" }), "button", { type: "button", textContent: data.outputs[k] });
   button.addEventListener("click", () => choose(k));
-  indices(3).forEach(() => row.insertCell());
+  for (const heading of document.querySelectorAll("#predictions th:not(.text)")) row.insertCell().dataset.heading = heading.textContent;
   return row;
 }
 
-// The outputs as a curve. A slider, or a click, picks one to read.
-function makeProfile(card) {
-  const { name, values } = data.abscissa, [low, high] = [values[0], values.at(-1)];
-  const middle = values[values.length >> 1], log = low > 0 && high > 100 * low && middle < high / 10;
-  const scale = { low, high, log }, places = values.map((x) => position(scale, x));
-  const chart = new Chart(card, ticks(scale, 5));
+// Some outputs as a curve. A slider, or a click, picks one to read.
+function makeProfile({ name, caption, log, first, values }) {
+  const card = element(document.getElementById("profile"), "div", { className: "profile" });
+  const scale = { low: values[0], high: values.at(-1), log }, places = values.map((x) => position(scale, x));
+  if (name) element(card, "div", { className: "name", textContent: name });
+  const chart = new Chart(card, ticks(scale, 5, 1.6 * LETTERS));
   const slider = element(card, "input", { type: "range", min: 0, max: values.length - 1, autocomplete: "off" });
-  element(card, "div", { className: "caption", textContent: name });
-  slider.setAttribute("aria-label", name);
+  element(card, "div", { className: "caption", textContent: caption });
+  slider.setAttribute("aria-label", caption);
   slider.addEventListener("input", () => {
-    chooser.selectedIndex = slider.valueAsNumber;
+    chooser.selectedIndex = first + slider.valueAsNumber;
     update();
   });
   chart.box.addEventListener("click", ({ clientX }) => {
     const { left, width } = chart.box.getBoundingClientRect();
     const gaps = places.map((t) => Math.abs(t - (clientX - left) / width));
-    choose(gaps.indexOf(Math.min(...gaps)));
+    choose(first + gaps.indexOf(Math.min(...gaps)));
   });
-  return { chart, slider, places };
+  return { chart, slider, places, first };
 }
 
 const ranked = data.ranking.map((k) => new Control(k)), controls = ranked.toSorted((a, b) => a.k - b.k);
-const rows = document.getElementById("predictions") ? data.outputs.map(makeRow) : [];
-const profile = document.getElementById("profile") && makeProfile(document.getElementById("profile"));
+const rows = data.rows.map(makeRow), profiles = data.curves.map(makeProfile);
 const start = data.inputs.map((input) => input.start);
 data.outputs.forEach((name) => chooser.add(new Option(name)));
 chooser.disabled = data.outputs.length === 1;
@@ -235,6 +256,7 @@ for (const link of document.querySelectorAll("[data-point]")) {
     const output = data.outputs.indexOf(link.dataset.output);
     moveTo(JSON.parse(link.dataset.point), output < 0 ? undefined : output);
     explorer.scrollIntoView();
+    explorer.querySelector("h2").focus({ preventScroll: true });
   });
 }
 addEventListener("beforeprint", () => document.querySelectorAll("details").forEach((each) => (each.open = true)));

@@ -39,13 +39,15 @@ function position({ low, high, log }, x) {
   return log ? Math.log(x / low) / Math.log(high / low) : (x - low) / (high - low);
 }
 
-// Round values on a scale, about `count` of them, each as its position and its text.
-function ticks(scale, count) {
+// Round values on a scale, about `count` of them.
+function roundValues(scale, count) {
   const low = Math.min(scale.low, scale.high), high = Math.max(scale.low, scale.high);
   let values = [low];
   if (scale.log && high >= 100 * low) {
     const step = Math.ceil(Math.log10(high / low) / count);
-    values = indices(count + 2).map((j) => decimal(1, order(low) + j * step)).filter((x) => x >= low);
+    values = indices(count + 2).map((j) => decimal(1, order(low) + j * step));
+  } else if (scale.log && high >= 10 * low) {
+    values = indices(3).flatMap((j) => [1, 3].map((k) => decimal(k, order(low) + j)));
   } else if (high - low > 1e-12 * Math.abs(high)) {
     const least = Math.max((high - low) / (count + 1), scale.whole ? 1 : 0), place = order(least);
     const isCompass = scale.turn && high - low === 360;
@@ -53,6 +55,17 @@ function ticks(scale, count) {
     const first = Math.ceil(low / decimal(step, place));
     values = indices(count + 2).map((j) => decimal((first + j) * step, place));
   }
-  const text = (x) => (x && (order(x) < -4 || order(x) > 5) ? x.toExponential() : String(x));
-  return values.filter((x) => x <= high).map((x) => [position(scale, x), text(+x.toPrecision(13))]);
+  return values.filter((x) => low <= x && x <= high);
+}
+
+// Each as its position and its text. One tick gives no scale, so there are two if there can be.
+// They are thinned until they stand apart on an axis that is so many `letters` long.
+function ticks(scale, count, letters = Infinity) {
+  const text = (x) => (x && (order(x) < -4 || order(x) > 5) ? x.toExponential().replace("+", "") : String(x));
+  const values = [count, 2 * count].map((most) => roundValues(scale, most)).find((each) => each[1] !== undefined);
+  const all = (values ?? roundValues(scale, count)).map((x) => [position(scale, x), text(+x.toPrecision(13))]);
+  const room = 1.5 + Math.max(...all.map(([, each]) => each.length));
+  const areApart = (some) => some.every(([t], j) => !j || Math.abs(t - some[j - 1][0]) * letters >= room);
+  const thinned = indices(all.length).map((gap) => all.filter((_, j) => j % (gap + 1) === 0));
+  return thinned.find((some) => areApart(some) && (some.length > 1 || all.length < 2)) ?? [all[0], all.at(-1)].filter(Boolean);
 }
