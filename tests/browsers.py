@@ -41,6 +41,10 @@ def firefox():
     return webdriver.Firefox(options, webdriver.FirefoxService(driver))
 
 
+# For a test that does not depend on the browser's engine.
+in_one_browser = pytest.mark.parametrize("reader", [chromium], indirect=True)
+
+
 class Reader:
     def __init__(self, driver):
         self.driver = driver

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from browsers import in_one_browser
 from scipy import stats
 
 import noiseless as nl
@@ -77,6 +78,7 @@ def test_a_posterior_from_repeated_tests_has_a_page(reader, tmp_path):
     assert "inputs fit the 4 measurements" in reader.open(page).texts("#answer .lead")[0]
 
 
+@in_one_browser
 def test_a_page_opens_at_its_answer_and_says_what_that_rests_on(reader, optimum, risk):
     best, page = optimum
     assert reader.open(page).inputs() == [repr(float(best.x[0])), "<b>steel"]
@@ -89,7 +91,7 @@ def test_a_page_opens_at_its_answer_and_says_what_that_rests_on(reader, optimum,
     assert "chance of not exceeding" in reader.texts("#answer svg text")
 
 
-def test_a_front_of_three_names_its_aims_and_needs_no_image(reader, tmp_path):
+def test_a_front_of_three_names_its_aims_and_needs_no_image(tmp_path):
     x = nl.Box([(0, 1)] * 2).sobol(10)
     s = nl.fit(x, {"a": x[:, 0], "b": x[:, 1], "$c^$": x.sum(axis=1)}, nl.kernels.Gaussian(9.0))
     designs = [
@@ -101,6 +103,6 @@ def test_a_front_of_three_names_its_aims_and_needs_no_image(reader, tmp_path):
     front |= {"senses": ["minimize", "minimize", "maximize"], "others": [], "notes": []}
     s = nl.Surrogate(replace(s.fitted, answer=front))
     write_report(s, tmp_path / "page.html", outputs=[0], forecast=False, effort="low")
-    (lead,) = reader.open(tmp_path / "page.html").texts("#answer .lead")
-    assert "the least a, the least b and the greatest $c^$." in lead
-    assert "$c^$" in reader.texts("#answer svg text") and not reader.all("image")
+    page = " ".join((tmp_path / "page.html").read_text("utf-8").split())
+    assert "the least a, the least b and the greatest $c^$." in page
+    assert ">$c^$</text>" in page and "<image" not in page

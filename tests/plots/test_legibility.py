@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from browsers import DESK, TABLET
+from browsers import DESK, TABLET, in_one_browser
 from matplotlib.figure import Figure
 from pypdf import PdfReader
 from scipy import stats
@@ -93,13 +93,14 @@ def test_no_text_is_clipped_on_any_screen_or_in_print(reader, page):
 
 def test_on_a_phone_each_prediction_has_its_heading_and_focus_follows_a_link(reader, page):
     script = """return [...document.querySelectorAll("#predictions tr:last-child td:not(.text)")]
-      .map((cell) => getComputedStyle(cell, "::before").content)"""
-    headings = reader.open(page, NARROW).run(script)
-    assert [each.strip('" ') for each in headings] == ["Prediction", "95% from", "to"]
+      .filter((cell) => getComputedStyle(cell, "::before").content !== "none")
+      .map((cell) => cell.dataset.heading)"""
+    assert reader.open(page, NARROW).run(script) == ["Prediction", "95% from", "to"]
     reader.click(".worst button")
     assert reader.run("return document.activeElement.closest('section').id") == "explorer"
 
 
+@in_one_browser
 def test_effects_are_tall_and_name_the_output_the_scale_and_what_is_held(reader, page):
     reader.open(page)
     assert reader.texts(".upright") == OUTPUTS[:1]

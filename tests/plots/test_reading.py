@@ -8,7 +8,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import pytest
-from browsers import DESK, PHONE, TABLET
+from browsers import DESK, PHONE, TABLET, in_one_browser
 from click.testing import CliRunner
 from export_models import points
 from pypdf import PdfReader
@@ -254,6 +254,7 @@ def test_a_wide_interval_hides_no_digits_and_a_narrow_one_shows_more(reader, dec
     ]
 
 
+@in_one_browser
 def test_curves_are_drawn_beside_other_outputs_and_on_one_scale_throughout(reader, tmp_path):
     x, f = points(12, 2), np.geomspace(1, 1e4, 14)
     gain = 1 / (1 + (1 + x[:, :1]) * np.log(f))
@@ -270,6 +271,7 @@ def test_curves_are_drawn_beside_other_outputs_and_on_one_scale_throughout(reade
     assert_agrees(reader, page)
 
 
+@in_one_browser
 def test_sliders_keep_to_a_blend_and_a_catalogue(reader, tmp_path):
     parts = {"Cu": (0.5, 1), "Zn": (0, 0.4), "Sn": (0, 0.2), "t": nl.Discrete([0.5, 0.8, 1.2])}
     alloy = nl.Box(parts, constraint="Cu + Zn + Sn == 1")

@@ -107,7 +107,8 @@ def _assumptions(s: Surrogate) -> Answer:
 def _law(law: Input) -> str:
     """A file keeps a distribution as its quantiles, without its name."""
     if law.levels:
-        return f"one of {listed(law.levels, 24)}" + (", by their weights" if law.is_random else "")
+        levels = f"one of {listed(law.levels, 24)}" if law.levels[1:] else str(law.levels[0])
+        return f"{levels}, by their weights" if law.is_random else levels
     if isinstance(law, NormalInput):
         return f"normal, with mean {plain(law.mean, 7)} and standard deviation {plain(law.std, 7)}"
     if law.is_random:

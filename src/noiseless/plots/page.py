@@ -36,7 +36,7 @@ _MOST_SWEPT = 36  # inputs
 _MOST_RANKED = 12  # inputs in the chart of sensitivities; the table folds away the rest
 _MOST_REFITTED = 5000  # runs, beyond which the forecast must be asked for
 _WORST_RUNS = 8
-_ROUNDING = 1e-13  # errors below this do not differ in any way that matters
+_ROUNDING = 1e-12  # errors below this do not differ in any way that matters
 _DISAGREEING = 5  # the factor between the two errors from which the page says which to trust
 _PANEL = (2.7, 1.9)  # inches
 
@@ -161,8 +161,10 @@ def _integrals(s: Surrogate, effort: str) -> tuple[Moments, Sobol]:
 
 def _trust(s: Surrogate) -> Iterator[str]:
     """Which to believe, where the estimated and the held-out error are far apart."""
-    error, held_out = np.maximum(np.vstack([s.report.error, s.report.held_out_error]), _ROUNDING)
-    ratios = np.nan_to_num(held_out / np.where(error < np.inf, error, np.nan), nan=1, posinf=1)
+    error, held_out = errors = np.vstack([s.report.error, s.report.held_out_error])
+    are_comparable = (np.isfinite(errors) & (errors > 0)).all(axis=0)
+    are_comparable &= errors.max(axis=0) > _ROUNDING
+    ratios = np.divide(held_out, error, out=np.ones(len(error)), where=are_comparable)
     if (ratio := ratios.max()) > _DISAGREEING:
         yield (
             f"For {s.outputs[ratios.argmax()]}, the held-out error is {plain(ratio)} times the "
