@@ -1,4 +1,4 @@
-"""The expensive runs that a campaign to a tolerance takes, with a cheap model and without."""
+"""The expensive runs in which a campaign meets a tolerance, with a cheap model and without."""
 
 from functools import partial
 
@@ -21,13 +21,13 @@ def measure(pair, tol, seeds):
     campaign = partial(nl.approximate, lambda x: pair.high(*x), domain, tol, effort="low")
     for cheap in (None, nl.fit(x, pair.low(*x.T))):
         models = [campaign(cheap=cheap, seed=seed) for seed in seeds]
-        found.append(np.median([s.report.runs for s in models]))
+        found.append(np.median([s.report.runs if s.report.converged else np.inf for s in models]))
     true = pair.high(*new.T)
     return {
         "tol": tol,
         "alone": found[0],
         "runs": found[1],
-        "share": found[1] / found[0],
+        "share": found[1] / found[0] if np.isfinite(found).all() else np.nan,
         "over_tol": max(rms(s(new) - true) for s in models) / true.std() / tol,
     }
 

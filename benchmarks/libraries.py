@@ -33,17 +33,24 @@ def _quietly(fit, argument, u, y):
 
 @rival("sklearn", sk_gpr_rbf=np.inf, sk_gpr_m52=2.5)
 def scikit_learn(nu, u, y):
+    return partial(_process(nu, u, y).predict, return_std=True)
+
+
+def _process(nu, u, y, learns_noise=False):
     from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
     scales = np.full(u.shape[1], 0.5), (1e-2, 1e3)
     shape = kernels.RBF(*scales) if np.isinf(nu) else kernels.Matern(*scales, nu=nu)
-    model = GaussianProcessRegressor(
-        kernels.ConstantKernel() * shape,
+    kernel = kernels.ConstantKernel() * shape
+    return GaussianProcessRegressor(
+        kernel + kernels.WhiteKernel(1e-4, (1e-12, 1)) if learns_noise else kernel,
         normalize_y=True,
         n_restarts_optimizer=4 if len(u) < 200 else 1,
         random_state=0,
     ).fit(u, y)
-    return partial(model.predict, return_std=True)
+
+
+matern_with_noise = partial(_quietly, partial(_process, learns_noise=True), 2.5)
 
 
 @rival("sklearn", sk_mlp=3)

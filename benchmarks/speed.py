@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import tracemalloc
 from functools import partial
 from pathlib import Path
 
@@ -20,7 +19,7 @@ from .harness import figure
 from .harness.benchmark import Benchmark, Group, at_most
 from .harness.figure import Figure
 from .harness.results import ROOT
-from .harness.timing import best_in_a_row, best_times, timed
+from .harness.timing import best_in_a_row, best_times, peak_memory, timed
 from .libraries import RIVALS
 from .scoring import rms
 
@@ -89,11 +88,7 @@ def wide_fit():
 def memory():
     s, points = three_ways(2000)[0], random_points(2_000_000)
     s(points[:100_000])  # loads the compiled loops
-    tracemalloc.start()
-    size = s(points).nbytes
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return {"memory": (peak - size) / 1e6}
+    return {"memory": peak_memory(lambda: s(points)) - points[:, 0].nbytes / 1e6}
 
 
 def digits():

@@ -2,6 +2,7 @@
 
 import os
 import time
+import tracemalloc
 
 
 def cpu_time():
@@ -16,6 +17,15 @@ def timed(job, *arguments, **options):
     """What the job returns, and its seconds."""
     start = clock()
     return job(*arguments, **options), clock() - start
+
+
+def peak_memory(job):
+    """The most that it holds at once, in megabytes. Tracing slows it, so it is not timed too."""
+    tracemalloc.start()
+    job()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
 
 
 def best_times(*jobs, rounds=5, calls=1):

@@ -102,7 +102,7 @@ def fit(
         outputs: Names for the columns of y, if it has none.
         rows: The number by which messages call each run; by default 1, 2, 3, ...
         progress: Called now and then with a message and the fraction done.
-        executor: A `concurrent.futures.Executor` over which a fit to many runs spreads its patches.
+        executor: A `concurrent.futures.Executor` over which a fit spreads its outputs or patches.
     """
     import_whole("scipy.stats")  # every fit needs it, and a prediction should not wait for it
     settings = Settings(

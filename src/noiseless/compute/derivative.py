@@ -36,8 +36,12 @@ def _pull_back(node: Expression, seed: Expression) -> list[Expression]:
     raise NotImplementedError(node.op)
 
 
-def _adjoints(output: Expression, through: set[int]) -> dict[Expression, Expression]:
-    """Reverse-mode differentiation down to the first nodes that do not vary as in `through`."""
+def _adjoints(
+    output: Expression, through: set[int], moving: set[Expression]
+) -> dict[Expression, Expression]:
+    """Reverse-mode differentiation among the `moving` nodes, down to the first that do not vary as
+    in `through`.
+    """
     adjoint: dict[Expression, Expression] = defaultdict(lambda: _ZERO, {output: as_expression(1)})
     for node in reversed(in_order([output])):
         if node.operands and node.varies in through and node in adjoint:
@@ -48,7 +52,8 @@ def _adjoints(output: Expression, through: set[int]) -> dict[Expression, Express
             else:
                 shares = list(zip(node.operands, _pull_back(node, seed), strict=True))
             for operand, share in shares:
-                adjoint[operand] = adjoint[operand] + share
+                if operand in moving:
+                    adjoint[operand] = adjoint[operand] + share
     return adjoint
 
 
@@ -73,9 +78,13 @@ def gradient(output: Expression, leaf: Op, count: int) -> list[Expression]:
     The chain rule is cut where values stop depending on both points. The factors below the cut
     are then computed once for each point, and not once for each pair.
     """
-    slopes = [_ZERO] * count
-    for cut, outer in _adjoints(shared([output])[0], {Varies.WITH_BOTH}).items():
-        for node, inner in _adjoints(cut, {Varies.NEVER, Varies.WITH_X, Varies.WITH_Y}).items():
+    slopes, output, moving = [_ZERO] * count, shared([output])[0], set[Expression]()
+    for node in in_order([output]):
+        if node.op is leaf or not moving.isdisjoint(node.operands):
+            moving.add(node)
+    below = {Varies.NEVER.value, Varies.WITH_X.value, Varies.WITH_Y.value}
+    for cut, outer in _adjoints(output, {Varies.WITH_BOTH}, moving).items():
+        for node, inner in _adjoints(cut, below, moving).items():
             if node.op is leaf:
                 slopes[int(node.value)] += outer * inner
     return slopes

@@ -46,6 +46,7 @@ class Varies(IntFlag):
 
 
 _LEAVES_VARY = {Op.X: int(Varies.WITH_X), Op.Y: int(Varies.WITH_Y)}
+_DEPTH = operator.attrgetter("depth")
 
 
 class Untraceable(TypeError):
@@ -57,11 +58,10 @@ class Expression:
 
     __slots__ = ("depth", "op", "operands", "rule", "value", "varies")
 
-    def __init__(self, op: Op, *operands: Term, value: float = 0) -> None:
-        self.op, self.value = op, value
-        self.operands = tuple(map(as_expression, operands))
+    def __init__(self, op: Op, *operands: Expression, value: float = 0) -> None:
+        self.op, self.value, self.operands = op, value, operands
         varies, depth = _LEAVES_VARY.get(op, 0), 0
-        for operand in self.operands:
+        for operand in operands:
             varies |= operand.varies
             if operand.depth >= depth:
                 depth = operand.depth + 1
@@ -70,9 +70,12 @@ class Expression:
         self.rule: Rule | None = None  # see `with_derivative`
 
     def _combine(self, op: Op, a: Any, b: Any) -> Any:
-        if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
-            return NotImplemented  # NumPy then applies the operator element by element
-        a, b = as_expression(a), as_expression(b)
+        if type(a) is not type(b):
+            if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
+                return NotImplemented  # NumPy then applies the operator element by element
+            a, b = as_expression(a), as_expression(b)
+        if a.op and b.op:  # neither is a constant; a fit comes here some 30,000 times
+            return Expression(op, a, b)
         identity = 0 if op in (Op.ADD, Op.SUBTRACT) else 1
         if b.equals(identity):
             return a
@@ -166,7 +169,7 @@ def symbols(op: Op, count: int) -> np.ndarray:
 
 
 def if_positive(test: Term, then: Term, otherwise: Term) -> Expression:
-    return Expression(Op.IF_POSITIVE, test, then, otherwise)
+    return Expression(Op.IF_POSITIVE, *map(as_expression, (test, then, otherwise)))
 
 
 def with_derivative(
@@ -202,14 +205,12 @@ def in_order(outputs: Iterable[Expression]) -> list[Expression]:
     The deepest operand comes first, which keeps few values alive at a time.
     """
     done: dict[Expression, None] = {}
-    stack = list(outputs)[::-1]
+    stack: list[Any] = list(outputs)[::-1]
     while stack:
-        node = stack[-1]
-        waiting = [operand for operand in node.operands if operand not in done]
-        if waiting:
-            stack.extend(sorted(waiting, key=operator.attrgetter("depth")))
-        else:
+        if (node := stack.pop()) is None:  # the operands of the node below are done
             done[stack.pop()] = None
+        elif node not in done:
+            stack += node, None, *sorted(node.operands, key=_DEPTH)
     return list(done)
 
 

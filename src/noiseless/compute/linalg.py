@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from . import panels
+from .blas import solved
 from .doubledouble import (
     Array,
     DoubleDouble,
@@ -17,7 +18,6 @@ from .doubledouble import (
     widened,
 )
 from .threads import serial_blas, slices, spread
-from .triangular import solved
 
 _BLOCK = 64
 _PANEL = 96

@@ -15,6 +15,7 @@ from .instructions import WORDS
 from .lanes import WIDTH
 
 _L1_CACHE_VALUES = 4096
+_ROW, _PAIR = Varies.WITH_X.value, Varies.WITH_BOTH.value  # arithmetic on flags is slow
 
 
 class Program(NamedTuple):
@@ -63,11 +64,11 @@ def _with_rows_picked(
     op: Op, operands: list[Expression], varies: int, picked: dict[Expression, Expression]
 ) -> Expression:
     """The pair stage holds one row against a block of columns, so it picks that row's values."""
-    if varies == Varies.WITH_BOTH:
+    if varies == _PAIR:
         for k, operand in enumerate(operands):
-            if operand.varies == Varies.WITH_X:
+            if operand.varies == _ROW:
                 operands[k] = picked.setdefault(operand, Expression(Op.PICK, operand))
-                operands[k].varies = Varies.WITH_BOTH
+                operands[k].varies = _PAIR
     node = Expression(op, *operands)
     node.varies = int(varies)
     return node
@@ -116,12 +117,14 @@ def assemble(formulas: Sequence[Expression], dim: int, parameters: int = 0) -> P
         elif node.op in (Op.X, Op.Y):
             place[node] = (base + (int(node.value) + dim * (node.op is Op.Y)) * pitch, WIDTH)
 
-    code = np.zeros((len(steps), WORDS), np.int64)
-    for row, step in zip(code, steps, strict=True):
-        words = [step.op, place[step][0], *(word for a in step.operands for word in place[a])]
-        row[: len(words)] = words
+    words: list[int] = []
+    for step in steps:
+        words += step.op, place[step][0]
+        for operand in step.operands:
+            words += place[operand]
+        words += [0] * (-len(words) % WORDS)
     return Program(
-        code=code,
+        code=np.array(words, np.int64).reshape(-1, WORDS),
         stages=np.searchsorted([step.varies for step in steps], range(5)),
         outputs=np.array([place[output][0] for output in outputs]),
         constants=np.array([node.value for node in constants], float),

@@ -63,7 +63,7 @@ class Integer(Input):
         return self.high - self.low + 1
 
     def from_unit(self, u: np.ndarray) -> np.ndarray:
-        return self.low + np.clip(np.floor(u * self.steps), 0, self.steps - 1)
+        return self.low + np.minimum(np.maximum(np.floor(u * self.steps), 0), self.steps - 1)
 
     def to_unit(self, x: np.ndarray) -> np.ndarray:
         return (x - self.low + 0.5) / self.steps

@@ -29,7 +29,7 @@ class Plane(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Blend:
+class BlendRule:
     """Its `members` share out what the plane's other inputs leave.
 
     Each is measured by what it adds to the plane's left side, from 0 to its width. An inequality
@@ -99,7 +99,7 @@ class Blend:
         return u.clip(0, 1)
 
 
-def blends_of(planes: Sequence[Plane], inputs: Sequence[Input]) -> tuple[Blend, ...]:
+def blends_of(planes: Sequence[Plane], inputs: Sequence[Input]) -> tuple[BlendRule, ...]:
     """In the order in which they are drawn. Whatever else the planes say is met by rejection."""
     ends = np.transpose([each.ends for each in inputs])
     is_even = np.array([type(each) is Uniform for each in inputs])
@@ -115,12 +115,14 @@ def blends_of(planes: Sequence[Plane], inputs: Sequence[Input]) -> tuple[Blend, 
     for plane in sorted((each for each in planes if not each.is_equation), key=depth)[::-1]:
         members = np.flatnonzero((plane.row != 0) & ~is_pinned)
         if free[members].all() and len(members) > 1 and depth(plane) > _RARE:
-            found.append(Blend.of(plane, members, ends))
+            found.append(BlendRule.of(plane, members, ends))
             free[members] = False
     return tuple(found)
 
 
-def _of_equations(planes: list[Plane], is_even: np.ndarray, ends: np.ndarray) -> Iterator[Blend]:
+def _of_equations(
+    planes: list[Plane], is_even: np.ndarray, ends: np.ndarray
+) -> Iterator[BlendRule]:
     """By elimination. One that shares inputs with a later one is solved for a single member."""
     widths = np.ptp(np.where(is_even, ends, 0), axis=0)
     # The plainest sum comes last, since that is the one which confines the inputs most.
@@ -136,10 +138,10 @@ def _of_equations(planes: list[Plane], is_even: np.ndarray, ends: np.ndarray) ->
                 rest = other - factor * row
                 rest[np.abs(rest) < _ROUNDING * np.abs(other)] = 0
                 planes[k] = Plane(rest, own - factor * level, True)
-        yield Blend.of(Plane(row, level, True), members, ends)
+        yield BlendRule.of(Plane(row, level, True), members, ends)
 
 
-def nearest_in(blends: Sequence[Blend], inputs: Sequence[Input], x: np.ndarray) -> np.ndarray:
+def nearest_in(blends: Sequence[BlendRule], inputs: Sequence[Input], x: np.ndarray) -> np.ndarray:
     """The nearest points within the ranges and these planes, by Hildreth's ascent on the dual."""
     blends = sorted(blends, key=lambda each: not each.plane.is_equation)
     rows, levels, is_equation = map(np.array, zip(*(each.plane for each in blends), strict=True))

@@ -17,7 +17,7 @@ from ..errors import InputError
 from ..frames import as_frame, as_record, is_series
 from ..wording import listed
 from . import copula
-from .blends import Blend, blends_of
+from .blends import BlendRule, blends_of
 from .domain import Constraint, Domain, default_names, set_fields, taken
 from .formulas import ConstraintFormula
 from .tracing import Predicate
@@ -82,7 +82,7 @@ class Box(Domain):
         if self.constraint and REAL not in inputs:
             set_fields(self, blends=self._blends())
 
-    def _blends(self) -> tuple[Blend, ...]:
+    def _blends(self) -> tuple[BlendRule, ...]:
         planes = [plane for each in self.constraint for plane in each.planes(self.kinds)]
         tied = np.count_nonzero(self.correlation or np.eye(self.dim), axis=0) > 1
         if any(each.is_equation and each.row[tied].any() for each in planes):

@@ -4,15 +4,16 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from propcache.api import cached_property
 from scipy import special
 
 from ..arguments import whole
 from ..data.coding import Kinds
-from ..data.inputs import REAL, Input, normal_score
+from ..data.inputs import REAL, Input, Uniform, normal_score
 from ..data.quadrature import Rule, equally_weighted, product
 from ..errors import InputError
 from ..wording import listed
-from .blends import Blend, nearest_in
+from .blends import BlendRule, nearest_in
 from .copula import Matrix
 from .formulas import ConstraintFormula
 from .tracing import Predicate
@@ -37,7 +38,7 @@ class Domain:
     inputs: tuple[Input, ...] = ()
     constraint: tuple[Constraint, ...] = ()  # all of them hold
     correlation: Matrix = ()  # of the inputs' normal scores
-    blends: tuple[Blend, ...] = ()  # the constraints that are met by construction
+    blends: tuple[BlendRule, ...] = ()  # the constraints that are met by construction
 
     @property
     def kinds(self) -> Kinds:
@@ -129,7 +130,18 @@ class Domain:
         """For a search, which needs a point for every u and cares for no law: each input alone."""
         if not self.inputs:
             return self.from_unit(u)
-        return np.column_stack([each.from_unit(u[:, k]) for k, each in enumerate(self.inputs)])
+        low, high, others = self._ranges
+        points = np.minimum(np.maximum(low + (high - low) * u, low), high)
+        for k in others:
+            points[:, k] = self.inputs[k].from_unit(u[:, k])
+        return points
+
+    @cached_property
+    def _ranges(self) -> tuple[np.ndarray, np.ndarray, list[int]]:
+        """The ends of the plain ranges, which a descent maps all at once; and the other inputs."""
+        ends = np.transpose([e.ends if type(e) is Uniform else (0, 1) for e in self.inputs])
+        others = [k for k, each in enumerate(self.inputs) if type(each) is not Uniform]
+        return ends[0], ends[1], others
 
     def to_unit(self, points: np.ndarray) -> np.ndarray:
         """The inverse of `designs`, for a domain that has `inputs`."""

@@ -75,6 +75,10 @@ class Expansion:
     def spectrum(self) -> LearnedSpectrum:
         return NO_SPECTRUM
 
+    def column(self, k: int) -> "Expansion":
+        """One of its functions, with the same variance, for a question that needs no other."""
+        return _Column(self, k)
+
     # The rest serve compression, and an expansion that has no use for them can leave them.
 
     @property
@@ -99,6 +103,32 @@ class Expansion:
 
     def size_in_words(self) -> str:
         return f"{self.cost():,.0f} operations"
+
+
+@dataclass(frozen=True, eq=False)
+class _Column(Expansion):
+    """Of an expansion that works out all its functions at once."""
+
+    whole: Expansion
+    k: int
+
+    def values(self, x: np.ndarray) -> np.ndarray:
+        return self.whole.values(x)[:, [self.k]]
+
+    def gradient(self, x: np.ndarray) -> np.ndarray:
+        return self.whole.gradient(x)[:, [self.k]]
+
+    def variance(self, x: np.ndarray) -> np.ndarray:
+        return self.whole.variance(x)
+
+    def covariance(self, x: np.ndarray) -> Covariance:
+        return self.whole.covariance(x)
+
+    def cost(self) -> float:
+        return self.whole.cost()
+
+    def spectrum(self) -> LearnedSpectrum:
+        return self.whole.spectrum()
 
 
 Misfit = Callable[[Expansion], float]  # a stand-in's worst error over what is allowed

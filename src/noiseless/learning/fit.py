@@ -79,7 +79,7 @@ def fit_runs(
             new = [field_part(task, jointly([cheap.get(name) for name in task.outputs]))]
         elif settings.kernel is None:
             own = map(settings.of_output, range(columns.start, columns.stop))
-            new = list(learned_parts(task, own, runs.rows[source], cheap, warm))
+            new = learned_parts(task, own, runs.rows[source], cheap, warm)
         else:
             new = [given_part(settings.kernel, task, density[usable])]
         if settings.kernel is None and not warm.quick and any(kind.period for kind in kinds):

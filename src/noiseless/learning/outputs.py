@@ -1,6 +1,6 @@
 """From a task to a part of the model: which kind it gets, and what its report says of that."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from ..runs.settings import Settings
 from .assessment.error_bars import Assessment
 from .assessment.extrapolation import bounds_of, limits_of
 from .constant import constant
-from .fields.curves import as_curves
+from .fields.curves import CurveAssessment, as_curves
 from .fields.wide import assessed_field
 from .given_kernel import given_model
 from .gradient_check import vetted, what_became, within
@@ -22,9 +22,10 @@ from .multifidelity import corrected, gain_of, guided
 from .notes.outliers import find_outlier
 from .notes.report import account_for
 from .select import choose
-from .task import Task, deviation
+from .task import Task, deviation, shared
 from .warm_start import WarmStart
 
+_OUT_OF_REACH = 1e-4  # an error that no model of more rows than one solve takes gets far below
 _VALUES_ALONE = "The gradients are not used: this model does better without them."
 _UNMATCHED = "The cheap model is not used: it has no such output, or not all of this curve."
 
@@ -64,41 +65,60 @@ def learned_parts(
     numbers: np.ndarray,
     cheap: dict[str, Predicted],
     warm: WarmStart,
-) -> Iterator[Part]:
+) -> list[Part]:
     """Each output alone, under its `own` settings. `numbers` are what messages call the runs."""
-    m = len(task.outputs)
-    tasks = [
-        task.of_output(k, settings).during(k / m, (k + 1) / m, f"{name}: ")
-        for k, (name, settings) in enumerate(zip(task.outputs, own, strict=True))
+    steps = shared(task.progress, task.outputs)
+    tasks = [replace(task.of_output(k, each), progress=steps[k]) for k, each in enumerate(own)]
+    if warm.quick:
+        return _quick_parts(tasks, cheap, warm)
+    sound = [vetted(each) for each in tasks]
+    curves = {e: as_curves(replace(e, gradients=None)) for e, _ in sound if np.ptp(e.y)}
+    by_rows = [each for each in curves if not _settles(curves[each])]
+    alone = dict(zip(by_rows, choose([*map(_solvable, by_rows)], warm), strict=True))
+    return [
+        _finished(each, alone.get(each), curves[each], cheap.get(each.outputs[0]), numbers, notes)
+        if each in curves
+        else Part(*constant(each))
+        for each, notes in sound
     ]
-    sound = [(each, []) if warm.quick else vetted(each) for each in tasks]
-    chosen = iter(choose([_solvable(each) for each, _ in sound if np.ptp(each.y)], warm))
-    for each, notes in sound:
-        if not np.ptp(each.y):
-            yield Part(*constant(each))
-        elif warm.quick:
-            alone, guide = next(chosen), cheap.get(each.outputs[0])
-            helped = guide and guided(alone, guide, warm)
-            yield Part.of(helped or alone, []).with_posterior(damping=None)
-        else:
-            yield _finished(each, next(chosen), cheap.get(each.outputs[0]), numbers, notes)
+
+
+def _quick_parts(tasks: list[Task], cheap: dict[str, Predicted], warm: WarmStart) -> list[Part]:
+    def part(alone: Assessment) -> Part:
+        helped = (guide := cheap.get(alone.task.outputs[0])) and guided(alone, guide, warm)
+        return Part.of(helped or alone, []).with_posterior(damping=None)
+
+    parts = map(part, choose([_solvable(each) for each in tasks if np.ptp(each.y)], warm))
+    return [next(parts) if np.ptp(each.y) else Part(*constant(each)) for each in tasks]
+
+
+def _settles(curves: CurveAssessment | None) -> bool:
+    """Whether a model of the rows, which would take far longer, has no hope against this one."""
+    return bool(curves and curves.task.has_many_runs and curves.loss < _OUT_OF_REACH)
 
 
 def _finished(
-    task: Task, alone: Assessment, cheap: Predicted | None, numbers: np.ndarray, notes: list[str]
+    task: Task,
+    alone: Assessment | None,
+    curves: CurveAssessment | None,
+    cheap: Predicted | None,
+    numbers: np.ndarray,
+    notes: list[str],
 ) -> Part:
     """One output's model or, where they do better, one with the cheap model or one of curves."""
-    helped = guided(alone, cheap) if cheap else None
-    assessed, odd = find_outlier(helped or alone, numbers, cheap if helped else None)
-    curves = None if odd else as_curves(replace(task, gradients=None))
-    if curves:
+    helped = guided(alone, cheap) if alone and cheap else None
+    best, odd = (
+        find_outlier(helped or alone, numbers, cheap if helped else None) if alone else (None, [])
+    )
+    if curves and not odd:
         mended = corrected(task, curves, cheap, as_curves) if cheap else None
-        if (mended or curves).beats(assessed):
+        if not best or (mended or curves).beats(best):
             notes = [*notes, _VALUES_ALONE] if task.slopes else notes
             return Part.bounded(mended or curves, notes + _on_cheap(curves, mended, cheap))
         notes = notes + curves.passed_over
-    notes = notes + odd + what_became(task, assessed) + _on_cheap(alone, helped, cheap)
-    return Part.bounded(assessed, notes, "one run that disagrees with the rest" if odd else "")
+    assert alone and best
+    notes = notes + odd + what_became(task, best) + _on_cheap(alone, helped, cheap)
+    return Part.bounded(best, notes, "one run that disagrees with the rest" if odd else "")
 
 
 def _on_cheap(alone: Assessment, helped: Assessment | None, cheap: Predicted | None) -> list[str]:

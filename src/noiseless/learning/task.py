@@ -1,6 +1,7 @@
 """One piece of a fit: outputs that have the same usable runs."""
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
@@ -31,6 +32,18 @@ def quietly(message: str, done: float) -> None:
 
 def _stage(tell: Progress, start: float, stop: float, subject: str, text: str, done: float) -> None:
     tell(subject + text, start + done * (stop - start))
+
+
+def shared(tell: Progress, subjects: Sequence[str]) -> list[Progress]:
+    """For steps that may go on at once. What they tell together only moves forward."""
+    shares, lock = np.zeros(len(subjects)), threading.Lock()
+
+    def step(k: int, text: str, done: float) -> None:
+        with lock:
+            shares[k] = max(shares[k], done)
+            tell(f"{subjects[k]}: {text}", float(shares.mean()))
+
+    return [partial(step, k) for k in range(len(subjects))]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """How wrong an expansion may be at each point, as `learning.assessment` measured it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
@@ -106,6 +106,11 @@ class BetweenLevels:
         metric = self.rates.mean(axis=1) + 1e-9 * self.rates.mean()
         return metric, tree_of(self.scaling.spatial(self.points, metric, self.inputs))
 
+    def column(self, k: int) -> "BetweenLevels":
+        one = replace(self, rates=self.rates[:, [k]], ceiling=self.ceiling[[k]])
+        vars(one)["_search"] = self._search  # all outputs measure from the same run
+        return one
+
     def offsets(self, x: np.ndarray) -> np.ndarray:
         """From the run that leaves the least error, (k, a)."""
         (metric, tree), t = self._search, np.clip(self.scaling.unit(x)[:, self.inputs], -1e50, 1e50)
@@ -194,6 +199,17 @@ class ErrorBars:
     rare: AtLevels | None = None
     gaps: InGaps | None = None
     steepening: float = 0.0  # as `tempered` takes it
+
+    def column(self, k: int) -> "ErrorBars":
+        levels, rare, gaps, own = self.levels, self.rare, self.gaps, [k]
+        return replace(
+            self,
+            amplitude=self.amplitude[own],
+            floor=self.floor[own],
+            levels=levels and levels.column(k),
+            rare=rare and replace(rare, sizes=rare.sizes[:, own]),
+            gaps=gaps and replace(gaps, rates=gaps.rates[own]),
+        )
 
     def calibrated(self, x: np.ndarray, variance: np.ndarray) -> np.ndarray:
         """The first part, (k, m), given the expansion's variance at x."""

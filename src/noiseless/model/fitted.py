@@ -64,11 +64,11 @@ class Fitted:
         ends = np.cumsum([len(account.outputs) for account in self.report.accounts])
         return int(np.searchsorted(ends, output, "right"))
 
-    def place_of(self, output: int) -> tuple[Posterior, int, int]:
-        """The part that holds an output, its column there, and how many columns that part has."""
-        widths = [len(account.outputs) for account in self.report.accounts]
+    def posterior_of(self, output: int) -> Posterior:
+        """Of that output alone."""
         k = self.part_holding(output)
-        return self.response.parts[k], output - sum(widths[:k]), widths[k]
+        before = sum(len(account.outputs) for account in self.report.accounts[:k])
+        return self.response.parts[k].column(output - before)
 
     @cached_property
     def abscissa(self) -> Abscissa | None:

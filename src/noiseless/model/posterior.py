@@ -1,7 +1,7 @@
 """Outputs that were fitted together, in the user's units and with calibrated uncertainty."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
@@ -61,6 +61,13 @@ class Posterior:
     damping: Damping | None = None  # holds back an expansion that runs far past every run
     bounds: tuple[float, float] | None = None  # which no prediction or interval passes
     conditions: Conditions = ()  # on the inputs that apply at some levels only
+
+    def column(self, k: int) -> "Posterior":
+        """Of one of its outputs, at a cost that does not grow with the others."""
+        if len(self.error_bars.floor) == 1:
+            return self
+        expansion, error_bars = self.expansion.column(k), self.error_bars.column(k)
+        return replace(self, expansion=expansion, error_bars=error_bars)
 
     def _filled(self, x: np.ndarray) -> np.ndarray:
         return filled(x, self.conditions)

@@ -14,7 +14,7 @@ from ..model.posterior import Posterior
 from ..sampling.uncertainty import Candidates, Uncertainty, uncertainty_of
 
 _RANK = 64
-_VALUES_PER_BLOCK = 2**22
+_POINTS_PER_BLOCK = 2**16
 
 
 class Quantity:
@@ -109,12 +109,8 @@ class Output(Quantity):
         return self.part.cost()
 
     @cached_property
-    def _place(self) -> tuple[Posterior, int, int]:
-        return self.fitted.place_of(self.column)
-
-    @property
     def part(self) -> Posterior:
-        return self._place[0]
+        return self.fitted.posterior_of(self.column)
 
     @property
     def name(self) -> str:
@@ -135,9 +131,9 @@ class Output(Quantity):
         return self._column(self.part.spread, x)
 
     def _column(self, function: Callable[[np.ndarray], np.ndarray], x: np.ndarray) -> np.ndarray:
-        (_, column, width), x = self._place, np.ascontiguousarray(self.fitted.response.seen(x))
-        blocks = slices(len(x), 1 + _VALUES_PER_BLOCK // width)
-        return np.concatenate([np.empty(0), *(function(x[rows])[:, column] for rows in blocks)])
+        x = np.ascontiguousarray(self.fitted.response.seen(x))
+        blocks = slices(len(x), _POINTS_PER_BLOCK)
+        return np.concatenate([np.empty(0), *(function(x[rows])[:, 0] for rows in blocks)])
 
     def in_units(self, z: np.ndarray | float) -> np.ndarray:
         y = self.part.transform.back(self.sign * np.asarray(z))
@@ -169,13 +165,11 @@ class Output(Quantity):
         self, x: np.ndarray, pending: np.ndarray, rng: np.random.Generator
     ) -> Uncertainty:
         """Of the errors at x, each over its own deviation, once the pending runs are in."""
-        part, column, width = self._place
         seen = np.ascontiguousarray(self.fitted.response.seen(np.vstack([x, pending])))
         scale = self.fitted.deviations[self.column]
-        std = np.clip(part.std(seen)[:, column] / scale, 1e-50, 1e50)
+        std = np.clip(self.part.std(seen)[:, 0] / scale, 1e-50, 1e50)
         at = Candidates(seen, std**-2.0, len(pending), Nearness.of(self.fitted), _RANK, rng)
-        alone = np.where(np.arange(width) == column, scale / np.sqrt(width), np.inf)
-        whole = uncertainty_of(part, alone, at)
+        whole = uncertainty_of(self.part, np.array([scale]), at)
         return Uncertainty(
             (whole.features / std[:, None])[: len(x)],
             (whole.noise / std**2)[: len(x)],
@@ -193,7 +187,7 @@ class InUnits(Output):
 
     def gradient(self, x: np.ndarray) -> np.ndarray:
         slopes, response = np.zeros(x.shape), self.fitted.response
-        slopes[:, response.active] = self.part.gradient(response.seen(x))[:, self._place[1]]
+        slopes[:, response.active] = self.part.gradient(response.seen(x))[:, 0]
         return self.sign * slopes
 
     def _spread(self, x: np.ndarray) -> np.ndarray:

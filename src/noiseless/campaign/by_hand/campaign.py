@@ -25,7 +25,7 @@ from ..records import Run
 from ..study.study import Study, read_study
 from .keywords import pursuit_by_keywords
 from .matching import news_in, pending_among
-from .results import Results, points_in
+from .results import Told, points_in
 
 UNFINISHED = Verdict("the answer so far was asked for")
 
@@ -209,7 +209,7 @@ class Campaign:
         """Whatever would stop the campaign later is refused here, while nothing is recorded."""
         journal = history.journal
         known = journal.columns or (journal.width and default_names("y", journal.width)) or None
-        results = Results.of(x, y, self.domain, known)
+        results = Told.of(x, y, self.domain, known)
         outputs = () if known else results.outputs
         if not (known or outputs) and len(self._named) == results.y.shape[1] == 1:
             outputs = tuple(self._named)

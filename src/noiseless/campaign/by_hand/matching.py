@@ -11,7 +11,7 @@ from ...errors import InputError
 from ...wording import listed
 from ..records import Outcome, Run, points_of, values_of
 from ..rounding import FINE, last_places, roundings, slack_of
-from .results import Results
+from .results import Told
 
 _COARSE = 1e-3  # of a result: what it may lose to rounding, and still be the same
 
@@ -34,7 +34,7 @@ def pending_among(x: np.ndarray, pending: Sequence[Run], domain: Domain) -> dict
     return matched(x, pending, domain, slack_of(x))
 
 
-def news_in(results: Results, runs: list[Run], domain: Domain) -> list[Run]:
+def news_in(results: Told, runs: list[Run], domain: Domain) -> list[Run]:
     """The runs as they now stand, for the rows that say anything new. One that is new has number 0.
 
     A row that repeats a result adds nothing, unless a point that is pending rounds to the same.

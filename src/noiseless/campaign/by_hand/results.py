@@ -21,7 +21,7 @@ from ...wording import counted, listed
 
 
 @dataclass(frozen=True, eq=False)
-class Results:
+class Told:
     x: np.ndarray  # (n, d): finite, with levels as their codes
     y: np.ndarray  # (n, m): NaN where a run gave nothing
     outputs: tuple[str, ...]  # empty if they have no names

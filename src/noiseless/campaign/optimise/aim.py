@@ -9,7 +9,7 @@ from ...domains import Domain
 from ...errors import InputError
 from ...questions.optimum.objective import ConstrainedObjective, problems_of, ranges_of
 from ...questions.robust.design import checked_risk
-from ...questions.robust.split import Split
+from ...questions.robust.split import Roles
 from ...wording import counted
 
 _TOLERANCES = {"optimum": 1e-6, "robust optimum": 2e-3, "front": 2e-4}
@@ -40,7 +40,7 @@ class Aim:
         if noise is None:
             domain.check_choosable()
         else:
-            noise = Split.of(domain, noise, domain.names).varying
+            noise = Roles.of(domain, noise, domain.names).varying
         aims = tuple((one_key(name, "objective"), sign) for name, sign in aims)
         constraints = whole(constraints, "constraints", 0)
         is_named = not aims or aims[0][0] is not None

@@ -89,6 +89,9 @@ class Corrected(Expansion):
         parts = (ones, self.difference), (self.factor * ones, self.source)
         return Covariance.of_sum([(gain, part.covariance(x)) for gain, part in parts])
 
+    def column(self, k: int) -> Expansion:
+        return Corrected(self.difference.column(k), self.source.column(k), self.factor)
+
     def cost(self) -> float:
         return self.difference.cost() + self.source.cost()
 

@@ -29,6 +29,9 @@ class Reduced(Expansion):
     def gradient(self, x: np.ndarray) -> np.ndarray:
         return self.modes.T @ self.coefficients.gradient(x)
 
+    def column(self, k: int) -> Expansion:
+        return replace(self, modes=self.modes[:, [k]], mean=self.mean[[k]])
+
     def cost(self) -> float:
         return self.coefficients.cost() + self.modes.size
 
@@ -85,6 +88,9 @@ class Compressed(Expansion):
 
     def gradient(self, x: np.ndarray) -> np.ndarray:
         return self.quick.gradient(x)
+
+    def column(self, k: int) -> Expansion:
+        return replace(self, quick=self.quick.column(k))
 
     def cost(self) -> float:
         return self.quick.cost()

@@ -17,7 +17,7 @@ from ...region.failures import FailureRegion
 from ...wording import listed
 from ..fixed import fixed_values
 from ..robust.design import RobustDesign, checked_risk
-from ..robust.split import Split
+from ..robust.split import Roles
 from .front import Front
 from .objective import ConstrainedObjective, Limit, costs_of, problems_of, ranges_of
 from .population import bred_front
@@ -61,8 +61,8 @@ def optimise(
     measure = Measure.of(fitted, domain, fixed_values(fixed, fitted))
     failures = fitted.failures({k for each in problems for k in each.outputs})
     if noise is not None:
-        split = Split.of(measure.domain, noise, fitted.input_names)
-        split = Split.of(measure.reached(split.chosen), noise, fitted.input_names)
+        split = Roles.of(measure.domain, noise, fitted.input_names)
+        split = Roles.of(measure.reached(split.chosen), noise, fitted.input_names)
         best = RobustDesign.of(measure, problems[0], split, risk, failures, seed)
         return best.cautious().result(failures.succeeded, failures)
     measure.domain.check_choosable()

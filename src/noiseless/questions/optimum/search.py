@@ -35,6 +35,11 @@ def ranked(merits: np.ndarray) -> np.ndarray:
     return np.lexsort(merits.T[::-1])
 
 
+def _promise(merits: np.ndarray) -> np.ndarray:
+    """Of starts for a descent; lower is better."""
+    return merits[:, 2] + _PENALTY * merits[:, 1]
+
+
 def evolved(u: np.ndarray, merit: Merit, generations: int, rng: np.random.Generator) -> np.ndarray:
     """The best of these points after differential evolution, which needs no smoothness.
 
@@ -78,7 +83,7 @@ class GlobalSearch:
         if not (allowed := merits[:, 0] == 0).any():
             return None
         pool, merits = self.space.settled(pool[allowed]), merits[allowed]
-        starts = _basins(pool, merits[:, 2] + _PENALTY * merits[:, 1], descents)
+        starts = _basins(pool, _promise(merits), descents)
         found = self._descents(np.vstack([starts, pool[ranked(merits)[:1]]]))
         merits = self.merit(found)
         best = found[ranked(merits)[0]]
@@ -94,14 +99,21 @@ class GlobalSearch:
     def polished(self, best: np.ndarray, descend: bool = True) -> np.ndarray:
         """After a descent, and steps in the discrete inputs for as long as they help."""
         best = self._best_of(self._descents(best[None])) if descend else best
-        while len(others := self.space.neighbours(best)):
-            better = self._best_of(np.vstack([best, self._descents(others)]))
-            if np.array_equal(
-                *self.space.points(np.array([best, better]))[:, ~self.space.continuous]
-            ):
-                break
+        while (better := self._next_to(best)) is not None:
             best = better
         return best
+
+    def _next_to(self, best: np.ndarray) -> np.ndarray | None:
+        """The first neighbour to beat it after a descent. The most promising are tried first."""
+        if not len(others := self.space.neighbours(best)):
+            return None
+        for other in others[np.argsort(_promise(self.merit(others)))]:
+            better = self._best_of(np.vstack([best, others, self._descents(other[None])]))
+            if np.ptp(
+                self.space.points(np.array([best, better]))[:, ~self.space.continuous], 0
+            ).any():
+                return self._best_of(self._descents(better[None]))
+        return None
 
     def with_margin(self, u: np.ndarray, deviations: float) -> np.ndarray:
         """A point nearby that keeps this many of the model's deviations clear of every limit."""

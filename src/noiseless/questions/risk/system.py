@@ -15,7 +15,7 @@ _ENDLESS = 1e30  # the margin of a mode that the model's form rules out
 
 
 @dataclass(frozen=True, eq=False)
-class System(Quantity):
+class JoinedModes(Quantity):
     """The least of the modes' margins or, if all must fail, the greatest. It fails at zero or less.
 
     Each margin is in its output's standard deviations, which sets no sign and so no probability.
@@ -95,4 +95,4 @@ def margin_of(fitted: Fitted, modes: Sequence[Mode], when: str | None) -> tuple[
     if len(modes) == 1:
         return outputs[0], modes[0].threshold
     pairs = zip(outputs, modes, strict=True)
-    return System(tuple((o, o.threshold(m.threshold)) for o, m in pairs), when == "any"), 0.0
+    return JoinedModes(tuple((o, o.threshold(m.threshold)) for o, m in pairs), when == "any"), 0.0

@@ -18,7 +18,7 @@ from ...model.fitted import Fitted
 from ..optimum.objective import ConstrainedObjective, Limit
 from ..output import InUnits
 from ..risk.importance import Component, Mixture, proposal
-from .split import Split
+from .split import Roles
 
 _COARSE, _FINE = (64, 256), (1024, 4096)  # nodes for a mean, and for a tail
 _SEARCHED = 512
@@ -67,12 +67,12 @@ class Support(NamedTuple):
 class Averaged:
     """It stands in for a model in a search. Its first output is the cost."""
 
-    split: Split
+    split: Roles
     statistics: tuple[Statistic, ...]
 
     @classmethod
     def of(
-        cls, fitted: Fitted, problem: ConstrainedObjective, split: Split, risk: float | None
+        cls, fitted: Fitted, problem: ConstrainedObjective, split: Roles, risk: float | None
     ) -> Self:
         """With rules that are coarse, and serve every design alike."""
         widths = 1, np.sqrt(1 + 2 * np.log(1 / (risk or 1)) / split.noise.dim)

@@ -24,7 +24,7 @@ from ..risk.tail import RESOLUTION
 from ..risk.unreached import Unreached
 from .averaged import Averaged
 from .result import RobustOptimum
-from .split import Split
+from .split import Roles
 
 _POOL = 128  # designs, and as many again for every four inputs that are chosen
 _DESCENTS, _GENERATIONS = 3, 12
@@ -65,7 +65,7 @@ class RobustDesign:
         cls,
         measure: Measure,
         problem: ConstrainedObjective,
-        split: Split,
+        split: Roles,
         risk: float | None,
         failures: FailureRegion,
         seed: int,
@@ -92,7 +92,7 @@ class RobustDesign:
             return self if search.merit(safe[None])[0, :2].any() else replace(self, u=safe)
 
     @property
-    def split(self) -> Split:
+    def split(self) -> Roles:
         return self.coarse.split
 
     @cached_property
@@ -165,7 +165,7 @@ def _search(model: Averaged, space: Space, rng: np.random.Generator) -> GlobalSe
     return GlobalSearch(model, model.scale, model.problem, space, rng, _TOLERANCE)
 
 
-def _crashes(failures: FailureRegion, split: Split, designs: np.ndarray) -> np.ndarray:
+def _crashes(failures: FailureRegion, split: Roles, designs: np.ndarray) -> np.ndarray:
     """The chance that a run of each design gives no result."""
     noise = split.noise.sobol(32)
     return failures.chance(split.joined(designs, noise)).reshape(-1, len(noise)).mean(axis=1)

@@ -14,7 +14,7 @@ from ...wording import listed
 
 
 @dataclass(frozen=True, eq=False)
-class Split:
+class Roles:
     whole: Domain
     chosen: list[int]
     varying: list[int]

@@ -11,7 +11,7 @@ from ....questions.optimum.objective import ConstrainedObjective
 from ....questions.risk.unreached import Unreached
 from ....questions.robust.design import RobustDesign
 from ....questions.robust.result import RobustOptimum
-from ....questions.robust.split import Split
+from ....questions.robust.split import Roles
 from ....surrogate import Surrogate
 from ...goal import Goal, Verdict, round_size
 from ...history import History
@@ -36,7 +36,7 @@ class RobustGoal(Goal[RobustOptimum]):
 
     def __init__(self, history: History, aim: Aim) -> None:
         super().__init__(history)
-        self.aim, self.split = aim, Split.of(history.domain, aim.noise, history.domain.names)
+        self.aim, self.split = aim, Roles.of(history.domain, aim.noise, history.domain.names)
         self._latest: tuple[Surrogate, Contest] | None = None
 
     @property

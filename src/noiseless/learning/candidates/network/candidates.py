@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ....compute.doubledouble import Precision
+from ....compute.threads import spread
 from ....expansions.base import Expansion, Solution, rms
 from ....expansions.composite.ensemble import Ensemble, Member
 from ....expansions.network import Network
@@ -168,16 +169,20 @@ def _on_every_run(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
         stretch, rival = stretch * best.deviation / np.abs(task.y[:, 0]), best.relative_error[0]
 
     rounds = max(2, round(task.effort.rounds * min(1, 400 / n)))
-    held_out, trainees, nearest = np.full((rounds, n), np.nan), [], np.inf
-    for number in range(rounds * _FOLDS):
-        task.progress("training networks", number / (rounds * _FOLDS))
+    held_out, count = np.full((rounds, n), np.nan), rounds * _FOLDS
+
+    def tested(number: int) -> tuple[Trainee, float]:
         turn, k = divmod(number, _FOLDS)
         ranks = np.random.default_rng([task.settings.seed, turn]).permutation(n).argsort()
-        trainees.append(trainee := committee.trained(number, fold := Fold(ranks % _FOLDS == k)))
+        trainee = committee.trained(number, fold := Fold(ranks % _FOLDS == k))
         held_out[turn, fold.held] = trainee.training(trainee.t[:, fold.held])
-        nearest = min(nearest, float(rms(((held_out[turn] - committee.z) * stretch)[fold.held])))
-        if len(trainees) == _SCOUTS and nearest > _HOPE * rival and not best.model.is_rough:
-            return
-    for trainee in trainees:
-        trainee.training.run(trainee.t, committee.z, _FINAL_STEPS)
+        return trainee, float(rms(((held_out[turn] - committee.z) * stretch)[fold.held]))
+
+    task.progress("training networks", 0)
+    scouts = spread(tested, range(_SCOUTS))
+    if min(missed for _, missed in scouts) > _HOPE * rival and not best.model.is_rough:
+        return
+    task.progress("training networks", _SCOUTS / count)
+    trainees = [trainee for trainee, _ in scouts + spread(tested, range(_SCOUTS, count))]
+    spread(lambda trainee: trainee.training.run(trainee.t, committee.z, _FINAL_STEPS), trainees)
     yield committee.model(committee.typical(trainees), held_out)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas
 
+from ....compute.blas import in_place, inner_products
 from ....compute.doubledouble import plain
 from ....compute.layers import propagate
 
@@ -68,7 +69,7 @@ class Training:
             weights, residual = self.weights, values - z
             if jacobian is None:
                 jacobian = self.jacobian(t)
-                curvature = blas.dsyrk(1.0, jacobian.T, trans=1, lower=True)
+                curvature = inner_products(jacobian)
             if step % _REVIEW == 0:
                 scores.append(self._review(curvature, residual))
                 if abs(scores[-4] - scores[-1]) < _SETTLED:
@@ -100,7 +101,7 @@ class Training:
         n, weights = len(residual), self.weights
         occam = np.log(factor.diagonal() / np.sqrt(self.decay)).sum()
         self.score = n / 2 * np.log(self._loss(residual, weights)) + occam
-        inverse = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+        in_place("dtrtri", inverse := factor, b"L", b"N")
         determined = min(len(weights) - self.decay * np.einsum("ij,ij", inverse, inverse), n - 1)
         wanted = determined / (n - determined) * (residual @ residual) / (weights @ weights)
         self.decay = min(max(wanted, self.decay / 4, _LEAST_DECAY), 4 * self.decay)
@@ -117,8 +118,7 @@ def _factored(curvature: np.ndarray, shift: float) -> np.ndarray | None:
     """The curvature is a lower triangle, with zeros above, and so is its factor."""
     matrix = curvature.copy("F")
     matrix.ravel("F")[:: len(matrix) + 1] += shift
-    factor, failed = lapack.dpotrf(matrix, lower=True, clean=False, overwrite_a=True)
-    return None if failed else factor
+    return matrix if in_place("dpotrf", matrix, b"L") else None
 
 
 def _solved(factor: np.ndarray, side: np.ndarray) -> np.ndarray:

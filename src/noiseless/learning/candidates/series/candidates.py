@@ -28,6 +28,7 @@ _ROWS_PER_TERM = 20  # more add little accuracy to a least-squares fit of exact 
 _MOST_CONSIDERED = 200_000
 _FEWEST_RUNS = 10  # among fewer, which terms fit is chance
 _FOLDS = 10
+_CLEARLY = 3
 _ENOUGH_HELD_OUT = 200
 _MOST_RELEARNED = 6000  # values and slopes, over all the folds
 
@@ -97,6 +98,8 @@ def exact_polynomial(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
 def sparse_series(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
     trial = best_kernel(ranking)
     rival = max(ranking[0].error[0], ranking[0].missed[0])
+    if not task.effort.rounds:  # a narrow lead seldom lasts, and testing it takes most of the time
+        rival /= _CLEARLY
     options = _coordinates(task, transforms_for(task), trial)
     if any(each.missed < ROUNDING_LEVEL and each.model.is_series for each in ranking):
         options = options[1:]  # the plain ones gave an exact polynomial already
