@@ -1,6 +1,8 @@
 """Pairs of jobs that should take about as long as each other, timed side by side."""
 
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from .harness.benchmark import Benchmark, Group, at_least, at_most
 from .harness.figure import Figure
 from .harness.timing import best_in_a_row, peak_memory, timed
 from .libraries import matern_with_noise
-from .real import misses, spans_decades
+from .real import spans_decades
 from .scoring import geometric_mean, rms
 from .simulations import SETS
 
@@ -20,17 +22,19 @@ def against_a_process(simulation):
     (train, test), inputs = simulation.tables(), list(simulation.inputs)
     y, true = train[simulation.outputs[0]], test[simulation.outputs[0]].to_numpy()
 
-    def error(predicted):
-        return rms(misses(np.asarray(predicted), true, spans_decades(y))[0])
+    scale = np.log if spans_decades(y) else np.asarray
+
+    def error(model):
+        return rms(scale(np.asarray(model(test[inputs]))) - scale(true))
 
     nl.fit(train[inputs][:30], y[:30])  # loads the compiled loops
-    process, theirs = timed(matern_with_noise, simulation.in_unit_cube(train), y.to_numpy())
-    missed, found = error(process.predict(simulation.in_unit_cube(test))), {}
+    process, theirs = timed(matern_with_noise, simulation.in_unit_cube(train), scale(y))
+    missed, found = rms(process.predict(simulation.in_unit_cube(test)) - scale(true)), {}
     for effort in ("low", "normal"):
         s, ours = timed(nl.fit, train[inputs], y, effort=effort)
         found |= {
             f"{effort}_time": ours / theirs,
-            f"{effort}_gain": missed / error(s(test[inputs])),
+            f"{effort}_gain": missed / error(s),
         }
     return found
 
@@ -43,12 +47,19 @@ def pair(seconds, usual):
     return {"seconds": seconds, "usual": usual, "ratio": seconds / usual}
 
 
-def six_outputs():
+def six_outputs(executor=None):
     x = nl.Box([(0, 1)] * 4).sobol(150)
     t = x @ np.random.default_rng(0).uniform(0, 1, (4, 6))
     y = np.column_stack([np.sin(2 * t[:, :3]) / (1 + t[:, 3:]), np.hypot(t[:, 3:] - 1, x[:, :3])])
-    nl.fit(x[:50], y[:50, 0])
-    return pair(timed(nl.fit, x, y)[1], sum(timed(nl.fit, x, column)[1] for column in y.T))
+    for each in {None, executor}:  # loads the compiled loops
+        nl.fit(x[:100], y[:100], executor=each)
+    together = timed(nl.fit, x, y, executor=executor)[1]
+    return pair(together, sum(timed(nl.fit, x, column)[1] for column in y.T))
+
+
+def in_processes():
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as executor:
+        return six_outputs(executor)
 
 
 def ringing(runs, times):
@@ -95,6 +106,7 @@ def levels():
 
 PAIRS = {
     "Six outputs at once, over one after another": (six_outputs, 0.65),
+    "The same on processes that are running already": (in_processes, 0.65),
     "A long table of 100 runs by 100 times, over a wide one": (long_table, 10),
     "`probability` of one output of 10,000, over one of 100": (one_of_a_field, 2),
     "A campaign in 12 inputs with 6 integers, over none": (integers, 2),

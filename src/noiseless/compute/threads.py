@@ -7,9 +7,9 @@ import math
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar, copy_context
+from contextvars import copy_context
 from functools import cache
 from importlib import import_module
 from typing import Any, TypeVar
@@ -25,7 +25,6 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _thread = threading.local()
-_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 
 def core_count() -> int:
@@ -60,33 +59,10 @@ def _pool(process_id: int) -> ThreadPoolExecutor:
 
 def spread(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
     """`work` on every task, in order. Inside another `spread` it stays on its thread."""
-
-    def run(task: Task) -> Result:
-        if (abandoned := _abandoned.get()) and abandoned.is_set():
-            raise CancelledError
-        return work(task)
-
     if len(tasks) < 2 or getattr(_thread, "pooled", False):
-        return [run(task) for task in tasks]
+        return [work(task) for task in tasks]
     context = copy_context()  # which holds NumPy's handling of overflow
-    return list(_pool(os.getpid()).map(lambda task: context.copy().run(run, task), tasks))
-
-
-def side_by_side(work: Callable[[Task], Result], jobs: Sequence[Task]) -> list[Result]:
-    """As `spread`, for long jobs that spread work of their own.
-
-    After a fault or an interrupt, those under way stop when they next do so.
-    """
-    if min(len(jobs), thread_count()) < 2 or _abandoned.get():
-        return [work(job) for job in jobs]
-    context, abandoned = copy_context(), threading.Event()
-    context.run(_abandoned.set, abandoned)
-    pool = ThreadPoolExecutor(thread_count(), "noiseless job")
-    try:
-        return list(pool.map(lambda job: context.copy().run(work, job), jobs))
-    finally:
-        abandoned.set()
-        pool.shutdown(cancel_futures=True)
+    return list(_pool(os.getpid()).map(lambda task: context.copy().run(work, task), tasks))
 
 
 def distribute(
@@ -129,9 +105,17 @@ class _Blas:
         self.limit: Any = None
         hold_across_fork(self.lock)
 
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """From 3.8, threadpoolctl heeds only the first thread to set a limit, until it lets go."""
+        with self.lock:
+            yield
+            for library in self.libraries.lib_controllers:
+                getattr(library, "clear_controlling_thread", lambda: None)()
+
     def keep_to_cores(self) -> None:
         """BLAS counts the machine's cores, and knows nothing of a container's quota."""
-        with self.lock:
+        with self._turn():
             if self.libraries is None:
                 self.libraries = ThreadpoolController().select(user_api="blas")
                 for library in self.libraries.lib_controllers:
@@ -145,14 +129,14 @@ class _Blas:
         fused loops.
         """
         self.keep_to_cores()
-        with self.lock:
+        with self._turn():
             if not self.requests:
                 self.limit = self.libraries.limit(limits=1)
             self.requests += 1
         try:
             yield
         finally:
-            with self.lock:
+            with self._turn():
                 self.requests -= 1
                 if not self.requests:
                     self.limit.restore_original_limits()

@@ -127,9 +127,6 @@ class _Column(Expansion):
     def cost(self) -> float:
         return self.whole.cost()
 
-    def spectrum(self) -> LearnedSpectrum:
-        return self.whole.spectrum()
-
 
 Misfit = Callable[[Expansion], float]  # a stand-in's worst error over what is allowed
 

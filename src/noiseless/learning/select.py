@@ -1,11 +1,10 @@
 """The default fit of some outputs: ask each candidate for models, assess them, and weigh them."""
 
-from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
-from ..compute.threads import Result, serial_blas, side_by_side
+from ..compute.threads import serial_blas
 from .assessment.error_bars import ROUNDING_LEVEL, Assessment
 from .average import WITHIN_REACH, weighed
 from .candidates.base import Candidate, best_kernel
@@ -20,8 +19,6 @@ from .candidates.series.candidates import exact_polynomial, sparse_series
 from .chaining import explained_by
 from .task import Task, quietly
 from .warm_start import WarmStart
-
-_FEW_RUNS = 1000
 
 
 def _piece(task: Task) -> Assessment:
@@ -49,30 +46,27 @@ CANDIDATES: dict[Candidate, float] = {
 def choose(tasks: list[Task], warm: WarmStart | None = None) -> list[Assessment]:
     """For single outputs with the same runs: each alone, and then with the help of the others."""
     warm = warm or WarmStart()
-    rankings = _each(partial(_alone, warm=warm), tasks)
-    alone = list(map(weighed, rankings))
-
-    def helped(k: int) -> Assessment:
-        chained = partial(explained_by, alone[:k] + alone[k + 1 :])
-        asked = _ask(replace(tasks[k], progress=quietly), {chained: 1}, rankings[k])
-        return weighed(rankings[k]) if asked else alone[k]
-
-    if warm.quick:
-        return alone
-    places = range(len(tasks))
-    return side_by_side(helped, places) if _are_small(tasks) else list(map(helped, places))
+    rankings = _rankings(tasks, warm)
+    alone, chosen = list(map(weighed, rankings)), []
+    for task, ranking, best in zip(tasks, rankings, alone, strict=True):
+        chained = partial(explained_by, [each for each in alone if each is not best])
+        helped = not warm.quick and _ask(replace(task, progress=quietly), {chained: 1}, ranking)
+        chosen.append(weighed(ranking) if helped else best)
+    return chosen
 
 
-def _are_small(tasks: list[Task]) -> bool:
-    """With more runs, one fit keeps every core busy, and several would crowd the memory."""
-    return all(task.size() <= _FEW_RUNS for task in tasks)
+def _rankings(tasks: list[Task], warm: WarmStart) -> list[list[Assessment]]:
+    """Outputs go to an executor, unless there are so many runs that their patches do.
 
-
-def _each(work: Callable[[Task], Result], tasks: list[Task]) -> list[Result]:
-    """With many runs, it is their patches that go to an executor."""
-    if len(tasks) > 1 and (executor := tasks[0].executor) and not tasks[0].has_many_runs:
-        return list(executor.map(work, [replace(task, executor=None) for task in tasks]))
-    return side_by_side(work, tasks) if _are_small(tasks) else list(map(work, tasks))
+    They do not go to threads: a search holds the GIL too much for that to gain anything.
+    """
+    if len(tasks) < 2 or not (executor := tasks[0].executor) or tasks[0].has_many_runs:
+        return [_alone(task, warm) for task in tasks]
+    sent, rankings = [replace(task, executor=None, progress=quietly) for task in tasks], []
+    for task, ranking in zip(tasks, executor.map(partial(_alone, warm=warm), sent), strict=True):
+        task.progress("fitted", 1)
+        rankings.append(ranking)
+    return rankings
 
 
 def _alone(task: Task, warm: WarmStart) -> list[Assessment]:
@@ -97,7 +91,7 @@ def _ask(
     """Adds the candidates' models to the ranking, and returns which came from which."""
     # With many runs each candidate is expensive, and is not worth asking for the last digit or two.
     enough, done, origins = ROUNDING_LEVEL * (50 if task.has_many_runs else 1), 0.0, {}
-    with nullcontext() if len(task.y) > _FEW_RUNS else serial_blas():
+    with nullcontext() if len(task.y) > 1000 else serial_blas():
         for candidate, share in candidates.items():
             if ranking and ranking[0].error[0] < enough:
                 break

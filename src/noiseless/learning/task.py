@@ -1,6 +1,5 @@
 """One piece of a fit: outputs that have the same usable runs."""
 
-import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
@@ -35,13 +34,12 @@ def _stage(tell: Progress, start: float, stop: float, subject: str, text: str, d
 
 
 def shared(tell: Progress, subjects: Sequence[str]) -> list[Progress]:
-    """For steps that may go on at once. What they tell together only moves forward."""
-    shares, lock = np.zeros(len(subjects)), threading.Lock()
+    """For steps that take turns. What they tell together only moves forward."""
+    shares = np.zeros(len(subjects))
 
     def step(k: int, text: str, done: float) -> None:
-        with lock:
-            shares[k] = max(shares[k], done)
-            tell(f"{subjects[k]}: {text}", float(shares.mean()))
+        shares[k] = max(shares[k], done)
+        tell(f"{subjects[k]}: {text}", float(shares.mean()))
 
     return [partial(step, k) for k in range(len(subjects))]
 

@@ -103,7 +103,8 @@ def convergence(forecast: Forecast, ax: Axes | None = None) -> Axes:
 def spectrum(s: Surrogate, output: str | int | None = None, ax: Axes | None = None) -> Axes:
     """The learned spectrum. The faster it falls, the more each further run is worth."""
     require(s, Surrogate)
-    found = s.fitted.posterior_of(position_of(output, s.outputs, "output")).spectrum()
+    part = s.fitted.part_holding(position_of(output, s.outputs, "output"))
+    found = s.fitted.response.parts[part].spectrum()
     ax = axes_or_new(ax)
     label(ax, "rank", "size relative to the largest")
     if not len(found.values):

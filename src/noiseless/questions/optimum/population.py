@@ -10,6 +10,7 @@ from .space import Space
 from .volume import undominated
 
 _BROOD = 400
+_MOST_KEPT = 2000
 
 
 def bred_front(
@@ -31,6 +32,9 @@ def bred_front(
         )
         if not len(rows := undominated(costs)):
             break
+        if len(rows) > _MOST_KEPT:  # sorting out a front takes the square of its size
+            ends = rows[costs[rows].argmin(axis=0)]
+            rows = np.union1d(ends, rng.choice(rows, _MOST_KEPT, replace=False))
         kept, costs = kept[rows], costs[rows]
         a, b, c = kept[rng.integers(len(kept), size=(3, _BROOD))]
         jumps = 10 ** rng.uniform(-2.5, -0.5, (_BROOD, 1)) * rng.standard_normal(a.shape)
