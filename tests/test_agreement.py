@@ -1,8 +1,8 @@
 """Two ways of getting one answer must agree, on problems that are drawn at random.
 
 A `Problem` is a domain of any kinds, perhaps with a constraint, a correlation, a blend, failed
-runs, gradients or a cheap model, and a true function that is cheap enough for brute force. Its truth
-uses none of the library.
+runs, gradients or a cheap model, and a true function that is cheap enough for brute force. Its
+truth uses none of the library.
 """
 
 import os

@@ -62,5 +62,5 @@ def test_a_long_table_of_smooth_curves_is_not_fitted_row_by_row_too():
     x = nl.Box([(0, 1)] * 3).sobol(90)
     rows = np.column_stack([x.repeat(len(t), axis=0), np.tile(t, len(x))])
     s = nl.fit(rows, ringing(x, t).ravel(), progress=lambda text, _: said.append(text))
-    assert "90 curves" in s.report.model and not any("patch" in text for text in said)
+    assert "90 curves" in str(s) and not any("local kernels" in text for text in said)
     assert s(np.insert(NEW, 3, 0.37, axis=1)) == pytest.approx(ringing(NEW, 0.37)[:, 0], abs=1e-5)
