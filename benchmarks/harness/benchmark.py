@@ -13,7 +13,7 @@ NAMES = (
     *("optima", "batches", "fronts", "robust", "aerofoil"),
     *("calibration", "reliability", "systems", "sensitivity"),
     *("tolerance", "cheap_campaigns", "forecasts", "designs", "worst_case"),
-    *("prediction", "speed", "interfaces", "scale", "solvers"),
+    *("prediction", "speed", "interfaces", "sweep", "scale", "solvers"),
 )
 
 
