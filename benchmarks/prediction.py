@@ -89,10 +89,11 @@ FUNCTIONS = {f"{name} {n}": partial(function, PROBLEMS[name], n) for name, n in 
 SIMULATORS = {name: partial(simulator, each) for name, each in SETS["first set"].items()}
 SMOOTH = {"jitter": at_most(1e-3)}
 FAST = {"mean_values": at_least(3), "least_values": at_least(0.5), "mean_std": at_least(1)}
+QUICK = {"mean_values": at_least(2), "mean_std": at_least(1)}
 BENCHMARK = Benchmark(
     {
         "textbook": Group(FUNCTIONS, summary, SMOOTH | FAST),
-        "simulators": Group(SIMULATORS | {"battery_curve": curves}, summary, SMOOTH),
+        "simulators": Group(SIMULATORS | {"battery_curve": curves}, summary, SMOOTH | QUICK),
     },
     {
         "values": figure.speedup("Values at 20,000 points"),

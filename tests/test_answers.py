@@ -265,9 +265,9 @@ def test_what_names_no_output_is_refused_before_any_run(key):
     with pytest.raises(nl.InputError, match="one output"):
         nl.failure_probability(calls.append, SQUARE, output=key)
     with pytest.raises(nl.InputError, match="one output"):
-        nl.minimize(calls.append, SQUARE, objective=key)
+        nl.minimize(calls.append, SQUARE, objective=[key])  # a list asks for a front
     assert not calls
-    with pytest.raises(nl.InputError, match="must name one of"):
+    with pytest.raises(nl.InputError, match="one output"):
         fitted(np.add, SQUARE).probability(key, above=1)
 
 

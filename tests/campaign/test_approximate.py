@@ -185,7 +185,7 @@ def test_progress_hears_of_every_run_and_the_seed_fixes_the_points():
         {"seed": -1},
         {"journal": 3},
         {"start": 3},
-        {"progress": True},
+        {"progress": "yes"},
         {"f": 3},
     ],
 )

@@ -15,7 +15,7 @@ from export_models import with_part
 
 import noiseless as nl
 from noiseless.compute.doubledouble import rounded
-from noiseless.expansions.base import Expansion
+from noiseless.expansions.base import Expansion, _Column
 from noiseless.expansions.composite.chained import Chained
 from noiseless.expansions.composite.ensemble import Ensemble
 from noiseless.expansions.composite.reduced import Compressed, Reduced
@@ -46,7 +46,7 @@ def test_every_class_of_expansion_has_a_case():
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             import_module(module.name)
     ours = {kind for kind in descendants(Expansion) if kind.__module__.startswith("noiseless.")}
-    assert ours - {ClosedForm} == set(BUILDERS)
+    assert ours - {ClosedForm, _Column} == set(BUILDERS)  # a column is tested on each of them
 
 
 @pytest.fixture(scope="module", params=BUILDERS, ids=lambda kind: kind.__name__)
@@ -88,6 +88,17 @@ def test_an_expansions_covariance_is_one_and_is_part_of_its_variance(built):
     np.testing.assert_allclose(matrix.diagonal(), rounded(covariance.diagonal), 0, slack)
     assert np.linalg.eigvalsh(matrix).min() >= -slack
     assert (matrix.diagonal() <= variance + slack).all()
+
+
+def test_an_expansions_column_is_one_of_its_functions(built):
+    expansion, x = built
+    last = expansion.values(x).shape[1] - 1
+    column = expansion.column(last)
+    np.testing.assert_allclose(column.values(x), expansion.values(x)[:, last:], 0, 1e-12)
+    np.testing.assert_allclose(column.gradient(x), expansion.gradient(x)[:, last:], 0, 1e-11)
+    assert np.array_equal(column.variance(x), expansion.variance(x))
+    diagonals = (rounded(each.covariance(x).diagonal) for each in (column, expansion))
+    assert np.array_equal(*diagonals)
 
 
 def test_an_expansion_describes_itself(built):

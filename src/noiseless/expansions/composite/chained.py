@@ -34,9 +34,11 @@ class Chained(Expansion):
         return slopes[:, :, :-1] + slopes[:, :, -1:] * self.source.gradient(x)
 
     def variance(self, x: np.ndarray) -> np.ndarray:
-        extended = self._extended(x)
-        inherited = self._passed_on(extended) ** 2 * self.source.variance(x)
-        return self.outer.variance(extended) + inherited
+        return self.moments(x)[1]
+
+    def moments(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        values, own = self.outer.moments(extended := self._extended(x))
+        return values, own + self._passed_on(extended) ** 2 * self.source.variance(x)
 
     def covariance(self, x: np.ndarray) -> Covariance:
         extended = self._extended(x)
