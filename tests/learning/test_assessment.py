@@ -166,7 +166,6 @@ def test_everything_keeps_to_a_rounded_mixture():
     assert s.mean() == pytest.approx(blend(new).mean(), rel=0.01)
 
 
-@pytest.mark.xfail(strict=True, reason="past eight digits from 40 runs, one run fewer costs a lot")
 def test_the_estimate_on_a_rounded_mixture_is_not_too_cautious():
     for seed in range(1, 7):
         x, new = mixtures(40, seed).round(2), mixtures(2000, 2)

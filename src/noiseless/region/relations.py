@@ -1,7 +1,7 @@
 """Equations that the inputs of all the runs satisfy: parts that sum to one, a cosine and a sine."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy.linalg import eigh
 
 _THIN = 0.02  # of the inputs' ranges; allows for inputs that were rounded to two digits
 _EXACT = 1e-6
+_TRIMMINGS = 3
 _MOST_CURVED = 16  # inputs among which a quadric is looked for
 
 
@@ -62,7 +63,20 @@ def _candidates(t: np.ndarray, flat: list[int], curved: list[int]) -> Iterator[R
         if spare > (terms + 1 if is_curved else 1):
             relation = _closest(t, inputs, is_curved)
             if relation.thickness < (_THIN if spare > terms + 3 else _EXACT):
-                yield relation
+                yield relation if is_curved else _unrounded(relation, t, inputs)
+
+
+def _unrounded(plane: Relation, t: np.ndarray, inputs: list[int]) -> Relation:
+    """Rounded parts lie on a few parallel planes. Their mean tilts; the commonest is true."""
+    exact = plane
+    for _ in range(_TRIMMINGS):
+        nearest = t[np.argsort(exact.distance(t))[: len(t) // 2 + 1]]
+        if len(nearest) < 2 * len(inputs) + 2:
+            break
+        if (exact := _closest(nearest, inputs, False)).thickness < _EXACT:
+            exact = replace(exact, thickness=float(exact.distance(t).max()))
+            return exact if exact.thickness < _THIN else plane
+    return plane
 
 
 def _closest(t: np.ndarray, inputs: list[int], is_curved: bool) -> Relation:

@@ -1,6 +1,7 @@
 """Models that are sparse Legendre series."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -29,6 +30,7 @@ _MOST_CONSIDERED = 200_000
 _FEWEST_RUNS = 10  # among fewer, which terms fit is chance
 _FOLDS = 10
 _CLEARLY = 3
+_EXACT = 1e-11  # rounding, as extrapolation to a held-out level can magnify it
 _ENOUGH_HELD_OUT = 200
 _MOST_RELEARNED = 6000  # values and slopes, over all the folds
 
@@ -71,6 +73,18 @@ class Coordinates:
             return None
         terms = self.learn(rest, min(most, int(share * self.task.size(rest) + 1e-9)))
         return self.solve(rest, terms).expansion
+
+    @np.errstate(all="ignore")
+    def relearned(self, order: np.ndarray, terms: Terms, fold: Fold) -> Expansion | None:
+        """Terms that predict the fold to rounding owe nothing to chance, and so are kept."""
+        rest, count = fold.split(order)[0], len(terms.degrees)
+        if terms.error < _EXACT and self.task.size(rest) > count:
+            held = self.task.observations(np.flatnonzero(fold.held), self.transform)
+            with suppress(np.linalg.LinAlgError):  # the levels that are left cannot tell them apart
+                series = self.solve(rest, terms).expansion
+                if rms(held.values - series.values(held.points)) < _EXACT * rms(held.values):
+                    return series
+        return self.without(order, 2 * count + 3, 2 / 3, fold)
 
 
 def _coordinates(
@@ -137,7 +151,7 @@ def _series(task: Task, options: list[Coordinates], most: int, rival: float) -> 
         view.transform,
         f"a Mercer kernel with a sparse spectrum: {counted(count, 'Legendre term')} "
         f"of degree up to {terms.degrees.max()}{view.words}",
-        partial(view.without, order, 2 * count + 3, 2 / 3),
+        partial(view.relearned, order, terms),
         is_series=True,
         widening=1 + factors.SERIES_SHARE * share,
     )
