@@ -68,10 +68,20 @@ def ringing(runs, times):
     return x, t, np.exp(-(1 + 2 * decay) * t) * np.cos((3 + 2 * pitch) * t) + drift * t
 
 
-def long_table():
-    x, t, y = ringing(100, 100)
+def travelling(runs, times):
+    x, t, _ = ringing(runs, times)
+    place, bend, height = x.T[..., None]
+    return x, t, (1 + height) * np.tanh(25 * (t - 0.2 - 0.4 * place - 0.2 * bend**2))
+
+
+def long_table(curves=ringing):
+    x, t, y = curves(100, 100)
     rows = np.column_stack([x.repeat(len(t), axis=0), np.tile(t, len(x))])
     return pair(timed(nl.fit, rows, y.ravel())[1], timed(nl.fit, x, y)[1])
+
+
+def long_table_with_a_front():
+    return long_table(travelling)
 
 
 def one_of_a_field():
@@ -108,6 +118,7 @@ PAIRS = {
     "Six outputs at once, over one after another": (six_outputs, 0.65),
     "The same on processes that are running already": (in_processes, 0.65),
     "A long table of 100 runs by 100 times, over a wide one": (long_table, 10),
+    "The same with a front that moves": (long_table_with_a_front, 10),
     "`probability` of one output of 10,000, over one of 100": (one_of_a_field, 2),
     "A campaign in 12 inputs with 6 integers, over none": (integers, 2),
     "`calibrate` with 200 levels, over 20": (levels, 15),

@@ -1,9 +1,11 @@
 """The time and memory of each feature, on a usual problem and on one ten times its size."""
 
+import signal
 import subprocess
 import sys
 import tempfile
 import threading
+import time
 from contextlib import chdir, suppress
 from functools import partial
 
@@ -45,7 +47,12 @@ def boom(x):
 
 
 def watched(job):
-    """Its seconds, and the megabytes by which it raised the resident memory, children included."""
+    """Its seconds, the megabytes by which it raised the resident memory, children included, and
+    the longest that this process went without hearing a signal, as it would Ctrl-C.
+    """
+    heard = [time.perf_counter()]
+    signal.signal(signal.SIGALRM, lambda *_: heard.append(time.perf_counter()))
+    signal.setitimer(signal.ITIMER_REAL, 0.05, 0.05)
     process, ended, sizes = psutil.Process(), threading.Event(), []
 
     def watch():
@@ -57,9 +64,11 @@ def watched(job):
     try:
         seconds = timed(job)[1]
     finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        heard.append(time.perf_counter())
         ended.set()
         watcher.join()
-    return seconds, (max(sizes) - sizes[0]) / 1e6
+    return seconds, (max(sizes) - sizes[0]) / 1e6, np.diff(heard).max()
 
 
 def in_python(x, y, new, measured):
@@ -104,7 +113,8 @@ def measure(steps, sizes=SIZES):
                 found.setdefault(name, []).append(watched(job))
     return {
         name: {"usual": usual, "large": large, "growth": large / usual, "memory": memory}
-        for name, (*_, (usual, _), (large, memory)) in found.items()
+        | ({"deaf": deaf} if steps is in_python else {})
+        for name, (*_, (usual, _, _), (large, memory, deaf)) in found.items()
     }
 
 
@@ -116,12 +126,13 @@ def warmed(steps):
 CASES = {"Python:": partial(warmed, in_python), "noiseless": partial(measure, on_the_command_line)}
 BENCHMARK = Benchmark(
     # A variance takes the square of the runs for each point, and a fit their cube.
-    {"steps": Group(CASES, targets={"growth": at_most(1000)})},
+    {"steps": Group(CASES, targets={"growth": at_most(1000), "deaf": at_most(2)})},
     {
         "usual": Figure("100 runs, s", "{:.2f}", "lower", 1.6, 0.05),
         "large": Figure("1,000 runs, s", "{:.2f}", "lower", 1.6, 0.05),
         "growth": Figure("Ratio", "{:.1f}", "lower", 2),
         "memory": Figure("More memory, MB", "{:.0f}", "lower", 1.5, 50),
+        "deaf": Figure("Longest wait for Ctrl-C, s", "{:.2f}", "lower", 2, 0.2),
     },
     smallest="Python:",
     is_timed=True,

@@ -203,7 +203,7 @@ def test_ask_does_not_write_over_results_that_were_never_told(tmp_path, monkeypa
     ask = ["ask", "s.toml", "-o", "t.csv"]
     assert "has not been told" in CliRunner().invoke(main, ask).output
     assert "1 run done, 1 failed" in CliRunner().invoke(main, ["tell", "s.toml", "t.csv"]).output
-    assert "1 running" in CliRunner().invoke(main, ask).output
+    assert "1 pending" in CliRunner().invoke(main, ask).output
     assert "Withdrew 1 point" in CliRunner().invoke(main, ["withdraw", "s.toml", "t.csv"]).output
     assert "noiseless ask" in CliRunner().invoke(main, ["run", "s.toml"]).output
 

@@ -175,3 +175,25 @@ def test_a_dask_cluster_makes_the_runs():
     with distributed.Client(n_workers=1, set_as_default=False, **options) as client:
         best = minimize(lambda x: np.cosh(x[0] - 0.3), [(-1, 1)], 14, executor=client)
     assert best.value == pytest.approx(1, abs=1e-6)
+
+
+def on_a_limit(x):
+    """The least is 3 - sqrt(2) / 2, on the circle."""
+    return np.array([3 + x[0] + x[1], 70 + x[0] ** 2 + x[1] ** 2])
+
+
+def within_the_circle(f):
+    return minimize(f, max_runs=90, objective=0, subject_to={1: (None, 70.25)})
+
+
+def test_a_limit_that_is_printed_to_six_digits_ends_a_campaign():
+    best = within_the_circle(lambda x: [on_a_limit(x)[0], round(on_a_limit(x)[1], 4)])
+    assert best.converged and best.runs < 70
+    assert best.value == pytest.approx(3 - 0.5**0.5, abs=3e-4)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_chance_crashes_are_no_edge(seed):
+    rng = np.random.default_rng(seed)
+    best = within_the_circle(lambda x: on_a_limit(x) * (np.nan if rng.random() < 0.2 else 1))
+    assert best.converged and best.value == pytest.approx(3 - 0.5**0.5, abs=1e-5)

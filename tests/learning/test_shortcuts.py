@@ -57,6 +57,17 @@ def test_one_output_alone_is_its_column_of_the_whole(form):
     assert one.gradient(NEW)[:, 0] == pytest.approx(s.gradient(NEW)[:, 77], rel=1e-9, abs=1e-12)
 
 
+def test_some_rows_of_a_very_long_table_stand_for_all_and_the_rest_test_them():
+    def front(rows):
+        return np.tanh(12 * (rows[:, 2] - 0.2 - 0.5 * rows[:, 0])) + rows[:, 1]
+
+    x, t, new = nl.Box([(0, 1)] * 2).sobol(20), np.linspace(0, 1, 80), 0.1 + 0.8 * NEW
+    rows = np.column_stack([x.repeat(len(t), axis=0), np.tile(t, len(x))])
+    s = nl.fit(rows, front(rows), effort="low")
+    assert s.report.accounts[0].runs <= 500 and "spread evenly" in " ".join(str(s).split())
+    assert np.sqrt(np.mean((s(new) - front(new)) ** 2)) < 3 * s.report.absolute_error < 0.1
+
+
 def test_a_long_table_of_smooth_curves_is_not_fitted_row_by_row_too():
     t, said = np.linspace(0, 1, 40), []
     x = nl.Box([(0, 1)] * 3).sobol(90)

@@ -23,11 +23,11 @@ class Status:
     forecast: Forecast | None  # None unless the goal is a tolerance
     ended: tuple[Run, ...] = ()  # the runs that have ended since the last status
     outlook: str = ""  # the forecast or the answer so far, in words
+    is_by_hand: bool = False  # so that what is `running` has only been asked for
 
     def __str__(self) -> str:
-        runs = (
-            f"{counted(self.succeeded, 'run')} done, {self.failed} failed, {self.running} running"
-        )
+        unfinished = f"{self.running} {'pending' if self.is_by_hand else 'running'}"
+        runs = f"{counted(self.succeeded, 'run')} done, {self.failed} failed, {unfinished}"
         measure = "relative error" if self.forecast and self.forecast.relative else "error"
         error = f"; {measure} {self.error:.1e}" if self.error >= 0 else ""
         return f"{runs}{error}. {self.outlook}".strip()

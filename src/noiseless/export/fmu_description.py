@@ -10,6 +10,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 
+from ..data.kinds import Discrete
 from ..surrogate import Surrogate
 from .variables import Variable, Variables
 
@@ -113,6 +114,8 @@ def _input(variable: Variable, is_ignored: bool) -> Element:
         words += ": constant in the runs, and ignored"
     elif levels:
         words += ": " + ", ".join(f"{k} = {level}" for k, level in enumerate(levels, 1))
+    elif isinstance(variable.kind, Discrete):
+        words += ": one of " + ", ".join(f"{size:g}" for size in variable.kind.values)
     else:
         words += f": {variable.low:g} to {variable.high:g} in the runs"
     if variable.is_discrete:

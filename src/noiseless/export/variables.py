@@ -19,7 +19,7 @@ class Variable:
     unit: str | None
     low: float  # in the runs
     high: float
-    start: float  # at a run near the middle of them all
+    start: float  # at a run near the middle of their ranges
     kind: Input  # a category's numbers above are positions among its levels
 
     @property
@@ -56,7 +56,7 @@ def variables_of(
     sound = np.isfinite(y) & ~np.isin(y, fitted.settings.failed)
     runs = np.ma.hstack([x, np.ma.array(y, mask=~sound)])
     t = fitted.region().unit(x)
-    middle = runs[np.linalg.norm(t - np.median(t, axis=0), axis=1).argmin()]
+    middle = runs[np.linalg.norm(t - (t.min(axis=0) + t.max(axis=0)) / 2, axis=1).argmin()]
     numbers = (a.filled(0).tolist() for a in (runs.min(axis=0), runs.max(axis=0), middle))
     kinds = [*fitted.runs.kinds, *[REAL] * y.shape[1]]
     every = [Variable(*each) for each in zip(columns, names, units, *numbers, kinds, strict=True)]

@@ -74,7 +74,7 @@ def learned_parts(
     sound = [vetted(each) for each in tasks]
     curves = {e: as_curves(replace(e, gradients=None)) for e, _ in sound if np.ptp(e.y)}
     by_rows = [each for each in curves if not _settles(curves[each])]
-    alone = dict(zip(by_rows, choose([*map(_solvable, by_rows)], warm), strict=True))
+    alone = _row_by_row({each: curves[each] for each in by_rows}, warm)
     return [
         _finished(each, alone.get(each), curves[each], cheap.get(each.outputs[0]), numbers, notes)
         if each in curves
@@ -95,6 +95,20 @@ def _quick_parts(tasks: list[Task], cheap: dict[str, Predicted], warm: WarmStart
 def _settles(curves: CurveAssessment | None) -> bool:
     """Whether a model of the rows, which would take far longer, has no hope against this one."""
     return bool(curves and curves.task.has_many_runs and curves.loss < _OUT_OF_REACH)
+
+
+def _row_by_row(
+    curves: dict[Task, CurveAssessment | None], warm: WarmStart
+) -> dict[Task, Assessment]:
+    """Rows of one curve repeat each other, so of very many some stand for all. The rest test it."""
+    thinned = {e: e.subset(e.effort.searched) for e in curves if curves[e] and e.has_many_runs}
+    tasks = [
+        replace(e.only(thinned[e]), progress=e.progress) if e in thinned else e for e in curves
+    ]
+    return {
+        each: Assessment(each, best.model.among(thinned[each])) if each in thinned else best
+        for each, best in zip(curves, choose([*map(_solvable, tasks)], warm), strict=True)
+    }
 
 
 def _finished(

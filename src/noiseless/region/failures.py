@@ -15,6 +15,8 @@ from .neighbours import tree_of
 from .region import Region
 
 _VOTERS = 12
+_FEWEST_COMPARED = 3
+_PATTERN = 0.3  # of the way from guessing failures to foreseeing them, past which they have a cause
 _NUGGET = 1e-9
 _MOST_SEPARATED = 500  # runs of each kind; the work grows as the cube
 _CAUTION = 4  # the power of the chance of success by which a run's worth is discounted; empirical
@@ -41,14 +43,28 @@ class FailureRegion:
         """
         if not len(self.failed):
             return np.zeros(len(x))
-        points, runs = self._coordinates(filled(x, self.conditions)), self._tree.data
-        distance, nearest = self._tree.query(points, range(1, 1 + min(_VOTERS, len(runs))))
+        return self._vote(self._coordinates(filled(x, self.conditions)))
+
+    def _vote(self, points: np.ndarray, skipped: int = 0) -> np.ndarray:
+        runs = self._tree.data
+        distance, nearest = self._tree.query(
+            points, range(1 + skipped, 1 + min(_VOTERS, len(runs)))
+        )
         distance = np.maximum(distance, 1e-100)
         votes = (distance[:, :1] / distance) ** self._dim
         steps = runs[nearest] - points[:, None]
         along = steps @ steps.mT
         behind = np.triu(along > np.diagonal(along, 0, 1, 2)[:, :, None], 1).any(axis=1)
         return np.average(nearest >= len(self.succeeded), 1, votes * ~behind)
+
+    def without_accidents(self) -> Self:
+        """Where failures do not predict each other, those among successes are put down to chance."""
+        if len(self.failed) < _FEWEST_COMPARED:
+            return self
+        foreseen = self._vote(self._tree.data[len(self.succeeded) :], skipped=1)
+        rate = len(self.failed) / len(self._runs)
+        is_patterned = foreseen.mean() > rate + _PATTERN * (1 - rate)
+        return self if is_patterned else replace(self, failed=self.failed[foreseen > 0.5])
 
     def holds(self, x: np.ndarray) -> np.ndarray:
         """Whether a run is more likely to fail than not."""

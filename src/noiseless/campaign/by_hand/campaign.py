@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -119,7 +120,8 @@ class Campaign:
             outlook = self._goal.outlook() if history.rounds else ""
             advice = "Tell the pending runs, or ask for more." if pending else "Ask for more runs."
             advice = f"It is done, because {verdict.reason}." if verdict else advice
-            return self._course().status(pending, outlook=f"{outlook} {advice}".strip())
+            status = self._course().status(pending, outlook=f"{outlook} {advice}".strip())
+            return replace(status, is_by_hand=True)
 
     def ask(self, n: int = 1) -> np.ndarray:
         """n points to run, (n, d), chosen as a batch and with those that are pending in mind.

@@ -100,6 +100,8 @@ def _outputs_in(
     names, columns = tuple(outputs or map(table.name, others)), []
     if not names:
         raise InputError(f"{table.source} has no column of results beside the inputs")
+    if len(table.columns) <= len(inputs):
+        raise InputError(f"{table.source} has only the inputs. Add the results: {listed(names, 8)}")
     for name in names:
         if (column := find(name)) is None or column in inputs:
             raise no_such_column(table, name)

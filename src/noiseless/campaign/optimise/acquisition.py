@@ -28,12 +28,14 @@ _NEARBY = 512
 _GENERATIONS = 12
 _DESCENTS = 3
 _MARGIN = 1.0  # in the model's deviations, by which a step keeps clear of a limit
+_SURE = 3  # times the scatter of a limit's output, which no run exceeds
 _CLEARANCE = 0.5  # from failures: a quarter of the way from the runs that succeeded to them
 _CROWD = 0.03  # of each input's range
 _PROBE = 0.1  # the length of a step that tests a slope, in the unit cube
 _BESIDE, _RADII = 1.0, (1e-3, 0.2)  # of a descent's length, and in the unit cube
 _POISED = 0.3  # of such a step: what the runs nearby must amount to, in every direction
-_SAME = 1e-10  # a distance in the unit cube
+_REPEAT = 1e-7  # a distance in the unit cube
+_SAME = 1e-10
 
 
 @dataclass(frozen=True)
@@ -95,10 +97,11 @@ class Acquisition:
     @cached_property
     def descent(self) -> Move:
         """To the best prediction, which converges quickly once the model is good there."""
-        search = GlobalSearch.on(self.fitted, self.problem, self._working, self.rng)
-        if (u := search.best(self._pool, _DESCENTS)) is None:
+        if (u := self._lowest) is None:
             return Move(None)
-        x = self.space.points(search.with_margin(u, _MARGIN)[None])
+        # Runs that crowd around the best show the error there better than its bars do.
+        misses = self._in_crowd(self.fitted.held_out) if len(self._crowd) else np.inf
+        x = self._clear_of_limits(u, misses)
         if self._is_among(x, np.vstack([self.x, self.failed]))[0]:
             return Move(None)
         if not self.is_feasible:
@@ -107,18 +110,40 @@ class Acquisition:
         within = (self.problem.excess(y[1:]) <= 0).all()
         return Move(x[0], float(-np.diff(self.problem.cost(y))[0]) * within)
 
-    @property
-    def scatter(self) -> float:
-        """Of the objective about the model, among runs that crowd around the best; else zero.
+    @cached_property
+    def _search(self) -> GlobalSearch:
+        return GlobalSearch.on(self.fitted, self.problem, self._working, self.rng)
 
-        Between runs that lie far apart, what looks like scatter may be a shape still unresolved.
-        """
+    @cached_property
+    def _lowest(self) -> np.ndarray | None:
+        return self._search.best(self._pool, _DESCENTS)
+
+    def _clear_of_limits(self, u: np.ndarray, most: np.ndarray | float) -> np.ndarray:
+        """The point nearby with a margin on each limit, of at most this in the output's units."""
+        std = self.fitted.response.std(self.space.points(u[None]))[0] + 1e-300
+        return self.space.points(self._search.with_margin(u, np.fmin(_MARGIN, most / std))[None])
+
+    @cached_property
+    def _crowd(self) -> np.ndarray:
+        """The runs close around the best, if there are enough to tell scatter from shape."""
         (unit,) = self._unit(self.x)
-        near = rms((unit - unit[self.best]).T) < _CROWD
-        if near.sum() < 2 * self.x.shape[1] + 2:
+        near = np.flatnonzero(rms((unit - unit[self.best]).T) < _CROWD)
+        return near if len(near) >= 2 * self.x.shape[1] + 2 else near[:0]
+
+    def _in_crowd(self, predicted: np.ndarray) -> np.ndarray:
+        return rms(predicted[self._crowd] - self.y[self._crowd])
+
+    @cached_property
+    def scatter(self) -> float:
+        """Of the objective about the model in that crowd, plus the cost of keeping surely within
+        limits that scatter too.
+        """
+        if not len(self._crowd) or (u := self._lowest) is None:
             return 0.0
-        misses = self.fitted.response.values(self.x[near]) - self.y[near]
-        return float(rms(misses[:, self.problem.column]))
+        misses = self._in_crowd(self.fitted.response.values(self.x))
+        ends = np.vstack([self.space.points(u[None]), self._clear_of_limits(u, _SURE * misses)])
+        price = np.diff(self.problem.cost(self.fitted.response.values(ends)))[0]
+        return float(misses[self.problem.column] + max(price, 0))
 
     @cached_property
     def lost_to_failures(self) -> float:
@@ -222,7 +247,12 @@ class Acquisition:
 
     @cached_property
     def _working(self) -> Space:
-        """Where a descent may go."""
+        """Where a descent may go. A chance crash bars no way, unless the descent would repeat it."""
+        if len((failures := self.failures.without_accidents()).failed) < len(self.failed):
+            space = self.space.clear_of(failures, _CLEARANCE)
+            u = GlobalSearch.on(self.fitted, self.problem, space, self.rng).best(self._pool, 1)
+            if u is not None and gaps(*self._unit(space.points(u[None]), self.failed)) > _REPEAT:
+                return space
         return self.space.clear_of(self.failures, _CLEARANCE)
 
     @cached_property

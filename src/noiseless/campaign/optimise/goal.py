@@ -139,7 +139,10 @@ class OptimumGoal(Goal[Optimum]):
         if not (met := self._feasible).any():
             return "No run has met the limits yet."
         best = problem.sign * problem.cost(y[met]).min()
-        return f"The best {self.history.outputs[problem.column]} so far is {best:.10g}."
+        words = f"The best {self.history.outputs[problem.column]} so far is {best:.10g}"
+        if self._needs_spreading:
+            return f"{words}."
+        return f"{words}, and the next run is expected to gain {self._expected_gain:.1e}."
 
     def result(self, model: Surrogate, verdict: Verdict) -> Optimum:
         history, problem, y = self.history, self.problem, self.history.values
@@ -181,12 +184,11 @@ class OptimumGoal(Goal[Optimum]):
             ]
         if self._needs_spreading:
             return ["There are too few runs for a model, so this is only the best of them."]
-        acquisition, exploration = self._acquisition()
-        notes = []
+        acquisition, notes = self._acquisition()[0], []
         if acquisition.is_feasible:
             notes.append(f"The best is run {history.succeeded[best].number}.")
         if not verdict.reached and acquisition.is_feasible:
-            gain = max(acquisition.descent.gain, exploration.gain)
+            gain = self._expected_gain
             notes.append(f"The model expects that one more run would gain {gain:.1e} in {name}.")
         if outside := int(np.sum(~self.history.eligible)):
             notes.append(
@@ -206,6 +208,11 @@ class OptimumGoal(Goal[Optimum]):
         if not self.history.failed or not (acquisition := self._acquisition()[0]).is_feasible:
             return 0.0
         return acquisition.lost_to_failures * (acquisition.lost_to_failures > self._negligible)
+
+    @property
+    def _expected_gain(self) -> float:
+        acquisition, exploration = self._acquisition()
+        return max(acquisition.descent.gain, exploration.gain)
 
     @property
     def _fewest(self) -> int:
@@ -250,15 +257,10 @@ class OptimumGoal(Goal[Optimum]):
         """What the model would conclude, if it were believed."""
         acquisition, exploration = self._acquisition()
         if not acquisition.is_feasible:
-            hope = max(acquisition.descent.gain, exploration.gain)
-            return INFEASIBLE if hope < HOPELESS else None
+            return INFEASIBLE if self._expected_gain < HOPELESS else None
         if max(_POLISH * acquisition.descent.gain, exploration.gain) <= self._negligible:
             return OPTIMAL
-        return (
-            SCATTERED
-            if max(acquisition.descent.gain, exploration.gain) < acquisition.scatter
-            else None
-        )
+        return SCATTERED if self._expected_gain < acquisition.scatter else None
 
     def _is_unbeaten(self, rounds: list[Round]) -> bool:
         """A rough model goes on expecting gains far away, however often it finds none."""

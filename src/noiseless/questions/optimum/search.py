@@ -115,7 +115,7 @@ class GlobalSearch:
                 return self._best_of(self._descents(better[None]))
         return None
 
-    def with_margin(self, u: np.ndarray, deviations: float) -> np.ndarray:
+    def with_margin(self, u: np.ndarray, deviations: np.ndarray | float) -> np.ndarray:
         """A point nearby that keeps this many of the model's deviations clear of every limit."""
         problem = self.problem
         if not problem.limits:

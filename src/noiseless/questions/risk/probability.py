@@ -195,10 +195,13 @@ def _notes(tail: Tail, unreached: Unreached, threshold: float) -> tuple[str, ...
     if not np.isfinite(tail.threshold):
         return (f"The fit's `bounds` or `transform` keep {name} to one side of {threshold:g}.",)
     if tail.chance and not runs.min() <= threshold <= runs.max():
-        notes.append(
+        seen = (
             f"No run reaches {threshold:.6g}; {name} ranges from {runs.min():.6g} to "
-            f"{runs.max():.6g} in them. The figure rests on extrapolation."
+            f"{runs.max():.6g} in them"
+            if isinstance(output, Output)
+            else f"The system fails in {'no' if runs.min() > threshold else 'every'} run"
         )
+        notes.append(f"{seen}. The figure rests on extrapolation.")
     if tail.chance and tail.estimate().sampling_error > _ROUGH * tail.chance:
         notes.append("The event is hard to sample, so even the bounds are rough.")
     if unreached.mass > _NOTICEABLE * tail.chance:
@@ -206,6 +209,6 @@ def _notes(tail: Tail, unreached: Unreached, threshold: float) -> tuple[str, ...
         notes.append(
             f"A probability of {unreached.mass:.2g} lies past the runs in {names}, where another "
             f"regime could begin unseen, and the bounds allow for anything there. Runs further out "
-            f"would narrow them; `failure_probability` makes those."
+            f"would narrow them; a campaign, such as `failure_probability`, makes those."
         )
     return tuple(notes)

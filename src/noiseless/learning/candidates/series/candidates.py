@@ -78,7 +78,7 @@ class Coordinates:
     def relearned(self, order: np.ndarray, terms: Terms, fold: Fold) -> Expansion | None:
         """Terms that predict the fold to rounding owe nothing to chance, and so are kept."""
         rest, count = fold.split(order)[0], len(terms.degrees)
-        if terms.error < _EXACT and self.task.size(rest) > count:
+        if terms.error < _EXACT and fold.held.any() and self.task.size(rest) > count:
             held = self.task.observations(np.flatnonzero(fold.held), self.transform)
             with suppress(np.linalg.LinAlgError):  # the levels that are left cannot tell them apart
                 series = self.solve(rest, terms).expansion
