@@ -84,6 +84,7 @@ def test_a_page_opens_at_its_answer_and_says_what_that_rests_on(reader, optimum,
     assert reader.open(page).inputs() == [repr(float(best.x[0])), "<b>steel"]
     assert reader.texts("#laws dd") == ["0 to 1", "one of tin, <b>steel"]
     assert not best.converged and reader.texts(".note")[0] == f"Stopped because {best.reason}."
+    assert reader.texts("#tol") == ["The campaign's tolerance was 1e-06."]
     found, page = risk
     reader.open(page)
     assert reader.texts("#laws dd") == ["normal, with mean 0 and standard deviation 1"]

@@ -38,8 +38,8 @@ class Goal(ABC, Generic[Result]):
     rounds are closed and have no figures.
     """
 
-    def __init__(self, history: History) -> None:
-        self.history = history
+    def __init__(self, history: History, tol: float) -> None:
+        self.history, self.tol = history, tol
 
     @property
     @abstractmethod
@@ -87,7 +87,9 @@ class Goal(ABC, Generic[Result]):
     def concluded(self, answer: Concluded, model: Surrogate, verdict: Verdict) -> Concluded:
         """The answer with its ending, and with a model that says why it stopped and keeps it."""
         runs = len(self.history.succeeded) + len(self.history.failed)
-        answer = replace(answer, runs=runs, converged=verdict.reached, reason=verdict.reason)
+        answer = replace(
+            answer, runs=runs, converged=verdict.reached, reason=verdict.reason, tol=self.tol
+        )
         notes = (f"Stopped because {verdict.reason}.", *model.report.notes)
         report = replace(model.report, converged=verdict.reached, notes=notes)
         kept = replace(model.fitted, report=report, answer=answer.to_dict())

@@ -14,12 +14,14 @@ class Ending:
         runs: How many it made, with any that failed.
         converged: Whether it stopped by its own rule, with what it was for.
         reason: Why it stopped.
+        tol: The tolerance that it was given.
         surrogate: A `Surrogate` of all its runs.
     """
 
     runs: int | None = None
     converged: bool | None = None
     reason: str = ""
+    tol: float | None = None
     surrogate: Any = None
 
     def to_dict(self) -> dict[str, Any]:
@@ -27,7 +29,7 @@ class Ending:
 
     @property
     def _ending(self) -> dict[str, Any]:
-        return {"runs": self.runs, "converged": self.converged, "reason": self.reason}
+        return {key: getattr(self, key) for key in ("runs", "converged", "reason", "tol")}
 
     @property
     def _ending_in_words(self) -> str:

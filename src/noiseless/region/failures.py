@@ -58,7 +58,7 @@ class FailureRegion:
         return np.average(nearest >= len(self.succeeded), 1, votes * ~behind)
 
     def without_accidents(self) -> Self:
-        """Where failures do not predict each other, those among successes are put down to chance."""
+        """Where failures do not predict each other, those among successes are left out."""
         if len(self.failed) < _FEWEST_COMPARED:
             return self
         foreseen = self._vote(self._tree.data[len(self.succeeded) :], skipped=1)

@@ -38,8 +38,8 @@ class ToleranceGoal(Goal[Surrogate]):
     """`Validation` measures each round, and `ToleranceStopping` decides from those figures."""
 
     def __init__(self, history: History, tol: float, relative: bool) -> None:
-        super().__init__(history)
-        self.tol, self.relative = tol, relative
+        super().__init__(history, tol)
+        self.relative = relative
         self._measure = RelativeValidation if relative else Validation
         self._latest: tuple[int, Validation] | None = None
         self._extremes_due = 0  # when the latest round began

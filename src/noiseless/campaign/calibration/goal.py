@@ -43,8 +43,8 @@ class CalibrationGoal(Goal[Calibration]):
     def __init__(
         self, history: History, measured: Any, sigma: Any, tol: float, covariance: Any
     ) -> None:
-        super().__init__(history)
-        self.measured_values, self.sigma, self.tol = measured, sigma, tol
+        super().__init__(history, tol)
+        self.measured_values, self.sigma = measured, sigma
         self.covariance = covariance
         self._latest: tuple[Surrogate, PlausibleFits] | None = None
         check_prior(history.domain)

@@ -247,11 +247,11 @@ class Acquisition:
 
     @cached_property
     def _working(self) -> Space:
-        """Where a descent may go. A chance crash bars no way, unless the descent would repeat it."""
+        """Where a descent may go. A chance crash bars no way, unless it would be repeated."""
         if len((failures := self.failures.without_accidents()).failed) < len(self.failed):
             space = self.space.clear_of(failures, _CLEARANCE)
             u = GlobalSearch.on(self.fitted, self.problem, space, self.rng).best(self._pool, 1)
-            if u is not None and gaps(*self._unit(space.points(u[None]), self.failed)) > _REPEAT:
+            if u is not None and not self._is_among(space.points(u[None]), self.failed, _REPEAT)[0]:
                 return space
         return self.space.clear_of(self.failures, _CLEARANCE)
 
@@ -271,9 +271,9 @@ class Acquisition:
         nearby = np.clip(centres + radii * self.rng.standard_normal(centres.shape), 0, 1)
         return np.vstack([wide, runs, nearby])
 
-    def _is_among(self, x: np.ndarray, runs: np.ndarray) -> np.ndarray:
+    def _is_among(self, x: np.ndarray, runs: np.ndarray, within: float = _SAME) -> np.ndarray:
         unit, others = self._unit(x, runs)
-        return gaps(unit, others) < _SAME
+        return gaps(unit, others) < within
 
     def _unit(self, *groups: np.ndarray) -> list[np.ndarray]:
         return unit_coordinates(self.space.domain, *groups)

@@ -62,8 +62,8 @@ class OptimumGoal(Goal[Optimum]):
     """
 
     def __init__(self, history: History, aim: Aim) -> None:
-        super().__init__(history)
-        self.aim, self.tol = aim, aim.tol
+        super().__init__(history, aim.tol)
+        self.aim = aim
         self._latest: tuple[tuple[int, int], Acquisition, Move] | None = None
 
     @property

@@ -39,8 +39,8 @@ class ProbabilityGoal(Goal[FailureProbability]):
     """
 
     def __init__(self, history: History, tol: float, event: Event) -> None:
-        super().__init__(history)
-        self.tol, self.event = tol, event
+        super().__init__(history, tol)
+        self.event = event
         self._latest: tuple[Surrogate, Question] | None = None
 
     @classmethod

@@ -29,7 +29,7 @@ class FrontGoal(Goal[Front]):
     """
 
     def __init__(self, history: History, aim: Aim) -> None:
-        super().__init__(history)
+        super().__init__(history, aim.tol)
         self.aim = aim
         self._latest: tuple[tuple[int, int], FrontAcquisition, Move] | None = None
 
@@ -52,7 +52,7 @@ class FrontGoal(Goal[Front]):
     def _settled(self) -> Verdict | None:
         acquisition, move = self._acquisition()
         if acquisition.is_feasible:
-            return COMPLETE if move.gain <= self.aim.tol else None
+            return COMPLETE if move.gain <= self.tol else None
         return INFEASIBLE if move.gain < HOPELESS else None
 
     def next_round(self, left: int, workers: int) -> Round:

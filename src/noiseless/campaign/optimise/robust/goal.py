@@ -35,7 +35,7 @@ class RobustGoal(Goal[RobustOptimum]):
     """
 
     def __init__(self, history: History, aim: Aim) -> None:
-        super().__init__(history)
+        super().__init__(history, aim.tol)
         self.aim, self.split = aim, Roles.of(history.domain, aim.noise, history.domain.names)
         self._latest: tuple[Surrogate, Contest] | None = None
 
@@ -158,7 +158,7 @@ class RobustGoal(Goal[RobustOptimum]):
                 abs(best.values[0]), _NEAR_ZERO * np.median(np.abs(self._costs - best.values[0]))
             )
             rng = np.random.default_rng([seed, len(fitted.runs.x)])
-            self._latest = model, Contest(best, float(self.aim.tol * size) + 1e-300, rng)
+            self._latest = model, Contest(best, float(self.tol * size) + 1e-300, rng)
         return self._latest[1]
 
     @property
