@@ -174,6 +174,12 @@ def test_the_estimate_on_a_rounded_mixture_is_not_too_cautious():
         assert_honest(s, new, blend(new))
 
 
+def test_runs_that_each_fix_a_term_do_not_vouch_for_a_series():
+    x, new = grid(9, 2), fresh(1000, 2)
+    s = nl.fit(x, np.exp(-np.abs(x - 0.5) @ [5, 5]))
+    assert rms(s(new) - np.exp(-np.abs(new - 0.5) @ [5, 5])) < 0.3 * s.y.std()
+
+
 def on_a_cylinder(u):
     return np.column_stack([np.cos(2 * np.pi * u[:, 0]), np.sin(2 * np.pi * u[:, 0]), u[:, 1]])
 

@@ -198,7 +198,8 @@ def solve(warps: tuple[Warp, ...], degrees: np.ndarray, data: Observations) -> S
             residuals[runs], some.numbers[count:, 0] - coefficients @ columns[:, count:]
         )
         if len(blocks) == 1:  # among few runs, a leverage near 1 would magnify the sum's rounding
-            misfit -= (white @ misfit) @ white
+            is_tested = np.sum(white**2, axis=0) < 1 - 1e-10  # at 1, no other run vouches for it
+            misfit -= is_tested * ((white @ misfit) @ white)
         held_out[runs] = omission.misses(misfit[None]).T
         variance[runs] = np.mean(columns[:, :count] ** 2, axis=0) + omission.variance - 1
     spare = max(len(data) - terms, 1)
