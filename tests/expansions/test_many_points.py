@@ -51,18 +51,6 @@ def test_values_do_not_depend_on_the_size_of_the_call(name, level):
     assert bool(expansion._resummed) == (name not in ("rough", "no product"))
 
 
-@pytest.mark.parametrize("ripple", [0, 1e-4])
-def test_float64_is_taken_only_where_its_rounding_is_far_below_the_error(ripple):
-    """Without the ripple the function is one of the kernel's own, and is fitted to rounding."""
-    x, kernel = halton(60, 2), Warped(Matern(2.5, 3), (Warp(0.0, 1.0),) * 2)
-    y = kernel.on(2).matrix(x, x[:3]) @ [0.3, -0.7, 0.4] + ripple * np.sin(40 * x[:, 1])
-    data = Observations(x, y[:, None])
-    expansion = dense.solve(kernel, data, np.zeros(60), Precision.DOUBLE_DOUBLE, True).expansion
-    new = halton(9000, 2)
-    gap = np.abs(expansion.values(new) - in_small_calls(expansion.values, new)).max()
-    assert 0 < gap < 1e-9 if ripple else gap == 0
-
-
 def test_a_series_is_as_smooth_as_the_sum_it_stands_for():
     expansion, step = solved("product").expansion, np.array([1.5e-8, 0, 0, 0, 0])
     x = around(expansion, 9000)

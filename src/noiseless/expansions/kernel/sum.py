@@ -25,9 +25,7 @@ from .chebyshev import Resummed, resummed
 from .system import System, least_ridge
 from .variance import Conditioned
 
-_MANY_POINTS = 8192  # in one call, from which it pays to look for a way without double-double
-_MOST_ROUNDING = np.array([[1e-9], [1e-4]])  # beside a function's deviation, and beside its error
-_MOST_CHECKED = 1000  # rows, beyond which finding that error would take longer than the call
+_MANY_POINTS = 8192  # in one call, from which it pays to sum a model again as a series
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,32 +48,17 @@ class KernelSum(Expansion):
 
     def values(self, x: np.ndarray) -> np.ndarray:
         self.kernel.check(x)
-        if len(x) < _MANY_POINTS or self.precision is Precision.FLOAT64:
+        if len(x) < _MANY_POINTS or not self._resummed:
             return self._sum(x)
-        if not self._resummed:
-            return self._quick_sum(x)
         values, outside = self._resummed(x)
-        values[outside] = self._quick_sum(x[outside])[:, 0]
+        values[outside] = self._sum(x[outside])[:, 0]
         return values[:, None]
 
     @cached_property
-    def _quick_sum(self) -> Callable[[np.ndarray], np.ndarray]:
-        """In float64, if a learned kernel's further digits serve only to smooth differences."""
-        if not self.input_warps() or len(self.ridge) > _MOST_CHECKED:
-            return self._sum
-        offset = None if self.offset is None else rounded(self.offset)
-        quick = replace(self, weights=rounded(self.weights), offset=offset)
-        exact = self._sum(self.centres)
-        left_out = np.abs(quick.weights / self.system.projector_diagonal())[:, : len(exact)]
-        sizes = np.array([rms(exact - exact.mean(axis=0)), np.median(left_out, axis=1)])
-        is_close = rms(quick._sum(self.centres) - exact) <= sizes * _MOST_ROUNDING
-        return quick._sum if is_close.all() else self._sum
-
-    @cached_property
     def _resummed(self) -> Resummed | None:
-        """Of a learned kernel, which has warps."""
+        """Of a learned kernel, which has warps. Float64 sums are cheap as they are."""
         warps = self.input_warps()
-        if not warps or len(self.weights) > 1:
+        if not warps or len(self.weights) > 1 or self.precision is Precision.FLOAT64:
             return None
         structure = self.structure()
         if not structure.separated or any(len(each.kinks) for each in structure.regularity):
