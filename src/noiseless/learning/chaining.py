@@ -14,11 +14,12 @@ from ..expansions.base import Expansion
 from ..expansions.composite.chained import Chained
 from .assessment.error_bars import Assessment
 from .candidates.kernel.candidates import kernel_model, search_kernels, tame_kernel
+from .candidates.sampled.candidates import HERDING_PROBES, drawn_kernels
 from .model import FromParts, Model
 from .task import Task
 
 _MOST_SOURCES = 4
-_FEWEST_RUNS = 30
+_FEWEST_RUNS = 16
 _OUT_OF_REACH = 1e-6  # an error at which a source's own would only get in the way
 _WORTHWHILE = 0.7  # the share of a tame kernel's held-out error that a source may leave
 
@@ -51,13 +52,15 @@ def explained_by(
         extended = _extended(task, source)
         trial = search_kernels(extended, rows, [transform], share=0.3)[0]
         yield _chained(Assessment(extended, kernel_model(extended, trial, rows)), source)
+        for model in drawn_kernels(probed := _extended(task, source, HERDING_PROBES), ranking):
+            yield _chained(Assessment(probed, model), source)
 
 
-def _extended(task: Task, source: Assessment) -> Task:
+def _extended(task: Task, source: Assessment, probes: int = 0) -> Task:
     """With the source's true values as the last input, so that its error does not blur the fit."""
-    unprobed = replace(task, sites=replace(task.sites, probes=task.x[:0]))
+    task = replace(task, sites=replace(task.sites, probes=task.sites.probes[:probes]))
     name, expansion = f"the predicted {source.task.outputs[0]}", source.model.solution.expansion
-    return unprobed.followed_by(name, expansion, source.model.in_order(source.z))
+    return task.followed_by(name, expansion, source.model.in_order(source.z))
 
 
 def _chained(outer: Assessment, source: Assessment) -> Model:

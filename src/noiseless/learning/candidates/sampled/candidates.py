@@ -27,7 +27,7 @@ from .prior import CHANCES, Draw
 _FEWEST_RUNS, _MOST_RUNS, _MOST_INPUTS = 8, 100, 16
 _OUT_OF_REACH = 1e-3  # below this error, the runs do tell which kernel is best
 _MEMBERS = 8
-_PROBES = 512
+HERDING_PROBES = 512
 _TRIMMED = 0.2  # of the draws, on each side
 _DEMANDED = 1.1  # the factor that a ridge must gain
 _FEATURES = {
@@ -41,13 +41,18 @@ _FEATURES = {
 
 
 def sampled_kernels(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
+    """The prior knows no multiple of a cheap model, which the search does."""
+    return iter(()) if task.has_extra_input else drawn_kernels(task, ranking)
+
+
+def drawn_kernels(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
     """Not on a grid, where each level that is held out would need a sample of its own.
 
     Nor with categories: the prior is one of numbers, and is too sure of what levels share.
     """
     suits = _FEWEST_RUNS <= len(task.y) <= _MOST_RUNS and task.effort.rounds and not task.slopes
     has_levels = task.sites.levels or task.sites.region.categories
-    if suits and not (task.has_extra_input or has_levels or ranking[0].loss < _OUT_OF_REACH):
+    if suits and not (has_levels or ranking[0].loss < _OUT_OF_REACH):
         yield from with_encoded_inputs(_in_numbers)(task, ranking)
 
 
@@ -151,7 +156,7 @@ def _herded(task: Task, models: list[Model]) -> list[int]:
 
     So a draw that runs wild between the runs is left out, as a trimmed mean would leave it.
     """
-    x, y = np.vstack([task.sites.probes[:_PROBES], task.x]), task.y[:, 0]
+    x, y = np.vstack([task.sites.probes[:HERDING_PROBES], task.x]), task.y[:, 0]
     values = np.array([m.transform.back(m.solution.expansion.values(x))[:, 0] for m in models])
     values = np.nan_to_num((values - y.min()) / np.ptp(y)).clip(-1e50, 1e50)
     cut = int(_TRIMMED * len(values))
