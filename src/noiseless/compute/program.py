@@ -6,16 +6,19 @@ what depends on the row point x alone, on the column point y alone, and on the p
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from .expression import Expression, Op, Varies, in_order, shared
+from .expression import Expression, Op, Varies, in_order
 from .instructions import WORDS
 from .lanes import WIDTH
 
 _L1_CACHE_VALUES = 4096
 _ROW, _PAIR = Varies.WITH_X.value, Varies.WITH_BOTH.value  # arithmetic on flags is slow
+# An operation, with one that it can take in, and what they make together.
+_MERGES = {Op.ADD: (Op.MULTIPLY, Op.MULTIPLY_ADD), Op.MULTIPLY: (Op.SUBTRACT, Op.SCALED_GAP)}
 
 
 class Program(NamedTuple):
@@ -35,99 +38,121 @@ class Program(NamedTuple):
     interpreter: int = 0  # its address, once the precision is known
 
 
-def _fused(outputs: list[Expression]) -> list[Expression]:
-    """Merges a product or difference that is used once into the operation that uses it."""
-    nodes = in_order(outputs)
-    uses = Counter([*outputs, *(operand for node in nodes for operand in node.operands)])
-    merges = {Op.ADD: (Op.MULTIPLY, Op.MULTIPLY_ADD), Op.MULTIPLY: (Op.SUBTRACT, Op.SCALED_GAP)}
-    picked: dict[Expression, Expression] = {}
-    new: dict[Expression, Expression] = {}
-    for node in nodes:
-        op, operands = node.op, [new[operand] for operand in node.operands]
-        inner, merged = merges.get(op, (None, op))
-        for k, old in enumerate(node.operands):
-            if operands[k].op is inner and uses[old] == 1 and old.varies == node.varies:
-                op, operands = merged, [*operands[k].operands, operands[1 - k]]
-                break
-        new[node] = _with_rows_picked(op, operands, node.varies, picked) if operands else node
+class _Graph:
+    """Formulas with a number for each distinct node. Their `steps` come each after its operands.
 
-    # Each output gets a full register of its own, which the caller may overwrite.
-    results: dict[Expression, None] = {}
-    for output in (new[output] for output in outputs):
-        if output.varies != Varies.WITH_BOTH or output in results:
-            output = _with_rows_picked(Op.COPY, [output], Varies.WITH_BOTH, picked)
-        results[output] = None
-    return list(results)
+    A search assembles hundreds of programs, and lists of numbers cost far less than objects.
+    """
+
+    def __init__(self, formulas: Sequence[Expression]) -> None:
+        number: dict[Expression, int] = {}
+        distinct: dict[tuple, int] = {}
+        for node in in_order(formulas):
+            content = node.op, node.varies, node.value, tuple([number[a] for a in node.operands])
+            number[node] = distinct.setdefault(content, len(distinct))
+        self.ops, self.varies, self.values, self.operands = map(list, zip(*distinct, strict=True))
+        self.outputs = [number[each] for each in formulas]
+        self.steps = [k for k, operands in enumerate(self.operands) if operands]
+
+    def fuse(self) -> None:
+        """Merges a product or difference that is used once into the operation that uses it."""
+        ops, varies, operands = self.ops, self.varies, self.operands
+        uses, merged = Counter(chain(self.outputs, *operands)), set()
+        for step in self.steps:
+            if ops[step] in _MERGES:
+                (inner, both), (a, b) = _MERGES[ops[step]], operands[step]
+                for part, other in (a, b), (b, a):
+                    if ops[part] is inner and uses[part] == 1 and varies[part] == varies[step]:
+                        ops[step], operands[step] = both, (*operands[part], other)
+                        merged.add(part)
+                        break
+        self.steps = [step for step in self.steps if step not in merged]
+
+    def separate_outputs(self) -> None:
+        """Each gets a full register of its own, which the caller may overwrite."""
+        own: dict[int, None] = {}
+        for output in self.outputs:
+            is_shared = self.varies[output] != _PAIR or output in own
+            own[self._appended(Op.COPY, output) if is_shared else output] = None
+        self.outputs = list(own)
+
+    def pick_rows(self) -> None:
+        """The pair stage holds one row against a block of columns, so it picks that row's values."""
+        steps, self.steps, picked = self.steps, [], dict[int, int]()
+        for step in steps:
+            if self.varies[step] == _PAIR:
+                for operand in (operands := self.operands[step]):
+                    if self.varies[operand] == _ROW and operand not in picked:
+                        picked[operand] = self._appended(Op.PICK, operand)
+                self.operands[step] = tuple(map(picked.get, operands, operands))
+            self.steps.append(step)
+
+    def _appended(self, op: Op, operand: int) -> int:
+        self.steps.append(len(self.ops))
+        self.ops.append(op)
+        self.varies.append(_PAIR)
+        self.operands.append((operand,))
+        return self.steps[-1]
 
 
-def _with_rows_picked(
-    op: Op, operands: list[Expression], varies: int, picked: dict[Expression, Expression]
-) -> Expression:
-    """The pair stage holds one row against a block of columns, so it picks that row's values."""
-    if varies == _PAIR:
-        for k, operand in enumerate(operands):
-            if operand.varies == _ROW:
-                operands[k] = picked.setdefault(operand, Expression(Op.PICK, operand))
-                operands[k].varies = _PAIR
-    node = Expression(op, *operands)
-    node.varies = int(varies)
-    return node
-
-
-def _registers(
-    steps: list[Expression], outputs: list[Expression], first: int
-) -> tuple[dict[Expression, int], int]:
+def _registers(graph: _Graph, steps: list[int], first: int) -> tuple[dict[int, int], int]:
     """A register number for each step, and how many the pair stage needs.
 
     A register is reused once its value is dead, so that the working set stays in cache.
     """
-    kept = {*outputs, *(a for step in steps for a in step.operands if a.varies != step.varies)}
-    last_use = {operand: step for step in steps for operand in step.operands}
-    register: dict[Expression, int] = {}
+    varies, operands = graph.varies, graph.operands
+    kept = {*graph.outputs, *(a for s in steps for a in operands[s] if varies[a] != varies[s])}
+    last_use = {operand: step for step in steps for operand in operands[step]}
+    register: dict[int, int] = {}
     free: list[int] = []
     for step in steps:
-        if step.op is Op.PICK or step.varies == Varies.NEVER:
+        if graph.ops[step] is Op.PICK or not varies[step]:
             continue
-        for operand in dict.fromkeys(step.operands):
-            if last_use[operand] is step and operand in register and operand not in kept:
+        for operand in operands[step]:
+            if last_use[operand] == step and operand in register and operand not in kept:
                 free.append(register[operand])
+                last_use[operand] = -1  # it may be this step's other operand too
         # A register that an earlier stage used as scratch is overwritten when that stage reruns.
-        reuse = free and (step not in kept or step.varies == Varies.WITH_BOTH)
+        reuse = free and (step not in kept or varies[step] == _PAIR)
         register[step], first = (free.pop(), first) if reuse else (first, first + 1)
-    return register, len({register[s] for s in register if s.varies == Varies.WITH_BOTH})
+    return register, len({k for step, k in register.items() if varies[step] == _PAIR})
 
 
 def assemble(formulas: Sequence[Expression], dim: int, parameters: int = 0) -> Program:
     """The program that evaluates the formulas on points with `dim` coordinates."""
-    outputs = _fused(shared(formulas))
-    nodes = in_order(outputs)
-    steps = sorted((node for node in nodes if node.operands), key=lambda node: node.varies)
-    constants = [node for node in nodes if node.op is Op.CONSTANT]
-    uniform = constants + [s for s in steps if s.varies == Varies.NEVER or s.op is Op.PICK]
-    register, working_set = _registers(steps, outputs, first=2 * dim)
+    graph = _Graph(formulas)
+    graph.fuse()
+    graph.separate_outputs()
+    graph.pick_rows()
+    ops, varies, values = graph.ops, graph.varies, graph.values
+    steps = sorted(graph.steps, key=varies.__getitem__)
+    leaves = [k for k, operands in enumerate(graph.operands) if not operands]
+    constants = [k for k in leaves if ops[k] is Op.CONSTANT]
+    register, working_set = _registers(graph, steps, first=2 * dim)
+    uniform = constants + [step for step in steps if step not in register]
 
-    block = int(np.clip(_L1_CACHE_VALUES // working_set // WIDTH * WIDTH, 128, 512))
+    block = min(max(_L1_CACHE_VALUES // working_set // WIDTH * WIDTH, 128), 512)
     pitch = block + WIDTH  # off a power of two, so that registers fall in different cache sets
     base = (parameters + len(uniform)) * WIDTH
     place = {node: ((parameters + k) * WIDTH, 0) for k, node in enumerate(uniform)}
     place |= {node: (base + k * pitch, WIDTH) for node, k in register.items()}
-    for node in nodes:
-        if node.op is Op.PARAMETER:
-            place[node] = (int(node.value) * WIDTH, 0)
-        elif node.op in (Op.X, Op.Y):
-            place[node] = (base + (int(node.value) + dim * (node.op is Op.Y)) * pitch, WIDTH)
+    for k in leaves:
+        if ops[k] is Op.PARAMETER:
+            place[k] = (int(values[k]) * WIDTH, 0)
+        elif ops[k] is not Op.CONSTANT:
+            place[k] = (base + (int(values[k]) + dim * (ops[k] is Op.Y)) * pitch, WIDTH)
 
     words: list[int] = []
     for step in steps:
-        words += step.op, place[step][0]
-        for operand in step.operands:
+        words += ops[step], place[step][0]
+        for operand in graph.operands[step]:
             words += place[operand]
         words += [0] * (-len(words) % WORDS)
     return Program(
         code=np.array(words, np.int64).reshape(-1, WORDS),
-        stages=np.searchsorted([step.varies for step in steps], range(5)),
-        outputs=np.array([place[output][0] for output in outputs]),
-        constants=np.array([node.value for node in constants], float),
+        stages=np.searchsorted([varies[step] for step in steps], range(5)),
+        outputs=np.array([place[output][0] for output in graph.outputs]),
+        constants=np.array([values[k] for k in constants], float),
         block=block,
         x_address=base,
         y_address=base + dim * pitch,
