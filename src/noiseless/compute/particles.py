@@ -22,6 +22,9 @@ from .arithmetic import (
 from .elementary import exp
 from .jit import compiled, inlined
 from .lanes import WIDTH, in_loops, root
+from .threads import spread
+
+_WORK_PER_TASK = 600_000  # entries times columns: a few times what handing it over costs
 
 
 @in_loops
@@ -78,7 +81,6 @@ def _factor(matrix: Limbs, rows: int, n: int) -> None:
             store(matrix, (i * n + j) * WIDTH, multiply(entry, scale))
 
 
-@compiled
 def whiten(runs: np.ndarray, models: np.ndarray, sides: np.ndarray, pivots: np.ndarray) -> None:
     """Overwrites each side b with L^-1 b, and the pivots with L's diagonal; NaN if there is no L.
 
@@ -92,9 +94,23 @@ def whiten(runs: np.ndarray, models: np.ndarray, sides: np.ndarray, pivots: np.n
         sides: (s, n, models).
         pivots: (n, models).
     """
+    columns, n, count = runs.shape
+    shares = min(max(count * n * n * columns // _WORK_PER_TASK, 1), count // WIDTH)
+    spread(lambda share: _whiten(runs, models, sides, pivots, share, shares), range(shares))
+
+
+@compiled
+def _whiten(
+    runs: np.ndarray,
+    models: np.ndarray,
+    sides: np.ndarray,
+    pivots: np.ndarray,
+    share: int,
+    shares: int,
+) -> None:
     (count_of_sides, n, count), dim = sides.shape, (len(models) - 8) // 2
     matrix = scratch((runs,), (n + count_of_sides) * n * WIDTH)
-    for first in range(0, count, WIDTH):
+    for first in range(share * WIDTH, count, shares * WIDTH):
         _gram(runs, models, first, dim, matrix)
         for k in range(count_of_sides * n):
             store(matrix, (n * n + k) * WIDTH, load((sides,), k * count + first))

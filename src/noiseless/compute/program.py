@@ -77,7 +77,7 @@ class _Graph:
         self.outputs = list(own)
 
     def pick_rows(self) -> None:
-        """The pair stage holds one row against a block of columns, so it picks that row's values."""
+        """The pair stage has one row against a block of columns, so it picks that row's values."""
         steps, self.steps, picked = self.steps, [], dict[int, int]()
         for step in steps:
             if self.varies[step] == _PAIR:

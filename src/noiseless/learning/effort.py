@@ -16,6 +16,7 @@ class Effort:
     solved: int  # runs in one dense solve
     terms: int  # of a Legendre series
     rounds: int  # of cross-validation, each of which trains a network for every fold
+    probes: int = 6000  # points over which the error estimate is averaged
 
     @staticmethod
     def of(name: str) -> "Effort":
@@ -35,7 +36,7 @@ class Effort:
 
 
 _EFFORTS = {
-    "low": Effort(budget=1.2e10, steps=12, searched=500, solved=1500, terms=500, rounds=0),
-    "normal": Effort(budget=7e10, steps=40, searched=1000, solved=3000, terms=1200, rounds=4),
-    "high": Effort(budget=8e11, steps=150, searched=2000, solved=6000, terms=4000, rounds=12),
+    "low": Effort(1.2e10, steps=12, searched=500, solved=1500, terms=500, rounds=0, probes=2048),
+    "normal": Effort(7e10, steps=40, searched=1000, solved=3000, terms=1200, rounds=4),
+    "high": Effort(8e11, steps=150, searched=2000, solved=6000, terms=4000, rounds=12),
 }

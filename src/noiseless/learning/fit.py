@@ -20,6 +20,7 @@ from ..runs.runs import Runs
 from ..runs.screening import screen
 from ..runs.settings import Settings
 from ..wording import listed
+from .effort import Effort
 from .given_kernel import density_at
 from .locations import RunLocations
 from .match_columns import cheap_runs, jointly, match_columns
@@ -28,7 +29,6 @@ from .periods import check_periods
 from .task import Progress, Task, deviation, quietly
 from .warm_start import WarmStart
 
-_PROBES = 6000
 _QUICK_PROBES = 64  # a quick fit needs only a rough estimate of its overall error
 
 
@@ -48,7 +48,8 @@ def fit_runs(
     if given:
         whole = Completion.of_fit(given, settings.inferred, region)
         settings = replace(settings, domain=whole.domain, inferred=whole.inferred)
-    probes = probes_of(region, settings.domain, _QUICK_PROBES if warm.quick else _PROBES)
+    count = _QUICK_PROBES if warm.quick else Effort.of(settings.effort).probes
+    probes = probes_of(region, settings.domain, count)
     active = np.arange(len(runs.inputs))
     if settings.kernel is not None:
         settings.kernel.check(np.where(np.isfinite(runs.x), runs.x, table.x[0]))

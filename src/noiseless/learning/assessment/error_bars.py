@@ -340,15 +340,19 @@ class Assessment:
         solution = self.model.solution
         if len(self.task.sites.probes) < _FEWEST_PROBES:
             return self.calibration.calibrated(self.probes, solution.held_out_variance)
-        return self.calibration.calibrated(self.probes, solution.expansion.variance(self.probes))
+        return self.calibration.calibrated(self.probes, self._moments_at_probes[1])
 
     @cached_property
     def _z_at_probes(self) -> np.ndarray:
         return self._damping(self._free_at_probes) if self._damping else self._free_at_probes
 
-    @cached_property
+    @property
     def _free_at_probes(self) -> np.ndarray:
-        return self.model.solution.expansion.values(self.probes)
+        return self._moments_at_probes[0]
+
+    @cached_property
+    def _moments_at_probes(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.model.solution.expansion.moments(self.probes)
 
     @np.errstate(over="ignore", invalid="ignore")  # a logarithm's model may stray without bound
     def _in_output_units(self, std: np.ndarray) -> np.ndarray:

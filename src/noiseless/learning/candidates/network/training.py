@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from scipy.linalg import blas
 
-from ....compute.blas import in_place, inner_products
 from ....compute.doubledouble import plain
 from ....compute.layers import propagate
+from ....compute.marquardt import ROUTINES, Linearised, Regression, complexity, descend, linearise
 
 _LEAST_DECAY = 1e-12
 _BEND = 0.15  # for a unit weight
@@ -62,47 +61,26 @@ class Training:
         return rows
 
     def run(self, t: np.ndarray, z: np.ndarray, steps: int) -> None:
-        """Steps bend along the valley, by geodesic acceleration (Transtrum and Sethna 2012)."""
-        t = plain(t)
-        values, jacobian, scores = self(t), None, [np.inf] * 3
-        for step in range(1, steps + 1):
-            weights, residual = self.weights, values - z
-            if jacobian is None:
-                jacobian = self.jacobian(t)
-                curvature = inner_products(jacobian)
-            if step % _REVIEW == 0:
-                scores.append(self._review(curvature, residual))
-                if abs(scores[-4] - scores[-1]) < _SETTLED:
-                    return
-            if (factor := _factored(curvature, self.decay + self.damping)) is None:
-                self.damping *= 10
-                continue
-            velocity = -_solved(factor, jacobian @ residual + self.decay * weights)
-            ahead = self._values(weights + velocity / 10, t)
-            bend = 200 * (ahead - values - velocity @ jacobian / 10)
-            acceleration = -_solved(factor, jacobian @ bend)
-            moved = weights + velocity + acceleration / 2
-            if acceleration @ acceleration < velocity @ velocity:
-                trial = self._values(moved, t)
-                if self._loss(trial - z, moved) < self._loss(residual, weights):
-                    self.weights, values, jacobian = moved, trial, None
-                    self.damping = max(self.damping / 3, 1e-14)
-                    continue
-            self.damping = min(self.damping * 2.5, 1e8)
+        problem = Regression(self.widths, self.steps, _BEND, plain(t), z)
+        curvature, scores = np.zeros((len(self.weights),) * 2), [np.inf] * 3
+        at = Linearised(self.weights.copy(), np.empty(len(z)), self.jacobian(t), curvature)
+        self.weights = at.weights
+        linearise(problem, at, ROUTINES)
+        for _ in range(steps // _REVIEW):
+            self.damping = descend(problem, at, self.decay, self.damping, _REVIEW, ROUTINES)
+            scores.append(self._review(at))
+            if abs(scores[-4] - scores[-1]) < _SETTLED:
+                return
 
-    def _loss(self, residual: np.ndarray, weights: np.ndarray) -> float:
-        return residual @ residual + self.decay * (weights @ weights)
-
-    def _review(self, curvature: np.ndarray, residual: np.ndarray) -> float:
+    def _review(self, at: Linearised) -> float:
         """Finds the score, and moves the decay towards MacKay's (1992) fixed point."""
-        if (factor := _factored(curvature, self.decay)) is None:
+        occam, determined = complexity(at, self.decay, ROUTINES)
+        if np.isnan(occam):
             self.decay *= 4
             return self.score
-        n, weights = len(residual), self.weights
-        occam = np.log(factor.diagonal() / np.sqrt(self.decay)).sum()
-        self.score = n / 2 * np.log(self._loss(residual, weights)) + occam
-        in_place("dtrtri", inverse := factor, b"L", b"N")
-        determined = min(len(weights) - self.decay * np.einsum("ij,ij", inverse, inverse), n - 1)
+        n, weights, residual = len(at.residual), at.weights, at.residual
+        self.score = n / 2 * np.log(residual @ residual + self.decay * (weights @ weights)) + occam
+        determined = min(determined, n - 1)
         wanted = determined / (n - determined) * (residual @ residual) / (weights @ weights)
         self.decay = min(max(wanted, self.decay / 4, _LEAST_DECAY), 4 * self.decay)
         return self.score
@@ -112,14 +90,3 @@ class Training:
         jacobian = self.jacobian(t)
         values = np.linalg.eigvalsh(jacobian @ jacobian.T)[::-1]
         return values[values > 1e-14 * values[0]] / self.decay
-
-
-def _factored(curvature: np.ndarray, shift: float) -> np.ndarray | None:
-    """The curvature is a lower triangle, with zeros above, and so is its factor."""
-    matrix = curvature.copy("F")
-    matrix.ravel("F")[:: len(matrix) + 1] += shift
-    return matrix if in_place("dpotrf", matrix, b"L") else None
-
-
-def _solved(factor: np.ndarray, side: np.ndarray) -> np.ndarray:
-    return blas.dtrsv(factor, blas.dtrsv(factor, side, lower=True), lower=True, trans=1)

@@ -24,7 +24,7 @@ from ..base import best_kernel
 from ..kernel.trial import Trial
 from .terms import FEWEST_ROWS, Terms, choose_terms
 
-_TRIAL_TERMS = 200  # with which coordinates are compared, before the best go on alone
+_TRIAL_TERMS = 200  # the most with which coordinates are compared, before the best go on alone
 _ROWS_PER_TERM = 20  # more add little accuracy to a least-squares fit of exact data
 _MOST_CONSIDERED = 200_000
 _FEWEST_RUNS = 10  # among fewer, which terms fit is chance
@@ -124,16 +124,17 @@ def sparse_series(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
 def _series(task: Task, options: list[Coordinates], most: int, rival: float) -> Iterator[Model]:
     """The best series of at most `most` terms, unless it cannot beat the rival's error."""
     most = min(most, task.size() // 2)
-    bar = rival if most <= _TRIAL_TERMS else np.inf
+    trial = min(_TRIAL_TERMS, task.effort.terms // 6) if len(options) > 1 else _TRIAL_TERMS
+    bar = rival if most <= trial else np.inf
     if most < 3:
         return
     orders = [each.evened(_ROWS_PER_TERM * most) for each in options]
     pairs = zip(options, orders, strict=True)
-    trials = [each.learn(rows, min(most, _TRIAL_TERMS), bar) for each, rows in pairs]
+    trials = [each.learn(rows, min(most, trial), bar) for each, rows in pairs]
     # Plainer coordinates come first, and later ones must be clearly better.
     best = int(np.argmin([max(each.error, 1e-14) * 1.2**k for k, each in enumerate(trials)]))
     view, terms, order = options[best], trials[best], orders[best]
-    if most > _TRIAL_TERMS and len(terms.degrees) > _TRIAL_TERMS / 2:
+    if most > trial and len(terms.degrees) > trial / 2:
         terms = view.learn(order, most, rival)
     count, size = len(terms.degrees), task.size(order)
     if terms.error * size / (size - count) > rival:
