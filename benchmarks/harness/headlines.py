@@ -34,13 +34,12 @@ def bullets(recorded):
     million = recorded["scale"].rows["many runs", "franke2d 1,000,000"]
     texts = [
         f'**Claims.** In {len(trials)} families of trials, "converged", 95% bounds and estimates '
-        f"are checked against the truth. In {sum(share >= 0.9 for share in trials)} they are true "
-        f"at least 90% of the time, and in the worst {min(trials):.0%} of the time.",
-        f"**Speed.** The default model predicts {functions['mean_values']:.1f} times as fast as "
-        "scikit-learn's Gaussian process on textbook functions, and "
-        f"{simulators['mean_values']:.1f} times on simulators. Its `std` is "
-        f"{functions['mean_std']:.1f} and {simulators['mean_std']:.1f} times as fast, and its "
-        f"textbook fits take {1 / fits['speedup']:.1f} times as long.",
+        f"are checked against the truth. In the worst they are true {min(trials):.0%} of the time.",
+        "**Speed.** Against scikit-learn's Gaussian process, the default model's values take "
+        f"{1 / functions['mean_values']:.1f} times as long on textbook functions, and "
+        f"{1 / simulators['mean_values']:.1f} times on simulators. Its `std` takes "
+        f"{1 / functions['mean_std']:.1f} and {1 / simulators['mean_std']:.1f} times as long, and "
+        f"its textbook fits {1 / fits['speedup']:.1f} times.",
         f"**Scale.** A million runs in two inputs are fitted to {million['error']:.0e} in "
         f"{million['fit_seconds']:.0f} s.",
     ]

@@ -87,8 +87,9 @@ def fit(
             surrogate of it, which may have a cheap model of its own.
         precision: "float64" or "double-double", to overrule the choice made for a given kernel.
         domain: Where the surrogate will be used. The error estimate, `mean`, `sobol` and
-            `suggest` refer to it. By default it is the region of the runs. Its `Integer`,
-            `Category` and `Angle` entries also tell the fit what kind those inputs are.
+            `suggest` refer to it. By default it is that of x, if x is a design, and else the
+            region of the runs. Its `Integer`, `Category` and `Angle` entries also tell the fit
+            what kind those inputs are.
         categories: The names of columns whose numbers stand for choices that have no order.
         transform: "log" fits the logarithm of y, "none" forbids that, "auto" lets the data choose.
             Give one for all outputs, a dict by name, or a sequence with one for each.
@@ -105,6 +106,10 @@ def fit(
         executor: A `concurrent.futures.Executor` over which a fit spreads its outputs or patches.
     """
     import_whole("scipy.stats")  # every fit needs it, and a prediction should not wait for it
+    from .sampling.designs import Design
+
+    if isinstance(x, Design) and domain is None and inputs is None:
+        domain = x.domain
     settings = Settings(
         kernel=kernel,
         ridge=ridge,

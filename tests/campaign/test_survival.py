@@ -169,3 +169,14 @@ def test_a_lease_on_another_machine_lapses_unless_it_is_renewed(tmp_path):
         assert not patient.has_lapsed()
         assert hasty.has_lapsed()
     assert patient.has_lapsed()
+
+
+def test_a_runs_folder_without_locks_is_named_as_the_cause(bench, monkeypatch):
+    """The guard is another process, so the fault is planted where Python looks as it starts."""
+    fault = "def flock(*_): raise OSError(errno.ENOSYS, 'Function not implemented')"
+    (site := bench.folder / "site").mkdir()
+    (site / "sitecustomize.py").write_text(f"import errno, fcntl\n{fault}\nfcntl.flock = flock")
+    monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
+    with pytest.raises(OSError, match="file system without locks"):
+        nl.run_study(bench.write("", max_runs=2, workers=1))
+    assert not bench.noted("start")

@@ -332,6 +332,16 @@ def test_compression_is_cheaper_and_within_its_tolerance():
     assert "Not compressed" in str(s.compress(1e-17).report)
 
 
+def test_a_compressed_models_report_is_of_that_model():
+    x, new = halton(60), fresh(3000)
+    small = nl.fit(x, hills(x), kernel=nl.kernels.Gaussian(0.35)).compress(0.1)
+    report = small.report.to_dict()["outputs"]["y"]
+    assert report["residual"] == pytest.approx(relative_error(small(x), hills(x)))
+    typical = np.median(abs(small(new) - hills(new))) / hills(x).std()
+    assert typical / 2 < report["typical_error"] < 2 * typical
+    assert "compression" in report["limit"] and not report["where"]
+
+
 def test_a_field_with_a_failed_value_and_a_constant_edge():
     x = halton(40)
     y = np.c_[np.zeros(40), curve(x)]

@@ -140,3 +140,10 @@ def test_points_beyond_the_kernels_numerical_rank_come_with_a_warning():
 def test_bad_arguments_are_named(arguments, named):
     with pytest.raises(nl.InputError, match=named):
         nl.design(**{"domain": [(0, 1)], "n": 3, **arguments})
+
+
+def test_a_fit_to_a_design_takes_its_domain():
+    design = nl.design({"a": (0, 1), "b": (0, 1)}, 12)
+    s = nl.fit(design, design.points.sum(axis=1) + design.points[:, 0] ** 2, effort="low")
+    assert s.mean() == pytest.approx(4 / 3)
+    assert s.minimize().x == pytest.approx([0, 0], abs=1e-6)

@@ -41,12 +41,22 @@ def compress(fitted: Fitted, tol: float) -> Fitted:
     charts = tuple(Circle(period) if period else Straight() for period in periods)
     parts, accounts, start = [], [], 0
     for part, account in zip(stacked.parts, fitted.report.accounts, strict=True):
-        spread = fitted.deviations[start : (start := start + len(account.outputs))]
-        part, account = _compress(part, account, points, charts, tol, spread, rng)
-        parts.append(part)
+        spread = fitted.deviations[columns := slice(start, start := start + len(account.outputs))]
+        quick, account = _compress(part, account, points, charts, tol, spread, rng)
+        if quick is not part:
+            account = replace(account, residual=_residual(quick, fitted, columns) / spread)
+        parts.append(quick)
         accounts.append(account)
     report = replace(fitted.report, accounts=tuple(accounts))
     return replace(fitted, response=replace(stacked, parts=tuple(parts)), report=report)
+
+
+def _residual(part: Posterior, fitted: Fitted, columns: slice) -> np.ndarray:
+    """At the runs that were held out in turn, which leaves out those that failed."""
+    known = np.isfinite(fitted.held_out[:, columns])
+    rows = known.any(axis=1)
+    misses = part.values(fitted.response.seen(fitted.runs.x[rows])) - fitted.runs.y[rows, columns]
+    return rms(np.where(known[rows], misses, 0)) / np.sqrt(known[rows].mean(axis=0))
 
 
 def _samples(region: Region, settings: Settings) -> np.ndarray:
@@ -98,8 +108,12 @@ def _compress(
         f"less arithmetic. It departs from the fit by an estimated {errors(quick).max():.1e} "
         f"standard deviations, which the error and the intervals include."
     )
+    if np.median(errors(quick)) > np.median(account.error):
+        account = replace(account, limit="the compression; a smaller `tol` keeps more digits")
     account = replace(
         account.with_error(np.hypot(account.error, errors(quick))),
+        typical_error=np.hypot(account.typical_error, np.median(abs(departure * weight), axis=0)),
+        where="",
         precision=str(quick.precision),
         notes=(*account.notes, note),
     )

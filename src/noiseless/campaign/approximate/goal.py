@@ -235,8 +235,9 @@ class ToleranceGoal(Goal[Surrogate]):
     @property
     def _stopping(self) -> ToleranceStopping:
         flat, dim = self._flat, self.history.domain.dim
+        has_cheap = self.history.settings.cheap is not None
         return ToleranceStopping(
-            self.tol, dim, bool(flat.any()), bool(flat.all()), self._extremes_due
+            self.tol, dim, bool(flat.any()), bool(flat.all()), self._extremes_due, has_cheap
         )
 
     def _validation(self, round: Round) -> Validation:

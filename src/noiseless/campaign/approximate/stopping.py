@@ -37,6 +37,8 @@ class ToleranceStopping:
     any_flat: bool = False
     all_flat: bool = False
     extremes: int = 0  # of the domain, which the next check must visit before its random runs
+    # A cheap model's. The error then stays level until the runs alone have caught up with it.
+    has_head_start: bool = False
 
     def verdict(self, rounds: list[Round], usable: int | None) -> Verdict | None:
         """Whether to stop, given how many runs have succeeded."""
@@ -51,7 +53,8 @@ class ToleranceStopping:
         floored = (floors > _SCATTERED * error) & (MARGIN**2 * floors > self.tol)
         if floored.any() and (floored | (MARGIN * error <= self.tol)).all():
             return FLOOR
-        if _gain(rounds, growth=4) < 1 and self.tol < error.max() < 1e-2:
+        is_level = _gain(rounds, growth=4) < 1 and not self.has_head_start
+        if is_level and self.tol < error.max() < 1e-2:
             return STALLED
         return None
 

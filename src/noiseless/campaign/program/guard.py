@@ -7,6 +7,7 @@ receipt in the folder of a run that ended, from which the run is recovered and n
 The order arrives as a line of JSON on standard input, which then stays open while the worker lives.
 """
 
+import errno
 import json
 import os
 import shutil
@@ -28,6 +29,7 @@ from .lease import Lease, Watch
 RECEIPT, STDOUT, STDERR = ".receipt.json", "stdout.log", "stderr.log"
 
 _POLL = 0.1  # seconds
+_NO_LOCKS = "that is on a file system without locks; keep the runs' folder on another"
 
 _signals: list[int] = []  # those that have asked this process to end
 
@@ -43,8 +45,9 @@ def receipt_in(folder: Path, key: str) -> dict[str, Any] | None:
 
 def carry_out(order: dict[str, Any], is_abandoned: Callable[[], bool]) -> None:
     folder = Path(order["folder"])
-    # The guard of an earlier attempt may still be clearing up.
-    with FileLock(folder.parent / ".locks" / folder.name):
+    # The guard of an earlier attempt may still be clearing up. A marker file in place of the lock
+    # would outlast a kill, and hold up the next attempt for ever.
+    with FileLock(folder.parent / ".locks" / folder.name, fallback_to_soft=False):
         if receipt_in(folder, order["key"]) or is_abandoned():
             return
         _prepare(folder, order["files"])
@@ -130,7 +133,7 @@ def main() -> None:
     try:
         carry_out(order, is_abandoned)
     except OSError as error:
-        sys.exit(str(error))
+        sys.exit(_NO_LOCKS if error.errno == errno.ENOSYS else str(error))
 
 
 if __name__ == "__main__":

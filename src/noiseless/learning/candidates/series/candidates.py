@@ -124,13 +124,13 @@ def sparse_series(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
 def _series(task: Task, options: list[Coordinates], most: int, rival: float) -> Iterator[Model]:
     """The best series of at most `most` terms, unless it cannot beat the rival's error."""
     most = min(most, task.size() // 2)
-    trial = min(_TRIAL_TERMS, task.effort.terms // 6) if len(options) > 1 else _TRIAL_TERMS
+    trial = most if most <= _TRIAL_TERMS else min(_TRIAL_TERMS, task.effort.terms // 6)
     bar = rival if most <= trial else np.inf
     if most < 3:
         return
     orders = [each.evened(_ROWS_PER_TERM * most) for each in options]
     pairs = zip(options, orders, strict=True)
-    trials = [each.learn(rows, min(most, trial), bar) for each, rows in pairs]
+    trials = [each.learn(rows, trial, bar) for each, rows in pairs]
     # Plainer coordinates come first, and later ones must be clearly better.
     best = int(np.argmin([max(each.error, 1e-14) * 1.2**k for k, each in enumerate(trials)]))
     view, terms, order = options[best], trials[best], orders[best]
