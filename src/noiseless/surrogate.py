@@ -19,7 +19,7 @@ from .data.coding import decode, encode, levels_of
 from .data.conditions import blanked, filled
 from .data.fields import Abscissa
 from .data.inputs import REAL
-from .domains import default_names
+from .domains import Domain, default_names
 from .errors import InputError, warn
 from .learning.compress import compress
 from .learning.fit import fit_cheap, fit_runs
@@ -106,10 +106,8 @@ def fit(
         executor: A `concurrent.futures.Executor` over which a fit spreads its outputs or patches.
     """
     import_whole("scipy.stats")  # every fit needs it, and a prediction should not wait for it
-    from .sampling.designs import Design
-
-    if isinstance(x, Design) and domain is None and inputs is None:
-        domain = x.domain
+    if domain is None and inputs is None and isinstance(getattr(x, "domain", None), Domain):
+        domain = x.domain  # of a design
     settings = Settings(
         kernel=kernel,
         ridge=ridge,

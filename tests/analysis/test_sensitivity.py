@@ -121,3 +121,13 @@ def test_bad_arguments_are_named(s):
         nl.fit([1, 2], [1, 3], kernel=nl.kernels.Brownian()).mean([(-1, 2)])
     with pytest.raises(nl.InputError, match="effort"):
         s.sobol(effort="most")
+
+
+def test_the_error_of_a_mean_is_that_of_the_domain_asked():
+    x = nl.Box([(0, 1)]).sobol(8)
+    s = nl.fit(x, 1 / (1.6 - x[:, 0]), inputs=["t"])
+    with pytest.warns(nl.AccuracyWarning, match="beyond the runs"):
+        beyond = s.moments({"t": (1, 1.4)})
+    missed = abs(beyond.mean - np.log(3) / 0.4)
+    assert 10 * s.report.absolute_error < missed < 3 * beyond.mean_error
+    assert beyond.model_error > 10 * s.moments().model_error

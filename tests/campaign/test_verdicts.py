@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import noiseless as nl
-from noiseless.campaign.approximate.stopping import ToleranceStopping
+from noiseless.campaign.approximate.stopping import STALLED, ToleranceStopping
 from noiseless.campaign.approximate.validation import largest_gap
 from noiseless.campaign.records import Purpose, Round
 
@@ -197,3 +197,12 @@ def test_a_check_is_announced_in_place_of_a_forecast():
     approximate(lambda x: np.exp(x[0]), progress=heard.append)
     during = [str(status) for status in heard if status.ended][-20:]
     assert all(line.endswith("Checking the fit on fresh runs.") for line in during)
+
+
+def test_a_level_error_is_no_stall_after_a_cheap_models_head_start():
+    rounds = [
+        Round(k, Purpose.REFINE, n, n, 2 * n, np.array([1e-3 + 1e-6 * k]))
+        for k, n in enumerate([10, 20, 40, 80, 160], 1)
+    ]
+    assert ToleranceStopping(1e-5, 2).verdict(rounds, 320) is STALLED
+    assert ToleranceStopping(1e-5, 2, has_head_start=True).verdict(rounds, 320) is None

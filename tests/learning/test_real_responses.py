@@ -11,6 +11,7 @@ from designs import fresh, halton, relative_error
 from export_models import with_part
 
 import noiseless as nl
+from noiseless.compute import marquardt
 from noiseless.expansions.composite.ensemble import Ensemble, Member
 from noiseless.expansions.network import Network
 from noiseless.expansions.transform import Transform
@@ -107,6 +108,23 @@ def test_an_input_that_acts_through_its_logarithm_is_found():
     assert "in the logarithm of rate" in text(s)
 
 
+def test_training_ends_at_a_minimum_whose_complexity_is_that_of_its_spectrum():
+    rng, decay = np.random.default_rng(0), 1e-3
+    training, t = Training(Architecture((3, 2), ("ramp", "step")), 2, rng), rng.normal(size=(2, 30))
+    z, count = np.sin(t[0]) * t[1], len(training.weights)
+    problem = marquardt.Regression(training.widths, training.steps, 0.15, t, z)
+    at = marquardt.Linearised(
+        training.weights, 0 * z, np.empty((count, 30)), np.zeros((count,) * 2)
+    )
+    marquardt.linearise(problem, at, marquardt.ROUTINES)
+    marquardt.descend(problem, at, decay, 1.0, 1000, marquardt.ROUTINES)
+    jacobian = training.jacobian(t)
+    assert abs(jacobian @ (training(t) - z) + decay * training.weights).max() < 1e-6
+    spectrum = np.linalg.eigvalsh(jacobian @ jacobian.T) / decay
+    expected = np.log1p(spectrum).sum() / 2, np.sum(spectrum / (1 + spectrum))
+    assert marquardt.complexity(at, decay, marquardt.ROUTINES) == pytest.approx(expected)
+
+
 def test_training_sees_the_network_that_the_formula_gives():
     rng, shape = np.random.default_rng(0), Architecture((4, 3), ("ramp", "step"))
     training, t = Training(shape, 2, rng), rng.normal(size=(2, 19))
@@ -183,6 +201,21 @@ def test_an_easy_output_explains_a_hard_one():
     assert "with the predicted y2 as a further input" in text(both)
     true = outputs(new)[:, 0]
     assert relative_error(both(new)[:, 0], true) < relative_error(alone(new), true) / 10
+
+
+def test_an_easy_output_explains_a_hard_one_from_two_dozen_runs(tmp_path):
+    def outputs(x):
+        easy = np.tanh(3 * x[:, 0] - 4 * x[:, 1] ** 2)
+        return np.column_stack([np.cos(5 * easy) * (1 + x[:, 0] / 4), easy])
+
+    x, new = halton(24), fresh(1000)
+    both, alone = (nl.fit(x, y) for y in (outputs(x), outputs(x)[:, 0]))
+    assert "drawn from all that the runs allow" in text(both) and "predicted y2" in text(both)
+    true = outputs(new)[:, 0]
+    assert relative_error(both(new)[:, 0], true) < relative_error(alone(new), true) / 2
+    assert np.mean(abs(both(new)[:, 0] - true) < 2 * both.std(new)[:, 0]) > 0.85
+    both.save(tmp_path / "both.npz")
+    assert np.array_equal(nl.load(tmp_path / "both.npz")(new), both(new))
 
 
 def test_a_fit_to_a_few_more_runs_starts_from_the_last():

@@ -1,6 +1,7 @@
 """Moments and Sobol indices of a fitted model, by the best method that its form allows."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import special
@@ -8,6 +9,7 @@ from scipy import special
 from ..arguments import choice
 from ..data.inputs import Fixed
 from ..errors import InputError
+from ..expansions.base import rms
 from ..kernels.factors import Regularity
 from ..model.fitted import Fitted
 from ..model.measure import Measure
@@ -21,14 +23,16 @@ _OVERHEAD = 100  # the work on each coordinate of a point and of its value, arou
 _GOOD_ENOUGH = 1e-8  # an error that no other method is tried against
 _BEYOND_SAMPLING = 1e-6  # and one that sampling will not beat
 _PILOT = 256
+_PROBES, _MOST_VALUES = 1024, 2**20  # at which error bars are averaged; times the runs or outputs
 
 Analysed = list[tuple[Standardised, Integrals]]
+Result = TypeVar("Result", bound=Moments)
 
 
 def moments(fitted: Fitted, domain: Any = None, effort: str = "normal") -> Moments:
     measure = Measure.of(fitted, domain).within_the_runs()
     own = Moments(**_moments(fitted, measure, _analysed(fitted, measure, False, effort)))
-    return own.allowing_for(_model_error(fitted))
+    return _with_model_error(own, fitted, measure)
 
 
 def sobol(fitted: Fitted, domain: Any = None, effort: str = "normal") -> Sobol:
@@ -55,19 +59,31 @@ def sobol(fitted: Fitted, domain: Any = None, effort: str = "normal") -> Sobol:
         each.T if fitted.runs.several else each[:, 0]
         for each in (*np.split(shares, 2), *np.split(share_errors, 2))
     )
-    return Sobol(
+    own = Sobol(
         **_moments(fitted, measure, analysed),
         inputs=measure.inputs,
         first=first,
         total=total,
         first_error=first_error,
         total_error=total_error,
-    ).allowing_for(_model_error(fitted))
+    )
+    return _with_model_error(own, fitted, measure)
 
 
-def _model_error(fitted: Fitted) -> Any:
-    """The estimated RMSE in the outputs' units. One that cannot be estimated could be any size."""
-    return np.nan_to_num(fitted.report.absolute_error, nan=np.inf, posinf=np.inf)
+def _with_model_error(own: Result, fitted: Fitted, measure: Measure) -> Result:
+    """The fit's RMSE or, if that is more, that of its error bars over the domain that was asked.
+
+    One that cannot be estimated could be any size.
+    """
+    error = np.atleast_1d(fitted.report.absolute_error)
+    if measure.named:
+        count = np.clip(_MOST_VALUES // max(fitted.runs.y.shape), 16, _PROBES)
+        error = np.maximum(error, rms(fitted.response.std(measure.points(int(count)))))
+    error = np.nan_to_num(error, nan=np.inf, posinf=np.inf)
+    spread = fitted.deviations
+    if not fitted.runs.several:
+        error, spread = error.item(), spread.item()
+    return replace(own, model_error=error / spread).allowing_for(error)
 
 
 @np.errstate(over="ignore")  # a variance beyond float64 is infinite, and the indices are still good

@@ -17,7 +17,8 @@ from .division import FEWEST_RUNS, MOST_PIECES, DivisionSearch, typical
 from .guesses import WITNESSES, plateaus
 from .joining import Choose, Joining
 
-_FEWEST_RUNS, _MOST_RUNS, _MOST_INPUTS = 12, 600, 12
+_FEWEST_RUNS, _MOST_INPUTS = 12, 12
+_MOST_DIVIDED = 600  # runs among which pieces are searched for; a plateau needs no search
 _OUT_OF_REACH = 1e-6
 # The gain that pieces must show: with a plain kernel on each, and in the end. The evidence alone
 # would split every steep response.
@@ -29,7 +30,7 @@ Gain = Callable[[np.ndarray], float]  # of misses at the runs that are on no pla
 def pieces(choose: Choose, task: Task, ranking: list[Assessment]) -> Iterator[Model]:
     """`choose` finds the model of one piece."""
     n, dim = task.x.shape
-    suits = _FEWEST_RUNS <= n <= _MOST_RUNS and dim <= _MOST_INPUTS and task.effort.rounds
+    suits = _FEWEST_RUNS <= n <= task.effort.searched and dim <= _MOST_INPUTS and task.effort.rounds
     if not suits or task.has_extra_input or ranking[0].loss < _OUT_OF_REACH:
         return
     task.progress("looking for creases and jumps", 0)
@@ -71,7 +72,7 @@ def _groups(
     task: Task, ranking: list[Assessment], rows: np.ndarray, most: int, gain: Gain
 ) -> list[np.ndarray]:
     """These runs in smooth pieces, unless that is hopeless."""
-    if len(rows) < FEWEST_RUNS or not np.ptp(task.y[rows]):
+    if not FEWEST_RUNS <= len(rows) <= _MOST_DIVIDED or not np.ptp(task.y[rows]):
         return []
     kernel, scaling = best_kernel(ranking), task.sites.scaling
     is_logged = kernel and kernel.target.transform.name == "log"
