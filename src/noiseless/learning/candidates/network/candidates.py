@@ -27,10 +27,10 @@ from .training import Architecture, Training
 # The constants here are empirical, from the tables of benchmarks/simulators.
 _SHAPES = (
     Architecture((8, 6, 4), ("ramp", "ramp", "step")),
-    Architecture((4, 4, 4, 3, 2), ("ramp", "ramp", "ramp", "ramp", "step")),
+    Architecture((6, 5, 5, 4, 3), ("ramp", "ramp", "ramp", "ramp", "step")),
     Architecture((6, 5, 4), ("ramp", "ramp", "ramp")),
     Architecture((7, 6, 5, 3), ("ramp", "ramp", "ramp", "step")),
-    Architecture((5, 3, 3, 3, 3), ("ramp", "ramp", "ramp", "ramp", "ramp")),
+    Architecture((6, 4, 4, 4, 4), ("ramp", "ramp", "ramp", "ramp", "ramp")),
     Architecture((5, 4, 4, 4), ("ramp", "step", "ramp", "step")),
     Architecture((6, 4, 3), ("ramp", "ramp", "step")),
 )
