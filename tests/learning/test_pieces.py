@@ -8,6 +8,8 @@ from scipy import stats
 import noiseless as nl
 from noiseless.kernels import Gaussian
 from noiseless.learning.candidates.pieces.boundary import _propagated
+from noiseless.learning.candidates.pieces.guesses import plateaus
+from noiseless.learning.locations import RunLocations
 
 X, NEW, SQUARE = halton(64), fresh(4000), [(0, 1), (0, 1)]
 
@@ -133,3 +135,12 @@ def test_the_estimate_at_a_jump_holds_with_very_few_runs_or_many(runs, dim):
     x, new = nl.Box([(0, 1)] * dim).sobol(runs, 1), fresh(20_000, dim)
     s = nl.fit(x, f(x))
     assert rms(s(new) - f(new)) < 3 * s.report.absolute_error
+
+
+def test_a_grids_contour_is_no_plateau_but_its_floor_is():
+    x = np.stack(np.meshgrid(*[np.linspace(0, 1, 7)] * 2), axis=-1).reshape(-1, 2)
+    steps = np.round(6 * np.abs(x - 0.5).sum(axis=1))
+    sites = RunLocations(x, x, 0)
+    assert not plateaus(sites, np.exp(-steps))
+    (floor,) = plateaus(sites, y := np.maximum(edge(x) + 0.01 * x[:, 0], 0))
+    assert np.array_equal(floor, y == 0)

@@ -34,7 +34,7 @@ def pieces(choose: Choose, task: Task, ranking: list[Assessment]) -> Iterator[Mo
     if not suits or task.has_extra_input or ranking[0].loss < _OUT_OF_REACH:
         return
     task.progress("looking for creases and jumps", 0)
-    flat = plateaus(task.x[:, ~task.sites.region.stepped], task.y[:, 0])
+    flat = plateaus(task.sites, task.y[:, 0])
     flat = flat if len(flat) < MOST_PIECES else []
     rest = np.flatnonzero(~np.any([np.zeros(n, bool), *flat], axis=0))
     gain, level = _gain(task, ranking, rest), [*map(np.flatnonzero, flat)]

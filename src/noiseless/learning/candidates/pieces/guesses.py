@@ -4,22 +4,36 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ....region.neighbours import clusters
+from ....region.neighbours import clusters, tree_of
+from ...locations import RunLocations
 
 _STARTS = 4
 WITNESSES = 3  # the fewest runs that can show a piece
 _WIDE = 0.1  # of the runs: a plateau that is not at an end of the output's range
 
 
-def plateaus(x: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
-    """The runs on each. Those of a grid that share a value also share some input."""
+def plateaus(sites: RunLocations, y: np.ndarray) -> list[np.ndarray]:
+    """The runs on each."""
     values, counts = np.unique(y, return_counts=True)
     at_an_end = (values == y.min()) | (values == y.max())
     rows = (
         y == v
         for v in values[counts >= np.where(at_an_end, WITNESSES, max(WITNESSES, _WIDE * len(y)))]
     )
-    return [on for on in rows if all(len(set(c)) >= WITNESSES for c in x[on].T)]
+    return [on for on in rows if _is_flat(sites, on)]
+
+
+def _is_flat(sites: RunLocations, on: np.ndarray) -> bool:
+    """Runs of a grid also share a value along an idle input, or on a contour of a symmetric
+    response. They then have few levels of some input, or are seldom each other's neighbours.
+    """
+    columns = sites.x[on][:, ~sites.region.stepped].T
+    levels = min((len(set(column)) for column in columns), default=on.sum())
+    if levels == on.sum():
+        return True
+    places = sites.scaling.spatial(sites.unit)
+    nearest = tree_of(places).query(places[on], [2])[1]
+    return bool(levels >= WITNESSES and on[nearest].mean() > on.mean())
 
 
 def by_slopes(slopes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
