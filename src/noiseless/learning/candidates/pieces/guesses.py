@@ -27,13 +27,12 @@ def _is_flat(sites: RunLocations, on: np.ndarray) -> bool:
     """Runs of a grid also share a value along an idle input, or on a contour of a symmetric
     response. They then have few levels of some input, or are seldom each other's neighbours.
     """
-    columns = sites.x[on][:, ~sites.region.stepped].T
-    levels = min((len(set(column)) for column in columns), default=on.sum())
-    if levels == on.sum():
+    if any(len(set(column)) < WITNESSES for column in sites.x[on][:, ~sites.region.stepped].T):
+        return False
+    if not sites.levels:
         return True
     places = sites.scaling.spatial(sites.unit)
-    nearest = tree_of(places).query(places[on], [2])[1]
-    return bool(levels >= WITNESSES and on[nearest].mean() > on.mean())
+    return bool(on[tree_of(places).query(places[on], [2])[1]].mean() > on.mean())
 
 
 def by_slopes(slopes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
