@@ -18,7 +18,7 @@ from .guesses import WITNESSES, plateaus
 from .joining import Choose, Joining
 
 _FEWEST_RUNS, _MOST_INPUTS = 12, 12
-_MOST_DIVIDED = 600  # runs among which pieces are searched for; a plateau needs no search
+_MOST_RUNS = 600  # that are on no plateau
 _OUT_OF_REACH = 1e-6
 # The gain that pieces must show: with a plain kernel on each, and in the end. The evidence alone
 # would split every steep response.
@@ -37,6 +37,8 @@ def pieces(choose: Choose, task: Task, ranking: list[Assessment]) -> Iterator[Mo
     flat = plateaus(task.sites, task.y[:, 0])
     flat = flat if len(flat) < MOST_PIECES else []
     rest = np.flatnonzero(~np.any([np.zeros(n, bool), *flat], axis=0))
+    if len(rest) > _MOST_RUNS:
+        return
     gain, level = _gain(task, ranking, rest), [*map(np.flatnonzero, flat)]
     groups = _groups(replace(task, gradients=None), ranking, rest, MOST_PIECES - len(flat), gain)
     options = [([*level, *groups], _CLEARLY)] if len(groups) > 1 else []
@@ -72,7 +74,7 @@ def _groups(
     task: Task, ranking: list[Assessment], rows: np.ndarray, most: int, gain: Gain
 ) -> list[np.ndarray]:
     """These runs in smooth pieces, unless that is hopeless."""
-    if not FEWEST_RUNS <= len(rows) <= _MOST_DIVIDED or not np.ptp(task.y[rows]):
+    if len(rows) < FEWEST_RUNS or not np.ptp(task.y[rows]):
         return []
     kernel, scaling = best_kernel(ranking), task.sites.scaling
     is_logged = kernel and kernel.target.transform.name == "log"
