@@ -144,3 +144,13 @@ def test_a_grids_contour_is_no_plateau_but_its_floor_is():
     assert not plateaus(sites, np.exp(-steps))
     (floor,) = plateaus(sites, y := np.maximum(edge(x) + 0.01 * x[:, 0], 0))
     assert np.array_equal(floor, y == 0)
+
+
+def test_sweeps_through_a_crease_claim_no_exact_pieces():
+    def peak(x):
+        return np.exp(-5 * np.abs(x - 0.5).sum(axis=1))
+
+    sweep = np.column_stack([np.linspace(0, 1, 11), np.full(11, 0.5)])
+    x = np.unique(np.vstack([sweep, sweep[:, ::-1]]), axis=0)
+    low, high = nl.fit(x, peak(x), domain=SQUARE).interval(NEW)
+    assert np.mean((low <= peak(NEW)) & (peak(NEW) <= high)) > 0.8

@@ -33,6 +33,8 @@ def pieces(choose: Choose, task: Task, ranking: list[Assessment]) -> Iterator[Mo
     suits = _FEWEST_RUNS <= n <= task.effort.searched and dim <= _MOST_INPUTS and task.effort.rounds
     if not suits or task.has_extra_input or ranking[0].loss < _OUT_OF_REACH:
         return
+    if task.sites.region.never_together.any():  # sweeps show where a line bends, but no surface
+        return
     task.progress("looking for creases and jumps", 0)
     flat = plateaus(task.sites, task.y[:, 0])
     flat = flat if len(flat) < MOST_PIECES else []
