@@ -87,11 +87,8 @@ def _compress(
     z = source.values(check)
     weight = np.abs(part.transform.slope(z)) / spread
 
-    def errors(stand_in: Expansion) -> np.ndarray:
-        return rms((stand_in.values(check) - z) * weight)
-
     def excess(stand_in: Expansion) -> float:
-        return float(errors(stand_in).max() / (_SAFETY * tol))
+        return float(rms((stand_in.values(check) - z) * weight).max() / (_SAFETY * tol))
 
     options = list(source.thinned(excess, rng))
     if len(spread) == 1 and len(points) > 3 * 64:
@@ -102,16 +99,17 @@ def _compress(
         return part, replace(account, notes=(*account.notes, note))
 
     departure = quick.values(check) - z
+    added = rms(departure * weight)
     error_bars = replace(part.error_bars, floor=np.hypot(part.error_bars.floor, rms(departure)))
     note = (
         f"Compressed to {quick.size_in_words()}, about {source.cost() / quick.cost():.1f} times "
-        f"less arithmetic. It departs from the fit by an estimated {errors(quick).max():.1e} "
+        f"less arithmetic. It departs from the fit by an estimated {added.max():.1e} "
         f"standard deviations, which the error and the intervals include."
     )
-    if np.median(errors(quick)) > np.median(account.error):
+    if np.median(added) > np.median(account.error):
         account = replace(account, limit="the compression; a smaller `tol` keeps more digits")
     account = replace(
-        account.with_error(np.hypot(account.error, errors(quick))),
+        account.with_error(np.hypot(account.error, added)),
         typical_error=np.hypot(account.typical_error, np.median(abs(departure * weight), axis=0)),
         where="",
         precision=str(quick.precision),
