@@ -108,38 +108,42 @@ def test_an_input_that_acts_through_its_logarithm_is_found():
     assert "in the logarithm of rate" in text(s)
 
 
-def test_training_ends_at_a_minimum_whose_complexity_is_that_of_its_spectrum():
+@pytest.mark.parametrize("outputs", [1, 3])
+def test_training_ends_at_a_minimum_whose_complexity_is_that_of_its_spectrum(outputs):
     rng, decay = np.random.default_rng(0), 1e-3
-    training, t = Training(Architecture((3, 2), ("ramp", "step")), 2, rng), rng.normal(size=(2, 30))
-    z, count = np.sin(t[0]) * t[1], len(training.weights)
-    problem = marquardt.Regression(training.widths, training.steps, 0.15, t, z)
-    at = marquardt.Linearised(
-        training.weights, 0 * z, np.empty((count, 30)), np.zeros((count,) * 2)
-    )
+    training = Training(Architecture((3, 2), ("ramp", "step")), 2, outputs, rng)
+    t, count = rng.normal(size=(2, 30)), training.places.shape[1]
+    z = np.array([np.sin(t[0]) * t[1], np.tanh(t[0]), np.cos(t[1])][:outputs])
+    problem = marquardt.Regression(training.widths, training.steps, 0.15, t, z, training.places)
+    room = np.empty((outputs, count, 30)), np.zeros((outputs, count, count))
+    at = marquardt.Linearised(training.weights, 0 * z, *room)
     marquardt.linearise(problem, at, marquardt.ROUTINES)
     marquardt.descend(problem, at, decay, 1.0, 1000, marquardt.ROUTINES)
-    jacobian = training.jacobian(t)
-    assert abs(jacobian @ (training(t) - z) + decay * training.weights).max() < 1e-6
+    every = np.eye(len(training.weights))
+    jacobian = np.hstack(
+        [every[:, own] @ training.jacobian(k, t) for k, own in enumerate(training.places)]
+    )
+    assert abs(jacobian @ (training(t) - z).ravel() + decay * training.weights).max() < 1e-6
     spectrum = np.linalg.eigvalsh(jacobian @ jacobian.T) / decay
     expected = np.log1p(spectrum).sum() / 2, np.sum(spectrum / (1 + spectrum))
-    assert marquardt.complexity(at, decay, marquardt.ROUTINES) == pytest.approx(expected)
+    assert marquardt.complexity(problem, at, decay, marquardt.ROUTINES) == pytest.approx(expected)
 
 
-def test_training_sees_the_network_that_the_formula_gives():
+@pytest.mark.parametrize("k", [0, 1])
+def test_training_sees_the_network_that_the_formula_gives(k):
     rng, shape = np.random.default_rng(0), Architecture((4, 3), ("ramp", "step"))
-    training, t = Training(shape, 2, rng), rng.normal(size=(2, 19))
-    training.weights = rng.normal(size=len(training.weights))
+    training, t = Training(shape, 2, 2, rng), rng.normal(size=(2, 19))
+    weights = rng.normal(size=len(training.weights))
 
-    def formula(weights):
-        form = training.bends(weights), tuple(training.layers(weights)), shape.activations
+    def formula(moved):
+        training.weights = moved
+        form = training.bends, tuple(training.layers(k)), shape.activations
         return Network((Warp(-1.5, 1.5),) * 2, *form, np.ones(1)).values(t.T)[:, 0]
 
-    assert np.allclose(training(t), formula(training.weights), 0, 1e-13)
-    slopes = [
-        (formula(training.weights + h) - formula(training.weights - h)) / 2e-6
-        for h in 1e-6 * np.eye(len(training.weights))
-    ]
-    assert np.allclose(training.jacobian(t), slopes, 0, 1e-8)
+    steps = 1e-6 * np.eye(len(weights))[training.places[k]]
+    slopes = [(formula(weights + h) - formula(weights - h)) / 2e-6 for h in steps]
+    assert np.allclose(formula(weights), training(t)[k], 0, 1e-13)
+    assert np.allclose(training.jacobian(k, t), slopes, 0, 1e-8)
 
 
 def front(x):
@@ -260,3 +264,11 @@ def test_networks_are_still_tried_past_the_size_of_one_solve(monkeypatch):
     assert "neural networks" in text(s)
     assert "of the runs, spread evenly" in text(s)
     assert relative_error(s(new), crease(new)) < min(0.02, 3 * s.report.error)
+
+
+def test_an_easy_output_shows_a_hard_one_where_their_front_lies():
+    runs, test = (pd.read_csv(SIMULATORS / f"amp_{part}.csv") for part in ("train", "test"))
+    x, new, true = runs.iloc[:, :6], test.iloc[:, :6], test["gain_25"].to_numpy()
+    together, alone = nl.fit(x, runs[["gain_25", "Vc"]]), nl.fit(x, runs["gain_25"])
+    assert relative_error(together(new)[:, 0], true) < relative_error(alone(new), true) / 1.3
+    assert "together with those of Vc" in text(together)

@@ -1,4 +1,4 @@
-"""Levenberg-Marquardt steps for a small network, which leave the GIL to other threads."""
+"""Levenberg-Marquardt steps for small networks, which leave the GIL to other threads."""
 
 from typing import Any, NamedTuple
 
@@ -10,22 +10,23 @@ from .layers import propagate
 
 
 class Regression(NamedTuple):
-    """A network as `propagate` takes it, and the values z that it should have at the points t."""
+    """Networks of one shape, as `propagate` takes it, and the values that they should have at t."""
 
     widths: np.ndarray
     steps: np.ndarray
     bend: float
     t: np.ndarray
-    z: np.ndarray
+    z: np.ndarray  # a row for each network
+    places: np.ndarray  # where each finds its weights among all, in rising order; some are shared
 
 
 class Linearised(NamedTuple):
-    """At some weights. The loops keep its arrays up to date."""
+    """At some weights. The loops keep it up to date. The rest has an entry for each network."""
 
     weights: np.ndarray
     residual: np.ndarray
     jacobian: np.ndarray  # a row for each weight
-    curvature: np.ndarray  # the inner products of those rows: the upper triangle, with zeros below
+    curvature: np.ndarray  # the inner products of those rows: the upper triangle
 
 
 class Routines(NamedTuple):
@@ -50,27 +51,58 @@ _ZERO, _ONE, _STRIDE = np.zeros(1), np.ones(1), np.ones(1, np.intc)
 
 
 @compiled
-def _residual(problem: Regression, weights: np.ndarray, jacobian: np.ndarray) -> np.ndarray:
-    values = np.empty(len(problem.z))
-    propagate(problem.widths, problem.steps, problem.bend, weights, problem.t, values, jacobian)
-    return values - problem.z
+def _own(weights: np.ndarray, places: np.ndarray) -> np.ndarray:
+    own = np.empty(len(places))
+    for k, place in enumerate(places):
+        own[k] = weights[place]
+    return own
+
+
+@compiled
+def _evaluate(
+    problem: Regression, weights: np.ndarray, residual: np.ndarray, jacobian: np.ndarray
+) -> None:
+    """Fills in the residuals, and the Jacobians unless they are empty."""
+    for k, row in enumerate(residual):
+        own = _own(weights, problem.places[k])
+        propagate(problem.widths, problem.steps, problem.bend, own, problem.t, row, jacobian[k])
+        for i, wanted in enumerate(problem.z[k]):
+            row[i] -= wanted
 
 
 @compiled
 def linearise(problem: Regression, at: Linearised, fortran: Routines) -> None:
-    for k, each in enumerate(_residual(problem, at.weights, at.jacobian)):
-        at.residual[k] = each
-    count, n = np.full(1, len(at.weights), np.intc), np.full(1, len(problem.z), np.intc)
-    fortran.syrk(
-        _LOWER.ctypes, _TRANSPOSED.ctypes, count.ctypes, n.ctypes, _ONE.ctypes,
-        at.jacobian.ctypes, n.ctypes, _ZERO.ctypes, at.curvature.ctypes, count.ctypes,
-    )  # fmt: skip
+    _evaluate(problem, at.weights, at.residual, at.jacobian)
+    count, n = np.full(1, at.jacobian.shape[1], np.intc), np.full(1, problem.z.shape[1], np.intc)
+    for k, jacobian in enumerate(at.jacobian):
+        fortran.syrk(
+            _LOWER.ctypes, _TRANSPOSED.ctypes, count.ctypes, n.ctypes, _ONE.ctypes,
+            jacobian.ctypes, n.ctypes, _ZERO.ctypes, at.curvature[k].ctypes, count.ctypes,
+        )  # fmt: skip
 
 
 @compiled
-def _factored(curvature: np.ndarray, shift: float, fortran: Routines) -> tuple[np.ndarray, bool]:
-    factor, n, fault = curvature.copy(), np.full(1, len(curvature), np.intc), np.zeros(1, np.intc)
-    for k in range(len(factor)):
+def _pulled_back(problem: Regression, at: Linearised, changes: np.ndarray) -> np.ndarray:
+    """The transposed Jacobian times changes in the values."""
+    pulls = np.zeros(len(at.weights))
+    for k, places in enumerate(problem.places):
+        for i, pull in enumerate(at.jacobian[k] @ changes[k]):
+            pulls[places[i]] += pull
+    return pulls
+
+
+@compiled
+def _factored(
+    problem: Regression, at: Linearised, shift: float, fortran: Routines
+) -> tuple[np.ndarray, bool]:
+    size = len(at.weights)
+    factor, n, fault = np.zeros((size, size)), np.full(1, size, np.intc), np.zeros(1, np.intc)
+    for k, places in enumerate(problem.places):
+        for i, place in enumerate(places):
+            row, own = factor[place], at.curvature[k, i]
+            for j in range(i, len(places)):
+                row[places[j]] += own[j]
+    for k in range(size):
         factor[k, k] += shift
     fortran.potrf(_LOWER.ctypes, n.ctypes, factor.ctypes, n.ctypes, fault.ctypes)
     return factor, not fault[0]
@@ -89,6 +121,11 @@ def _solved(factor: np.ndarray, side: np.ndarray, fortran: Routines) -> np.ndarr
 
 
 @compiled
+def _loss(residual: np.ndarray, weights: np.ndarray, decay: float) -> float:
+    return residual.ravel() @ residual.ravel() + decay * (weights @ weights)
+
+
+@compiled
 def descend(
     problem: Regression, at: Linearised, decay: float, damping: float, count: int, fortran: Routines
 ) -> float:
@@ -96,21 +133,23 @@ def descend(
 
     Steps bend along the valley, by geodesic acceleration (Transtrum and Sethna 2012).
     """
-    (weights, residual, jacobian, curvature), no_rows = at, np.empty((0, 0))
+    weights, left, no_rows = at.weights, np.empty(problem.z.shape), np.empty((len(problem.z), 0, 0))
     for _ in range(count):
-        factor, is_definite = _factored(curvature, decay + damping, fortran)
+        factor, is_definite = _factored(problem, at, decay + damping, fortran)
         if not is_definite:
             damping *= 10
             continue
-        velocity = _solved(factor, -(jacobian @ residual) - decay * weights, fortran)
-        ahead = _residual(problem, weights + velocity / 10, no_rows)
-        bend = 200 * (residual + velocity @ jacobian / 10 - ahead)
-        acceleration = _solved(factor, jacobian @ bend, fortran)
+        slope = _pulled_back(problem, at, at.residual) + decay * weights
+        velocity = _solved(factor, -slope, fortran)
+        _evaluate(problem, weights + velocity / 10, left, no_rows)
+        for k, ahead in enumerate(left):  # which becomes minus the second derivative on the way
+            for i, rate in enumerate(_own(velocity, problem.places[k]) @ at.jacobian[k]):
+                ahead[i] = 200 * (at.residual[k, i] + rate / 10 - ahead[i])
+        acceleration = _solved(factor, _pulled_back(problem, at, left), fortran)
         if acceleration @ acceleration < velocity @ velocity:
             moved = weights + velocity + acceleration / 2
-            left = _residual(problem, moved, no_rows)
-            before = residual @ residual + decay * (weights @ weights)
-            if left @ left + decay * (moved @ moved) < before:
+            _evaluate(problem, moved, left, no_rows)
+            if _loss(left, moved, decay) < _loss(at.residual, weights, decay):
                 for k, each in enumerate(moved):
                     weights[k] = each
                 linearise(problem, at, fortran)
@@ -121,9 +160,11 @@ def descend(
 
 
 @compiled
-def complexity(at: Linearised, decay: float, fortran: Routines) -> tuple[float, float]:
+def complexity(
+    problem: Regression, at: Linearised, decay: float, fortran: Routines
+) -> tuple[float, float]:
     """Minus the log of Occam's factor, and how many weights the data determine; or else NaN."""
-    factor, is_definite = _factored(at.curvature, decay, fortran)
+    factor, is_definite = _factored(problem, at, decay, fortran)
     if not is_definite:
         return np.nan, np.nan
     occam = np.log(np.diag(factor) / np.sqrt(decay)).sum()

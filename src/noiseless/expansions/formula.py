@@ -1,5 +1,7 @@
 """Expansions that are one formula, with no centres."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from propcache.api import cached_property
 
@@ -21,22 +23,40 @@ class ClosedForm(Expansion):
         raise NotImplementedError
 
     @cached_property
-    def _values(self) -> Pairwise:
-        return Pairwise([self.formula(symbols(Op.Y, len(self.warps)))], len(self.warps))
-
-    @cached_property
-    def _slopes(self) -> Pairwise:
-        dim = len(self.warps)
-        return Pairwise(gradient(self.formula(symbols(Op.Y, dim)), Op.Y, dim), dim)
+    def _alone(self) -> "SideBySide":
+        return SideBySide((self,))
 
     def values(self, x: np.ndarray) -> np.ndarray:
-        return self._values.at(x).T
+        return self._alone.values(x)
 
     def gradient(self, x: np.ndarray) -> np.ndarray:
-        return self._slopes.at(x).T[:, None]
+        return self._alone.gradient(x)
 
     def lowered(self, x: Step) -> Step:
         return applied(lambda *point: self.formula(np.array(point)), *x)
 
     def input_warps(self) -> tuple[Warp, ...]:
         return self.warps
+
+
+class SideBySide:
+    """Closed forms in one program, which at a few points costs little more than one of them."""
+
+    def __init__(self, forms: Sequence[ClosedForm]) -> None:
+        self.dim = len(forms[0].warps)
+        self.formulas = [each.formula(symbols(Op.Y, self.dim)) for each in forms]
+
+    @cached_property
+    def _values(self) -> Pairwise:
+        return Pairwise(self.formulas, self.dim)
+
+    @cached_property
+    def _slopes(self) -> Pairwise:
+        slopes = [slope for each in self.formulas for slope in gradient(each, Op.Y, self.dim)]
+        return Pairwise(slopes, self.dim)
+
+    def values(self, x: np.ndarray) -> np.ndarray:
+        return self._values.at(x).T
+
+    def gradient(self, x: np.ndarray) -> np.ndarray:
+        return self._slopes.at(x).T.reshape(len(x), len(self.formulas), self.dim)

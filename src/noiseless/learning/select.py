@@ -11,7 +11,7 @@ from .candidates.base import Candidate, best_kernel
 from .candidates.embedding import in_a_row, kernels_in_numbers, with_encoded_inputs
 from .candidates.kernel.candidates import kernel_on_more_runs, searched_kernels
 from .candidates.kernel.output_warps import warped_outputs
-from .candidates.network.candidates import networks
+from .candidates.network.candidates import networks, networks_in_common
 from .candidates.patches import smooth_patches, tuned_patches
 from .candidates.pieces.candidates import pieces
 from .candidates.sampled.candidates import sampled_kernels
@@ -36,7 +36,7 @@ CANDIDATES: dict[Candidate, float] = {
     with_encoded_inputs(sparse_series): 0.1,
     with_encoded_inputs(tuned_patches, in_a_row): 0.1,
     kernel_on_more_runs: 0.1,
-    with_encoded_inputs(networks, least=8): 0.15,  # as many weights as each coordinate feeds
+    networks: 0.15,
     warped_outputs: 0.05,
     sampled_kernels: 0.1,
     partial(pieces, _piece): 0.1,
@@ -47,6 +47,9 @@ def choose(tasks: list[Task], warm: WarmStart | None = None) -> list[Assessment]
     """For single outputs with the same runs: each alone, and then with the help of the others."""
     warm = warm or WarmStart()
     rankings = _rankings(tasks, warm)
+    with serial_blas():
+        for task, model in networks_in_common(by_task := dict(zip(tasks, rankings, strict=True))):
+            _enter(Assessment(task, model), by_task[task])
     alone, chosen = list(map(weighed, rankings)), []
     for task, ranking, best in zip(tasks, rankings, alone, strict=True):
         chained = partial(explained_by, [each for each in alone if each is not best])
@@ -96,8 +99,12 @@ def _ask(
             if ranking and ranking[0].error[0] < enough:
                 break
             for model in candidate(task.during(done, done + share), ranking):
-                ranking.append(assessed := Assessment(task, model))
-                ranking.sort(key=lambda each: max(each.loss, ROUNDING_LEVEL))
+                _enter(assessed := Assessment(task, model), ranking)
                 origins[assessed] = candidate
             done += share
     return origins
+
+
+def _enter(assessed: Assessment, ranking: list[Assessment]) -> None:
+    ranking.append(assessed)
+    ranking.sort(key=lambda each: max(each.loss, ROUNDING_LEVEL))

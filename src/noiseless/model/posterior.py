@@ -99,13 +99,12 @@ class Posterior:
         held = self._held(self._filled(x))
         is_followed = (held == x) & ~idle(x, self.conditions)
         slopes = self.expansion.gradient(held) * is_followed[:, None]
-        if self.damping:
-            slopes *= self.damping.slope(self.expansion.values(held))[:, :, None]
-        if self.transform != Transform() or self.bounds:
-            z = self.transformed(x)
-            is_free = self._output(z) == self.transform.back(z)
-            slopes *= (is_free * self.transform.slope(z))[:, :, None]
-        return slopes
+        if not (self.damping or self.transform.unit or self.bounds):
+            return slopes
+        z = self.expansion.values(held)
+        rate, z = (self.damping.slope(z), self.damping(z)) if self.damping else (1, z)
+        is_free = self._output(z) == self.transform.back(z)
+        return slopes * (is_free * rate * self.transform.slope(z))[:, :, None]
 
     def lowered(self, x: Step) -> Step:
         return self._lowered_output(self._lowered_transformed(self._lowered_filled(x)))

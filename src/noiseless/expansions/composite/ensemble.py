@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
+from propcache.api import cached_property
 
 from ...compute.doubledouble import Precision
 from ...compute.expression import Expression
@@ -12,7 +13,9 @@ from ...kernels import Warp
 from ...kernels.factors import Regularity
 from ..base import Expansion
 from ..covariance import Covariance
+from ..formula import SideBySide
 from ..lowered import Step, applied
+from ..network import Network
 from ..spectrum import LearnedSpectrum
 from ..structure import Separated, Structure
 from ..transform import Transform
@@ -36,26 +39,49 @@ class Ensemble(Expansion):
     members: tuple[Member, ...]  # the weightiest first
     unit: float  # the size of the function, in which the variance is measured
 
+    @cached_property
+    def _networks(self) -> SideBySide | None:
+        """If the members are all that."""
+        networks = [m.expansion for m in self.members if isinstance(m.expansion, Network)]
+        return SideBySide(networks) if len(networks) == len(self.members) else None
+
+    def _values(self, x: np.ndarray) -> Iterable[np.ndarray]:
+        if self._networks:
+            return self._networks.values(x).T[..., None]
+        return (member.expansion.values(x) for member in self.members)
+
     def values(self, x: np.ndarray) -> np.ndarray:
-        return self._mean(member.expansion.values(x) for member in self.members)
+        return self._mean(self._values(x))
 
     def _mean(self, values: Iterable[np.ndarray]) -> np.ndarray:
         terms = (m.weight * m.transform.back(z) for m, z in zip(self.members, values, strict=True))
         return reduce(np.add, terms)
 
     def gradient(self, x: np.ndarray) -> np.ndarray:
-        terms = [
-            m.weight * m.transform.slope(m.expansion.values(x))[..., None] * m.expansion.gradient(x)
-            for m in self.members
-        ]
-        return np.sum(terms, axis=0)
+        if self._networks:
+            slopes = self._networks.gradient(x)
+        else:
+            slopes = np.hstack([member.expansion.gradient(x) for member in self.members])
+        for k, member in enumerate(self.members):
+            if member.transform.unit:
+                slopes[:, k] *= member.transform.slope(member.expansion.values(x))
+        return (self._weights @ slopes)[:, None]
+
+    @property
+    def _weights(self) -> np.ndarray:
+        return np.array([member.weight for member in self.members])
 
     def variance(self, x: np.ndarray) -> np.ndarray:
         return self.moments(x)[1]
 
     def moments(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        values, variances = zip(*(m.expansion.moments(x) for m in self.members), strict=True)
-        return self._mean(values), self.mixed([z[:, 0] for z in values], list(variances))
+        if self._networks:
+            values, variances = [*self._values(x)], [m.expansion.variance(x) for m in self.members]
+        else:
+            values, variances = map(
+                list, zip(*(m.expansion.moments(x) for m in self.members), strict=True)
+            )
+        return self._mean(values), self.mixed([z[:, 0] for z in values], variances)
 
     @np.errstate(over="ignore")
     def mixed(self, values: list[np.ndarray], variances: list[np.ndarray]) -> np.ndarray:
@@ -63,21 +89,15 @@ class Ensemble(Expansion):
         pairs = list(zip(self.members, values, strict=True))
         own = np.square([self._gain(member, z) for member, z in pairs]) * variances
         outputs = np.array([member.transform.back(z) for member, z in pairs]) / self.unit
-        weights = np.array([member.weight for member in self.members])
-        return weights @ (own + (outputs - weights @ outputs) ** 2)
+        return self._weights @ (own + (outputs - self._weights @ outputs) ** 2)
 
     def _gain(self, member: Member, z: np.ndarray) -> np.ndarray:
         return member.amplitude / self.unit * member.transform.slope(z)
 
     def covariance(self, x: np.ndarray) -> Covariance:
+        pairs = zip(self.members, self._values(x), strict=True)
         return Covariance.of_sum(
-            [
-                (
-                    m.weight**0.5 * self._gain(m, m.expansion.values(x)[:, 0]),
-                    m.expansion.covariance(x),
-                )
-                for m in self.members
-            ]
+            [(m.weight**0.5 * self._gain(m, z[:, 0]), m.expansion.covariance(x)) for m, z in pairs]
         )
 
     def cost(self) -> float:
