@@ -244,6 +244,43 @@ def test_suggestions_are_blank_where_an_input_does_not_apply(finned):
         finned.suggest(2, domain={"speed": 2.5, "kind": "plain"})
 
 
+def test_answers_are_blank_where_an_input_does_not_apply(finned):
+    least, most = finned.minimize(), finned.maximize()
+    assert least.design["kind"] == "plain" and least.design["fin_height"] is None
+    assert np.isnan(least.x[2]) and "fin_height =" not in str(least)
+    assert finned(least.x) == pytest.approx(least.value)
+    assert finned.minimize(fixed=least.design).value == pytest.approx(least.value)
+    assert most.design["fin_height"] == most.x[2] > 0
+    assert finned.minimize(noise=["speed"]).design == {"kind": "plain", "fin_height": None}
+
+    post = finned.calibrate(np.sqrt(2), 0.01, fixed={"speed": 2})
+    assert post.chances["kind"]["plain"] == 1 and pd.isna(post.samples[:, 2]).all()
+    assert post.to_dict()["x"]["fin_height"] is None and "fin_height" not in post.to_dict()["low"]
+    assert "does not apply" in str(post) and "nan" not in str(post)
+    tests = {"speed": 2, "kind": ["plain", "pin"]}
+    both = finned.calibrate(finned(tests | {"fin_height": 5}), 0.001, fixed=tests)
+    assert both.x[2] == pytest.approx(5, 1e-3)
+
+
+@pytest.mark.parametrize("domain", [None, {"speed": (1, 3)}])
+def test_added_runs_may_bring_a_new_level(domain, tmp_path):
+    first, rest = (RUNS[(RUNS["kind"] == "pin") == is_new] for is_new in (False, True))
+    old = nl.fit(first, heat(first), domain=domain, effort="low")
+    old.add(rest, heat(rest)).save(tmp_path / "s.npz")
+    s = nl.load(tmp_path / "s.npz")
+    assert s.levels["kind"] == (*old.levels["kind"], "pin")
+    assert error(s(ANY_HEIGHT), heat(NEW)) < 0.01
+    assert s.maximize(fixed={"kind": "pin"}).feasible
+    assert s.add([2, "PIN", 5], s([2, "pin", 5])).levels == s.levels
+
+
+def test_added_runs_keep_to_the_levels_that_a_domain_lists():
+    first = RUNS[RUNS["kind"] != "pin"]
+    s = nl.fit(first, heat(first), domain={"kind": nl.Category(["plain", "plate"])}, effort="low")
+    with pytest.raises(nl.InputError, match="kind has no level 'pin'"):
+        s.add([2, "pin", 5], 2.0)
+
+
 def test_added_runs_may_bring_the_level_to_which_an_input_does_not_apply():
     has_fins = RUNS["kind"] != "plain"
     first, rest = RUNS[has_fins], RUNS[~has_fins]

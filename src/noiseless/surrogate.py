@@ -15,7 +15,7 @@ from propcache.api import cached_property
 
 from .arguments import as_points, by_name, cell_array, number, position_of, real_array
 from .compute.threads import import_whole, slices
-from .data.coding import decode, encode, levels_of
+from .data.coding import Kinds, decode, encode, levels_of
 from .data.conditions import blanked, filled
 from .data.fields import Abscissa
 from .data.inputs import REAL
@@ -276,11 +276,17 @@ class Surrogate:
     def add(self, x: Any, y: Any, density: Any = None, *, gradients: Any = None) -> Surrogate:
         """A new surrogate, fitted in the same way to these runs as well as the old ones.
 
+        They may bring new levels of a category, unless the fit's domain listed its levels.
         `density` holds p at the new runs, and is needed if the fit had p as an array.
         """
         runs, settings = self._fitted.runs, self._fitted.settings
         check_pairing(x, y, gradients)
-        points = self._columns(x)
+        cells, kinds = self._cells(x, "x"), self._kinds
+        if levels_of(kinds, self.inputs) and (cells.shape[-1:] == (len(kinds),) or not kinds[1:]):
+            undeclared = settings.inferred if settings.domain else range(len(kinds))
+            runs = runs.admitting(cells.reshape(-1, len(kinds)), undeclared)
+            kinds = runs.kinds
+        points = self._encoded(cells, kinds, "x")
         points = points.reshape(-1, len(self.inputs)) if points.ndim < 2 else points
         unnamed = self.outputs == default_names("y", len(self.outputs))
         values = by_name(y, self.outputs, "y", or_position=unnamed)
@@ -555,19 +561,23 @@ class Surrogate:
         return decode(points, self._kinds)
 
     def _columns(self, x: Any, argument: str = "x") -> np.ndarray:
-        """The user's points as floats, with the inputs in order and each level as its code.
-
-        An input may be blank, or left out, at the levels to which it does not apply.
-        """
+        """The user's points as floats, with the inputs in order and each level as its code."""
         conditions = self._fitted.runs.conditions
         if self._is_plain and not conditions and type(x) is np.ndarray and x.dtype == float:
             return x
-        names, constants = self._matching
+        return self._encoded(self._cells(x, argument), self._kinds, argument)
+
+    def _cells(self, x: Any, argument: str) -> np.ndarray:
+        """An input may be blank, or left out, at the levels to which it does not apply."""
+        (names, constants), conditions = self._matching, self._fitted.runs.conditions
         defaults = {names[each.input]: np.nan for each in conditions} | constants
         unnamed = not self._fitted.runs.named and names == self.inputs
         read = real_array if self._is_plain else cell_array
-        cells = by_name(x, names, argument, defaults, unnamed, read)
-        points = encode(cells, self._kinds, names, argument)
+        return by_name(x, names, argument, defaults, unnamed, read)
+
+    def _encoded(self, cells: np.ndarray, kinds: Kinds, argument: str) -> np.ndarray:
+        names, conditions = self._matching[0], self._fitted.runs.conditions
+        points = encode(cells, kinds, names, argument)
         return filled(points, conditions) if points.shape[-1:] == (len(names),) else points
 
     def _shaped(self, results: np.ndarray) -> np.ndarray:

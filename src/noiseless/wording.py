@@ -57,5 +57,6 @@ def wrapped(label: str, text: str) -> str:
 
 def assignments(point: dict[str, object], figures: int = 7) -> str:
     """As in "span = 3.2, alloy = zinc"."""
+    point = {name: value for name, value in point.items() if value is not None}
     spelled = (f"{v:.{figures}g}" if isinstance(v, float) else v for v in point.values())
     return listed((f"{name} = {v}" for name, v in zip(point, spelled, strict=True)), 200)

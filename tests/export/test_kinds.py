@@ -42,6 +42,8 @@ def test_onnx_takes_the_codes_that_its_metadata_lists(surrogate, tmp_path):
     metadata = {each.key: json.loads(each.value) for each in onnx.load(path).metadata_props}
     assert metadata["levels"] == {"fuel": list(FUELS)}
     (y,) = onnxruntime.InferenceSession(path).run(["y"], {"x": X})
+    no_levels = np.array([[0.5, 3, code, 0] for code in (-1, 0.5, 3)])
+    assert np.isnan(onnxruntime.InferenceSession(path).run(["y"], {"x": no_levels})).all()
     np.testing.assert_allclose(y[:, 0], surrogate(with_levels(X)), 1e-7, 1e-7)
 
 

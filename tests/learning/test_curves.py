@@ -233,3 +233,16 @@ def test_a_spline_agrees_with_scipy(degree):
     np.testing.assert_allclose(spline.values(asked), reference(np.log(asked)), atol=1e-11)
     slopes = reference(np.log(asked), 1) / asked[:, None]
     np.testing.assert_allclose(spline.slopes(asked), slopes, atol=1e-10)
+
+
+def test_a_field_tells_where_its_curves_end():
+    t, x, new = (
+        np.linspace(0, 1, 40),
+        nl.Box([(0, 1)] * 2).sobol(40),
+        np.array([[0.1, 0.5], [0.9, 0.5]]),
+    )
+    curves = np.where(t < 0.7 + 0.4 * x[:, :1], np.exp(-t * (1 + x[:, 1:])) + x[:, :1], np.nan)
+    s = nl.fit(x, curves, effort="low")
+    early, late = s.failure_chance(new, 35)
+    assert early > 0.9 and late < 0.1
+    assert not s.failure_chance(new, 10).any() and not s.failure_chance(new).any()

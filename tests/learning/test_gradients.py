@@ -251,3 +251,11 @@ def test_names_that_only_look_like_derivatives_are_not():
 def test_bad_gradients_are_refused(arguments, message):
     with pytest.raises(nl.InputError, match=message):
         nl.fit(X, f(X), **arguments)
+
+
+def test_a_given_kernel_warns_of_gradients_that_contradict_the_values():
+    x, slopes = X[:20], df(X[:20])
+    slopes[:, 0] *= -1
+    with pytest.warns(nl.AccuracyWarning, match="x1 contradict its values: they have the wrong"):
+        s = nl.fit(x, f(x), nl.kernels.Matern(2.5, 0.5), gradients=slopes)
+    assert np.allclose(s.gradient(x), slopes, 0, 1e-6)

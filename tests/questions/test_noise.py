@@ -84,3 +84,14 @@ def test_noise_that_cannot_be_is_refused():
             s.calibrate(measured, **noise)
     with pytest.raises(nl.InputError, match="cannot show the size"):
         s.calibrate({"y1": 0.5, "y2": 0.3})
+
+
+def test_a_pattern_in_the_misses_is_reported_unless_a_covariance_explains_it():
+    s, basis, covariance, measured = line(50)
+    t, noise = basis[:, 1], 0.01 * np.random.default_rng(0).normal(size=50)
+    bowed = basis @ [0.5, -1] + 0.3 * t * (1 - t) + noise
+    for readings in bowed, measured:
+        with pytest.warns(nl.AccuracyWarning, match="misses form a pattern"):
+            s.calibrate(readings, sigma=None)
+    assert not s.calibrate(measured, covariance=covariance).warnings
+    assert not s.calibrate(basis @ [0.5, -1] + noise, sigma=None).warnings

@@ -26,6 +26,16 @@ class Objective:
         """Shape (d,)."""
         return self.fitted.response.gradient(self._point(x))[0, self.column]
 
+    @property
+    def bounds(self) -> list[tuple[float, float]]:
+        """For each input: its range in the fit's domain, or else that of the runs."""
+        domain, x = self.fitted.settings.domain, self.fitted.runs.x[self.fitted.used]
+        ends = np.column_stack([x.min(axis=0), x.max(axis=0)])
+        if domain and domain.inputs:
+            stated = np.array([law.ends for law in domain.inputs])
+            ends = np.where(np.isfinite(stated), stated, ends)
+        return [(low, high) for low, high in ends.tolist()]
+
     def _point(self, x: Any) -> np.ndarray:
         point = as_points(self.in_order(x), len(self.fitted.runs.inputs), "x")
         if len(point) != 1:

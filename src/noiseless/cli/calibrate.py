@@ -122,7 +122,7 @@ def calibrate(
     show(json.dumps(post.to_dict(), indent=2) if as_json else str(post))
     if output:
         with table_writer(output, post.inputs, surrogate.levels) as write:
-            write(post.coded)
+            write(post.blanked)
         tell(f"Wrote {counted(samples, 'draw')} to {output}")
     if plot:
         _draw(post, plot)

@@ -48,6 +48,12 @@ def as_given(point: np.ndarray, kinds: Kinds) -> np.ndarray:
     return _objects(point, kinds) if any(kind.levels or kind.is_whole for kind in kinds) else point
 
 
+def by_input(point: np.ndarray, kinds: Kinds, names: Sequence[str]) -> dict[str, Any]:
+    """One point as plain data, with None for a blank."""
+    values = zip(names, _objects(point, kinds).tolist(), strict=True)
+    return {name: None if is_missing(value) else value for name, value in values}
+
+
 def _objects(points: np.ndarray, kinds: Kinds) -> np.ndarray:
     rows = points.reshape(-1, len(kinds))
     cells = np.empty(rows.shape, object)
@@ -95,6 +101,14 @@ def category_of(cells: Sequence[Any], name: str) -> Category:
         return Category(sorted(levels, key=lambda level: (isinstance(level, str), level)))
     except (InputError, TypeError) as error:
         raise InputError(f"{name} cannot be a category ({error}); leave it out") from None
+
+
+def with_levels_in(cells: Sequence[Any], kind: Input, name: str) -> Input:
+    """A category gains those that are new, after its own."""
+    if not isinstance(kind, Category):
+        return kind
+    new = [cell for cell in _distinct(cells) if not kind.knows(cell)]
+    return Category(kind.levels + category_of(new, name).levels) if new else kind
 
 
 def _distinct(cells: Sequence[Any]) -> list[Any]:

@@ -312,6 +312,10 @@ class Category(Input):
             raise InputError(f"{name} must hold one of {self._known} in each row") from None
         return np.fromiter(map(codes.__getitem__, items), float, len(items)).reshape(cells.shape)
 
+    def knows(self, cell: Any) -> bool:
+        """Whether the cell is one of its levels, in any spelling."""
+        return any(_plain(level) == _plain(cell) for level in self.levels)
+
     def _code(self, cell: Any, name: str) -> float:
         """A level may also be written as files write it: in another case, or a number as text."""
         if is_missing(cell):

@@ -88,7 +88,8 @@ def model_of(surrogate: Surrogate) -> ModelProto:
     values = {inputs: _point(graph, surrogate.fitted.runs.kinds)}
     for step in steps:
         values[step] = _step(graph, step, [values[source] for source in step.sources])
-    graph.nodes.append(helper.make_node("Identity", [values[output]], ["y"]))
+    checked = _at_levels_only(graph, values[output], surrogate.fitted.runs.kinds)
+    graph.nodes.append(helper.make_node("Identity", [checked], ["y"]))
     x, y = (
         [helper.make_tensor_value_info(name, TensorProto.DOUBLE, ["points", len(names)])]
         for name, names in (("x", surrogate.inputs), ("y", surrogate.outputs))
@@ -114,6 +115,16 @@ def _point(graph: Graph, kinds: Kinds) -> str:
     rest = graph("Mod", graph("Sub", "x", low), high - low, fmod=1)
     rest = graph("Where", graph("Less", rest, 0.0), graph("Add", rest, high - low), rest)
     return graph("Where", is_angle, graph("Add", rest, low), "x")
+
+
+def _at_levels_only(graph: Graph, y: str, kinds: Kinds) -> str:
+    """NaN wherever a category's code is no level's."""
+    for k, kind in enumerate(kinds):
+        if kind.levels:
+            code = graph("Gather", "x", [k], axis=1)
+            gaps = graph("Abs", graph("Sub", code, np.arange(float(len(kind.levels)))))
+            y = graph("Where", graph("Less", graph("ReduceMin", gaps, axes=[1]), 1e-9), y, np.nan)
+    return y
 
 
 def _step(graph: Graph, step: Step, sources: list[str]) -> str:

@@ -41,21 +41,27 @@ def within(task: Task, most: int) -> Task:
 
 def vetted(task: Task) -> tuple[Task, list[str]]:
     """Without the derivatives in any input that contradict the values, and a note on each."""
-    if task.gradients is None or not task.slopes or not np.ptp(task.y):
+    if task.gradients is None or not (notes := objections(task, "left out")):
         return task, []
+    gradients = task.gradients.copy()
+    gradients[:, :, list(notes)] = np.nan
+    return replace(task, gradients=gradients), list(notes.values())
+
+
+def objections(task: Task, fate: str) -> dict[int, str]:
+    """Warns of each input whose derivatives contradict the values of the one output."""
+    if not task.slopes or not np.ptp(task.y):
+        return {}
     some = replace(task, gradients=None).subset(_VETTED // 2)
     with serial_blas():
-        causes = dict(_contradictions(within(task.only(some), _VETTED)))
-    notes = [
-        f"The derivatives of {task.outputs[0]} in {task.inputs[k]} contradict its values: {cause}. "
-        f"They were left out; mend them and fit again."
-        for k, cause in causes.items()
-    ]
-    for note in notes:
+        notes = {
+            k: f"The derivatives of {task.outputs[0]} in {task.inputs[k]} contradict its values: "
+            f"{cause}. They were {fate}; mend them and fit again."
+            for k, cause in _contradictions(within(task.only(some), _VETTED))
+        }
+    for note in notes.values():
         warn(note)
-    gradients = task.gradients.copy()
-    gradients[:, :, list(causes)] = np.nan
-    return replace(task, gradients=gradients), notes
+    return notes
 
 
 def _contradictions(task: Task) -> Iterator[tuple[int, str]]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..data.fields import MOST_SEPARATE
 from ..kernels import Kernel
 from ..model.posterior import Posterior
 from ..model.predicted import Predicted
@@ -17,7 +18,7 @@ from .constant import constant
 from .fields.curves import CurveAssessment, as_curves
 from .fields.wide import assessed_field
 from .given_kernel import given_model
-from .gradient_check import vetted, what_became, within
+from .gradient_check import objections, vetted, what_became, within
 from .multifidelity import corrected, gain_of, guided
 from .notes.outliers import find_outlier
 from .notes.report import account_for
@@ -56,6 +57,11 @@ class Part(NamedTuple):
 
 def given_part(kernel: Kernel, task: Task, density: np.ndarray) -> Part:
     assessed, notes = given_model(kernel, _solvable(task), density)
+    for k in range(min(len(task.outputs), MOST_SEPARATE)):
+        own = task.of_output(
+            k, replace(task.settings, kernel=None, ridge=0.0, precision=None, density=None)
+        )
+        notes += objections(own, "used, as a given kernel uses all").values()
     return Part.of(assessed, notes + what_became(task, assessed))
 
 

@@ -45,7 +45,9 @@ class Fitted:
             lacking |= (~np.isfinite(y) | np.isin(y, self.settings.failed) | sentinels(y)).any(
                 axis=1
             )
-        lost = self.left_out & lacking & np.isfinite(x).all(axis=1)
+        # A curve that ends early is no failure, but it does lack its last outputs.
+        has_gap = outputs is not None and ~np.isfinite(y).all(axis=1)
+        lost = ((self.left_out & lacking) | has_gap) & np.isfinite(x).all(axis=1)
         succeeded, failed = x[self.used & ~lost], x[lost]
         if len(failed):  # a run that was made again, and then succeeded, says nothing of its place
             failed = failed[~Cloud(succeeded).contains(failed)] if len(succeeded) else failed

@@ -1,7 +1,7 @@
 """A table of runs, as it was given."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -9,7 +9,17 @@ import numpy as np
 
 from ..arguments import cell_array, is_missing, position_of, real_array, with_names
 from ..compute import memory
-from ..data.coding import Kinds, category_of, encode, is_text, repeats, turns_in
+from ..data.coding import (
+    Kinds,
+    by_input,
+    category_of,
+    decode,
+    encode,
+    is_text,
+    repeats,
+    turns_in,
+    with_levels_in,
+)
 from ..data.conditions import Conditions, blanked, conditions_in, filled
 from ..data.gradients import as_gradients, gradients_in
 from ..data.inputs import REAL, Input
@@ -121,10 +131,12 @@ class Runs:
         """With NaN where an input does not apply."""
         return blanked(self.x, self.conditions)
 
+    def decoded(self, points: np.ndarray) -> np.ndarray:
+        """As users write them: with levels' names, and blank where an input does not apply."""
+        return decode(blanked(points, self.conditions), self.kinds)
+
     def named_point(self, point: np.ndarray) -> dict[str, Any]:
-        """One point by input, with its levels' names."""
-        values = (kind.decoded(point[[k]])[0] for k, kind in enumerate(self.kinds))
-        return dict(zip(self.inputs, values, strict=True))
+        return by_input(blanked(point, self.conditions), self.kinds, self.inputs)
 
     def with_blanks_read(self) -> Self:
         """An input that is blank throughout some levels does not apply there, and is no loss."""
@@ -146,6 +158,13 @@ class Runs:
         turns = None if self.turns is None else self.turns[which]
         x, y, rows = self.x[which], self.y[which], self.rows[which]
         return replace(self, x=x, y=y, rows=rows, gradients=gradients, turns=turns)
+
+    def admitting(self, cells: np.ndarray, open_inputs: Iterable[int]) -> Self:
+        """With any new levels that these inputs have in the rows of cells. Old codes stay."""
+        kinds = list(self.kinds)
+        for k in open_inputs:
+            kinds[k] = with_levels_in(cells[:, k].tolist(), kinds[k], f"x: {self.inputs[k]}")
+        return replace(self, kinds=tuple(kinds))
 
     def followed_by(self, x: np.ndarray, y: np.ndarray, gradients: Any = None) -> Self:
         """With more runs, in the same columns and codes."""

@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.special import ndtr
 
 from ...arguments import whole
 from ...compute import memory
-from ...data.coding import decode
 from ...data.fields import Abscissa
 from ...errors import InputError
 from ...expansions.base import rms
@@ -20,7 +21,7 @@ from .least_squares import local_fits
 from .mcmc import MOST_R_HAT, Sample, sample
 from .measurements import Measurements
 from .modes import Answer, best_fit, fixed_if_alone, pieces_of, unfixed
-from .posterior import CalibrationPosterior
+from .posterior import LEAST_P_VALUE, CalibrationPosterior
 from .prior import Prior
 from .result import Calibration
 from .size import with_noise_found
@@ -30,6 +31,7 @@ DRAWS = 2000  # the fewest from which answers are told apart
 _MOST_DRAWS = 100_000
 _AT_THE_END = 3.5  # in scores: within 2e-4 of the range
 _FAR_TAIL = 3.5
+_SLIGHT = 0.3  # of sigma
 _NOTICEABLE = 0.1  # of the posterior, outside the region of the runs
 
 
@@ -66,13 +68,17 @@ def calibrate(problem: CalibrationPosterior, count: int = DRAWS) -> Calibration:
     misfits = problem.misfit(best, std)[0]
     names = np.array([fitted.runs.inputs[k] for k in prior.free], object)
     loose = unfixed(problem, draws, pieces)
+    # An input that is idle in the first test may apply in another.
+    conditions = (each for each in fitted.runs.conditions if each.switch not in prior.conditions)
+    runs = replace(fitted.runs, conditions=tuple(conditions))
     result = Calibration(
         inputs=fitted.runs.inputs,
         kinds=fitted.runs.kinds,
+        partly_idle=runs.conditions,
         coded=prior.points(draws.scores[:count]),
         pieces=pieces[:count],
         answers=tuple(
-            Answer(decode(x, fitted.runs.kinds), x, float(np.mean(pieces == k)), float(misfit))
+            Answer(runs.decoded(x), x, float(np.mean(pieces == k)), float(misfit))
             for k, (x, misfit) in enumerate(zip(points, misfits, strict=True))
         ),
         unfixed=tuple(names[loose]),
@@ -93,7 +99,7 @@ def calibrate(problem: CalibrationPosterior, count: int = DRAWS) -> Calibration:
         prior=prior,
     )
     notes = _notes(result, problem, draws, best[0], names, loose)
-    return replace(result, warnings=tuple(_warnings(result)), notes=tuple(notes))
+    return replace(result, warnings=tuple(_warnings(result, data)), notes=tuple(notes))
 
 
 def _abscissa(problem: CalibrationPosterior) -> Abscissa | None:
@@ -107,7 +113,7 @@ def _abscissa(problem: CalibrationPosterior) -> Abscissa | None:
     return None
 
 
-def _warnings(result: Calibration) -> Iterator[str]:
+def _warnings(result: Calibration, data: Measurements) -> Iterator[str]:
     if not result.fits:
         scores = (result.measured - result.predicted) / np.hypot(result.sigma, result.model_error)
         worst = int(np.abs(scores).argmax())
@@ -117,12 +123,35 @@ def _warnings(result: Calibration) -> Iterator[str]:
             f"standard deviations. Check the ranges, the units and sigma; or the simulation lacks "
             f"something that the test has."
         )
+    elif alike := _persistence(result, data):
+        yield (
+            f"The misses form a pattern: neighbours have a correlation of {alike:.2f}. So the "
+            f"simulation lacks something, or the noise needs a covariance. Either way the "
+            f"intervals are too narrow, perhaps {np.sqrt((1 + alike) / (1 - alike)):.2g} times."
+        )
     if not result.convergence.converged:
         yield (
             f"The sampler did not converge, so the intervals and shares are rough: R-hat is "
             f"{result.convergence.r_hat:.3g}, and should be under {MOST_R_HAT}. Fix some inputs, "
             f"or narrow their ranges."
         )
+
+
+def _persistence(result: Calibration, data: Measurements) -> float:
+    """The correlation of neighbouring misses along a curve, or 0 if chance could explain it.
+
+    The model's own error is smooth, and is allowed for, so nothing shows unless that is small.
+    """
+    if result.abscissa is None or rms(result.model_error / result.sigma) > _SLIGHT:
+        return 0.0
+    order = np.argsort(result.abscissa.values, kind="stable")
+    misses = ((result.measured - result.predicted) / result.sigma)[order]
+    if data.correlation is not None:  # what each adds to those before it
+        lower = np.linalg.cholesky(data.correlation[np.ix_(order, order)])
+        misses = solve_triangular(lower, misses, lower=True)
+    # Misses far below sigma, as of data without noise, narrow nothing.
+    found = float(misses[1:] @ misses[:-1] / max(misses @ misses, len(misses)))
+    return found if ndtr(-found * len(misses) ** 0.5) < LEAST_P_VALUE else 0.0
 
 
 def _notes(

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ...arguments import number
-from ...data.coding import as_given, decode
+from ...data.coding import by_input, decode
+from ...data.conditions import Conditions, blanked, idle
 from ...data.fields import Abscissa
 from ...data.inputs import Input
 from ...expansions.base import rms
@@ -30,7 +31,8 @@ class Calibration(Ending):
 
     inputs: tuple[str, ...]
     kinds: tuple[Input, ...]
-    coded: np.ndarray  # `samples`, with each level of a category as its code
+    partly_idle: Conditions  # the inputs that apply at some levels only
+    coded: np.ndarray  # `samples`, with each level as its code, and no blanks
     pieces: np.ndarray  # (k,): the answer to which each draw belongs
     answers: tuple[Answer, ...]  # the one with the greatest share first
     unfixed: tuple[str, ...]  # inputs that keep over half the spread of their prior
@@ -56,14 +58,19 @@ class Calibration(Ending):
     @property
     def samples(self) -> np.ndarray:
         """Draws from the posterior, (k, d). With a category, it is an array of objects."""
-        return decode(self.coded, self.kinds)
+        return decode(self.blanked, self.kinds)
+
+    @property
+    def blanked(self) -> np.ndarray:
+        """`coded`, with NaN where an input does not apply."""
+        return blanked(self.coded, self.partly_idle)
 
     @property
     def chances(self) -> dict[str, dict[Any, float]]:
         """The probability of each level of each category."""
         return {
             name: {level: float(np.mean(codes == k)) for k, level in enumerate(kind.levels)}
-            for name, kind, codes in zip(self.inputs, self.kinds, self.coded.T, strict=True)
+            for name, kind, codes in zip(self.inputs, self.kinds, self.blanked.T, strict=True)
             if kind.levels
         }
 
@@ -89,19 +96,19 @@ class Calibration(Ending):
         """(low, high), each (d,), between which each input lies with this probability.
 
         An angle's interval may pass the end of its turn. A category's is NaN; see `chances`.
+        Each is of the draws at which its input applies.
         """
         tail = (1 - number(level, "level", 0, 1)) / 2
-        draws = self.unwrap(self.coded)
-        ends = np.quantile(draws, [tail, 1 - tail], axis=0, method="inverted_cdf")
-        low, high = np.where([bool(kind.levels) for kind in self.kinds], np.nan, ends)
+        draws = self.unwrap(self.blanked)
+        has_ends = np.isfinite(draws).any(axis=0) & [not kind.levels for kind in self.kinds]
+        low, high = ends = np.full((2, len(self.kinds)), np.nan)
+        ends[:, has_ends] = np.nanquantile(
+            draws[:, has_ends], [tail, 1 - tail], axis=0, method="inverted_cdf"
+        )
         return low, high
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, for JSON: all but the draws."""
-
-        def by_input(coded: np.ndarray) -> dict[str, Any]:
-            return dict(zip(self.inputs, as_given(coded, self.kinds).tolist(), strict=True))
-
         low, high = (
             {
                 name: end
@@ -111,7 +118,8 @@ class Calibration(Ending):
             for ends in self.interval()
         )
         answers = [
-            {"x": by_input(each.coded), "share": each.share, "chi_squared": each.chi_squared}
+            {"x": by_input(blanked(each.coded, self.partly_idle), self.kinds, self.inputs)}
+            | {"share": each.share, "chi_squared": each.chi_squared}
             for each in self.answers
         ]
         arrays = ("columns", "measured", "sigma", "predicted", "model_error")
@@ -164,12 +172,12 @@ class Calibration(Ending):
     def _input_rows(self) -> list[list[str]]:
         rows, (low, high) = [["input", "likeliest", "95% interval", ""]], self.interval()
         for k, name in enumerate(self.inputs):
-            ends = f"{self._shown(k, low[k])} to {self._shown(k, high[k])}"
+            ends = "" if isnan(low[k]) else f"{self._shown(k, low[k])} to {self._shown(k, high[k])}"
             if chances := self.chances.get(name):
                 likely = sorted(chances.items(), key=lambda item: -item[1])[:_MOST_PRINTED]
                 ends = ", ".join(f"{level} {chance:.0%}" for level, chance in likely if chance)
             remark = "not fixed by the data" if name in self.unfixed else ""
-            likeliest = self._shown(k, self.answers[0].coded[k])
+            likeliest = self._entry(k, self.answers[0])
             likeliest = "as in each test" if name in self.conditions else likeliest
             rows.append([name, likeliest, ends if k in self.prior.free else "held", remark])
         return rows
@@ -178,16 +186,17 @@ class Calibration(Ending):
         answers = self.answers[:_MOST_PRINTED]
         return [
             ["share", *(f"{each.share:.0%}" for each in answers)],
-            *(
-                [self.inputs[k], *(self._shown(k, a.coded[k]) for a in answers)]
-                for k in self.prior.free
-            ),
+            *([self.inputs[k], *(self._entry(k, a) for a in answers)] for k in self.prior.free),
             ["chi-squared", *(f"{each.chi_squared:.3g}" for each in answers)],
         ]
 
+    def _entry(self, k: int, answer: Answer) -> str:
+        is_idle = idle(answer.coded, self.partly_idle)[k]
+        return "does not apply" if is_idle else self._shown(k, answer.coded[k])
+
     def _shown(self, k: int, value: float) -> str:
         """To about two digits of the width of the first answer."""
-        if not self.kinds[k].is_continuous and not np.isnan(value):
+        if not self.kinds[k].is_continuous:
             return self.kinds[k].spelled(value)
         width = np.ptp(self.unwrap(self.coded)[self.pieces == self.pieces.min(), k])
         return f"{value:.{digits(value, width / 10)}g}"

@@ -228,7 +228,7 @@ class _Question:
                 "values among the runs that failed."
             )
         if unused := listed(np.compress(idle(x, fitted.runs.conditions)[0], measure.inputs)):
-            notes.append(f"The value of {unused} means nothing, since it does not apply there.")
+            notes.append(f"Any value of {unused} will do, since it does not apply there.")
         if (listed_points := space.domain.all_points) is not None:
             notes.append(
                 f"It is the best of the {len(listed_points):,} points that the domain lists."

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from ...data.coding import decode
 from ...runs.runs import Runs
 from ...wording import assignments, counted, digits, wrapped
 from ..ending import Ending
@@ -19,7 +18,7 @@ class Optimum(Ending):
     That of a model is a prediction. That of a campaign is a run, so its figures are exact.
 
     Attributes:
-        x: Its inputs, (d,). `design` has them by name.
+        x: Its inputs, (d,). `design` has them by name. One that does not apply there is blank.
         value: The objective there.
         interval: An estimate of the range that holds the simulation's objective there, at 95%.
         y: All the outputs there, (m,).
@@ -53,7 +52,7 @@ class Optimum(Ending):
 
     @property
     def x(self) -> np.ndarray:
-        return _given(self._table, self._point) if self.feasible else self._point * np.nan
+        return self._table.decoded(self._point) if self.feasible else self._point * np.nan
 
     @property
     def design(self) -> dict[str, Any] | None:
@@ -80,11 +79,11 @@ class Optimum(Ending):
 
     @property
     def next_run(self) -> np.ndarray | None:
-        return None if self._next is None else _given(self._table, self._next)
+        return None if self._next is None else self._table.decoded(self._next)
 
     @property
     def closest(self) -> np.ndarray | None:
-        return None if self.feasible else _given(self._table, self._point)
+        return None if self.feasible else self._table.decoded(self._point)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain lists, strings and numbers, for JSON."""
@@ -160,12 +159,8 @@ class Optimum(Ending):
     __repr__ = __str__
 
 
-def _given(table: Runs, point: np.ndarray) -> np.ndarray:
-    return decode(point.copy(), table.kinds)
-
-
 def spelled_point(table: Runs, point: np.ndarray) -> list[str]:
-    values = table.named_point(point).values()
+    values = ("" if value is None else value for value in table.named_point(point).values())
     return [f"{value:.7g}" if isinstance(value, float) else str(value) for value in values]
 
 

@@ -9,7 +9,6 @@ from propcache.api import cached_property
 
 from ...arguments import number, position_of, whole
 from ...compute.threads import serial_blas
-from ...data.coding import decode
 from ...errors import InputError
 from ...model.fitted import Fitted
 from ...model.measure import Measure
@@ -98,7 +97,7 @@ class Question:
             when=self.when if alone[1:] else None,
             modes=tuple(each.answer(unreached) for each in alone if alone[1:]),
             point=measure.fitted.runs.named_point(point) if np.isfinite(point).all() else None,
-            x=decode(point, measure.fitted.runs.kinds),
+            x=measure.fitted.runs.decoded(point),
         )
 
     def _likeliest(self) -> np.ndarray:

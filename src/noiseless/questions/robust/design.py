@@ -9,6 +9,7 @@ from scipy import special
 
 from ...arguments import number
 from ...compute.threads import serial_blas
+from ...data.conditions import among
 from ...domains.domain import taken
 from ...errors import InputError
 from ...model.measure import Measure
@@ -142,7 +143,12 @@ class RobustDesign:
             rule_words = f"fails with a chance under {self.risk:g}" if self.risk else "holds"
             notes = [f"The model predicts that at no design each limit {rule_words}."]
         return RobustOptimum(
-            replace(fitted.runs, inputs=taken(names, split.chosen), kinds=split.designs.kinds),
+            replace(
+                fitted.runs,
+                inputs=taken(names, split.chosen),
+                kinds=split.designs.kinds,
+                conditions=among(fitted.runs.conditions, np.array(split.chosen)),
+            ),
             problem,
             self.point,
             means + np.outer([0, -1, 1], errors),
