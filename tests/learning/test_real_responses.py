@@ -110,8 +110,9 @@ def test_an_input_that_acts_through_its_logarithm_is_found():
 
 @pytest.mark.parametrize("outputs", [1, 3])
 def test_training_ends_at_a_minimum_whose_complexity_is_that_of_its_spectrum(outputs):
-    rng, decay = np.random.default_rng(0), 1e-3
+    rng = np.random.default_rng(0)
     training = Training(Architecture((3, 2), ("ramp", "step")), 2, outputs, rng)
+    decay = 1e-3 * np.linspace(0.5, 2, len(training.weights))
     t, count = rng.normal(size=(2, 30)), training.places.shape[1]
     z = np.array([np.sin(t[0]) * t[1], np.tanh(t[0]), np.cos(t[1])][:outputs])
     problem = marquardt.Regression(training.widths, training.steps, 0.15, t, z, training.places)
@@ -124,9 +125,10 @@ def test_training_ends_at_a_minimum_whose_complexity_is_that_of_its_spectrum(out
         [every[:, own] @ training.jacobian(k, t) for k, own in enumerate(training.places)]
     )
     assert abs(jacobian @ (training(t) - z).ravel() + decay * training.weights).max() < 1e-6
-    spectrum = np.linalg.eigvalsh(jacobian @ jacobian.T) / decay
-    expected = np.log1p(spectrum).sum() / 2, np.sum(spectrum / (1 + spectrum))
-    assert marquardt.complexity(problem, at, decay, marquardt.ROUTINES) == pytest.approx(expected)
+    spectrum, vectors = np.linalg.eigh(jacobian @ jacobian.T / np.sqrt(np.outer(decay, decay)))
+    occam, determined = marquardt.complexity(problem, at, decay, marquardt.ROUTINES)
+    assert occam == pytest.approx(np.log1p(spectrum).sum() / 2)
+    assert determined == pytest.approx(vectors**2 @ (spectrum / (1 + spectrum)), abs=1e-9)
 
 
 @pytest.mark.parametrize("k", [0, 1])

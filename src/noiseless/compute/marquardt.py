@@ -93,7 +93,7 @@ def _pulled_back(problem: Regression, at: Linearised, changes: np.ndarray) -> np
 
 @compiled
 def _factored(
-    problem: Regression, at: Linearised, shift: float, fortran: Routines
+    problem: Regression, at: Linearised, shift: np.ndarray, fortran: Routines
 ) -> tuple[np.ndarray, bool]:
     size = len(at.weights)
     factor, n, fault = np.zeros((size, size)), np.full(1, size, np.intc), np.zeros(1, np.intc)
@@ -103,7 +103,7 @@ def _factored(
             for j in range(i, len(places)):
                 row[places[j]] += own[j]
     for k in range(size):
-        factor[k, k] += shift
+        factor[k, k] += shift[k]
     fortran.potrf(_LOWER.ctypes, n.ctypes, factor.ctypes, n.ctypes, fault.ctypes)
     return factor, not fault[0]
 
@@ -121,15 +121,20 @@ def _solved(factor: np.ndarray, side: np.ndarray, fortran: Routines) -> np.ndarr
 
 
 @compiled
-def _loss(residual: np.ndarray, weights: np.ndarray, decay: float) -> float:
-    return residual.ravel() @ residual.ravel() + decay * (weights @ weights)
+def _loss(residual: np.ndarray, weights: np.ndarray, decay: np.ndarray) -> float:
+    return residual.ravel() @ residual.ravel() + (decay * weights) @ weights
 
 
 @compiled
 def descend(
-    problem: Regression, at: Linearised, decay: float, damping: float, count: int, fortran: Routines
+    problem: Regression,
+    at: Linearised,
+    decay: np.ndarray,
+    damping: float,
+    count: int,
+    fortran: Routines,
 ) -> float:
-    """Tries so many steps on |residual|^2 + decay |weights|^2, and returns the damping.
+    """Tries so many steps on |residual|^2 + decay . weights^2, and returns the damping.
 
     Steps bend along the valley, by geodesic acceleration (Transtrum and Sethna 2012).
     """
@@ -161,13 +166,16 @@ def descend(
 
 @compiled
 def complexity(
-    problem: Regression, at: Linearised, decay: float, fortran: Routines
-) -> tuple[float, float]:
-    """Minus the log of Occam's factor, and how many weights the data determine; or else NaN."""
+    problem: Regression, at: Linearised, decay: np.ndarray, fortran: Routines
+) -> tuple[float, np.ndarray]:
+    """Minus the log of Occam's factor, or else NaN; and how far the data determine each weight."""
     factor, is_definite = _factored(problem, at, decay, fortran)
+    determined = np.zeros(len(factor))
     if not is_definite:
-        return np.nan, np.nan
+        return np.nan, determined
     occam = np.log(np.diag(factor) / np.sqrt(decay)).sum()
     n, fault = np.full(1, len(factor), np.intc), np.zeros(1, np.intc)
     fortran.trtri(_LOWER.ctypes, _PLAIN.ctypes, n.ctypes, factor.ctypes, n.ctypes, fault.ctypes)
-    return occam, len(factor) - decay * (factor.ravel() @ factor.ravel())
+    for k, row in enumerate(factor):
+        determined[k] = max(1 - decay[k] * (row @ row), 0)
+    return occam, determined

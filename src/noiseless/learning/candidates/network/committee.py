@@ -37,7 +37,7 @@ _SHAPES = (
     Architecture((6, 4, 3), ("ramp", "ramp", "step")),
 )
 _FOLDS = 6
-_STEPS, _FINAL_STEPS = 300, 100
+_STEPS, _FINAL_STEPS = 200, 200
 _KEPT = 6
 _SCOUTS = 3
 

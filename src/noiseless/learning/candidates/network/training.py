@@ -12,6 +12,8 @@ from ....compute.marquardt import ROUTINES, Linearised, Regression, complexity, 
 _LEAST_DECAY = 1e-12
 _BEND = 0.15  # for a unit weight
 _REVIEW = 10  # steps between updates of the decay
+_DENSE = 8  # reviews before any weight fades: features must be found before they can be kept
+_DOUBT = 0.3  # the evidence that a weight is like the rest, as a share of one that is determined
 _SETTLED = 0.2  # nats of evidence, which three reviews in a row must gain for training to go on
 _OWN_LAYERS = 2  # the last hidden one, and the output's
 
@@ -23,7 +25,7 @@ class Architecture:
 
 
 class Training:
-    """Minimises |f(t) - z|^2 + decay |weights|^2. Points are columns of t, and outputs rows of z.
+    """Minimises |f(t) - z|^2 + decays . weights^2. Points are columns of t, and outputs rows of z.
 
     Each output has a network. They share all but their last layers.
     """
@@ -43,8 +45,13 @@ class Training:
         self.weights = np.concatenate([*map(drawn, sizes), np.zeros(dim)])
         shared, own, bends = np.split(range(len(self.weights)), [self.ends[-1 - _OWN_LAYERS], -dim])
         self.places = np.array([[*shared, *each, *bends] for each in np.split(own, outputs)])
-        self.decay, self.damping = 1e-2, 1.0
+        self.decay, self.relevance = 1e-2, np.ones(len(self.weights))
+        self.damping, self.reviews = 1.0, 0
         self.score = np.inf  # minus the log evidence
+
+    @property
+    def decays(self) -> np.ndarray:
+        return self.decay / self.relevance
 
     def layers(self, k: int) -> list[np.ndarray]:
         """Of output k."""
@@ -83,26 +90,34 @@ class Training:
         at = Linearised(self.weights, *map(np.zeros, [(m, n), (m, count, n), (m, count, count)]))
         linearise(problem, at, ROUTINES)
         for _ in range(steps // _REVIEW):
-            self.damping = descend(problem, at, self.decay, self.damping, _REVIEW, ROUTINES)
+            self.damping = descend(problem, at, self.decays, self.damping, _REVIEW, ROUTINES)
             scores.append(self._review(problem, at))
             if abs(scores[-4] - scores[-1]) < _SETTLED:
                 return
 
     def _review(self, problem: Regression, at: Linearised) -> float:
-        """Finds the score, and moves the decay towards MacKay's (1992) fixed point."""
-        occam, determined = complexity(problem, at, self.decay, ROUTINES)
+        """Finds the score, and moves the decays towards MacKay's (1992) fixed point.
+
+        Each weight has a prior variance of its own, as in Tipping (2001). So those that the runs
+        do not need fade, and those that make a sharp front are free to grow.
+        """
+        occam, determined = complexity(problem, at, self.decays, ROUTINES)
         if np.isnan(occam):
             self.decay *= 4
             return self.score
-        n, misfit, size = at.residual.size, np.sum(at.residual**2), at.weights @ at.weights
-        self.score = n / 2 * np.log(misfit + self.decay * size) + occam
-        determined = min(determined, n - 1)
-        wanted = determined / (n - determined) * misfit / size
+        n, misfit, squares = at.residual.size, np.sum(at.residual**2), at.weights**2
+        self.score = n / 2 * np.log(misfit + self.decays @ squares) + occam
+        count = min(determined.sum(), n - 1)
+        wanted = count / (n - count) * misfit / np.sum(squares / self.relevance)
         self.decay = min(max(wanted, self.decay / 4, _LEAST_DECAY), 4 * self.decay)
+        self.reviews += 1
+        if self.reviews > _DENSE:
+            own = (count * squares / squares.sum() + _DOUBT) / (determined + _DOUBT)
+            self.relevance = own.clip(self.relevance / 2, 2 * self.relevance)
         return self.score
 
     def eigenvalues(self, k: int, t: np.ndarray) -> np.ndarray:
-        """Of output k's tangent kernel at these points, over the decay."""
-        jacobian = self.jacobian(k, t)
+        """Of output k's tangent kernel at these points, in units of its ridge."""
+        jacobian = self.jacobian(k, t) / np.sqrt(self.decays[self.places[k], None])
         values = np.linalg.eigvalsh(jacobian @ jacobian.T)[::-1]
-        return values[values > 1e-14 * values[0]] / self.decay
+        return values[values > 1e-14 * values[0]]
