@@ -13,7 +13,8 @@ _LEAST_DECAY = 1e-12
 _BEND = 0.15  # for a unit weight
 _REVIEW = 10  # steps between updates of the decay
 _DENSE = 8  # reviews before any weight fades: features must be found before they can be kept
-_DOUBT = 0.3  # the evidence that a weight is like the rest, as a share of one that is determined
+# Before the runs are seen, a weight counts as determined so far, and as having this relevance.
+_DOUBT, _IDLE = 0.3, 0.1
 _SETTLED = 0.2  # nats of evidence, which three reviews in a row must gain for training to go on
 _OWN_LAYERS = 2  # the last hidden one, and the output's
 
@@ -112,7 +113,7 @@ class Training:
         self.decay = min(max(wanted, self.decay / 4, _LEAST_DECAY), 4 * self.decay)
         self.reviews += 1
         if self.reviews > _DENSE:
-            own = (count * squares / squares.sum() + _DOUBT) / (determined + _DOUBT)
+            own = (count * squares / squares.sum() + _DOUBT * _IDLE) / (determined + _DOUBT)
             self.relevance = own.clip(self.relevance / 2, 2 * self.relevance)
         return self.score
 
