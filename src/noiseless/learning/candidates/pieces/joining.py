@@ -146,8 +146,7 @@ class Joining:
         whole = _quickened(self._creased(whole, expected), at_probes)
         whole, models = self._pinned(whole), [fit.model for fit in fits]
         words = in_words(task, whole, self.probes, whole.joined(at_probes)[2], models)
-        # At a jump its held-out error flatters a smooth model, since few runs are near enough.
-        if self.smooth and any(each.crease for each in whole.boundaries):
+        if self.smooth:
             bridged, more = replace(whole, bridge=self.smooth.piece), [*fits, self.smooth]
             table = self._held_out(bridged, more)
             if _BRIDGING * rms(z - bridged.joined(table)[0]) < rms(z - whole.joined(expected)[0]):
