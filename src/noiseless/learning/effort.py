@@ -37,6 +37,6 @@ class Effort:
 
 _EFFORTS = {
     "low": Effort(1.2e10, steps=12, searched=500, solved=1500, terms=500, rounds=0, probes=2048),
-    "normal": Effort(7e10, steps=40, searched=1000, solved=3000, terms=1200, rounds=4),
-    "high": Effort(8e11, steps=150, searched=2000, solved=6000, terms=4000, rounds=12),
+    "normal": Effort(7e10, steps=40, searched=1000, solved=3000, terms=1200, rounds=6),
+    "high": Effort(8e11, steps=150, searched=2000, solved=6000, terms=4000, rounds=18),
 }

@@ -1,7 +1,7 @@
 """A model that is the mean of several small networks.
 
-Each is first trained without a fold of the runs, which gives honest held-out predictions, and then
-on them all. Their own linearised leave-one-out error is far too hopeful to choose by.
+Each is first trained without a fold of the runs, which gives honest held-out predictions. The best
+third go on to see them all. Their own linearised leave-one-out error is too hopeful to choose by.
 """
 
 from collections.abc import Iterator
@@ -111,8 +111,8 @@ class Committee:
         training.run(trainee.t[:, rows], self.z[:, rows], _STEPS)
         return trainee
 
-    def typical(self, trainees: list[Trainee]) -> list[list[Trainee]]:
-        """For each output, those that rank well both by evidence and by nearness to the median.
+    def demerits(self, trainees: list[Trainee]) -> np.ndarray:
+        """For each output, their ranks by evidence and by nearness to the median of all.
 
         Evidence finds those that fit best, and nearness leaves out any that stray between the runs.
         """
@@ -120,8 +120,7 @@ class Committee:
         values = np.array([trainee(probes) for trainee in trainees])
         by_nearness = rms((values - np.median(values, axis=0)).T).argsort().argsort()
         by_evidence = np.argsort([trainee.training.score for trainee in trainees]).argsort()
-        orders = np.argsort(by_evidence + 2 * by_nearness, kind="stable")
-        return [[trainees[number] for number in order[:_KEPT]] for order in orders]
+        return by_evidence + 2 * by_nearness
 
     def mean_of(self, k: int, trainees: list[Trainee]) -> Ensemble:
         networks = (self._network(k, trainee) for trainee in trainees)
@@ -194,6 +193,12 @@ class Committee:
             return
         task.progress("training networks", _SCOUTS / count)
         trainees = [trainee for trainee, _ in scouts + spread(tested, range(_SCOUTS, count))]
+        finalists = max(count // 3, _KEPT + 2)
+        trainees = _best(trainees, self.demerits(trainees).sum(axis=0), finalists)
         spread(lambda trainee: trainee.training.run(trainee.t, self.z, _FINAL_STEPS), trainees)
-        for k, typical in enumerate(self.typical(trainees)):
-            yield self.model(k, typical, held_out[:, k])
+        for k, demerits in enumerate(self.demerits(trainees)):
+            yield self.model(k, _best(trainees, demerits, _KEPT), held_out[:, k])
+
+
+def _best(trainees: list[Trainee], demerits: np.ndarray, count: int) -> list[Trainee]:
+    return [trainees[number] for number in np.argsort(demerits, kind="stable")[:count]]
