@@ -259,7 +259,9 @@ def test_answers_are_blank_where_an_input_does_not_apply(finned):
     assert "does not apply" in str(post) and "nan" not in str(post)
     tests = {"speed": 2, "kind": ["plain", "pin"]}
     both = finned.calibrate(finned(tests | {"fin_height": 5}), 0.001, fixed=tests)
-    assert both.x[2] == pytest.approx(5, 1e-3)
+    assert both.x[2] == pytest.approx(5, 1e-3) and not post.unfixed
+    known = {"kind": ["plain", "pin"], "fin_height": [np.nan, 5]}
+    assert np.isnan(finned.calibrate(finned(known | {"speed": 2}), 0.01, fixed=known).x[2])
 
 
 @pytest.mark.parametrize("domain", [None, {"speed": (1, 3)}])

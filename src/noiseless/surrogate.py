@@ -270,13 +270,14 @@ class Surrogate:
         """
         failures = self._failures
         if output is not None:
-            failures = self._fitted.failures([position_of(output, self.outputs, "output")])
+            column = position_of(output, self.outputs, "output")
+            failures = self._fitted.failures([column], gaps=True)
         return self._over(x, failures.chance, per_output=False)
 
     def add(self, x: Any, y: Any, density: Any = None, *, gradients: Any = None) -> Surrogate:
         """A new surrogate, fitted in the same way to these runs as well as the old ones.
 
-        They may bring new levels of a category, unless the fit's domain listed its levels.
+        They may bring new levels of a category, unless a domain or a cheap model has set them.
         `density` holds p at the new runs, and is needed if the fit had p as an array.
         """
         runs, settings = self._fitted.runs, self._fitted.settings
@@ -284,7 +285,9 @@ class Surrogate:
         cells, kinds = self._cells(x, "x"), self._kinds
         if levels_of(kinds, self.inputs) and (cells.shape[-1:] == (len(kinds),) or not kinds[1:]):
             undeclared = settings.inferred if settings.domain else range(len(kinds))
-            runs = runs.admitting(cells.reshape(-1, len(kinds)), undeclared)
+            runs = runs.admitting(
+                cells.reshape(-1, len(kinds)), () if settings.cheap else undeclared
+            )
             kinds = runs.kinds
         points = self._encoded(cells, kinds, "x")
         points = points.reshape(-1, len(self.inputs)) if points.ndim < 2 else points

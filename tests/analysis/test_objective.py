@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy.optimize import minimize
-from scipy.stats import norm
+from scipy.stats import lognorm
 
 import noiseless as nl
 
@@ -42,7 +42,7 @@ def test_the_output_and_the_point_must_be_single():
 
 def test_an_objective_s_bounds_are_the_domain_s_where_it_has_any():
     x = nl.Box([(0, 1)] * 2).sobol(16)
-    for domain, first in (None, (x[:, 0].min(), x[:, 0].max())), ([(0, 1), norm()], (0, 1)):
+    for domain, first in (None, (x[:, 0].min(), x[:, 0].max())), ([(0, 1), lognorm(1)], (0, 1)):
         f = nl.fit(x, x.sum(axis=1), domain=domain, effort="low").objective()
         least = minimize(f, [0.5, 0.5], jac=f.gradient, bounds=f.bounds).x
         assert f.bounds[0] == first and least == pytest.approx([first[0], x[:, 1].min()])

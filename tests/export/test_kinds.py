@@ -57,3 +57,14 @@ def test_levels_that_c_would_spell_alike_get_names_of_their_own(compiled):
     names = ["count_", "a_b", "a_b_", "____", "True", "_1_5"]
     codes = [ctypes.c_int.in_dll(c.library, f"m_input_{name}").value for name in names]
     np.testing.assert_allclose(c(codes)[:, 0], np.arange(6), atol=1e-12)
+
+
+def test_onnx_takes_any_code_where_a_category_does_not_apply(tmp_path):
+    speed, kind = np.linspace(1, 3, 24), np.resize(["plain", "finned", "finned"], 24)
+    metal = np.resize([None, "al", "cu"], 24)
+    heat = np.sqrt(speed) * np.resize([1, 1.3, 1.6], 24)
+    s = nl.fit({"speed": speed, "kind": kind, "metal": metal}, heat, effort="low")
+    to_onnx(s, path := tmp_path / "tube.onnx")
+    x = np.array([[2, 1, np.nan], [2, 1, 7], [2, 0, 7]])
+    (y,) = onnxruntime.InferenceSession(path).run(["y"], {"x": x})
+    np.testing.assert_allclose(y[:, 0], [2**0.5, 2**0.5, np.nan], 1e-3)

@@ -246,3 +246,13 @@ def test_a_field_tells_where_its_curves_end():
     early, late = s.failure_chance(new, 35)
     assert early > 0.9 and late < 0.1
     assert not s.failure_chance(new, 10).any() and not s.failure_chance(new).any()
+
+
+def test_stray_gaps_in_a_field_keep_no_answer_away():
+    def rise(x):
+        return (1 + x[:, :1]) * (1 - np.exp(-(1 + x[:, 1:]) * np.linspace(0, 2, 41))) + 0.1
+
+    curves = rise(x := nl.Box([(0, 1)] * 2).sobol(40))
+    curves[np.random.default_rng(1).random(curves.shape) < 0.03] = np.nan
+    post = nl.fit(x, curves, effort="low").calibrate(rise(np.array([[0.9, 0.5]]))[0], 0.01)
+    assert post.x == pytest.approx([0.9, 0.5], abs=1e-3)

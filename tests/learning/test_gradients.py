@@ -259,3 +259,12 @@ def test_a_given_kernel_warns_of_gradients_that_contradict_the_values():
     with pytest.warns(nl.AccuracyWarning, match="x1 contradict its values: they have the wrong"):
         s = nl.fit(x, f(x), nl.kernels.Matern(2.5, 0.5), gradients=slopes)
     assert np.allclose(s.gradient(x), slopes, 0, 1e-6)
+
+
+@pytest.mark.parametrize("kernel", [None, nl.kernels.Gaussian(1.0)])
+def test_gradients_are_judged_rightly_where_the_output_comes_near_zero(kernel):
+    a, b = (x := nl.design([(0, 1), (0, 2)], 24).points).T
+    s = nl.fit(x, a * a + b * b, kernel, gradients=2 * x, effort="low")
+    assert "contradict" not in str(s.report)
+    with pytest.warns(nl.AccuracyWarning, match="x1 contradict its values: they have the wrong"):
+        nl.fit(x, a * b, kernel, gradients=np.c_[-b, a], effort="low")

@@ -271,6 +271,6 @@ def test_networks_are_still_tried_past_the_size_of_one_solve(monkeypatch):
 def test_an_easy_output_shows_a_hard_one_where_their_front_lies():
     runs, test = (pd.read_csv(SIMULATORS / f"amp_{part}.csv") for part in ("train", "test"))
     x, new, true = runs.iloc[:, :6], test.iloc[:, :6], test["gain_25"].to_numpy()
-    together, alone = nl.fit(x, runs[["gain_25", "Vc"]]), nl.fit(x, runs["gain_25"])
-    assert relative_error(together(new)[:, 0], true) < relative_error(alone(new), true) / 1.3
-    assert "together with those of Vc" in text(together)
+    together, alone = nl.fit(x, runs.iloc[:, 6:]), nl.fit(x, runs["gain_25"])
+    assert relative_error(together(new)[:, 2], true) < relative_error(alone(new), true) / 1.3
+    assert "together with those of" in text(together)

@@ -90,7 +90,7 @@ def test_a_pattern_in_the_misses_is_reported_unless_a_covariance_explains_it():
     s, basis, covariance, measured = line(50)
     t, noise = basis[:, 1], 0.01 * np.random.default_rng(0).normal(size=50)
     bowed = basis @ [0.5, -1] + 0.3 * t * (1 - t) + noise
-    for readings in bowed, measured:
+    for readings in bowed, measured, [bowed, bowed]:
         with pytest.warns(nl.AccuracyWarning, match="misses form a pattern"):
             s.calibrate(readings, sigma=None)
     assert not s.calibrate(measured, covariance=covariance).warnings

@@ -28,12 +28,11 @@ class Objective:
 
     @property
     def bounds(self) -> list[tuple[float, float]]:
-        """For each input: its range in the fit's domain, or else that of the runs."""
+        """Each input's range in the fit's domain, unless it is random; or else that of the runs."""
         domain, x = self.fitted.settings.domain, self.fitted.runs.x[self.fitted.used]
         ends = np.column_stack([x.min(axis=0), x.max(axis=0)])
-        if domain and domain.inputs:
-            stated = np.array([law.ends for law in domain.inputs])
-            ends = np.where(np.isfinite(stated), stated, ends)
+        for k, law in enumerate(domain.inputs if domain else ()):
+            ends[k] = ends[k] if law.is_random else law.ends
         return [(low, high) for low, high in ends.tolist()]
 
     def _point(self, x: Any) -> np.ndarray:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from ..arguments import is_missing, real_array
-from ..errors import InputError
+from ..errors import InputError, warn
+from ..wording import listed
 from .inputs import REAL, Input, Level
-from .kinds import Category, tidy
+from .kinds import Category, near_twins, tidy
 
 Kinds = tuple[Input, ...]
 
@@ -103,12 +104,20 @@ def category_of(cells: Sequence[Any], name: str) -> Category:
         raise InputError(f"{name} cannot be a category ({error}); leave it out") from None
 
 
+def category_of_runs(cells: Sequence[Any], name: str) -> Category:
+    """Of the input with this name, with a warning of levels that may be one."""
+    category = category_of(cells, f"x: {name}")
+    if twins := listed(map(repr, near_twins(category.levels))):
+        warn(f"Took {twins} for different levels of {name}. If not, spell them alike.")
+    return category
+
+
 def with_levels_in(cells: Sequence[Any], kind: Input, name: str) -> Input:
     """A category gains those that are new, after its own."""
     if not isinstance(kind, Category):
         return kind
     new = [cell for cell in _distinct(cells) if not kind.knows(cell)]
-    return Category(kind.levels + category_of(new, name).levels) if new else kind
+    return Category(kind.levels + category_of_runs(new, name).levels) if new else kind
 
 
 def _distinct(cells: Sequence[Any]) -> list[Any]:

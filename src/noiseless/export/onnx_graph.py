@@ -5,6 +5,8 @@ what depends on x alone is a column, and only what depends on the pair is a matr
 """
 
 import json
+from collections.abc import Iterable
+from functools import partial, reduce
 from importlib.metadata import version
 from typing import Any
 
@@ -25,6 +27,7 @@ from ..expansions.lowered import (
     Step,
     steps_to,
 )
+from ..runs.runs import Runs
 from ..surrogate import Surrogate
 from .folding import Folded, fold, fold_constants
 from .lowering import SHRINK, lowered
@@ -88,7 +91,7 @@ def model_of(surrogate: Surrogate) -> ModelProto:
     values = {inputs: _point(graph, surrogate.fitted.runs.kinds)}
     for step in steps:
         values[step] = _step(graph, step, [values[source] for source in step.sources])
-    checked = _at_levels_only(graph, values[output], surrogate.fitted.runs.kinds)
+    checked = _at_levels_only(graph, values[output], surrogate.fitted.runs)
     graph.nodes.append(helper.make_node("Identity", [checked], ["y"]))
     x, y = (
         [helper.make_tensor_value_info(name, TensorProto.DOUBLE, ["points", len(names)])]
@@ -117,13 +120,18 @@ def _point(graph: Graph, kinds: Kinds) -> str:
     return graph("Where", is_angle, graph("Add", rest, low), "x")
 
 
-def _at_levels_only(graph: Graph, y: str, kinds: Kinds) -> str:
-    """NaN wherever a category's code is no level's."""
-    for k, kind in enumerate(kinds):
+def _at_levels_only(graph: Graph, y: str, runs: Runs) -> str:
+    """NaN wherever a category applies, and its code is no level's."""
+
+    def is_among(k: int, codes: Iterable[int]) -> str:
+        gaps = graph("Sub", graph("Gather", "x", [k], axis=1), np.fromiter(codes, float))
+        return graph("Less", graph("ReduceMin", graph("Abs", gaps), axes=[1]), 1e-9)
+
+    for k, kind in enumerate(runs.kinds):
         if kind.levels:
-            code = graph("Gather", "x", [k], axis=1)
-            gaps = graph("Abs", graph("Sub", code, np.arange(float(len(kind.levels)))))
-            y = graph("Where", graph("Less", graph("ReduceMin", gaps, axes=[1]), 1e-9), y, np.nan)
+            idle = (is_among(c.switch, c.levels) for c in runs.conditions if c.input == k)
+            is_valid = reduce(partial(graph, "Or"), idle, is_among(k, range(len(kind.levels))))
+            y = graph("Where", is_valid, y, np.nan)
     return y
 
 

@@ -71,7 +71,10 @@ def _contradictions(task: Task) -> Iterator[tuple[int, str]]:
     """
     if task.gradients is None or not (slopes := task.slopes):
         return
-    plain = tame_kernel(replace(task, gradients=None), task.scale_of(Transform()))
+    # An output may span decades only by passing near zero, where its logarithm is singular.
+    scales = dict.fromkeys([Transform(), task.scale_of(Transform())])
+    tames = (tame_kernel(replace(task, gradients=None), scale) for scale in scales)
+    plain = min(tames, key=lambda trial: trial.score)
     target = Target.of(task, np.arange(len(task.y)), plain.target.transform)
     family, starts = with_gradient_ridges(plain, target)
     trial = Trial(family, target, starts[:1])

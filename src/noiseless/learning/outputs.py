@@ -57,11 +57,11 @@ class Part(NamedTuple):
 
 def given_part(kernel: Kernel, task: Task, density: np.ndarray) -> Part:
     assessed, notes = given_model(kernel, _solvable(task), density)
+    learned = replace(task.settings, kernel=None, ridge=0.0, precision=None, density=None)
     for k in range(min(len(task.outputs), MOST_SEPARATE)):
-        own = task.of_output(
-            k, replace(task.settings, kernel=None, ridge=0.0, precision=None, density=None)
-        )
-        notes += objections(own, "used, as a given kernel uses all").values()
+        if found := objections(task.of_output(k, learned), "used, as a given kernel uses all"):
+            notes += found.values()
+            break  # the outputs of a field would each say the same
     return Part.of(assessed, notes + what_became(task, assessed))
 
 

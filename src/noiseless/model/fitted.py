@@ -37,17 +37,18 @@ class Fitted:
         sides = failures.succeeded, failures.failed
         return Region(runs.x[self.used], runs.kinds, runs.conditions, sides)
 
-    def failures(self, outputs: Iterable[int] | None = None) -> FailureRegion:
-        """Where the simulator gives no result, or none for one of these outputs or else of all."""
+    def failures(self, outputs: Iterable[int] | None = None, gaps: bool = False) -> FailureRegion:
+        """Where the simulator gives no result, or none for one of these outputs or else of all.
+
+        A field's `gaps` count only on request. Its model fills them, so answers may lie there.
+        """
         x, y = self.runs.x, self.runs.y[:, slice(None) if outputs is None else list(outputs)]
         lacking = ~self.used
         if y.size:
             lacking |= (~np.isfinite(y) | np.isin(y, self.settings.failed) | sentinels(y)).any(
                 axis=1
             )
-        # A curve that ends early is no failure, but it does lack its last outputs.
-        has_gap = outputs is not None and ~np.isfinite(y).all(axis=1)
-        lost = ((self.left_out & lacking) | has_gap) & np.isfinite(x).all(axis=1)
+        lost = (self.left_out | gaps) & lacking & np.isfinite(x).all(axis=1)
         succeeded, failed = x[self.used & ~lost], x[lost]
         if len(failed):  # a run that was made again, and then succeeded, says nothing of its place
             failed = failed[~Cloud(succeeded).contains(failed)] if len(succeeded) else failed

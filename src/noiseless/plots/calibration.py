@@ -31,7 +31,8 @@ def posterior(
     that were calibrated.
     """
     require(post, Calibration)
-    chosen = post.prior.free[:_MOST_INPUTS]
+    applies = np.isfinite(post.blanked).any(axis=0)
+    chosen = [k for k in post.prior.free if applies[k]][:_MOST_INPUTS]
     if inputs is not None:
         chosen = [position_of(each, post.inputs, "inputs") for each in inputs]
     if not chosen:

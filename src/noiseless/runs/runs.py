@@ -12,7 +12,7 @@ from ..compute import memory
 from ..data.coding import (
     Kinds,
     by_input,
-    category_of,
+    category_of_runs,
     decode,
     encode,
     is_text,
@@ -23,10 +23,9 @@ from ..data.coding import (
 from ..data.conditions import Conditions, blanked, conditions_in, filled
 from ..data.gradients import as_gradients, gradients_in
 from ..data.inputs import REAL, Input
-from ..data.kinds import near_twins
 from ..domains import Box, Domain, default_names
 from ..domains.copula import pairs_of
-from ..errors import InputError, warn
+from ..errors import InputError
 from ..frames import categorical_columns, check_same_order, folded, named_columns
 from ..wording import listed
 
@@ -163,7 +162,7 @@ class Runs:
         """With any new levels that these inputs have in the rows of cells. Old codes stay."""
         kinds = list(self.kinds)
         for k in open_inputs:
-            kinds[k] = with_levels_in(cells[:, k].tolist(), kinds[k], f"x: {self.inputs[k]}")
+            kinds[k] = with_levels_in(cells[:, k].tolist(), kinds[k], self.inputs[k])
         return replace(self, kinds=tuple(kinds))
 
     def followed_by(self, x: np.ndarray, y: np.ndarray, gradients: Any = None) -> Self:
@@ -246,11 +245,7 @@ def _kind(column: np.ndarray, name: str, declared: Input | None, is_category: bo
         return declared
     cells = column.tolist() if is_category or column.dtype == object else []
     if is_category or (is_text(cells) and declared is None and repeats(cells)):
-        category = category_of(cells, f"x: {name}")
-        if twins := listed(map(repr, near_twins(category.levels))):
-            doubt = f"Took {twins} for different levels of {name}. If not, spell them alike."
-            warn(doubt)
-        return category
+        return category_of_runs(cells, name)
     return None if declared is None and is_text(cells) else REAL
 
 

@@ -10,6 +10,7 @@ from scipy.special import ndtr
 
 from ...arguments import whole
 from ...compute import memory
+from ...data.conditions import idle
 from ...data.fields import Abscissa
 from ...errors import InputError
 from ...expansions.base import rms
@@ -68,14 +69,19 @@ def calibrate(problem: CalibrationPosterior, count: int = DRAWS) -> Calibration:
     misfits = problem.misfit(best, std)[0]
     names = np.array([fitted.runs.inputs[k] for k in prior.free], object)
     loose = unfixed(problem, draws, pieces)
-    # An input that is idle in the first test may apply in another.
-    conditions = (each for each in fitted.runs.conditions if each.switch not in prior.conditions)
-    runs = replace(fitted.runs, conditions=tuple(conditions))
+    # A free input that is idle in the first test may apply in another.
+    conditions = tuple(
+        each
+        for each in fitted.runs.conditions
+        if each.switch not in prior.conditions or each.input not in prior.free
+    )
+    runs, coded = replace(fitted.runs, conditions=conditions), prior.points(draws.scores[:count])
+    loose &= ~idle(coded, conditions)[:, prior.free].all(axis=0)
     result = Calibration(
         inputs=fitted.runs.inputs,
         kinds=fitted.runs.kinds,
         partly_idle=runs.conditions,
-        coded=prior.points(draws.scores[:count]),
+        coded=coded,
         pieces=pieces[:count],
         answers=tuple(
             Answer(runs.decoded(x), x, float(np.mean(pieces == k)), float(misfit))
@@ -138,13 +144,13 @@ def _warnings(result: Calibration, data: Measurements) -> Iterator[str]:
 
 
 def _persistence(result: Calibration, data: Measurements) -> float:
-    """The correlation of neighbouring misses along a curve, or 0 if chance could explain it.
+    """The correlation of neighbouring misses, or 0 if chance could explain it.
 
     The model's own error is smooth, and is allowed for, so nothing shows unless that is small.
     """
-    if result.abscissa is None or rms(result.model_error / result.sigma) > _SLIGHT:
+    if rms(result.model_error / result.sigma) > _SLIGHT:
         return 0.0
-    order = np.argsort(result.abscissa.values, kind="stable")
+    order = np.argsort(result.abscissa.values if result.abscissa else data.rows, kind="stable")
     misses = ((result.measured - result.predicted) / result.sigma)[order]
     if data.correlation is not None:  # what each adds to those before it
         lower = np.linalg.cholesky(data.correlation[np.ix_(order, order)])

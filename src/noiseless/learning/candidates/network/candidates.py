@@ -11,11 +11,10 @@ from ...assessment.error_bars import Assessment
 from ...model import Model
 from ...task import RUNS_PER_INPUT, Task, quietly
 from ..embedding import with_encoded_inputs
-from .committee import Committee, Output
+from .committee import Committee, Lesson
 
 _FEWEST_RUNS, _MOST_INPUTS = 40, 30
 _OUT_OF_REACH = 1e-4  # an error that small networks do not get below
-_HOPE = 5.0  # the factor on the best model's error within which an early network must come
 _MOST_TOGETHER = 4
 
 _in_numbers = partial(with_encoded_inputs, least=8)  # as many weights as each coordinate feeds
@@ -26,11 +25,9 @@ def _suits(task: Task, ranking: list[Assessment]) -> bool:
     return bool(has_runs and task.effort.rounds and ranking[0].loss >= _OUT_OF_REACH)
 
 
-def _trained(
-    outputs: list[Output], hope: float, task: Task, ranking: list[Assessment]
-) -> Iterator[Model]:
+def _trained(outputs: list[Lesson], task: Task, ranking: list[Assessment]) -> Iterator[Model]:
     if len(task.inputs) <= _MOST_INPUTS:
-        yield from Committee(task, outputs).models(hope)
+        yield from Committee(task, outputs).models()
 
 
 def networks(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
@@ -39,8 +36,7 @@ def networks(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
         return
     rows = task.subset(task.effort.solved) if task.has_many_runs else np.arange(len(task.y))
     some = replace(task.only(rows), progress=task.progress) if task.has_many_runs else task
-    hope = np.inf if ranking[0].model.is_rough else _HOPE
-    for model in _in_numbers(partial(_trained, [Output.of(some, ranking)], hope))(some, ranking):
+    for model in _in_numbers(partial(_trained, [Lesson.of(some, ranking)]))(some, ranking):
         yield model.among(rows)
 
 
@@ -59,7 +55,7 @@ def networks_in_common(rankings: dict[Task, list[Assessment]]) -> Iterator[tuple
     for group in (tasks[k::count] for k in range(count) if len(tasks) > 1):
         if all(any(each.model.has_pieces for each in rankings[task]) for task in group):
             continue  # pieces would be taken all the same
-        outputs, first = [Output.of(task, rankings[task]) for task in group], group[0]
-        together = _in_numbers(partial(_trained, outputs, _HOPE))
+        outputs, first = [Lesson.of(task, rankings[task]) for task in group], group[0]
+        together = _in_numbers(partial(_trained, outputs))
         models = together(replace(first, progress=quietly), rankings[first])
         yield from zip(group, models, strict=False)

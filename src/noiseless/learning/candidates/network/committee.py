@@ -39,7 +39,8 @@ _SHAPES = (
 _FOLDS = 6
 _STEPS, _FINAL_STEPS = 200, 200
 _KEPT = 6
-_SCOUTS = 3
+# Of the first few networks, one must come within this factor of the best model's error.
+_SCOUTS, _HOPE = 3, 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,17 +65,18 @@ def _rounded(values: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class Output:
-    """One output's runs, on a scale that suits networks."""
+class Lesson:
+    """What networks are to learn: one output's runs, on a scale that suits them."""
 
     name: str
     transform: Transform
     values: np.ndarray  # transformed
     unit: float
     stretch: np.ndarray  # from errors in z to multiples of the error of its best model so far
+    is_rough: bool  # by that model's account
 
     @classmethod
-    def of(cls, task: Task, ranking: list[Assessment]) -> "Output":
+    def of(cls, task: Task, ranking: list[Assessment]) -> "Lesson":
         best, kernel, y = ranking[0], best_kernel(ranking), task.y[:, 0]
         transform = task.scale_of((kernel.target if kernel else best.model).transform)
         centred = (values := transform.forward(y)) - values.mean()
@@ -85,7 +87,7 @@ class Output:
             stretch /= np.abs(y) * best.relative_error
         else:
             stretch /= best.deviation * np.maximum(best.error, best.missed)
-        return cls(task.outputs[0], transform, values, unit, stretch)
+        return cls(task.outputs[0], transform, values, unit, stretch, best.model.is_rough)
 
     @property
     def z(self) -> np.ndarray:
@@ -95,7 +97,7 @@ class Output:
 class Committee:
     """Networks for one or more outputs at the task's runs."""
 
-    def __init__(self, task: Task, outputs: list[Output]) -> None:
+    def __init__(self, task: Task, outputs: list[Lesson]) -> None:
         self.task, self.outputs, self.z = task, outputs, np.array([each.z for each in outputs])
 
     def trained(self, number: int, fold: Fold) -> Trainee:
@@ -169,12 +171,13 @@ class Committee:
             f"bends or jumps{helped}{in_logarithms(logged)}",
             partial(self.without, k),
             noise=noise,
+            is_rough=output.is_rough,
             has_fronts=True,
             ridge=len(task.y) / float(np.median(traces)),
         )
 
-    def models(self, hope: float) -> Iterator[Model]:
-        """One for each output, unless the first few networks miss by so many times their rivals."""
+    def models(self) -> Iterator[Model]:
+        """One for each output, unless the first few networks show no hope of a gain."""
         task, n = self.task, len(self.task.y)
         rounds = max(2, round(task.effort.rounds * min(1, 400 / n)))
         held_out, count = np.full((rounds, *self.z.shape), np.nan), rounds * _FOLDS
@@ -189,7 +192,8 @@ class Committee:
 
         task.progress("training networks", 0)
         scouts = spread(tested, range(_SCOUTS))
-        if min(missed for _, missed in scouts) > hope:
+        is_rough = any(each.is_rough for each in self.outputs)
+        if min(missed for _, missed in scouts) > _HOPE and not is_rough:
             return
         task.progress("training networks", _SCOUTS / count)
         trainees = [trainee for trainee, _ in scouts + spread(tested, range(_SCOUTS, count))]
