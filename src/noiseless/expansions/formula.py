@@ -1,6 +1,7 @@
 """Expansions that are one formula, with no centres."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from propcache.api import cached_property
@@ -23,14 +24,18 @@ class ClosedForm(Expansion):
         raise NotImplementedError
 
     @cached_property
-    def _alone(self) -> "SideBySide":
-        return SideBySide((self,))
+    def _values(self) -> Pairwise:
+        return _program([self])
+
+    @cached_property
+    def _slopes(self) -> Pairwise:
+        return _program([self], slopes=True)
 
     def values(self, x: np.ndarray) -> np.ndarray:
-        return self._alone.values(x)
+        return self._values.at(x).T
 
     def gradient(self, x: np.ndarray) -> np.ndarray:
-        return self._alone.gradient(x)
+        return self._slopes.at(x).T[:, None]
 
     def lowered(self, x: Step) -> Step:
         return applied(lambda *point: self.formula(np.array(point)), *x)
@@ -39,24 +44,30 @@ class ClosedForm(Expansion):
         return self.warps
 
 
+def _program(forms: Sequence[ClosedForm], slopes: bool = False) -> Pairwise:
+    dim = len(forms[0].warps)
+    formulas = [each.formula(symbols(Op.Y, dim)) for each in forms]
+    if slopes:
+        formulas = [slope for each in formulas for slope in gradient(each, Op.Y, dim)]
+    return Pairwise(formulas, dim)
+
+
+@dataclass(frozen=True, eq=False)
 class SideBySide:
     """Closed forms in one program, which at a few points costs little more than one of them."""
 
-    def __init__(self, forms: Sequence[ClosedForm]) -> None:
-        self.dim = len(forms[0].warps)
-        self.formulas = [each.formula(symbols(Op.Y, self.dim)) for each in forms]
+    forms: Sequence[ClosedForm]
 
     @cached_property
     def _values(self) -> Pairwise:
-        return Pairwise(self.formulas, self.dim)
+        return _program(self.forms)
 
     @cached_property
     def _slopes(self) -> Pairwise:
-        slopes = [slope for each in self.formulas for slope in gradient(each, Op.Y, self.dim)]
-        return Pairwise(slopes, self.dim)
+        return _program(self.forms, slopes=True)
 
     def values(self, x: np.ndarray) -> np.ndarray:
         return self._values.at(x).T
 
     def gradient(self, x: np.ndarray) -> np.ndarray:
-        return self._slopes.at(x).T.reshape(len(x), len(self.formulas), self.dim)
+        return self._slopes.at(x).T.reshape(len(x), len(self.forms), x.shape[1])
