@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 import noiseless as nl
+from noiseless.campaign.execution.workers import _CallingThread
 from noiseless.campaign.journal.journal import Journal
 from noiseless.campaign.records import Purpose
 from noiseless.model.error_bars import ErrorBars
@@ -43,10 +44,17 @@ def test_a_regime_of_one_percent_is_found_and_not_confirmed(domain, regime):
     assert s.report.converged is False
 
 
-@pytest.mark.parametrize("workers", [1, 6])
-def test_the_corners_are_run_and_the_check_is_still_twenty_random_runs(tmp_path, workers):
-    s = approximate(smooth, journal=tmp_path / "journal", workers=workers)
-    assert s.report.converged and set(map(tuple, s.x)) >= CORNERS
+# On threads the order in which runs end is chance, and a chosen run may then come so near a corner
+# that it stands for it: a cut of 0.2% of the square has sides of 0.063.
+@pytest.mark.parametrize(
+    ("workers", "executor", "gap"), [(1, None, 0), (6, _CallingThread(), 0), (6, None, 0.063)]
+)
+def test_the_corners_are_run_and_the_check_is_still_twenty_random_runs(
+    tmp_path, workers, executor, gap
+):
+    s = approximate(smooth, journal=tmp_path / "journal", workers=workers, executor=executor)
+    assert s.report.converged
+    assert all(np.abs(s.x - corner).max(axis=1).min() <= gap for corner in CORNERS)
     assert "extreme" not in s.report.notes[0]
     with Journal(tmp_path / "journal") as journal:
         check = journal.rounds[-1]

@@ -63,8 +63,8 @@ def _evaluate(
     problem: Regression, weights: np.ndarray, residual: np.ndarray, jacobian: np.ndarray
 ) -> None:
     """Fills in the residuals, and the Jacobians unless they are empty."""
-    for k, row in enumerate(residual):
-        own = _own(weights, problem.places[k])
+    for k in range(len(residual)):
+        own, row = _own(weights, problem.places[k]), residual[k]
         propagate(problem.widths, problem.steps, problem.bend, own, problem.t, row, jacobian[k])
         for i, wanted in enumerate(problem.z[k]):
             row[i] -= wanted
@@ -176,6 +176,6 @@ def complexity(
     occam = np.log(np.diag(factor) / np.sqrt(decay)).sum()
     n, fault = np.full(1, len(factor), np.intc), np.zeros(1, np.intc)
     fortran.trtri(_LOWER.ctypes, _PLAIN.ctypes, n.ctypes, factor.ctypes, n.ctypes, fault.ctypes)
-    for k, row in enumerate(factor):
-        determined[k] = max(1 - decay[k] * (row @ row), 0)
+    for k in range(len(factor)):
+        determined[k] = max(1 - decay[k] * (factor[k] @ factor[k]), 0)
     return occam, determined
