@@ -10,8 +10,9 @@ from scipy import stats
 
 import noiseless as nl
 from noiseless.kernels import Custom, Warp, Warped
-from noiseless.learning.candidates.sampled.posterior import KernelPosterior
-from noiseless.learning.candidates.sampled.prior import CHANCES, Draw
+from noiseless.learning.candidates.sampled.posterior import KernelPosterior, Output
+from noiseless.learning.candidates.sampled.prior import CHANCES, Draw, KernelSpace
+from noiseless.learning.candidates.sampled.swarms import Swarms
 
 X, NEW = halton(18), fresh(1000)
 SIMULATORS = Path(__file__).parents[2] / "benchmarks/simulators"
@@ -25,37 +26,64 @@ def rms(values):
     return np.sqrt(np.mean(values**2))
 
 
-def posterior_of(t, y):
-    none = np.zeros(t.shape[1])
-    return KernelPosterior(t, (y - y.min()) / np.ptp(y), none, none + 1, np.array([2.0, 0]), True)
+def posterior_of(t, *columns):
+    none, space = np.zeros(t.shape[1]), KernelSpace((1.0,) * (t.shape[1] - 1) + (0.3,))
+    poles = [2.0, 0], [0, 0.5]
+    outputs = (
+        Output((y - y.min()) / np.ptp(y), np.array(at_zero), True)
+        for y, at_zero in zip(columns, poles, strict=False)
+    )
+    return KernelPosterior(space, t, none, none + 1, tuple(outputs))
 
 
 def test_the_likelihoods_of_a_swarm_are_those_of_its_kernels():
-    posterior = posterior_of(t := halton(14, 3), front(t))
-    u = np.random.default_rng(0).normal(size=(48, len(posterior.space.groups)))
-    u[:, posterior.space.places["ridge"]] = 1.5  # so that rounding is no part of the test
+    posterior = posterior_of(t := halton(14, 3), front(t), np.exp(t.sum(axis=1)))
+    u = np.random.default_rng(0).normal(size=(2, 48, len(posterior.space.groups)))
+    u[..., posterior.space.places["ridge"]] = 1.5  # so that rounding is no part of the test
     contrasts = np.linalg.svd(np.ones((1, 14)))[2][1:]  # which a constant does not change
 
-    def loss(draw):
+    def loss(draw, output):
         warps = tuple(Warp(0, 1, bend) for bend in draw.bends(posterior.even, posterior.physical))
         gram = Warped(Custom(draw.kernel), warps)(t) + draw.ridge * np.eye(14)
-        below, above = np.add(draw.poles(posterior.at_zero), 1e-6)
-        rise, fall = 1 + below * posterior.v, 1 + above * (1 - posterior.v)
+        below, above = np.add(draw.poles(output.at_zero), 1e-6)
+        rise, fall = 1 + below * output.v, 1 + above * (1 - output.v)
         z, gram = contrasts @ np.log(rise / fall), contrasts @ gram @ contrasts.T
         root = np.linalg.cholesky(gram * (z @ np.linalg.solve(gram, z)) / 13)
         law = stats.multivariate_normal(cov=stats.Covariance.from_cholesky(root))
         return -law.logpdf(z) - 13 * np.log(below / rise + above / fall).mean()
 
-    differences = posterior.loss(u) - [loss(Draw(posterior.space, each)) for each in u]
-    assert posterior.space.chosen(u).any(axis=0).all() and np.ptp(differences) < 1e-3
+    pairs = zip(u, posterior.outputs, strict=True)
+    expected = [loss(Draw(posterior.space, row), output) for rows, output in pairs for row in rows]
+    differences = posterior.loss(np.concatenate(u)) - expected
+    assert posterior.space.chosen(u).any(axis=1).all() and np.ptp(differences) < 1e-3
 
 
-def test_without_evidence_the_particles_keep_to_the_prior(monkeypatch):
+@pytest.mark.parametrize("outputs", [1, 2])
+def test_without_evidence_the_particles_keep_to_the_prior(monkeypatch, outputs):
     monkeypatch.setattr(KernelPosterior, "loss", lambda self, u: np.zeros(len(u)))
-    posterior, rng = posterior_of(X, front(X)), np.random.default_rng(0)
-    u = np.vstack([posterior.sample(rng, float) for _ in range(3)])
-    np.testing.assert_allclose(posterior.space.chosen(u).mean(axis=0), [*CHANCES.values()], 0, 0.1)
-    assert stats.kstest(u[:, len(CHANCES) :].ravel(), stats.norm.cdf).statistic < 0.02
+    posterior, rng = posterior_of(X, *[front(X)] * outputs), np.random.default_rng(0)
+    u = np.hstack([Swarms(posterior, rng).sample(float) for _ in range(3)])
+    chances, free = posterior.space.chosen(u[0]).mean(axis=0), u[..., len(CHANCES) :]
+    np.testing.assert_allclose(chances, [*CHANCES.values()], 0, 0.1)
+    assert stats.kstest(free.ravel(), stats.norm.cdf).statistic < 0.02
+    if outputs > 1:
+        apart = np.mean((free[0] - free[1]) ** 2, axis=0) / 2
+        np.testing.assert_allclose(apart, 1 - posterior.space.likeness[len(CHANCES) :] ** 2, 0.35)
+
+
+def test_with_normal_evidence_the_particles_have_the_closed_form_mean(monkeypatch):
+    """One output sees a parameter, and the other learns of it only through their likeness."""
+    posterior = posterior_of(X, front(X), front(X))
+    k = posterior.space.places["lengths"][1]
+
+    def loss(self, u):
+        return 2 * (u[:, k] - 2) ** 2 * (np.arange(len(u)) < len(u) // 2)
+
+    monkeypatch.setattr(KernelPosterior, "loss", loss)
+    rng, seen = np.random.default_rng(0), 2 * 4 / (4 + 1)
+    u = np.hstack([Swarms(posterior, rng).sample(float) for _ in range(3)])
+    expected = seen, seen * posterior.space.likeness[k] ** 2
+    np.testing.assert_allclose(u[..., k].mean(axis=1), expected, atol=0.15)
 
 
 @pytest.fixture(scope="module")

@@ -36,6 +36,9 @@ class RunLocations:
     kinds: tuple[Input, ...] = ()  # of the first inputs; any others are plain numbers
     conditions: Conditions = ()
     unlevelled: tuple[int, ...] = ()  # inputs whose shared values are no levels of a design
+    groups: tuple[
+        np.ndarray, ...
+    ] = ()  # the columns that together stand for an angle or a category
 
     def __len__(self) -> int:
         return len(self.x)

@@ -1,8 +1,15 @@
 """The default fit of some outputs: ask each candidate for models, assess them, and weigh them."""
 
+from bisect import insort
+from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import pairwise
+from operator import is_
+from typing import Any
+
+import numpy as np
 
 from ..compute.threads import serial_blas
 from .assessment.error_bars import ROUNDING_LEVEL, Assessment
@@ -14,9 +21,10 @@ from .candidates.kernel.output_warps import warped_outputs
 from .candidates.network.candidates import networks, networks_in_common
 from .candidates.patches import smooth_patches, tuned_patches
 from .candidates.pieces.candidates import pieces
-from .candidates.sampled.candidates import sampled_kernels
+from .candidates.sampled.candidates import kernels_in_common, sampled_kernels
 from .candidates.series.candidates import exact_polynomial, sparse_series
 from .chaining import explained_by
+from .model import Model
 from .task import Task, quietly
 from .warm_start import WarmStart
 
@@ -25,86 +33,135 @@ def _piece(task: Task) -> Assessment:
     return choose([task])[0]
 
 
-_POLYNOMIAL = with_encoded_inputs(exact_polynomial)
+_POLYNOMIAL, _PIECES = with_encoded_inputs(exact_polynomial), partial(pieces, _piece)
+_IN_COMMON = kernels_in_common, networks_in_common  # these are asked for all the outputs at once
+_LATER = *_IN_COMMON, _PIECES
 
 # Each comes after those that it builds on. The numbers are rough shares of the time.
-CANDIDATES: dict[Candidate, float] = {
+CANDIDATES: dict[Any, float] = {
     _POLYNOMIAL: 0.02,
     with_encoded_inputs(smooth_patches, in_a_row): 0.03,
     searched_kernels: 0.2,
     kernels_in_numbers: 0.05,
     with_encoded_inputs(sparse_series): 0.1,
     with_encoded_inputs(tuned_patches, in_a_row): 0.1,
-    kernel_on_more_runs: 0.1,
+    kernel_on_more_runs: 0.05,
     networks: 0.15,
     warped_outputs: 0.05,
     sampled_kernels: 0.1,
-    partial(pieces, _piece): 0.1,
+    kernels_in_common: 0.05,
+    networks_in_common: 0.05,
+    _PIECES: 0.1,
 }
+
+Step = tuple[Candidate, Task]
+
+
+def _afforded(task: Task) -> dict[Any, float]:
+    return {c: share for c, share in CANDIDATES.items() if task.effort.rounds or c not in _LATER}
+
+
+@dataclass(eq=False)
+class _Contest:
+    """The models of one output so far, and the candidate that proposed each."""
+
+    task: Task
+    asked: dict[Any, float]
+    origins: dict[Assessment, Any] = field(default_factory=dict)
+
+    @property
+    def ranking(self) -> list[Assessment]:
+        return sorted(self.origins, key=_standing)
+
+    def steps(self, is_due: Callable[[Any], bool]) -> list[Step]:
+        """Some of the candidates, each with the task as its stretch of the progress."""
+        if _is_settled(self.task, self.ranking):
+            return []
+        ends = np.cumsum([0, *self.asked.values()])
+        spans = zip(self.asked, pairwise((ends / ends[-1]).tolist()), strict=True)
+        return [(each, self.task.during(*span)) for each, span in spans if is_due(each)]
+
+    def enter(self, model: Model, origin: Any) -> None:
+        self.origins[Assessment(self.task, model)] = origin
 
 
 def choose(tasks: list[Task], warm: WarmStart | None = None) -> list[Assessment]:
-    """For single outputs with the same runs: each alone, and then with the help of the others."""
+    """For single outputs with the same runs: each alone, and with the help of the others."""
     warm = warm or WarmStart()
-    rankings = _rankings(tasks, warm)
-    with serial_blas():
-        for task, model in networks_in_common(by_task := dict(zip(tasks, rankings, strict=True))):
-            _enter(Assessment(task, model), by_task[task])
-    alone, chosen = list(map(weighed, rankings)), []
-    for task, ranking, best in zip(tasks, rankings, alone, strict=True):
-        chained = partial(explained_by, [each for each in alone if each is not best])
-        helped = not warm.quick and _ask(replace(task, progress=quietly), {chained: 1}, ranking)
-        chosen.append(weighed(ranking) if helped else best)
-    return chosen
+    contests = [_Contest(task, warm.candidates(task, _afforded(task))) for task in tasks]
+    _ask_each(contests, lambda each: each not in _LATER)
+    for candidate in _IN_COMMON:
+        due = {task: c for c in contests for _, task in c.steps(partial(is_, candidate))}
+        with serial_blas():
+            for task, model in candidate({task: c.ranking for task, c in due.items()}):
+                due[task].enter(model, candidate)
+    _ask_each(contests, partial(is_, _PIECES))
+    alone = [weighed(each.ranking) for each in contests]
+    if warm.quick:
+        return alone
+    for contest in contests:
+        _remember(contest, warm)
+    return [_chained(each, alone[k], alone[:k] + alone[k + 1 :]) for k, each in enumerate(contests)]
 
 
-def _rankings(tasks: list[Task], warm: WarmStart) -> list[list[Assessment]]:
+def _ask_each(contests: list[_Contest], is_due: Callable[[Any], bool]) -> None:
     """Outputs go to an executor, unless there are so many runs that their patches do.
 
     They do not go to threads: a search holds the GIL too much for that to gain anything.
     """
-    if len(tasks) < 2 or not (executor := tasks[0].executor) or tasks[0].has_many_runs:
-        return [_alone(task, warm) for task in tasks]
-    sent, rankings = [replace(task, executor=None, progress=quietly) for task in tasks], []
-    for task, ranking in zip(tasks, executor.map(partial(_alone, warm=warm), sent), strict=True):
-        task.progress("fitted", 1)
-        rankings.append(ranking)
-    return rankings
+    if not (due := {each: steps for each in contests if (steps := each.steps(is_due))}):
+        return
+    tasks, rankings = [each.task for each in due], [each.ranking for each in due]
+    if len(due) > 1 and (executor := tasks[0].executor) and not tasks[0].has_many_runs:
+        here = partial(replace, executor=None, progress=quietly)
+        sent = ([(candidate, here(task)) for candidate, task in steps] for steps in due.values())
+        answers = executor.map(_answers, map(here, tasks), sent, rankings)
+    else:
+        answers = map(_answers, tasks, due.values(), rankings)
+    for (contest, steps), found in zip(due.items(), answers, strict=True):
+        contest.origins |= {assessed: steps[k][0] for assessed, k in found.items()}
+        steps[-1][1].progress("fitted", 1)
 
 
-def _alone(task: Task, warm: WarmStart) -> list[Assessment]:
-    ranking: list[Assessment] = []
-    origins = _ask(task, asked := warm.candidates(task, CANDIDATES), ranking)
+def _answers(task: Task, steps: list[Step], ranking: list[Assessment]) -> dict[Assessment, int]:
+    """The candidates' models, with the step that gave each. They join the ranking as they come."""
+    found = {}
+    with nullcontext() if len(task.y) > 1000 else serial_blas():
+        for k, (candidate, stretch) in enumerate(steps):
+            if _is_settled(task, ranking):
+                break
+            for model in candidate(stretch, ranking):
+                found[assessed := Assessment(task, model)] = k
+                insort(ranking, assessed, key=_standing)
+    return found
+
+
+def _standing(assessed: Assessment) -> float:
+    return max(assessed.loss, ROUNDING_LEVEL)
+
+
+def _is_settled(task: Task, ranking: list[Assessment]) -> bool:
+    """With many runs each candidate is expensive, and not worth the last digit or two."""
+    enough = ROUNDING_LEVEL * (50 if task.has_many_runs else 1)
+    return bool(ranking and ranking[0].error[0] < enough)
+
+
+def _chained(contest: _Contest, alone: Assessment, others: list[Assessment]) -> Assessment:
+    step = partial(explained_by, others), replace(contest.task, progress=quietly)
+    return weighed(ranking) if _answers(contest.task, [step], ranking := contest.ranking) else alone
+
+
+def _remember(contest: _Contest, warm: WarmStart) -> None:
+    """The best kernel that was searched for, and the candidates that came close to the best."""
+    ranking, origins, asked = contest.ranking, contest.origins, contest.asked
     searches = {searched_kernels, *asked.keys() - CANDIDATES}
-    if not warm.quick and (trial := best_kernel([a for a in ranking if origins[a] in searches])):
+    if trial := best_kernel([each for each in ranking if origins[each] in searches]):
         close = {origins[each] for each in ranking if _is_close(each, ranking[0])}
         useful = {_POLYNOMIAL, *close} - {searched_kernels}
         others = {each: share for each, share in CANDIDATES.items() if each in useful}
-        warm.remember(task, trial, others if len(asked) == len(CANDIDATES) else None)
-    return ranking
+        is_whole = len(asked) == len(_afforded(contest.task))
+        warm.remember(contest.task, trial, others if is_whole else None)
 
 
 def _is_close(rival: Assessment, best: Assessment) -> bool:
     return rival.model.has_pieces or not best.beats(rival, WITHIN_REACH)
-
-
-def _ask(
-    task: Task, candidates: dict[Candidate, float], ranking: list[Assessment]
-) -> dict[Assessment, Candidate]:
-    """Adds the candidates' models to the ranking, and returns which came from which."""
-    # With many runs each candidate is expensive, and is not worth asking for the last digit or two.
-    enough, done, origins = ROUNDING_LEVEL * (50 if task.has_many_runs else 1), 0.0, {}
-    with nullcontext() if len(task.y) > 1000 else serial_blas():
-        for candidate, share in candidates.items():
-            if ranking and ranking[0].error[0] < enough:
-                break
-            for model in candidate(task.during(done, done + share), ranking):
-                _enter(assessed := Assessment(task, model), ranking)
-                origins[assessed] = candidate
-            done += share
-    return origins
-
-
-def _enter(assessed: Assessment, ranking: list[Assessment]) -> None:
-    ranking.append(assessed)
-    ranking.sort(key=lambda each: max(each.loss, ROUNDING_LEVEL))

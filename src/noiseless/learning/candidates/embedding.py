@@ -49,30 +49,39 @@ def in_a_row(task: Task, ranking: list[Assessment], k: int) -> np.ndarray:
     return places
 
 
+def encoded(
+    task: Task, ranking: list[Assessment], placing: Placing = by_indicators, least: int = 0
+) -> tuple[Task, Callable[[Model], Model]] | None:
+    """The task with a cosine and a sine for each angle and places for the levels, and the way back
+    from a model of that. There is none with fewer than `least` runs for each of a category's
+    coordinates.
+    """
+    if not task.sites.scaling.charts:
+        return task, lambda model: model
+    charts = [*charts_of([task.sites.kind(k) for k in range(len(task.inputs))])]
+    for k in task.sites.region.categories:
+        places = placing(task, ranking, k)
+        if task.size() < least * len(places):
+            return None
+        charts[k] = Levels(charts[k].count, tuple(map(tuple, places.tolist())), 0.0)
+    if len((embedding := Embedding(tuple(charts))).columns) > _MOST_COORDINATES:
+        return None
+    back = partial(Model.inside, wrap=partial(Embedded, charts=embedding.charts))
+    return _task_in(embedding, task), back
+
+
 def with_encoded_inputs(
     candidate: Candidate, placing: Placing = by_indicators, least: int = 0
 ) -> Candidate:
-    """The candidate, asked with a cosine and a sine for each angle and places for the levels.
+    return partial(_asked, candidate, placing, least)
 
-    It is not asked if there are fewer than `least` runs for each coordinate of some category.
-    """
 
-    def asked(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
-        if not task.sites.scaling.charts:
-            yield from candidate(task, ranking)
-            return
-        charts = [*charts_of([task.sites.kind(k) for k in range(len(task.inputs))])]
-        for k in task.sites.region.categories:
-            places = placing(task, ranking, k)
-            if task.size() < least * len(places):
-                return
-            charts[k] = Levels(charts[k].count, tuple(map(tuple, places.tolist())), 0.0)
-        embedding = Embedding(tuple(charts))
-        if len(embedding.columns) <= _MOST_COORDINATES:
-            for model in candidate(_task_in(embedding, task), ranking):
-                yield model.inside(partial(Embedded, charts=embedding.charts))
-
-    return asked
+def _asked(
+    candidate: Candidate, placing: Placing, least: int, task: Task, ranking: list[Assessment]
+) -> Iterator[Model]:
+    if found := encoded(task, ranking, placing, least):
+        inner, back = found
+        yield from map(back, candidate(inner, ranking))
 
 
 def kernels_in_numbers(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
@@ -92,8 +101,6 @@ def kernels_in_numbers(task: Task, ranking: list[Assessment]) -> Iterator[Model]
 @dataclass(frozen=True, eq=False)
 class _EmbeddedSites(RunLocations):
     """Nothing will be asked off a circle or between levels."""
-
-    groups: tuple[np.ndarray, ...] = ()  # the columns of each angle and category
 
     @cached_property
     def _trees(self) -> list[Any]:

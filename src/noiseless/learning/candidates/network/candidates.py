@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from math import ceil
+from itertools import starmap
 
 import numpy as np
 
 from ...assessment.error_bars import Assessment
 from ...model import Model
-from ...task import RUNS_PER_INPUT, Task, quietly
+from ...task import RUNS_PER_INPUT, Task
+from ..base import Rankings, in_groups
 from ..embedding import with_encoded_inputs
 from .committee import Committee, Lesson
 
 _FEWEST_RUNS, _MOST_INPUTS = 40, 30
 _OUT_OF_REACH = 1e-4  # an error that small networks do not get below
-_MOST_TOGETHER = 4
 
 _in_numbers = partial(with_encoded_inputs, least=8)  # as many weights as each coordinate feeds
 
@@ -40,22 +40,15 @@ def networks(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
         yield model.among(rows)
 
 
-def networks_in_common(rankings: dict[Task, list[Assessment]]) -> Iterator[tuple[Task, Model]]:
+def networks_in_common(rankings: Rankings) -> Iterator[tuple[Task, Model]]:
     """Outputs of one simulation share its fronts, and an easy output shows a hard one where they
-    lie. So those with fronts share their first layers, in groups that are dealt by difficulty.
+    lie. So those with fronts share their first layers.
     """
-    tasks = [
-        task
-        for task, ranking in rankings.items()
-        if len(task.y) <= task.effort.searched and _suits(task, ranking)
-        if any(each.model.has_fronts for each in ranking)
-    ]
-    tasks.sort(key=lambda task: rankings[task][0].loss)
-    count = ceil(len(tasks) / _MOST_TOGETHER)
-    for group in (tasks[k::count] for k in range(count) if len(tasks) > 1):
-        if all(any(each.model.has_pieces for each in rankings[task]) for task in group):
-            continue  # pieces would be taken all the same
-        outputs, first = [Lesson.of(task, rankings[task]) for task in group], group[0]
-        together = _in_numbers(partial(_trained, outputs))
-        models = together(replace(first, progress=quietly), rankings[first])
-        yield from zip(group, models, strict=False)
+    for group in in_groups(rankings, _has_fronts):
+        together = _in_numbers(partial(_trained, [*starmap(Lesson.of, group.items())]))
+        yield from zip(group, together(*next(iter(group.items()))), strict=False)
+
+
+def _has_fronts(task: Task, ranking: list[Assessment]) -> bool:
+    suits = len(task.y) <= task.effort.searched and _suits(task, ranking)
+    return suits and any(each.model.has_fronts for each in ranking)

@@ -20,9 +20,11 @@ from ...average import mean_of
 from ...locations import Fold
 from ...model import Model
 from ...task import Task
-from ..embedding import with_encoded_inputs
-from .posterior import KernelPosterior
-from .prior import CHANCES, Draw
+from ..base import Rankings, in_groups
+from ..embedding import encoded
+from .posterior import KernelPosterior, Output
+from .prior import CHANCES, Draw, KernelSpace
+from .swarms import Swarms
 
 _FEWEST_RUNS, _MOST_RUNS, _MOST_INPUTS = 8, 100, 16
 _OUT_OF_REACH = 1e-3  # below this error, the runs do tell which kernel is best
@@ -46,51 +48,77 @@ def sampled_kernels(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
 
 
 def drawn_kernels(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
-    """Not on a grid, where each level that is held out would need a sample of its own.
+    if _suits(task, ranking):
+        yield from (model for _, model in _drawn({task: ranking}))
 
-    Nor with categories: the prior is one of numbers, and is too sure of what levels share.
-    """
+
+def kernels_in_common(rankings: Rankings) -> Iterator[tuple[Task, Model]]:
+    """Outputs of one simulation often share its fronts and creases, and so place them better."""
+    for group in in_groups(rankings, _suits):
+        yield from _drawn(group)
+
+
+def _suits(task: Task, ranking: list[Assessment]) -> bool:
+    """Not on a grid, where each level that is held out would need a sample of its own."""
     suits = _FEWEST_RUNS <= len(task.y) <= _MOST_RUNS and task.effort.rounds and not task.slopes
-    has_levels = task.sites.levels or task.sites.region.categories
-    if suits and not (has_levels or ranking[0].loss < _OUT_OF_REACH):
-        yield from with_encoded_inputs(_in_numbers)(task, ranking)
+    return bool(suits and not task.sites.levels and ranking[0].loss >= _OUT_OF_REACH)
 
 
-def _in_numbers(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
-    if len(task.inputs) > _MOST_INPUTS:
+def _drawn(group: Rankings) -> Iterator[tuple[Task, Model]]:
+    found = encoded(*next(iter(group.items())))
+    if not found or len(found[0].inputs) > _MOST_INPUTS:
         return
-    scale = task.plainest_scale
-    inner = replace(task, y=scale.forward(task.y))
-    posterior = _posterior(inner, task.settings.transform == "auto", scale == Transform())
-    rng = np.random.default_rng(task.settings.seed)
-    u = posterior.sample(rng, partial(task.progress, "sampling kernels"))
+    first, back = found
+    scaled = [
+        replace(first, y=task.plainest_scale.forward(task.y), settings=task.settings)
+        for task in group
+    ]
+    outputs = tuple(_output(*each) for each in zip(scaled, group, strict=True))
+    scaling, rng = first.sites.scaling, np.random.default_rng(first.settings.seed)
+    t = (first.x - scaling.low) / (scaling.high - scaling.low)
+    posterior = KernelPosterior(_space_of(first), t, *scaling.logarithms[:2], outputs)
+    drawn = Swarms(posterior, rng).sample(partial(first.progress, "sampling kernels"))
+    for task, inner, output, u in zip(group, scaled, outputs, drawn, strict=True):
+        if mean := _mean(
+            inner, posterior, output, u, [o.outputs[0] for o in group if o is not task]
+        ):
+            yield task, back(replace(mean, transform=task.plainest_scale))
+
+
+def _space_of(task: Task) -> KernelSpace:
+    """The coordinates of a category or an angle are scaled to vary, in all, as one input does."""
+    spans = np.ones(len(task.inputs))
+    for columns in task.sites.groups:
+        spans[columns] = (12 * task.sites.unit[:, columns].var(axis=0).sum()) ** -0.5
+    return KernelSpace(tuple(spans.round(1).clip(0.1, 1).tolist()))
+
+
+def _output(scaled: Task, own: Task) -> Output:
+    y, at_zero = _upright(scaled) * scaled.y[:, 0], np.zeros(2)
+    if own.plainest_scale == Transform() and own.decades:
+        at_zero[int(y[0] < 0)] = np.ptp(y) / np.abs(y).min()
+    return Output((y - y.min()) / np.ptp(y), at_zero, own.settings.transform == "auto")
+
+
+def _mean(
+    task: Task, posterior: KernelPosterior, output: Output, u: np.ndarray, others: list[str]
+) -> Model | None:
     draws = [Draw(posterior.space, each) for each in u[:: len(u) // 32]]
-    members = [member for each in draws if (member := _member(inner, posterior, each)).model]
+    members = [member for each in draws if (member := _member(task, posterior, output, each)).model]
     if not members:
-        return
-    chosen = _herded(inner, [member.model for member in members if member.model])
+        return None
+    chosen = _herded(task, [member.model for member in members if member.model])
     shares = {members[k].finished(): 1.0 for k in chosen}
-    mean = mean_of(shares, Transform())
     common = np.compress(posterior.space.chosen(u).mean(axis=0) > 0.7, list(CHANCES))
     features = listed(_FEATURES[name] for name in _FEATURES if name in common)
-    yield replace(
-        mean,
-        transform=scale,
+    helped = f" together with those of {listed(others)}" if others else ""
+    return replace(
+        mean_of(shares, Transform()),
         words=f"the mean of {len(shares)} kernels and warps of the output, drawn from all that "
-        f"the runs allow{f'; most have {features}' if features else ''}",
+        f"the runs allow{helped}{f'; most have {features}' if features else ''}",
         widening=factors.SAMPLED,
         steepening=factors.STEEPENING,
     )
-
-
-def _posterior(task: Task, may_warp: bool, is_plain: bool) -> KernelPosterior:
-    scaling, y = task.sites.scaling, _upright(task) * task.y[:, 0]
-    at_zero = np.zeros(2)
-    if is_plain and task.decades:
-        at_zero[int(y[0] < 0)] = np.ptp(y) / np.abs(y).min()
-    t, v = (task.x - scaling.low) / (scaling.high - scaling.low), (y - y.min()) / np.ptp(y)
-    even, physical = scaling.logarithms[:2]
-    return KernelPosterior(t, v, even, physical, at_zero, may_warp)
 
 
 def _upright(task: Task) -> int:
@@ -98,12 +126,12 @@ def _upright(task: Task) -> int:
     return 1 if np.sum(((task.y - task.y.mean()) / np.ptp(task.y)) ** 3) >= 0 else -1
 
 
-def _member(task: Task, posterior: KernelPosterior, draw: Draw) -> "_Member":
+def _member(task: Task, posterior: KernelPosterior, output: Output, draw: Draw) -> "_Member":
     bends = np.array(draw.bends(posterior.even, posterior.physical))
     formula = Formula.of(Custom(draw.kernel), len(bends))
     kernel = Warped(formula, task.sites.scaling.warps(bends))
-    poles = draw.poles(posterior.at_zero)[:: _upright(task)]
-    transform = _warp(task.y, *poles) if posterior.may_warp else Transform()
+    poles = draw.poles(output.at_zero)[:: _upright(task)]
+    transform = _warp(task.y, *poles) if output.may_warp else Transform()
     return _Member(task, kernel, transform, float(draw.ridge))
 
 

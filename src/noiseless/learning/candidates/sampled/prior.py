@@ -34,6 +34,9 @@ CHANCES = {
     "floor": 0.2,
     "ceiling": 0.2,
 }
+# The correlation of each output's parameters with those that a simulation's outputs have in common.
+_LIKENESS = {"lengths": 0.8, "product": 0.8, "bends": 0.9, "gain": 0.65}
+_LIKENESS |= {"direction": 0.95, "second direction": 0.95, "front": 0.98, "crease": 0.98}
 # By the options "analytic" and "smoother": each profile, with its coefficients in `particles`.
 _SHAPES: Any = (
     (("Matérn 3/2", 3**0.5, 0, 0, 0), ("Matérn 5/2", 5**0.5, 1 / 3, 0, 0)),
@@ -48,7 +51,14 @@ _each_if_positive: Any = np.frompyfunc(if_positive, 3, 1)
 class KernelSpace:
     """Where the options, and the parameters of each, lie in u."""
 
-    dim: int
+    spans: tuple[float, ...]  # of the inputs
+
+    @property
+    def dim(self) -> int:
+        return len(self.spans)
+
+    def centred(self, t: Any) -> Any:
+        return (t - 0.5) * np.array(self.spans)
 
     @cached_property
     def places(self) -> dict[str, np.ndarray]:
@@ -65,16 +75,25 @@ class KernelSpace:
         return np.repeat(range(len(self.places)), [*map(len, self.places.values())])
 
     @cached_property
+    def likeness(self) -> np.ndarray:
+        """Of each entry. An output's usual length and the heights of its bends are its own."""
+        likeness = np.array([_LIKENESS.get(name, 0.0) for name in self.places])[self.groups]
+        likeness[
+            [self.places["lengths"][0], *(self.places[n][-1] for n in ("front", "crease"))]
+        ] = 0
+        return likeness
+
+    @cached_property
     def thresholds(self) -> np.ndarray:
         return np.array([*map(NormalDist().inv_cdf, CHANCES.values())])
 
     def chosen(self, u: np.ndarray) -> np.ndarray:
         """Whether each option is taken, in each row."""
-        return u[:, : len(CHANCES)] < self.thresholds
+        return u[..., : len(CHANCES)] < self.thresholds
 
     def matters(self, u: np.ndarray) -> np.ndarray:
         """Whether each entry has any effect, which it lacks if its option is not taken."""
-        return np.column_stack([self.chosen(u), np.ones(len(u), bool)])[:, self._owners]
+        return self.chosen(u)[..., self._owners] | (self._owners < 0)
 
     @cached_property
     def _owners(self) -> np.ndarray:
@@ -86,7 +105,7 @@ class KernelSpace:
 
 @dataclass(frozen=True, eq=False)
 class Draw:
-    """Its inputs w are warped, and run from -1/2 to 1/2."""
+    """Its inputs w are warped, and then centred."""
 
     space: KernelSpace
     u: np.ndarray  # numbers or symbols
@@ -103,7 +122,7 @@ class Draw:
     def _vector(self, name: str, size: float) -> np.ndarray:
         """In any direction, and of about this length."""
         u, dim = self._own(name), self.space.dim
-        return u[:dim] * np.exp(0.7 * u[dim]) * (size / dim**0.5)
+        return u[:dim] * np.exp(0.7 * u[dim]) * (size / float(np.hypot.reduce(self.space.spans)))
 
     def bends(self, even: np.ndarray, physical: np.ndarray) -> list[Any]:
         """Of the inputs' warps, about one of two choices of logarithms."""
@@ -169,12 +188,13 @@ class Draw:
         """The formula, at symbols in the unit cube, for a draw of numbers."""
         taken = dict(zip(CHANCES, self.space.chosen(self.u[None])[0].tolist(), strict=True))
         profile = PROFILES[_SHAPES[taken["analytic"]][taken["smoother"]][0]](1.0)
-        a, b = (np.array([*(t - 0.5) * self.rates, *self.coordinates(t - 0.5)]) for t in (x, y))
+        x, y = self.space.centred(x), self.space.centred(y)
+        a, b = (np.array([*w * self.rates, *self.coordinates(w)]) for w in (x, y))
         apart = len(x) if taken["product"] else 0
         factors = [Weighted(profile, self.weights[k]).formula(a[[k]], b[[k]]) for k in range(apart)]
         if joint := [k for k in range(apart, len(a)) if not as_expression(a[k]).equals(0)]:
             factors.append(profile.formula(a[joint], b[joint]))
         if taken["gain"]:
-            factors += [self.gain(x - 0.5), self.gain(y - 0.5)]
-        (plane, quadratic), inner = self.trend, (x - 0.5) @ (y - 0.5)
+            factors += [self.gain(x), self.gain(y)]
+        (plane, quadratic), inner = self.trend, x @ y
         return prod(factors) + inner * (plane + inner * quadratic)
