@@ -59,7 +59,7 @@ NETWORK_FREEDOM = 3.0
 # Of sampled kernels.
 
 # Bars widen by this, since a swarm holds few structures. At 1: 0.971 to 0.939, and 0.91 to 0.71.
-SAMPLED = 1.3
+SAMPLED = 1.45
 
 # Between the levels of a grid.
 
