@@ -75,6 +75,15 @@ def test_a_campaign_and_its_model_find_a_front_of_three():
         assert len(nl.plots.front(each).figure.axes) == 2
 
 
+def test_costs_that_differ_only_in_the_rounding_of_zero_are_equal():
+    campaign = nl.Campaign(OCTANT, minimize=["a", "b", "c"])
+    poles = [[np.pi / 2, b, off] for b, off in [(0.1, 1), (0.7, 0.5), (1.4, 0)]]
+    x = np.vstack([poles, nl.Box(OCTANT).sobol(12)])
+    campaign.tell(x, dict(zip("abc", sphere(x).T, strict=True)))
+    front = campaign.result()
+    assert front.x[front.x[:, 0] == np.pi / 2].tolist() == [poles[1]]
+
+
 def test_limits_that_no_run_meets_give_an_empty_front():
     with pytest.warns(nl.AccuracyWarning, match="No run met the limits"):
         front = nl.minimize(tradeoff, DOMAIN, 30, objective=[0, 1], subject_to={2: (2, None)})

@@ -10,7 +10,7 @@ from scipy import stats
 
 import noiseless as nl
 from noiseless.kernels import Custom, Warp, Warped
-from noiseless.learning.candidates.sampled.posterior import KernelPosterior, Output
+from noiseless.learning.candidates.sampled.posterior import Heights, KernelPosterior
 from noiseless.learning.candidates.sampled.prior import CHANCES, Draw, KernelSpace
 from noiseless.learning.candidates.sampled.swarms import Swarms
 
@@ -30,7 +30,7 @@ def posterior_of(t, *columns):
     none, space = np.zeros(t.shape[1]), KernelSpace((1.0,) * (t.shape[1] - 1) + (0.3,))
     poles = [2.0, 0], [0, 0.5]
     outputs = (
-        Output((y - y.min()) / np.ptp(y), np.array(at_zero), True)
+        Heights((y - y.min()) / np.ptp(y), np.array(at_zero), True)
         for y, at_zero in zip(columns, poles, strict=False)
     )
     return KernelPosterior(space, t, none, none + 1, tuple(outputs))
@@ -97,6 +97,42 @@ def test_a_front_is_found_from_few_runs(fronted):
     assert error < rms(nl.fit(X, front(X), effort="low")(NEW) - front(NEW)) / 2
     assert error < 3 * fronted.report.absolute_error
     assert np.mean((low <= front(NEW)) & (front(NEW) <= high)) > 0.8
+
+
+def outputs_with(fronts, x):
+    """Each rises across its own front, the later ones more steeply."""
+    t = (x - 0.5) @ np.transpose(fronts)
+    return np.tanh(t * [3, 5, 7]) + x * [1, -1, 0.5] * np.roll(x, 1, axis=1)
+
+
+def gains_together(fronts, x):
+    y, true = outputs_with(fronts, x), outputs_with(fronts, new := fresh(1000, 3))
+    alone = [np.std(nl.fit(x, y[:, k])(new) - true[:, k]) for k in range(3)]
+    return alone / np.std(nl.fit(x, y)(new) - true, axis=0)
+
+
+def test_outputs_gain_by_a_shared_front():
+    designs = halton(20, 3), np.random.default_rng(1).random((20, 3))
+    assert stats.gmean([gains_together([[1, -0.8, 0.5]] * 3, x) for x in designs], axis=None) > 1.2
+
+
+def test_outputs_with_fronts_of_their_own_lose_little_by_each_other():
+    fronts = [[1, -0.8, 0.5], [0.3, 1, 1], [-1, 0.2, 1]]
+    assert stats.gmean(gains_together(fronts, halton(20, 3))) > 0.8
+
+
+def test_a_front_is_found_across_the_levels_of_a_category(tmp_path):
+    def runs(x):
+        codes = np.arange(len(x)) % 3
+        return {"a": x[:, 0], "b": x[:, 1], "wall": np.array([*"pqr"])[codes]}, front(x) + codes / 9
+
+    (x, y), (new, true) = runs(fresh(1024)[1000:]), runs(NEW)
+    nl.fit(x, y).save(tmp_path / "s.npz")
+    s = nl.load(tmp_path / "s.npz")
+    low, high = s.interval(new)
+    assert "drawn from all" in s.report.accounts[0].model
+    assert rms(s(new) - true) < rms(nl.fit(x, y, effort="low")(new) - true) / 1.5
+    assert np.mean((low <= true) & (true <= high)) > 0.8
 
 
 def test_the_draws_depend_on_neither_units_nor_order(fronted):

@@ -30,14 +30,7 @@ def test_differences_of_a_discharge_curve_agree_with_its_gradient(battery):
     assert departure_of_differences(*battery) < 1e-3
 
 
-STRAYS = pytest.mark.xfail(
-    strict=True,
-    reason="One search leaves the runs, where the model is level in an input. Rounding in the "
-    "optimiser's null space then decides its way, and only that with the gradient returns.",
-)
-
-
-@pytest.mark.parametrize("bounds", [pytest.param((-np.inf, np.inf), marks=STRAYS), (0, 1)])
+@pytest.mark.parametrize("bounds", [(-np.inf, np.inf), (0, 1)])
 def test_least_squares_does_as_well_by_differences_as_with_the_gradient(battery, bounds):
     """A few searches from the middle meet a local minimum, however exact their slopes."""
     s, points = battery

@@ -32,6 +32,7 @@ class Linearised(NamedTuple):
 class Routines(NamedTuple):
     """Of BLAS and LAPACK. They are arguments, since a cached loop cannot hold an address."""
 
+    gemv: Any
     syrk: Any
     potrf: Any
     trsv: Any
@@ -39,6 +40,7 @@ class Routines(NamedTuple):
 
 
 ROUTINES = Routines(
+    routine("blas", "dgemv", 11),
     routine("blas", "dsyrk", 10),
     routine("lapack", "dpotrf", 5),
     routine("blas", "dtrsv", 8),
@@ -48,6 +50,27 @@ ROUTINES = Routines(
 # Fortran takes everything by reference, and sees an upper triangle of ours as a lower one.
 _LOWER, _PLAIN, _TRANSPOSED = np.frombuffer(b"LNT", np.uint8).reshape(3, 1).copy()
 _ZERO, _ONE, _STRIDE = np.zeros(1), np.ones(1), np.ones(1, np.intc)
+
+
+@compiled
+def _dot(a: np.ndarray, b: np.ndarray) -> float:
+    """Numba's own products take over a second to compile."""
+    total = 0.0
+    for k in range(len(a)):
+        total += a[k] * b[k]
+    return total
+
+
+@compiled
+def _product(matrix: np.ndarray, way: np.ndarray, v: np.ndarray, fortran: Routines) -> np.ndarray:
+    """Fortran sees the transpose, so the plain way is v @ matrix, and the other matrix @ v."""
+    rows, columns = np.full(1, matrix.shape[1], np.intc), np.full(1, len(matrix), np.intc)
+    out = np.empty(matrix.size // len(v))
+    fortran.gemv(
+        way.ctypes, rows.ctypes, columns.ctypes, _ONE.ctypes, matrix.ctypes, rows.ctypes,
+        v.ctypes, _STRIDE.ctypes, _ZERO.ctypes, out.ctypes, _STRIDE.ctypes,
+    )  # fmt: skip
+    return out
 
 
 @compiled
@@ -82,11 +105,13 @@ def linearise(problem: Regression, at: Linearised, fortran: Routines) -> None:
 
 
 @compiled
-def _pulled_back(problem: Regression, at: Linearised, changes: np.ndarray) -> np.ndarray:
+def _pulled_back(
+    problem: Regression, at: Linearised, changes: np.ndarray, fortran: Routines
+) -> np.ndarray:
     """The transposed Jacobian times changes in the values."""
     pulls = np.zeros(len(at.weights))
     for k, places in enumerate(problem.places):
-        for i, pull in enumerate(at.jacobian[k] @ changes[k]):
+        for i, pull in enumerate(_product(at.jacobian[k], _TRANSPOSED, changes[k], fortran)):
             pulls[places[i]] += pull
     return pulls
 
@@ -122,7 +147,7 @@ def _solved(factor: np.ndarray, side: np.ndarray, fortran: Routines) -> np.ndarr
 
 @compiled
 def _loss(residual: np.ndarray, weights: np.ndarray, decay: np.ndarray) -> float:
-    return residual.ravel() @ residual.ravel() + (decay * weights) @ weights
+    return _dot(residual.ravel(), residual.ravel()) + _dot(decay * weights, weights)
 
 
 @compiled
@@ -144,14 +169,15 @@ def descend(
         if not is_definite:
             damping *= 10
             continue
-        slope = _pulled_back(problem, at, at.residual) + decay * weights
+        slope = _pulled_back(problem, at, at.residual, fortran) + decay * weights
         velocity = _solved(factor, -slope, fortran)
         _evaluate(problem, weights + velocity / 10, left, no_rows)
         for k, ahead in enumerate(left):  # which becomes minus the second derivative on the way
-            for i, rate in enumerate(_own(velocity, problem.places[k]) @ at.jacobian[k]):
+            rates = _product(at.jacobian[k], _PLAIN, _own(velocity, problem.places[k]), fortran)
+            for i, rate in enumerate(rates):
                 ahead[i] = 200 * (at.residual[k, i] + rate / 10 - ahead[i])
-        acceleration = _solved(factor, _pulled_back(problem, at, left), fortran)
-        if acceleration @ acceleration < velocity @ velocity:
+        acceleration = _solved(factor, _pulled_back(problem, at, left, fortran), fortran)
+        if _dot(acceleration, acceleration) < _dot(velocity, velocity):
             moved = weights + velocity + acceleration / 2
             _evaluate(problem, moved, left, no_rows)
             if _loss(left, moved, decay) < _loss(at.residual, weights, decay):
@@ -173,9 +199,10 @@ def complexity(
     determined = np.zeros(len(factor))
     if not is_definite:
         return np.nan, determined
-    occam = np.log(np.diag(factor) / np.sqrt(decay)).sum()
     n, fault = np.full(1, len(factor), np.intc), np.zeros(1, np.intc)
     fortran.trtri(_LOWER.ctypes, _PLAIN.ctypes, n.ctypes, factor.ctypes, n.ctypes, fault.ctypes)
-    for k in range(len(factor)):
-        determined[k] = max(1 - decay[k] * (factor[k] @ factor[k]), 0)
+    occam = 0.0
+    for k, row in enumerate(factor):  # of the inverse
+        occam -= np.log(row[k] * np.sqrt(decay[k]))
+        determined[k] = max(1 - decay[k] * _dot(row[k:], row[k:]), 0)
     return occam, determined

@@ -9,7 +9,7 @@ from numba import typeof
 
 from . import machine
 from .arithmetic import Limbs
-from .doubledouble import Array, DoubleDouble, Precision, limbs, plain, rounded
+from .doubledouble import Array, DoubleDouble, Precision, concatenate, limbs, plain, rounded
 from .expression import Expression, as_expression
 from .instructions import interpreter
 from .native import Native
@@ -78,7 +78,11 @@ class Pairwise:
 
     def at(self, y: np.ndarray, precision: Precision = Precision.FLOAT64) -> Array:
         """f_q(y_j) at [q, j], for formulas of the column point alone."""
-        return self.tabulate(np.zeros((1, self.dim)), y, precision)[:, 0]
+        row = np.zeros((1, self.dim))
+        if len(y) <= (size := _FEWEST_ROWS + _WORK_PER_TASK // (len(self.program.code) + self.dim)):
+            return self.tabulate(row, y, precision)[:, 0]
+        parts = spread(lambda task: self.tabulate(row, y[task], precision), slices(len(y), size))
+        return concatenate(parts, axis=2)[:, 0]
 
     def contract(self, x: np.ndarray, y: np.ndarray, weights: Array) -> Array:
         """The sum over j of weights[m, j] f_q(x_i, y_j), at [i, m, q]. No matrix is stored."""

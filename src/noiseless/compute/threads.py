@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import cache
 from importlib import import_module
 from typing import Any, TypeVar
@@ -24,7 +24,7 @@ from .control_groups import groups, text_of
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_thread = threading.local()
+_is_spread = ContextVar("is_spread", default=False)
 
 
 def core_count() -> int:
@@ -51,18 +51,32 @@ def thread_count() -> int:
 
 
 @cache
-def _pool(process_id: int) -> ThreadPoolExecutor:
+def _pool(process_id: int) -> ThreadPoolExecutor | None:
     """One pool a process: a forked child inherits its parent's pool but none of its threads."""
     _blas.keep_to_cores()
-    return ThreadPoolExecutor(thread_count(), "noiseless", lambda: setattr(_thread, "pooled", True))
+    return ThreadPoolExecutor(count, "noiseless") if (count := thread_count() - 1) else None
 
 
 def spread(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
-    """`work` on every task, in order. Inside another `spread` it stays on its thread."""
-    if len(tasks) < 2 or getattr(_thread, "pooled", False):
+    """`work` on every task, in order. Inside another `spread` it stays on its thread.
+
+    The caller takes each task that no helper has begun, and so never waits for one to wake.
+    """
+    if len(tasks) < 2 or _is_spread.get() or not (pool := _pool(os.getpid())):
         return [work(task) for task in tasks]
     context = copy_context()  # which holds NumPy's handling of overflow
-    return list(_pool(os.getpid()).map(lambda task: context.copy().run(work, task), tasks))
+    context.run(_is_spread.set, True)
+
+    def run(k: int) -> Result:
+        return context.copy().run(work, tasks[k])
+
+    offers = {k: pool.submit(run, k) for k in range(1, len(tasks))}
+    try:
+        own = {k: run(k) for k in range(len(tasks)) if not k or offers[k].cancel()}
+        return [own[k] if k in own else offers[k].result() for k in range(len(tasks))]
+    finally:
+        for offer in offers.values():
+            offer.cancel()
 
 
 def distribute(

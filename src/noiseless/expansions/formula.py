@@ -24,18 +24,14 @@ class ClosedForm(Expansion):
         raise NotImplementedError
 
     @cached_property
-    def _values(self) -> Pairwise:
-        return _program([self])
-
-    @cached_property
-    def _slopes(self) -> Pairwise:
-        return _program([self], slopes=True)
+    def _alone(self) -> "SideBySide":
+        return SideBySide([self])
 
     def values(self, x: np.ndarray) -> np.ndarray:
-        return self._values.at(x).T
+        return self._alone.values(x)
 
     def gradient(self, x: np.ndarray) -> np.ndarray:
-        return self._slopes.at(x).T[:, None]
+        return self._alone.gradient(x)
 
     def lowered(self, x: Step) -> Step:
         return applied(lambda *point: self.formula(np.array(point)), *x)
@@ -44,27 +40,28 @@ class ClosedForm(Expansion):
         return self.warps
 
 
-def _program(forms: Sequence[ClosedForm], slopes: bool = False) -> Pairwise:
-    dim = len(forms[0].warps)
-    formulas = [each.formula(symbols(Op.Y, dim)) for each in forms]
-    if slopes:
-        formulas = [slope for each in formulas for slope in gradient(each, Op.Y, dim)]
-    return Pairwise(formulas, dim)
-
-
 @dataclass(frozen=True, eq=False)
 class SideBySide:
     """Closed forms in one program, which at a few points costs little more than one of them."""
 
     forms: Sequence[ClosedForm]
 
+    @property
+    def _dim(self) -> int:
+        return len(self.forms[0].warps)
+
+    @property
+    def _formulas(self) -> list[Expression]:
+        return [each.formula(symbols(Op.Y, self._dim)) for each in self.forms]
+
     @cached_property
     def _values(self) -> Pairwise:
-        return _program(self.forms)
+        return Pairwise(self._formulas, self._dim)
 
     @cached_property
     def _slopes(self) -> Pairwise:
-        return _program(self.forms, slopes=True)
+        slopes = [slope for each in self._formulas for slope in gradient(each, Op.Y, self._dim)]
+        return Pairwise(slopes, self._dim)
 
     def values(self, x: np.ndarray) -> np.ndarray:
         return self._values.at(x).T

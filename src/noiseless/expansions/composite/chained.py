@@ -37,8 +37,9 @@ class Chained(Expansion):
         return self.moments(x)[1]
 
     def moments(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        values, own = self.outer.moments(extended := self._extended(x))
-        return values, own + self._passed_on(extended) ** 2 * self.source.variance(x)
+        guess, inherited = self.source.moments(x)
+        values, own = self.outer.moments(extended := np.hstack([x, guess]))
+        return values, own + self._passed_on(extended) ** 2 * inherited
 
     def covariance(self, x: np.ndarray) -> Covariance:
         extended = self._extended(x)

@@ -28,6 +28,7 @@ _CLIFF = 1 / 3  # of their range, if the last tenth of them spreads over it
 _MARGIN = 0.25  # of their range
 
 _LEVELS_APART = 1.0  # in ranges of the input that matters most
+_STEP = 1e-4  # of an input's range
 _FEWEST_PROBES = 32
 _MOST_LOCAL = 4096  # places at which the local scale is kept
 _MOST_VALUES = 2**21
@@ -301,22 +302,22 @@ class Assessment:
         """The mean size of the outputs' slopes at the runs, times each input's spread.
 
         For a category it is the mean change on taking another run's level, scaled to match.
+        Differences serve, and spare each candidate the derivation of its gradient.
         """
         sites, expansion = self.task.sites, self.model.solution.expansion
-        points = sites.x[sites.order[: self._affordable(256, sites.x.shape[1])]]
-        stretch = self.model.transform.slope(expansion.values(points))[:, :, None]
-        try:
-            slopes = np.abs(expansion.gradient(points) * stretch / self.deviation[:, None])
-        except InputError:  # differences can leave the sphere that a kernel is defined on
-            return np.zeros(points.shape[1])
-        rates = sites.scaling.rates(points)
-        sizes = np.mean(slopes.mean(axis=1) / rates, axis=0) * sites.unit.std(axis=0)
+        rows = sites.order[: self._affordable(256, dim := sites.x.shape[1])]
+        points, scales = sites.x[rows], sites.unit.std(axis=0) / _STEP
+        others = points + np.copysign(_STEP, 0.5 - sites.unit[rows]) / sites.scaling.rates(points)
         for k in sites.region.categories:
-            moved = points.copy()
-            moved[:, k] = np.roll(points[:, k], 1)
-            change = (expansion.values(moved) - expansion.values(points)) * stretch[:, :, 0]
-            sizes[k] = np.abs(change / self.deviation).mean() * np.sqrt(3) / 2
-        return np.nan_to_num(sizes)
+            others[:, k], scales[k] = np.roll(points[:, k], 1), np.sqrt(3) / 2
+        moved = np.where(np.eye(dim, dtype=bool)[:, None], others, points)
+        z = expansion.values(points)
+        try:
+            changes = expansion.values(moved.reshape(-1, dim)).reshape(dim, *z.shape) - z
+        except InputError:  # a step leaves the sphere that a kernel is defined on
+            return np.zeros(dim)
+        sizes = np.abs(changes * self.model.transform.slope(z) / self.deviation).mean(axis=(1, 2))
+        return np.nan_to_num(sizes * scales)
 
     @cached_property
     def probes(self) -> np.ndarray:

@@ -20,6 +20,8 @@ from ..aim import Aim
 from ..goal import HOPELESS, INFEASIBLE, is_tested, unsteered
 from .acquisition import FrontAcquisition
 
+_ROUNDING = 1e-15
+
 COMPLETE = Verdict("no run is expected to add more than the tolerance to the front", reached=True)
 
 
@@ -83,7 +85,10 @@ class FrontGoal(Goal[Front]):
     def _on_front(self) -> np.ndarray:
         problems, y = self._problems, self.history.values
         met = np.flatnonzero(self.history.eligible & (problems[0].excess(y) <= 0).all(axis=1))
-        return met[undominated(costs_of(problems, y[met]))]
+        # A cost at the rounding of the others is zero, as cos(pi / 2) is, and no gain on another.
+        sizes = np.abs(costs := costs_of(problems, y))
+        is_zero = sizes < _ROUNDING * np.quantile(sizes, 0.75, axis=0)
+        return met[undominated(np.where(is_zero, 0, costs)[met])]
 
     def outlook(self) -> str:
         if not self.history.succeeded:

@@ -7,6 +7,7 @@ third go on to see them all. Their own linearised leave-one-out error is too hop
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -162,7 +163,7 @@ class Committee:
         logged = np.compress(task.sites.scaling.log, task.inputs)
         others = [each.name for each in self.outputs if each is not output]
         helped = f" together with those of {listed(others)}" if others else ""
-        traces = [trainee.training.eigenvalues(k, trainee.t).sum() for trainee in trainees]
+        traces = [cast(Network, each.expansion).eigenvalues.sum() for each in ensemble.members]
         return Model(
             np.arange(len(task.y)),
             solution,

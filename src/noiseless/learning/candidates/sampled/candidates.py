@@ -22,7 +22,7 @@ from ...model import Model
 from ...task import Task
 from ..base import Rankings, in_groups
 from ..embedding import encoded
-from .posterior import KernelPosterior, Output
+from .posterior import Heights, KernelPosterior
 from .prior import CHANCES, Draw, KernelSpace
 from .swarms import Swarms
 
@@ -93,15 +93,15 @@ def _space_of(task: Task) -> KernelSpace:
     return KernelSpace(tuple(spans.round(1).clip(0.1, 1).tolist()))
 
 
-def _output(scaled: Task, own: Task) -> Output:
+def _output(scaled: Task, own: Task) -> Heights:
     y, at_zero = _upright(scaled) * scaled.y[:, 0], np.zeros(2)
     if own.plainest_scale == Transform() and own.decades:
         at_zero[int(y[0] < 0)] = np.ptp(y) / np.abs(y).min()
-    return Output((y - y.min()) / np.ptp(y), at_zero, own.settings.transform == "auto")
+    return Heights((y - y.min()) / np.ptp(y), at_zero, own.settings.transform == "auto")
 
 
 def _mean(
-    task: Task, posterior: KernelPosterior, output: Output, u: np.ndarray, others: list[str]
+    task: Task, posterior: KernelPosterior, output: Heights, u: np.ndarray, others: list[str]
 ) -> Model | None:
     draws = [Draw(posterior.space, each) for each in u[:: len(u) // 32]]
     members = [member for each in draws if (member := _member(task, posterior, output, each)).model]
@@ -126,7 +126,7 @@ def _upright(task: Task) -> int:
     return 1 if np.sum(((task.y - task.y.mean()) / np.ptp(task.y)) ** 3) >= 0 else -1
 
 
-def _member(task: Task, posterior: KernelPosterior, output: Output, draw: Draw) -> "_Member":
+def _member(task: Task, posterior: KernelPosterior, output: Heights, draw: Draw) -> "_Member":
     bends = np.array(draw.bends(posterior.even, posterior.physical))
     formula = Formula.of(Custom(draw.kernel), len(bends))
     kernel = Warped(formula, task.sites.scaling.warps(bends))

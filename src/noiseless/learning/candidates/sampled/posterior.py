@@ -35,7 +35,9 @@ def _rounded(values: np.ndarray, bits: int) -> np.ndarray:
     return np.round(values * 2.0**bits) / 2.0**bits
 
 
-class Output(NamedTuple):
+class Heights(NamedTuple):
+    """An output at the runs."""
+
     v: np.ndarray  # (n,): from 0 to 1
     at_zero: np.ndarray  # as `Draw.poles` takes it
     may_warp: bool
@@ -47,7 +49,7 @@ class KernelPosterior:
     t: np.ndarray  # (n, d): in the unit cube
     even: np.ndarray  # as `Draw.bends` takes them
     physical: np.ndarray
-    outputs: tuple[Output, ...]
+    outputs: tuple[Heights, ...]
 
     @cached_property
     def _arguments(self) -> tuple[np.ndarray, ...]:
