@@ -257,6 +257,7 @@ def test_answers_are_blank_where_an_input_does_not_apply(finned):
     assert post.chances["kind"]["plain"] == 1 and pd.isna(post.samples[:, 2]).all()
     assert post.to_dict()["x"]["fin_height"] is None and "fin_height" not in post.to_dict()["low"]
     assert "does not apply" in str(post) and "nan" not in str(post)
+    assert [ax.get_xlabel() for ax in nl.plots.posterior(post)] == ["kind"]
     tests = {"speed": 2, "kind": ["plain", "pin"]}
     both = finned.calibrate(finned(tests | {"fin_height": 5}), 0.001, fixed=tests)
     assert both.x[2] == pytest.approx(5, 1e-3) and not post.unfixed
@@ -274,6 +275,13 @@ def test_added_runs_may_bring_a_new_level(domain, tmp_path):
     assert error(s(ANY_HEIGHT), heat(NEW)) < 0.01
     assert s.maximize(fixed={"kind": "pin"}).feasible
     assert s.add([2, "PIN", 5], s([2, "pin", 5])).levels == s.levels
+
+
+def test_new_levels_that_differ_only_in_case_are_pointed_out():
+    first = RUNS[RUNS["kind"] != "pin"]
+    s = nl.fit(first, heat(first), effort="low")
+    with pytest.warns(nl.AccuracyWarning, match="(?i)'pin'.*'pin'"):
+        s.add([[2, "pin", 5], [2.5, "Pin", 6]], [2.0, 2.2])
 
 
 def test_added_runs_keep_to_the_levels_that_a_domain_lists():

@@ -267,3 +267,10 @@ def test_a_zero_that_rounding_left_positive_is_no_reason_for_a_logarithm():
     s = nl.fit(x, np.cos(np.pi / 2 * x[:, 0]) * (1 + x[:, 1]), effort="low")
     assert 0 < s.y.min() < 1e-15 and s.report.transform != "log"
     assert rms(s(new) - np.cos(np.pi / 2 * new[:, 0]) * (1 + new[:, 1])) < 1e-3
+
+
+def test_the_slopes_of_a_kernel_on_a_sphere_rank_its_inputs():
+    x = np.random.default_rng(0).normal(size=(40, 3))
+    x /= np.linalg.norm(x, axis=1, keepdims=True)
+    s = nl.fit(x, np.exp(x[:, 1]), nl.kernels.SphereExponential(1.0))
+    assert "slopes  x2 " in str(s.report)

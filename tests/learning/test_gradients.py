@@ -261,6 +261,14 @@ def test_a_given_kernel_warns_of_gradients_that_contradict_the_values():
     assert np.allclose(s.gradient(x), slopes, 0, 1e-6)
 
 
+def test_a_given_kernel_warns_once_of_the_wrong_gradients_of_a_field():
+    x, scales = X[:20], np.linspace(1, 2, 6)
+    slopes = df(x)[:, None] * scales[:, None] * [-1, 1, 1]
+    with pytest.warns(nl.AccuracyWarning, match="contradict") as caught:
+        nl.fit(x, np.outer(f(x), scales), nl.kernels.Matern(2.5, 0.5), gradients=slopes)
+    assert sum("contradict" in str(each.message) for each in caught) == 1
+
+
 @pytest.mark.parametrize("kernel", [None, nl.kernels.Gaussian(1.0)])
 def test_gradients_are_judged_rightly_where_the_output_comes_near_zero(kernel):
     a, b = (x := nl.design([(0, 1), (0, 2)], 24).points).T

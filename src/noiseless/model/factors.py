@@ -58,7 +58,7 @@ NETWORK_FREEDOM = 3.0
 
 # Of sampled kernels.
 
-# Bars widen by this, since a swarm holds few structures. At 1: 0.971 to 0.939, and 0.91 to 0.71.
+# Bars widen by this, since a swarm holds few structures. At 1: 0.968 to 0.935, and 0.67 to 0.47.
 SAMPLED = 1.45
 
 # Between the levels of a grid.

@@ -5,6 +5,7 @@ each place. Where runs share levels, whole levels are held out too, and the mode
 without them. The estimate is the root mean square of the resulting error bars over the probes.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -311,11 +312,12 @@ class Assessment:
         for k in sites.region.categories:
             others[:, k], scales[k] = np.roll(points[:, k], 1), np.sqrt(3) / 2
         moved = np.where(np.eye(dim, dtype=bool)[:, None], others, points)
-        z = expansion.values(points)
+        changes = np.zeros((dim, *(z := expansion.values(points)).shape))
         try:
-            changes = expansion.values(moved.reshape(-1, dim)).reshape(dim, *z.shape) - z
+            changes += expansion.values(moved.reshape(-1, dim)).reshape(changes.shape) - z
         except InputError:  # a step leaves the sphere that a kernel is defined on
-            return np.zeros(dim)
+            with suppress(InputError):  # as do those of a gradient without a formula
+                changes += np.einsum("kmd,kd->dkm", expansion.gradient(points), others - points)
         sizes = np.abs(changes * self.model.transform.slope(z) / self.deviation).mean(axis=(1, 2))
         return np.nan_to_num(sizes * scales)
 
