@@ -1,5 +1,6 @@
 """Tables with a row for each run and time, curves that end early, and outputs that are no curve."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,7 +13,9 @@ from scipy.interpolate import make_interp_spline
 import noiseless as nl
 from noiseless.data.fields import abscissa_of, fields_among
 from noiseless.expansions.spline import Coordinate, Spline
+from noiseless.learning import effort
 from noiseless.learning import outputs as parts
+from noiseless.learning.fields import snapshots
 from noiseless.region.long_form import LongForm
 
 TIMES = np.linspace(0, 3, 25)
@@ -256,3 +259,14 @@ def test_stray_gaps_in_a_field_keep_no_answer_away():
     curves[np.random.default_rng(1).random(curves.shape) < 0.03] = np.nan
     post = nl.fit(x, curves, effort="low").calibrate(rise(np.array([[0.9, 0.5]]))[0], 0.01)
     assert post.x == pytest.approx([0.9, 0.5], abs=1e-3)
+
+
+def test_outputs_of_a_long_table_may_each_be_thinned_to_other_rows(monkeypatch):
+    smaller = replace(effort._EFFORTS["normal"], searched=60, solved=100, rounds=2)
+    monkeypatch.setitem(effort._EFFORTS, "normal", smaller)
+    monkeypatch.setattr(snapshots, "_MOST_SNAPSHOTS", {"normal": 1})
+    x, t = np.random.default_rng(0).random((12, 2)), np.linspace(0, 1, 12)
+    a, b, t = (rows := np.column_stack([x.repeat(12, 0), np.tile(t, 12)])).T
+    front = np.tanh(12 * (t - 0.2 - 0.5 * a))
+    y = np.column_stack([front * (1 + b), front * np.cos(5 * b) + a])
+    assert np.array_equal(nl.fit(rows, y)(rows + 0.01)[:, 1], nl.fit(rows, y[:, 1])(rows + 0.01))

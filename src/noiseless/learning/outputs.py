@@ -108,13 +108,12 @@ def _row_by_row(
 ) -> dict[Task, Assessment]:
     """Rows of one curve repeat each other, so of very many some stand for all. The rest test it."""
     thinned = {e: e.subset(e.effort.searched) for e in curves if curves[e] and e.has_many_runs}
-    tasks = [
-        replace(e.only(thinned[e]), progress=e.progress) if e in thinned else e for e in curves
-    ]
-    return {
-        each: Assessment(each, best.model.among(thinned[each])) if each in thinned else best
-        for each, best in zip(curves, choose([*map(_solvable, tasks)], warm), strict=True)
-    }
+    whole = [each for each in curves if each not in thinned]
+    found = dict(zip(whole, choose([*map(_solvable, whole)], warm), strict=True))
+    for each, rows in thinned.items():  # these differ by output, so none can help another
+        (best,) = choose([_solvable(replace(each.only(rows), progress=each.progress))], warm)
+        found[each] = Assessment(each, best.model.among(rows))
+    return found
 
 
 def _finished(

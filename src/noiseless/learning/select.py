@@ -58,7 +58,8 @@ Step = tuple[Candidate, Task]
 
 
 def _afforded(task: Task) -> dict[Any, float]:
-    return {c: share for c, share in CANDIDATES.items() if task.effort.rounds or c not in _LATER}
+    is_thorough = task.effort.rounds and len(task.y) <= task.effort.searched
+    return {each: share for each, share in CANDIDATES.items() if is_thorough or each not in _LATER}
 
 
 @dataclass(eq=False)

@@ -50,5 +50,4 @@ def networks_in_common(rankings: Rankings) -> Iterator[tuple[Task, Model]]:
 
 
 def _has_fronts(task: Task, ranking: list[Assessment]) -> bool:
-    suits = len(task.y) <= task.effort.searched and _suits(task, ranking)
-    return suits and any(each.model.has_fronts for each in ranking)
+    return _suits(task, ranking) and any(each.model.has_fronts for each in ranking)

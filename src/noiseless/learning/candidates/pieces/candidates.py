@@ -30,7 +30,7 @@ Gain = Callable[[np.ndarray], float]  # of misses at the runs that are on no pla
 def pieces(choose: Choose, task: Task, ranking: list[Assessment]) -> Iterator[Model]:
     """`choose` finds the model of one piece."""
     n, dim = task.x.shape
-    suits = _FEWEST_RUNS <= n <= task.effort.searched and dim <= _MOST_INPUTS
+    suits = n >= _FEWEST_RUNS and dim <= _MOST_INPUTS
     if not suits or task.has_extra_input or ranking[0].loss < _OUT_OF_REACH:
         return
     if task.sites.region.never_together.any():  # sweeps show where a line bends, but no surface

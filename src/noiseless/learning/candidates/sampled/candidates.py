@@ -79,9 +79,8 @@ def _drawn(group: Rankings) -> Iterator[tuple[Task, Model]]:
     posterior = KernelPosterior(_space_of(first), t, *scaling.logarithms[:2], outputs)
     drawn = Swarms(posterior, rng).sample(partial(first.progress, "sampling kernels"))
     for task, inner, output, u in zip(group, scaled, outputs, drawn, strict=True):
-        if mean := _mean(
-            inner, posterior, output, u, [o.outputs[0] for o in group if o is not task]
-        ):
+        others = [each.outputs[0] for each in group if each is not task]
+        if mean := _mean(inner, posterior, output, u, others):
             yield task, back(replace(mean, transform=task.plainest_scale))
 
 
