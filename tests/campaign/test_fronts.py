@@ -84,6 +84,15 @@ def test_costs_that_differ_only_in_the_rounding_of_zero_are_equal():
     assert front.x[front.x[:, 0] == np.pi / 2].tolist() == [poles[1]]
 
 
+@pytest.mark.filterwarnings("ignore::noiseless.AccuracyWarning")
+def test_huge_costs_off_the_front_do_not_make_zeros_of_those_on_it():
+    campaign = nl.Campaign([(0, 1)] * 2, minimize=["a", "b"])
+    x = np.column_stack([np.tile(np.linspace(0.1, 0.9, 6), 2), np.repeat([0, 1], 6)])
+    growth = 1e18 ** x[:, 1]
+    campaign.tell(x, {"a": x[:, 0] * growth, "b": (1 - x[:, 0]) * growth})
+    assert campaign.result().x.tolist() == x[:6].tolist()
+
+
 def test_limits_that_no_run_meets_give_an_empty_front():
     with pytest.warns(nl.AccuracyWarning, match="No run met the limits"):
         front = nl.minimize(tradeoff, DOMAIN, 30, objective=[0, 1], subject_to={2: (2, None)})

@@ -85,10 +85,12 @@ class FrontGoal(Goal[Front]):
     def _on_front(self) -> np.ndarray:
         problems, y = self._problems, self.history.values
         met = np.flatnonzero(self.history.eligible & (problems[0].excess(y) <= 0).all(axis=1))
-        # A cost at the rounding of the others is zero, as cos(pi / 2) is, and no gain on another.
-        sizes = np.abs(costs := costs_of(problems, y))
-        is_zero = sizes < _ROUNDING * np.quantile(sizes, 0.75, axis=0)
-        return met[undominated(np.where(is_zero, 0, costs)[met])]
+        if not len(front := met[undominated(costs_of(problems, y[met]))]):
+            return front
+        # A cost at the rounding of the front's others is zero, as cos(pi / 2) is, and no gain.
+        sizes = np.abs(costs := costs_of(problems, y[front]))
+        is_zero = sizes < _ROUNDING * np.quantile(sizes, 0.75, axis=0, method="lower")
+        return front[undominated(np.where(is_zero, 0, costs))]
 
     def outlook(self) -> str:
         if not self.history.succeeded:
