@@ -36,9 +36,7 @@ class RunLocations:
     kinds: tuple[Input, ...] = ()  # of the first inputs; any others are plain numbers
     conditions: Conditions = ()
     unlevelled: tuple[int, ...] = ()  # inputs whose shared values are no levels of a design
-    groups: tuple[
-        np.ndarray, ...
-    ] = ()  # the columns that together stand for an angle or a category
+    groups: tuple[np.ndarray, ...] = ()  # the columns of each encoded angle and category
 
     def __len__(self) -> int:
         return len(self.x)

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from math import ceil
 
+import numpy as np
+
 from ..assessment.error_bars import Assessment
 from ..model import Model
 from ..task import Task
@@ -18,6 +20,11 @@ _MOST_TOGETHER = 4
 def best_kernel(ranking: list[Assessment]) -> Trial | None:
     """That of the best model which is one tuned kernel."""
     return next((each.model.trial for each in ranking if each.model.trial), None)
+
+
+def to_bits(values: np.ndarray, bits: int) -> np.ndarray:
+    """Training and sampling amplify the last digits, and those depend on the units."""
+    return np.round(values * 2.0**bits) / 2.0**bits
 
 
 def in_groups(

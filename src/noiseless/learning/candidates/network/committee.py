@@ -19,12 +19,11 @@ from ....expansions.network import Network
 from ....expansions.transform import Transform
 from ....kernels.structure import Warp, warped
 from ....model import factors
-from ....wording import listed
 from ...assessment.error_bars import Assessment
 from ...locations import Fold
-from ...model import Model, in_logarithms
+from ...model import Model, in_logarithms, together_with
 from ...task import Task
-from ..base import best_kernel
+from ..base import best_kernel, to_bits
 from .training import Architecture, Training
 
 # The constants here are empirical, from the tables of benchmarks/simulators.
@@ -40,6 +39,7 @@ _SHAPES = (
 _FOLDS = 6
 _STEPS, _FINAL_STEPS = 200, 200
 _KEPT = 6
+_BITS = 20  # of the runs, as networks see them
 # Of the first few networks, one must come within this factor of the best model's error.
 _SCOUTS, _HOPE = 3, 5.0
 
@@ -57,12 +57,7 @@ class Trainee:
 
 
 def _seen(x: np.ndarray, warps: tuple[Warp, ...]) -> np.ndarray:
-    return _rounded(3 * warped(x, warps).T - 1.5)
-
-
-def _rounded(values: np.ndarray) -> np.ndarray:
-    """Training amplifies the last digits, and those depend on the units."""
-    return np.round(values * 2.0**20) / 2.0**20
+    return to_bits(3 * warped(x, warps).T - 1.5, _BITS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +87,7 @@ class Lesson:
 
     @property
     def z(self) -> np.ndarray:
-        return _rounded((self.values - self.values.mean()) / self.unit)
+        return to_bits((self.values - self.values.mean()) / self.unit, _BITS)
 
 
 class Committee:
@@ -162,14 +157,13 @@ class Committee:
         )
         logged = np.compress(task.sites.scaling.log, task.inputs)
         others = [each.name for each in self.outputs if each is not output]
-        helped = f" together with those of {listed(others)}" if others else ""
         traces = [cast(Network, each.expansion).eigenvalues.sum() for each in ensemble.members]
         return Model(
             np.arange(len(task.y)),
             solution,
             output.transform,
             f"the mean of {len(trainees)} small neural networks, which learned where the response "
-            f"bends or jumps{helped}{in_logarithms(logged)}",
+            f"bends or jumps{together_with(others)}{in_logarithms(logged)}",
             partial(self.without, k),
             noise=noise,
             is_rough=output.is_rough,

@@ -18,7 +18,7 @@ from ....wording import listed
 from ...assessment.error_bars import Assessment
 from ...average import mean_of
 from ...locations import Fold
-from ...model import Model
+from ...model import Model, together_with
 from ...task import Task
 from ..base import Rankings, in_groups
 from ..embedding import encoded
@@ -110,11 +110,10 @@ def _mean(
     shares = {members[k].finished(): 1.0 for k in chosen}
     common = np.compress(posterior.space.chosen(u).mean(axis=0) > 0.7, list(CHANCES))
     features = listed(_FEATURES[name] for name in _FEATURES if name in common)
-    helped = f" together with those of {listed(others)}" if others else ""
     return replace(
         mean_of(shares, Transform()),
         words=f"the mean of {len(shares)} kernels and warps of the output, drawn from all that "
-        f"the runs allow{helped}{f'; most have {features}' if features else ''}",
+        f"the runs allow{together_with(others)}{f'; most have {features}' if features else ''}",
         widening=factors.SAMPLED,
         steepening=factors.STEEPENING,
     )

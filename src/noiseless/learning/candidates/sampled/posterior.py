@@ -11,6 +11,7 @@ from ....compute import particles
 from ....compute.expression import Op, as_expression, symbols
 from ....compute.pairwise import Pairwise
 from ....kernels import Warp
+from ..base import to_bits
 from .prior import Draw, KernelSpace
 
 _NO_POLE = 1e-6  # so far off that the warp is straight
@@ -28,11 +29,6 @@ def _programs(space: KernelSpace) -> tuple[Pairwise, Pairwise]:
     of_runs, alone = [*w, *draw.coordinates(w), draw.gain(w)], [*poles, *draw.table()]
     first, second = ([*map(as_expression, each)] for each in (of_runs, alone))
     return Pairwise(first, size, 2 * d), Pairwise(second, size)
-
-
-def _rounded(values: np.ndarray, bits: int) -> np.ndarray:
-    """So that the units of the runs cannot steer the particles."""
-    return np.round(values * 2.0**bits) / 2.0**bits
 
 
 class Heights(NamedTuple):
@@ -58,7 +54,7 @@ class KernelPosterior:
         v = np.array([each.v for each in self.outputs]).T
         traits = np.array([[*each.at_zero, each.may_warp] for each in self.outputs])
         bends = np.hstack([self.even, self.physical])
-        return _rounded(runs, 30), _rounded(v, 30), _rounded(traits, 16), _rounded(bends, 16)
+        return to_bits(runs, 30), to_bits(v, 30), to_bits(traits, 16), to_bits(bends, 16)
 
     @np.errstate(all="ignore")
     def loss(self, u: np.ndarray) -> np.ndarray:

@@ -78,9 +78,8 @@ class KernelSpace:
     def likeness(self) -> np.ndarray:
         """Of each entry. An output's usual length and the heights of its bends are its own."""
         likeness = np.array([_LIKENESS.get(name, 0.0) for name in self.places])[self.groups]
-        likeness[
-            [self.places["lengths"][0], *(self.places[n][-1] for n in ("front", "crease"))]
-        ] = 0
+        own = [self.places["lengths"][0], self.places["front"][-1], self.places["crease"][-1]]
+        likeness[own] = 0
         return likeness
 
     @cached_property

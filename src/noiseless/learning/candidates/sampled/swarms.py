@@ -111,9 +111,8 @@ class Swarms:
             moving, steps = free & (lots <= lots.min(axis=-1, keepdims=True) + 0.03), (0.15, 1.0)
         sizes = np.exp(self.rng.uniform(np.log(steps[0]), np.log(steps[1]), u.shape[:-1]))
         step, moved = sizes[np.nonzero(moving)[:-1]], u.copy()
-        moved[moving] = np.sqrt(1 - step**2) * u[moving] + step * self.rng.standard_normal(
-            len(step)
-        )
+        fresh = self.rng.standard_normal(len(step))
+        moved[moving] = np.sqrt(1 - step**2) * u[moving] + step * fresh
         return moved
 
     def _draw_common(self) -> None:
