@@ -189,14 +189,23 @@ def test_true_gradients_are_never_accused(seed, n, speed):
         nl.fit(x, response(x), gradients=df(x, response), effort="low")
 
 
-def test_a_job_too_large_for_one_solve_uses_what_it_can(monkeypatch):
+@pytest.fixture
+def cramped(monkeypatch):
     from noiseless.learning import effort
 
     monkeypatch.setitem(effort._EFFORTS, "low", effort.Effort(1e9, 12, 40, 60, 50, 0))
-    s = nl.fit(X, f(X), gradients=df(X), effort="low")
-    assert "Used 36 of the 72 derivatives" in words(s)
-    assert np.isfinite(s.held_out).all()  # so every run was used
-    assert error(s) < error(nl.fit(X, f(X), effort="low")) / 2
+    return nl.fit(X, f(X), gradients=df(X), effort="low")
+
+
+def test_a_job_too_large_for_one_solve_uses_what_it_can(cramped):
+    assert "Used 36 of the 72 derivatives" in words(cramped)
+    assert np.isfinite(cramped.held_out).all()  # so every run was used
+    assert error(cramped) < error(nl.fit(X, f(X), effort="low")) / 2
+
+
+@pytest.mark.xfail(strict=True, reason="The default fit of the values alone has the lower error.")
+def test_half_the_gradients_at_low_effort_halve_the_default_fits_error(cramped, alone):
+    assert error(cramped) < alone / 2
 
 
 def test_a_field_uses_its_gradients():
