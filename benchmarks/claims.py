@@ -133,6 +133,33 @@ def estimate_at_a_jump(seed):
     return Verdict(ratio > 1 / 3, ratio < 5)
 
 
+def probability_of_leaving_a_floor(seed):
+    """The output is zero until a margin is passed, and then rises as a power of it, or jumps."""
+    rng, dim = np.random.default_rng(seed), 2 + seed % 2
+    margin, power = smooth(rng, dim), (1, 1.5, 0.5, 2, 0)[seed % 5]
+    edge = np.quantile(margin(cube(dim)), rng.uniform(0.6, 0.85))
+
+    def f(x):
+        return (margin(x) > edge) * np.abs(margin(x) - edge) ** power * (1 + 0.3 * x[:, 0])
+
+    return judge_probability(f, dim, 0, seed, widest=2)
+
+
+def optimum_at_a_cliff(seed):
+    """The response rises up to a curved edge, and drops past it."""
+    rng, dim = np.random.default_rng(seed), 2 + seed % 2
+    rising, peak = smooth(rng, dim), rng.uniform(0.3, 0.7, dim)
+    edge, drop = np.quantile(rising(cube(dim)), rng.uniform(0.6, 0.8)), rising(cube(dim)).std()
+
+    def f(x):
+        hill = rising(x) - drop * np.sum((x - peak) ** 2, axis=-1)
+        return hill - 2 * drop * (rising(x) > edge)
+
+    best = sobol_fit(f, dim, 20 * dim, seed).maximize()
+    (low, high), value = best.interval, f(best.x)
+    return Verdict(low <= value <= high, value > f(cube(dim)).max() - drop / 2)
+
+
 def system_in_unlike_units(seed):
     """Two planes in correlated scores, seen through curves, and a million times apart in size."""
     rng, dim = np.random.default_rng(seed), 2 + seed % 2
@@ -211,6 +238,7 @@ BENCHMARK = Benchmark(
     {
         "required": Group(REQUIRED, targets=TARGETS),
         "jumps": Group(cases(probability_across_a_jump, estimate_at_a_jump), targets=TARGETS),
+        "edges": Group(cases(probability_of_leaving_a_floor, optimum_at_a_cliff), targets=TARGETS),
         "engineering": Group(
             cases(system_in_unlike_units, design_under_uncertainty), targets=TARGETS
         ),

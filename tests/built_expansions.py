@@ -90,7 +90,11 @@ def patchwork():
 
 
 def ensemble():
-    members = Member(summed(runs()), Transform(), 0.7, 1.5), Member(series(), Transform(2), 0.3, 1)
+    members = (
+        Member(summed(runs()), Transform(), 0.7, 0.6, 1.5),
+        Member(series(), Transform(2), 0.3, 0.3, 1),
+        Member(series(), Transform(), 0, 0.1, 1),
+    )
     return Ensemble(members, 2.0)
 
 

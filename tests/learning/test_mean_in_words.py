@@ -13,12 +13,16 @@ from noiseless.learning.average import _in_words
 
 
 def mean_of(*shares):
-    members = tuple(Member(None, Transform(), weight, 1.0) for _, weight in shares)
+    members = tuple(Member(None, Transform(), weight, 0.5, 1.0) for _, weight in shares)
     return _in_words([SimpleNamespace(words=words) for words, _ in shares], members)
 
 
 def test_members_that_read_alike_are_named_once():
     assert mean_of(("a kernel", 0.6), ("a kernel", 0.4)).endswith("2 models, each a kernel")
+
+
+def test_a_second_opinion_is_no_part_of_the_mean():
+    assert mean_of(("a net", 1), ("a kernel", 0)) == "a net ⟨The error bars also heed a kernel⟩"
 
 
 def test_a_summary_names_the_weightiest_and_the_dict_has_them_all():
@@ -34,5 +38,5 @@ def test_a_summary_names_the_weightiest_and_the_dict_has_them_all():
 def test_the_spectrum_of_a_mean_of_means_says_whose_it_is_once():
     model = SimpleNamespace(spectrum=lambda: LearnedSpectrum(np.ones(1), 0, "eigenvalues"))
     for _ in range(2):
-        model = Ensemble((Member(model, Transform(), 1.0, 1.0),), 1.0)
+        model = Ensemble((Member(model, Transform(), 1.0, 1.0, 1.0),), 1.0)
     assert model.spectrum().words == "for the weightiest member, eigenvalues"

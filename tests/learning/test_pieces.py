@@ -7,7 +7,7 @@ from scipy import stats
 
 import noiseless as nl
 from noiseless.kernels import Gaussian
-from noiseless.learning.candidates.pieces.boundary import _propagated
+from noiseless.learning.candidates.pieces.boundary import propagated
 from noiseless.learning.candidates.pieces.guesses import plateaus
 from noiseless.learning.locations import RunLocations
 
@@ -107,7 +107,7 @@ def test_a_level_may_be_a_plateau():
 def test_the_evidence_for_a_side_is_the_chance_of_its_signs():
     x, signs, kernel = np.array([[0.0], [0.4], [0.6], [1]]), np.array([1, 1, -1, -1]), Gaussian(0.5)
     chance = stats.multivariate_normal(cov=kernel(x) * np.outer(signs, signs)).cdf(np.zeros(4))
-    found = _propagated(kernel, x, signs, 1e-4, None)
+    found = propagated(kernel, x, signs, 1e-4, None)
     assert found.evidence == pytest.approx(np.log(chance), abs=0.05)
 
 

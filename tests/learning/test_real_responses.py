@@ -186,7 +186,7 @@ def test_an_ensemble_of_products_is_still_integrated_exactly():
     fits = nl.fit(x, x[:, 0] * x[:, 1] + x[:, 2]), nl.fit(x, np.exp(x[:, 3] * x[:, 0]), Gaussian(1))
     parts = (s.fitted.response.parts[0].expansion for s in fits)
     members = tuple(
-        Member(part, Transform(), w, 1.0) for part, w in zip(parts, (0.3, 0.7), strict=True)
+        Member(part, Transform(), w, w, 1.0) for part, w in zip(parts, (0.3, 0.7), strict=True)
     )
     s = with_part(fits[1], expansion=Ensemble(members, 1.0))
     assert s.fitted.response.parts[0].structure(x).separated

@@ -85,8 +85,9 @@ def test_the_portal_frame_agrees_with_brute_force_and_shows_on_the_page(tmp_path
     risk = nl.run_study(study)
 
     matrix = [[1, 0.4, 0, 0], [0.4, 1, 0, 0], [0, 0, 1, 0.3], [0, 0, 0.3, 1]]
-    law, shifted = (stats.multivariate_normal(m, matrix) for m in ([0] * 4, [2.5, 2.5, -0.5, -0.5]))
-    z = shifted.rvs(200_000, random_state=0)
+    law = stats.multivariate_normal([0] * 4, matrix)
+    shifted = stats.multivariate_normal([2.5, 2.5, -0.5, -0.5], 2 * np.array(matrix))
+    z = stats.qmc.MultivariateNormalQMC(shifted.mean, shifted.cov, seed=0).random(2**17)
     loads = (
         stats.gumbel_r(*each).isf(N.sf(z[:, k])) for k, each in enumerate([(45, 8), (120, 22)])
     )

@@ -65,7 +65,8 @@ def to_onnx(
             f"{surrogate.outputs[worst]} has an estimated error of {error[worst]:.1e} standard "
             f"deviations, and rounding would add {departure[worst]:.1e}. Export to C, which keeps "
             f"every digit; or trade digits for a tamer model with s.compress(tol) (--compress TOL "
-            f"on the command line); or accept the loss with tol (--tol)."
+            f"on the command line), with a tolerance loose enough that its report says it was "
+            f"compressed; or accept the loss with tol (--tol)."
         )
     with replacing(path) as temporary:
         temporary.write_bytes(model)

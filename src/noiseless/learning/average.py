@@ -19,6 +19,7 @@ from .task import deviation
 WITHIN_REACH = 3.5  # estimates that differ by less than this factor may be in the wrong order
 _SHARPNESS = 6  # a model's weight falls as this power of its loss
 _LEAST_WEIGHT = 0.07  # beside the best's 1
+_SLIGHT = 0.1  # of all the weights
 _MOST_MEMBERS = 3
 _ALIKE = 0.1, 0.3  # gaps in predictions and in error bars, over the bars, that make no difference
 _CLEARLY = 1.3  # the factor by which another model must beat the plainest
@@ -70,20 +71,22 @@ def _are_twins(a: Assessment, b: Assessment) -> bool:
 
 def mean_of(shares: Mapping[Assessment, float], transform: Transform) -> Model:
     """Of models of the same runs. The transform is the one that they all have, or none."""
-    assessments, weights = list(shares), np.array([*shares.values()]) / sum(shares.values())
+    assessments, chances = list(shares), np.array([*shares.values()]) / sum(shares.values())
     models = [each.model for each in assessments]
+    weights = _worth_their_cost(chances, [model.solution.expansion.cost() for model in models])
     rows, shared = np.sort(models[0].rows), all(model.transform == transform for model in models)
     z = transform.forward(assessments[0].task.y[rows])
     undone = [Transform() if shared else model.transform for model in models]
     members = tuple(
-        Member(each.model.solution.expansion, own, weight, float(each.amplitude[0]))
-        for each, own, weight in zip(assessments, undone, weights.tolist(), strict=True)
+        Member(each.model.solution.expansion, own, weight, chance, float(each.amplitude[0]))
+        for each, own, weight, chance in zip(
+            assessments, undone, weights.tolist(), chances.tolist(), strict=True
+        )
     )
     ensemble = Ensemble(members, float(deviation(z)[0]))
 
     def mean(values: list[np.ndarray]) -> np.ndarray:
-        terms = zip(members, values, strict=True)
-        return np.sum([m.weight * m.transform.back(part) for m, part in terms], axis=0)[:, None]
+        return ensemble.mean(values)[:, None]
 
     def predicted(errors: Iterable[np.ndarray]) -> list[np.ndarray]:
         return [a.model.in_order(a.z - e)[:, 0] for a, e in zip(assessments, errors, strict=True)]
@@ -112,24 +115,35 @@ def mean_of(shares: Mapping[Assessment, float], transform: Transform) -> Model:
         relearn=FromParts(partial(_with_members, ensemble), tuple(m.without for m in models)),
         noise=float(noise),
         ridge=max(model.ridge for model in models),
-        widening=float(weights @ [model.widening for model in models]),
-        steepening=float(weights @ [model.steepening for model in models]),
+        widening=float(chances @ [model.widening for model in models]),
+        steepening=float(chances @ [model.steepening for model in models]),
         has_fronts=any(model.has_fronts for model in models),
         is_rough=any(model.is_rough for model in models),
     )
 
 
+def _worth_their_cost(chances: np.ndarray, costs: list[float]) -> np.ndarray:
+    """As weights. A slight last one gains nothing in the mean, so it may not double the cost."""
+    is_spared = chances[-1] < _SLIGHT and costs[-1] > sum(costs[:-1])
+    weights = np.append(chances[:-1], 0 if is_spared else chances[-1])
+    return weights / weights.sum()
+
+
 def _in_words(models: list[Model], members: tuple[Member, ...]) -> str:
     """Members that read alike are named once, and only the weightiest outside an aside."""
     shares: dict[str, float] = defaultdict(float)
+    opinions = []
     for model, member in zip(models, members, strict=True):
-        shares[model.words + member.transform.words] += member.weight
+        if member.weight:
+            shares[model.words + member.transform.words] += member.weight
+        else:
+            opinions.append(f"The error bars also heed {model.words}{member.transform.words}")
     (first, share), *rest = sorted(shares.items(), key=lambda each: -each[1])
-    mean = f"a weighted mean of {len(models)} models"
-    if not rest:
-        return f"{mean}, each {first}"
-    others = ". ".join(f"{weight:.0%} is {words}" for words, weight in rest)
-    return f"{mean}, {share:.0%} of it {first}{aside(others)}"
+    if (count := len(models) - len(opinions)) > 1:
+        part = f"{share:.0%} of it" if rest else "each"
+        first = f"a weighted mean of {count} models, {part} {first}"
+    others = [*(f"{weight:.0%} is {words}" for words, weight in rest), *opinions]
+    return first + aside(". ".join(others)) if others else first
 
 
 def _with_members(ensemble: Ensemble, *expansions: Expansion) -> Ensemble:

@@ -42,19 +42,22 @@ class Fitted:
 
         A field's `gaps` count only on request. Its model fills them, so answers may lie there.
         """
-        x, y = self.runs.x, self.runs.y[:, slice(None) if outputs is None else list(outputs)]
-        lacking = ~self.used
-        if y.size:
-            lacking |= (~np.isfinite(y) | np.isin(y, self.settings.failed) | sentinels(y)).any(
-                axis=1
-            )
-        lost = (self.left_out | gaps) & lacking & np.isfinite(x).all(axis=1)
+        x = self.runs.x
+        lost = (self.left_out | gaps) & ~self.has_results(outputs) & np.isfinite(x).all(axis=1)
         succeeded, failed = x[self.used & ~lost], x[lost]
         if len(failed):  # a run that was made again, and then succeeded, says nothing of its place
             failed = failed[~Cloud(succeeded).contains(failed)] if len(succeeded) else failed
         return FailureRegion(
             succeeded, failed, self.runs.kinds, self.settings.domain, self.runs.conditions
         )
+
+    def has_results(self, outputs: Iterable[int] | None = None) -> np.ndarray:
+        """Whether each run was used, and gave a result for each of these outputs or else all."""
+        y = self.runs.y[:, slice(None) if outputs is None else list(outputs)]
+        if not y.size:
+            return self.used
+        lacking = ~np.isfinite(y) | np.isin(y, self.settings.failed) | sentinels(y)
+        return self.used & ~lacking.any(axis=1)
 
     @property
     def input_names(self) -> tuple[str, ...]:

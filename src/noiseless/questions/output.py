@@ -12,6 +12,7 @@ from ..model.covariance import Nearness
 from ..model.fitted import Fitted
 from ..model.posterior import Posterior
 from ..sampling.uncertainty import Candidates, Uncertainty, uncertainty_of
+from .plateau import Plateau, plateau_at
 
 _RANK = 64
 _POINTS_PER_BLOCK = 2**16
@@ -194,10 +195,23 @@ class InUnits(Output):
         return self._column(self.part.std, x)
 
 
+@dataclass(frozen=True, eq=False)
+class Continued(InUnits):
+    """It passes through a plateau, and is of use only for its side of the threshold there."""
+
+    plateau: Plateau
+
+    @cached_property
+    def part(self) -> Posterior:
+        return self.plateau.margin
+
+
 def compared_with(y: float, fitted: Fitted, column: int) -> Output:
     """The output's lower tail. What the user declared of its range can rule out a threshold, but a
     logarithm or a floor that the fit only guessed at cannot, unless runs lie on it.
     """
+    if plateau := plateau_at(y, fitted, column):
+        return Continued(fitted, column, False, plateau)
     transform, (low, high) = fitted.settings.options(column)
     output, is_declared = Output(fitted, column, False), transform == "log" or not low <= y < high
     ends = np.array(output.part.bounds or (np.nan,))

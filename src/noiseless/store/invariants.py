@@ -156,8 +156,10 @@ def coordinates_match(embedded: Embedded, sizes: Sizes) -> bool:
 
 
 def weights_sum_to_one(ensemble: Ensemble, sizes: Sizes) -> bool:
-    """The members' weights sum to one."""
-    return abs(sum(member.weight for member in ensemble.members) - 1) < 1e-9
+    """The members' weights sum to one, as do their chances. Any without weight come last."""
+    weights, chances = np.transpose([(each.weight, each.chance) for each in ensemble.members])
+    is_in_order = weights[: np.count_nonzero(weights)].all()
+    return is_in_order and np.allclose([weights.sum(), chances.sum()], 1, 0, 1e-9)
 
 
 def every_pair_has_a_boundary(whole: Piecewise, sizes: Sizes) -> bool:

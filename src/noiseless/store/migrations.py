@@ -112,7 +112,11 @@ def _from_version_3(old: Data) -> Data:
     return old | added.get(old.get("record", ""), {})
 
 
-_STEPS = (_from_version_1, _from_version_2, _from_version_3)
+def _from_version_4(old: Data) -> Data:
+    return old | {"chance": old["weight"]} if old.get("record") == "member" else old
+
+
+_STEPS = (_from_version_1, _from_version_2, _from_version_3, _from_version_4)
 VERSION = len(_STEPS) + 1
 
 

@@ -107,7 +107,7 @@ class Acquisition:
         if not self.is_feasible:
             return Move(x[0], float(np.exp(self._log_gain(x)[0])))
         y = self.fitted.response.values(np.vstack([self.x[self.best], self.space.points(u[None])]))
-        within = (self.problem.excess(y[1:]) <= 0).all()
+        within = not self._search.merit(u[None])[0, 1]
         return Move(x[0], float(-np.diff(self.problem.cost(y))[0]) * within)
 
     @cached_property
@@ -120,8 +120,10 @@ class Acquisition:
 
     def _clear_of_limits(self, u: np.ndarray, most: np.ndarray | float) -> np.ndarray:
         """The point nearby with a margin on each limit, of at most this in the output's units."""
-        std = self.fitted.response.std(self.space.points(u[None]))[0] + 1e-300
-        return self.space.points(self._search.with_margin(u, np.fmin(_MARGIN, most / std))[None])
+        std = self._search.response.std(self.space.points(u[None]))[0] + 1e-300
+        deviations, own = np.full(len(std), _MARGIN), slice(self.y.shape[1])
+        deviations[own] = np.fmin(_MARGIN, most / std[own])
+        return self.space.points(self._search.with_margin(u, deviations)[None])
 
     @cached_property
     def _crowd(self) -> np.ndarray:

@@ -11,6 +11,7 @@ from ...arguments import number, position_of
 from ...compute.threads import serial_blas
 from ...errors import InputError, warn
 from ...model.measure import Measure
+from ...questions.plateau import plateau_at
 from ...questions.risk.event import Event, Mode
 from ...questions.risk.probability import Question
 from ...questions.risk.result import FailureProbability
@@ -162,7 +163,12 @@ class ProbabilityGoal(Goal[FailureProbability]):
         predicted, std = (f(x).reshape(len(x), -1)[:, columns] for f in (model, model.std))
         errors = history.values[round.seen :, columns] - predicted
         scores = np.minimum(np.abs(errors), 1e6 * std) / np.maximum(std, 1e-300)
-        scores = scores[np.abs(predicted - thresholds) <= np.maximum(3 * std, np.abs(errors))]
+        in_doubt = np.abs(predicted - thresholds) <= np.maximum(3 * std, np.abs(errors))
+        # On a plateau the bounds are not from these error bars.
+        are_own = [
+            not plateau_at(each.threshold, model.fitted, each.output) for each in self._modes
+        ]
+        scores = scores[in_doubt & are_own]
         scale = np.sqrt((_PRIOR_RUNS + scores @ scores) / (_PRIOR_RUNS + len(scores)))
         before, tail = self._tail(round.seen), self._tail(None)
         (value, low, high, sampling), upper = tail.estimate(), tail.output.upper

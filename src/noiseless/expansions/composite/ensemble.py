@@ -25,7 +25,8 @@ from ..transform import Transform
 class Member:
     expansion: Expansion  # of one function
     transform: Transform  # whose inverse takes that function to the ensemble's
-    weight: float
+    weight: float  # in the mean
+    chance: float  # that it is the one nearest the truth, which is its share of the error bars
     amplitude: float  # turns the root of the expansion's variance into a deviation
 
 
@@ -33,16 +34,21 @@ class Member:
 class Ensemble(Expansion):
     """Its variance is that of a mixture: the members' own, plus their scatter about the mean.
 
-    So it is large wherever they disagree, however sure each of them is.
+    So it is large wherever they disagree, however sure each of them is. A member without weight
+    is a second opinion, which values do not pay for.
     """
 
     members: tuple[Member, ...]  # the weightiest first
     unit: float  # the size of the function, in which the variance is measured
 
     @cached_property
+    def _weighted(self) -> list[Member]:
+        return [member for member in self.members if member.weight]
+
+    @cached_property
     def _networks(self) -> SideBySide | None:
         """If the members are all that."""
-        networks = [m.expansion for m in self.members if isinstance(m.expansion, Network)]
+        networks = [m.expansion for m in self._weighted if isinstance(m.expansion, Network)]
         return SideBySide(networks) if len(networks) == len(self.members) else None
 
     def _values(self, x: np.ndarray) -> Iterable[np.ndarray]:
@@ -51,25 +57,22 @@ class Ensemble(Expansion):
         return (member.expansion.values(x) for member in self.members)
 
     def values(self, x: np.ndarray) -> np.ndarray:
-        return self._mean(self._values(x))
+        return self.mean(self._values(x))
 
-    def _mean(self, values: Iterable[np.ndarray]) -> np.ndarray:
-        terms = (m.weight * m.transform.back(z) for m, z in zip(self.members, values, strict=True))
-        return reduce(np.add, terms)
+    def mean(self, values: Iterable[np.ndarray]) -> np.ndarray:
+        """Where the members' expansions have these values. A second opinion's are not asked for."""
+        pairs = zip(self._weighted, values, strict=False)
+        return reduce(np.add, (m.weight * m.transform.back(z) for m, z in pairs))
 
     def gradient(self, x: np.ndarray) -> np.ndarray:
         if self._networks:
             slopes = self._networks.gradient(x)
         else:
-            slopes = np.hstack([member.expansion.gradient(x) for member in self.members])
-        for k, member in enumerate(self.members):
+            slopes = np.hstack([member.expansion.gradient(x) for member in self._weighted])
+        for k, member in enumerate(self._weighted):
             if member.transform.unit:
                 slopes[:, k] *= member.transform.slope(member.expansion.values(x))
-        return (self._weights @ slopes)[:, None]
-
-    @property
-    def _weights(self) -> np.ndarray:
-        return np.array([member.weight for member in self.members])
+        return ([member.weight for member in self._weighted] @ slopes)[:, None]
 
     def variance(self, x: np.ndarray) -> np.ndarray:
         return self.moments(x)[1]
@@ -81,15 +84,15 @@ class Ensemble(Expansion):
             values, variances = map(
                 list, zip(*(m.expansion.moments(x) for m in self.members), strict=True)
             )
-        return self._mean(values), self.mixed([z[:, 0] for z in values], variances)
+        return self.mean(values), self.mixed([z[:, 0] for z in values], variances)
 
     @np.errstate(over="ignore")
     def mixed(self, values: list[np.ndarray], variances: list[np.ndarray]) -> np.ndarray:
         """The variance, where the members' expansions have these values and variances."""
         pairs = list(zip(self.members, values, strict=True))
         own = np.square([self._gain(member, z) for member, z in pairs]) * variances
-        outputs = np.array([member.transform.back(z) for member, z in pairs]) / self.unit
-        return self._weights @ (own + (outputs - self._weights @ outputs) ** 2)
+        gaps = np.array([member.transform.back(z) for member, z in pairs]) - self.mean(values)
+        return [member.chance for member in self.members] @ (own + (gaps / self.unit) ** 2)
 
     def _gain(self, member: Member, z: np.ndarray) -> np.ndarray:
         return member.amplitude / self.unit * member.transform.slope(z)
@@ -97,18 +100,18 @@ class Ensemble(Expansion):
     def covariance(self, x: np.ndarray) -> Covariance:
         pairs = zip(self.members, self._values(x), strict=True)
         return Covariance.of_sum(
-            [(m.weight**0.5 * self._gain(m, z[:, 0]), m.expansion.covariance(x)) for m, z in pairs]
+            [(m.chance**0.5 * self._gain(m, z[:, 0]), m.expansion.covariance(x)) for m, z in pairs]
         )
 
     def cost(self) -> float:
-        return sum(member.expansion.cost() + 10 for member in self.members)
+        return sum(member.expansion.cost() + 10 for member in self._weighted)
 
     def lowered(self, x: Step) -> Step:
         return applied(
             lambda *z: sum(
-                m.weight * m.transform.formula(t) for m, t in zip(self.members, z, strict=True)
+                m.weight * m.transform.formula(t) for m, t in zip(self._weighted, z, strict=True)
             ),
-            *(member.expansion.lowered(x) for member in self.members),
+            *(member.expansion.lowered(x) for member in self._weighted),
         )
 
     def lowered_variance(self, x: Step) -> Step:
@@ -118,21 +121,21 @@ class Ensemble(Expansion):
             def formula(z: Expression, variance: Expression, mean: Expression) -> Expression:
                 gain = m.amplitude / self.unit * m.transform.slope_formula(z)
                 scatter = (m.transform.formula(z) - mean) / self.unit
-                return m.weight * (gain**2 * variance + scatter**2)
+                return m.chance * (gain**2 * variance + scatter**2)
 
             return applied(formula, m.expansion.lowered(x), m.expansion.lowered_variance(x), mean)
 
         return applied(lambda *shares: sum(shares), *map(share, self.members))
 
     def structure(self) -> Structure:
-        parts = [member.expansion.structure() for member in self.members]
+        parts = [member.expansion.structure() for member in self._weighted]
         regularity = [
             Regularity(along[0].warp, np.unique(np.concatenate([each.kinks for each in along])))
             for along in zip(*(part.regularity for part in parts), strict=False)
         ]
-        if any(member.transform != Transform() for member in self.members):
+        if any(member.transform != Transform() for member in self._weighted):
             return Structure(regularity)
-        weights = [m.weight for m in self.members]
+        weights = [m.weight for m in self._weighted]
         forms = [p.separated for p in parts if p.separated]
         separated = Separated.of_sum(weights, forms) if len(forms) == len(parts) else None
         return Structure(

@@ -29,7 +29,7 @@ _CLIFF = 1 / 3  # of their range, if the last tenth of them spreads over it
 _MARGIN = 0.25  # of their range
 
 _LEVELS_APART = 1.0  # in ranges of the input that matters most
-_STEP = 1e-4  # of an input's range
+_STEP, _STRIDE = 1e-4, 0.1  # of an input's range
 _FEWEST_PROBES = 32
 _MOST_LOCAL = 4096  # places at which the local scale is kept
 _MOST_VALUES = 2**21
@@ -303,12 +303,16 @@ class Assessment:
         """The mean size of the outputs' slopes at the runs, times each input's spread.
 
         For a category it is the mean change on taking another run's level, scaled to match.
-        Differences serve, and spare each candidate the derivation of its gradient.
+        Differences serve, and spare each candidate the derivation of its gradient. A front lies
+        between the runs, so only long steps from many places meet it.
         """
-        sites, expansion = self.task.sites, self.model.solution.expansion
-        rows = sites.order[: self._affordable(256, dim := sites.x.shape[1])]
-        points, scales = sites.x[rows], sites.unit.std(axis=0) / _STEP
-        others = points + np.copysign(_STEP, 0.5 - sites.unit[rows]) / sites.scaling.rates(points)
+        sites, expansion, dim = self.task.sites, self.model.solution.expansion, self.task.x.shape[1]
+        points, step = (
+            (self.probes, _STRIDE) if self.model.has_fronts else (sites.x[sites.order], _STEP)
+        )
+        points, scales = points[: self._affordable(256, dim)], sites.unit.std(axis=0) / step
+        t = sites.scaling.unit(points)
+        others = sites.scaling.back(t + np.copysign(step, 0.5 - t))
         for k in sites.region.categories:
             others[:, k], scales[k] = np.roll(points[:, k], 1), np.sqrt(3) / 2
         moved = np.where(np.eye(dim, dtype=bool)[:, None], others, points)

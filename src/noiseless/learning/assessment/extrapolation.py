@@ -51,7 +51,7 @@ def _floor(assessed: Assessment, sign: int) -> float | None:
     if task.spans_decades and least > 0:
         crossed, floor = 0.0, least / 1000  # not zero itself, which has no sign
     elif natural := [level for level in (0.0, sign * 1.0) if rests(level, _NEAR)]:
-        crossed = floor = max(natural)
+        crossed = floor = natural[0]  # zero, unless the runs tell the two apart
     elif rests(least, _FLAT) and np.mean(y <= least + _FLAT * span) > _RESTING:
         crossed = floor = least - float(np.quantile(y, _RESTING) - least)
     else:

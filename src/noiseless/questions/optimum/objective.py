@@ -11,8 +11,10 @@ from scipy.special import log_ndtr
 from ...arguments import limits, position_of
 from ...errors import InputError
 from ...model.fitted import Fitted
+from ...model.posterior import Stacked
 from ...wording import listed
 from ..output import compared_with
+from ..plateau import Plateau, plateau_at
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,9 @@ class Limit:
     def threshold(self) -> float:
         """It is met at its level, so a lower one is broken only at or below the next float."""
         return self.level if self.sign > 0 else float(np.nextafter(self.level, -np.inf))
+
+    def plateau(self, fitted: Fitted) -> Plateau | None:
+        return plateau_at(self.threshold, fitted, self.column)
 
 
 @dataclass(frozen=True)
@@ -111,6 +116,23 @@ def compacted(
     needed = list(dict.fromkeys(k for each in problems for k in each.outputs))
     moved = tuple(replace(each, column=needed.index(each.column)) for each in problems[0].limits)
     return needed, [replace(e, column=needed.index(e.column), limits=moved) for e in problems]
+
+
+def as_searched(
+    fitted: Fitted, problems: Sequence[ConstrainedObjective]
+) -> tuple[Stacked, np.ndarray, list[ConstrainedObjective]]:
+    """A response, the scale of its outputs, and the same problems on it.
+
+    A limit on a plateau has no slope to follow there, so it is put on a further output that has.
+    """
+    parts, scale, limits = [*fitted.response.parts], fitted.deviations, []
+    for limit in problems[0].limits:
+        if plateau := limit.plateau(fitted):
+            parts.append(plateau.margin)
+            scale, limit = np.append(scale, scale[limit.column]), replace(limit, column=len(scale))
+        limits.append(limit)
+    response = replace(fitted.response, parts=tuple(parts))
+    return response, scale, [replace(each, limits=tuple(limits)) for each in problems]
 
 
 def costs_of(problems: Sequence[ConstrainedObjective], y: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...arguments import whole
-from ...compute.threads import serial_blas
+from ...compute.threads import serial_blas, slices
 from ...data.conditions import idle
 from ...errors import InputError
 from ...frames import folded
@@ -19,10 +19,10 @@ from ..fixed import fixed_values
 from ..robust.design import RobustDesign, checked_risk
 from ..robust.split import Roles
 from .front import Front
-from .objective import ConstrainedObjective, Limit, costs_of, problems_of, ranges_of
+from .objective import ConstrainedObjective, Limit, as_searched, costs_of, problems_of, ranges_of
 from .population import bred_front
 from .result import Optimum
-from .search import GlobalSearch
+from .search import GlobalSearch, ranked
 from .space import Space
 from .volume import Dominated, corner_of, undominated
 
@@ -32,6 +32,7 @@ _MOST_RUNS = 1024  # that join the pool
 _DESCENTS = 12
 _DESCENTS_ON_FRONT = 3
 _GENERATIONS = 25
+_EXAMINED = 256  # points at a time, for their chance of meeting the limits
 _DEVIATIONS = 1.959963984540054  # of a 95% interval
 _RISK = 0.05  # the chance that the simulator fails at a design which is offered
 _TIE = 1e-7  # of an objective's standard deviation
@@ -78,13 +79,13 @@ def optimise(
             "region of the runs. Loosen those, or name every input in domain= to search beyond "
             "the runs"
         )
-    asked = _Question(
-        GlobalSearch.on(fitted, problems[0], space, rng), pool[allowed], measure, failures
-    )
+    response, scale, searched = as_searched(fitted, problems)
+    search = GlobalSearch(response, scale, searched[0], space, rng)
+    asked = _Question(problems[0], search, pool[allowed], measure, failures)
     with serial_blas():
         if len(problems) == 1:
-            return asked.optimum(asked.best(problems[0], _DESCENTS))
-        return asked.front(tuple(problems), whole(points, "points", 2))
+            return asked.optimum(asked.best(searched[0], _DESCENTS))
+        return asked.front(tuple(searched), whole(points, "points", 2))
 
 
 def aims_of(objective: Any, sign: int, opposite: Any) -> list[tuple[Any, int]]:
@@ -96,6 +97,7 @@ def aims_of(objective: Any, sign: int, opposite: Any) -> list[tuple[Any, int]]:
 
 @dataclass(frozen=True, eq=False)
 class _Question:
+    stated: ConstrainedObjective  # the other problems here are on the search's response
     search: GlobalSearch
     pool: np.ndarray  # of points that are allowed
     measure: Measure
@@ -110,11 +112,25 @@ class _Question:
         search, found = self.search, self._predicted(u)
         if not found.feasible:
             return replace(found, notes=(self._nowhere,))
-        safe = search.with_margin(u, _DEVIATIONS)
-        point = search.space.points((u if search.merit(safe[None])[0, :2].any() else safe)[None])
+        point = search.space.points(self._safe(u)[None])
         made = np.abs(self.measure.region.x - point) <= 1e-12 * self.measure.region.width
         confirming = None if made.all(axis=1).any() else point[0]
         return replace(found, _next=confirming, notes=tuple(self._notes(u)))
+
+    def _safe(self, u: np.ndarray) -> np.ndarray:
+        """The best point that is likely to meet each limit, or else this one.
+
+        Beside a jump the error bars change too fast for a descent, so the pool has a say too.
+        """
+        search, fitted = self.search, self.measure.fitted
+        points = np.vstack([u, search.with_margin(u, _DEVIATIONS), self.pool])
+        merits = search.merit(points)
+        order = ranked(merits)[: np.sum(~merits[:, :2].any(axis=1))]
+        for rows in slices(len(order), _EXAMINED):
+            chances = self.stated.log_chances(fitted, search.space.points(points[order[rows]]))
+            if (is_safe := (chances > np.log(1 - _RISK)).all(axis=1)).any():
+                return points[order[rows][is_safe.argmax()]]
+        return u
 
     def front(self, problems: tuple[ConstrainedObjective, ...], count: int) -> Front:
         runs = self.measure.fitted.runs
@@ -136,7 +152,9 @@ class _Question:
         """Those that dominate most of a rough front, each then made exact by a descent."""
         search, fitted, first = self.search, self.measure.fitted, self._costs(ends, problems)
         pool = np.vstack([ends, self.pool])
-        u, costs = bred_front(fitted, problems, search.space, pool, _GENERATIONS, search.rng)
+        u, costs = bred_front(
+            search.response, problems, search.space, pool, _GENERATIONS, search.rng
+        )
         corner = corner_of(costs, fitted.deviations[[each.column for each in problems]])
         found = ends[:count]
         for k in Dominated.by(first, corner).spread(costs, count - len(ends)):
@@ -195,11 +213,15 @@ class _Question:
         return [found[k] for k in kept]
 
     def _predicted(self, u: np.ndarray) -> Optimum:
-        fitted, problem = self.measure.fitted, self.search.problem
+        fitted, problem = self.measure.fitted, self.stated
         x, response = self.search.space.points(u[None]), fitted.response
-        y = response.values(x)
         chances = np.exp(problem.log_chances(fitted, x))[0]
-        values = np.vstack([y, *response.interval(x, _DEVIATIONS)])
+        values = np.vstack([response.values(x), *response.interval(x, _DEVIATIONS)])
+        for limit in problem.limits:  # where a plateau's edge decides, the figures follow it
+            if plateau := limit.plateau(fitted):
+                values[:, limit.column] = plateau.restated(
+                    values[:, limit.column], response.seen(x), _DEVIATIONS
+                )
         failure = float(self.failures.chance(x)[0])
         return Optimum(fitted.runs, problem, x[0], values, chances, failure_chance=failure)
 
@@ -227,6 +249,9 @@ class _Question:
                 "It lies at the edge of where runs have succeeded. The model expects better "
                 "values among the runs that failed."
             )
+        for limit in self.stated.limits:
+            if plateau := limit.plateau(fitted):
+                notes.append(plateau.words(fitted.runs.outputs[limit.column]))
         if unused := listed(np.compress(idle(x, fitted.runs.conditions)[0], measure.inputs)):
             notes.append(f"Any value of {unused} will do, since it does not apply there.")
         if (listed_points := space.domain.all_points) is not None:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...model.fitted import Fitted
 from .objective import ConstrainedObjective, costs_of
+from .search import Response
 from .space import Space
 from .volume import undominated
 
@@ -14,7 +14,7 @@ _MOST_KEPT = 2000
 
 
 def bred_front(
-    fitted: Fitted,
+    response: Response,
     problems: Sequence[ConstrainedObjective],
     space: Space,
     u: np.ndarray,
@@ -24,7 +24,7 @@ def bred_front(
     """Points of the space's cube, and their costs. There are none if none meets the limits."""
     kept, costs = u[:0], np.empty((0, len(problems)))
     for _ in range(generations):
-        y = fitted.response.values(x := space.points(u))
+        y = response.values(x := space.points(u))
         usable = space.allows(x) & (problems[0].excess(y) <= 0).all(axis=1)
         kept, costs = (
             np.vstack([kept, u[usable]]),

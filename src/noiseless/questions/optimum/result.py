@@ -24,8 +24,8 @@ class Optimum(Ending):
         y: All the outputs there, (m,).
         chance: An estimate of the probability that a run there succeeds and meets every limit.
         failure_chance: For a model, an estimate of the chance that a run there gives no result.
-        next_run: For a model, the run that would confirm it: `x`, moved as far inside the limits as
-            gives each a chance of 97.5%. None if that run has been made.
+        next_run: For a model, the run that would confirm it: the best design at which each limit
+            has a chance of 95% or more, or else `x`. None if that run has been made.
         closest: If no design meets the limits, the one that comes nearest.
         notes: What else should be known, in sentences.
         history: For a campaign, a row for each run: its number, its objective (NaN if it failed),
@@ -151,7 +151,7 @@ class Optimum(Ending):
         if self._next is not None:
             same = spelled_point(self._table, self._next) == spelled_point(self._table, self._point)
             where = "this design" if same else _place(self._table, self._next)
-            inside = "" if same else ", which is a little further inside the limits"
+            inside = "" if same else ", which is surer to meet the limits"
             rows.append(("confirm", f"by a run at {where}{inside}"))
         lines += [wrapped(f"  {key:9}", text) for key, text in rows]
         return "\n".join(lines + [wrapped("Note: ", note) for note in self.notes])

@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from scipy.spatial import KDTree
 
 from ...model.fitted import Fitted
-from .objective import ConstrainedObjective
+from .objective import ConstrainedObjective, as_searched
 from .space import Space
 
 # Of points of the cube, (k, d), to (k, c): lower is better, and earlier columns decide first.
@@ -75,7 +75,8 @@ class GlobalSearch:
     def on(
         cls, fitted: Fitted, problem: ConstrainedObjective, space: Space, rng: np.random.Generator
     ) -> Self:
-        return cls(fitted.response, fitted.deviations, problem, space, rng)
+        response, scale, (searched,) = as_searched(fitted, [problem])
+        return cls(response, scale, searched, space, rng)
 
     def best(self, pool: np.ndarray, descents: int, generations: int = 0) -> np.ndarray | None:
         """The best point within the limits, or else the nearest to them, if any is allowed."""

@@ -13,7 +13,7 @@ from ...errors import InputError
 from ...model.fitted import Fitted
 from ...model.measure import Measure
 from ...wording import listed
-from ..output import Output, Quantity
+from ..output import Continued, InUnits, Output, Quantity
 from .event import Event, Mode
 from .likeliest import likeliest
 from .result import Distribution, Probability, Quantile
@@ -173,7 +173,10 @@ def _farthest(is_plausible: Callable[[float], bool], tail: Tail, side: int) -> f
 
 
 def _distribution(tail: Tail, measure: Measure) -> Distribution:
-    output = tail.output
+    if isinstance(output := tail.output, Continued):
+        output, z = InUnits(output.fitted, output.column, output.upper), tail.z.copy()
+        z[z < np.inf] = output.values(tail.x[z.ravel() < np.inf])
+        tail = replace(tail, output=output, z=z)
     y = output.in_units(output.values(measure.points(_POINTS)))
     low, high = np.quantile(y, [1e-3, 1 - 1e-3])
     if high - low < 1e-12 * abs(low) + 1e-150:
@@ -193,7 +196,9 @@ def _notes(tail: Tail, unreached: Unreached, threshold: float) -> tuple[str, ...
         return (f"{name} is the same in every run, which says little of what lies between them.",)
     if not np.isfinite(tail.threshold):
         return (f"The fit's `bounds` or `transform` keep {name} to one side of {threshold:g}.",)
-    if tail.chance and not runs.min() <= threshold <= runs.max():
+    if isinstance(output, Continued):
+        notes.append(output.plateau.words(name))
+    elif tail.chance and not runs.min() <= threshold <= runs.max():
         seen = (
             f"No run reaches {threshold:.6g}; {name} ranges from {runs.min():.6g} to "
             f"{runs.max():.6g} in them"

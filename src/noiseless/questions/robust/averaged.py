@@ -4,6 +4,7 @@ The objective becomes its mean. A limit becomes the excess that is passed only a
 allows, which must be at most zero. Both are sums over fixed rules, so a descent can follow them.
 """
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, Self
@@ -16,7 +17,7 @@ from ...data.quadrature import Rule
 from ...domains import Domain
 from ...model.fitted import Fitted
 from ..optimum.objective import ConstrainedObjective, Limit
-from ..output import InUnits
+from ..output import Continued, InUnits
 from ..risk.importance import Component, Mixture, proposal
 from .split import Roles
 
@@ -83,10 +84,15 @@ class Averaged:
         mean = split.noise.rule(_COARSE[0])
         tail = _rule(split.noise, wide, _COARSE[1], np.random.default_rng(0)) if risk else mean
         output, cost = partial(InUnits, fitted, upper=False), Limit(0, problem.sign, 0)
-        limits = (
-            Statistic(output(k), tuple(e for e in problem.limits if e.column == k), risk, tail)
-            for k in dict.fromkeys(problem.columns.tolist())
-        )
+        limits, sides = [], defaultdict(list)
+        for each in problem.limits:  # a mean is one of values, and a chance one of sides
+            if risk and (plateau := each.plateau(fitted)):
+                limits.append(
+                    Statistic(Continued(fitted, each.column, False, plateau), (each,), risk, tail)
+                )
+            else:
+                sides[each.column].append(each)
+        limits += [Statistic(output(k), tuple(own), risk, tail) for k, own in sides.items()]
         return cls(split, (Statistic(output(problem.column), (cost,), None, mean), *limits))
 
     @cached_property

@@ -24,7 +24,9 @@ class FrontAcquisition(Acquisition):
     @cached_property
     def _predicted(self) -> tuple[np.ndarray, np.ndarray]:
         pool = self._near_and_far
-        return bred_front(self.fitted, self.problems, self._working, pool, _GENERATIONS, self.rng)
+        return bred_front(
+            self.fitted.response, self.problems, self._working, pool, _GENERATIONS, self.rng
+        )
 
     @cached_property
     def _pool(self) -> np.ndarray:

@@ -121,8 +121,8 @@ class Committee:
         return by_evidence + 2 * by_nearness
 
     def mean_of(self, k: int, trainees: list[Trainee]) -> Ensemble:
-        networks = (self._network(k, trainee) for trainee in trainees)
-        members = (Member(each, Transform(), 1 / len(trainees), 0.0) for each in networks)
+        networks, share = (self._network(k, trainee) for trainee in trainees), 1 / len(trainees)
+        members = (Member(each, Transform(), share, share, 0.0) for each in networks)
         return Ensemble(tuple(members), abs(self.outputs[k].unit))
 
     def _network(self, k: int, trainee: Trainee) -> Network:
