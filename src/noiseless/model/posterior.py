@@ -213,6 +213,11 @@ class Posterior:
         a, b = self._output(z + below - reach), self._output(z + above + reach)
         return np.minimum(a, b), np.maximum(a, b)
 
+    def sides(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The least and the greatest value of any piece that counts in the error bars at x."""
+        z, (below, above, _) = self.transformed(x), self.expansion.straddle(self._filled(x), 0.0)
+        return self._output(z + below), self._output(z + above)
+
     def error_parts(self, x: np.ndarray, pool: Pooling) -> ErrorParts:
         x = self._filled(x)
         covariance, variance = self.expansion.covariance(x), self.expansion.variance(x)

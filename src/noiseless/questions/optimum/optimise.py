@@ -22,7 +22,7 @@ from .front import Front
 from .objective import ConstrainedObjective, Limit, as_searched, costs_of, problems_of, ranges_of
 from .population import bred_front
 from .result import Optimum
-from .search import GlobalSearch, ranked
+from .search import GlobalSearch, evolved, ranked
 from .space import Space
 from .volume import Dominated, corner_of, undominated
 
@@ -35,6 +35,7 @@ _GENERATIONS = 25
 _EXAMINED = 256  # points at a time, for their chance of meeting the limits
 _DEVIATIONS = 1.959963984540054  # of a 95% interval
 _RISK = 0.05  # the chance that the simulator fails at a design which is offered
+_JUMP = 0.1  # of the objective's standard deviation: the least drop that is worth keeping clear of
 _TIE = 1e-7  # of an objective's standard deviation
 
 
@@ -109,13 +110,37 @@ class _Question:
         return u
 
     def optimum(self, u: np.ndarray) -> Optimum:
-        search, found = self.search, self._predicted(u)
-        if not found.feasible:
-            return replace(found, notes=(self._nowhere,))
+        search, bold = self.search, self._predicted(u)
+        if not bold.feasible:
+            return replace(bold, notes=(self._nowhere,))
+        u = self._clear_of_jumps(u) if self._drops(u[None])[0] else u
+        found, notes = self._predicted(u), self._notes(u)
+        if found.value != bold.value:
+            notes.append(
+                f"It keeps clear of a jump in {bold.objective}, whose place the runs leave open. "
+                f"Nearer to that the model expects {bold.value:.4g}; runs from `suggest` would "
+                f"narrow the gap."
+            )
         point = search.space.points(self._safe(u)[None])
         made = np.abs(self.measure.region.x - point) <= 1e-12 * self.measure.region.width
         confirming = None if made.all(axis=1).any() else point[0]
-        return replace(found, _next=confirming, notes=tuple(self._notes(u)))
+        return replace(found, _next=confirming, notes=tuple(notes))
+
+    def _drops(self, u: np.ndarray) -> np.ndarray:
+        """What the objective would lose on the far side of a jump that may pass by each point."""
+        fitted, problem = self.measure.fitted, self.stated
+        part, scale = fitted.posterior_of(problem.column), fitted.deviations[problem.column]
+        x = fitted.response.seen(self.search.space.points(u))
+        drops = np.max(problem.sign * (np.hstack(part.sides(x)) - part.values(x)), axis=1)
+        return np.where(drops > _JUMP * scale, drops / scale, 0)
+
+    def _clear_of_jumps(self, u: np.ndarray) -> np.ndarray:
+        """A search seeks out wherever a boundary is most misplaced, so any chance counts in full."""
+
+        def merit(u: np.ndarray) -> np.ndarray:
+            return self.search.merit(u) + np.outer(self._drops(u), [0, 0, 1])
+
+        return evolved(np.vstack([u, self.pool]), merit, _GENERATIONS, self.search.rng)
 
     def _safe(self, u: np.ndarray) -> np.ndarray:
         """The best point that is likely to meet each limit, or else this one.
@@ -123,12 +148,17 @@ class _Question:
         Beside a jump the error bars change too fast for a descent, so the pool has a say too.
         """
         search, fitted = self.search, self.measure.fitted
+        if not self.stated.limits:
+            return u
         points = np.vstack([u, search.with_margin(u, _DEVIATIONS), self.pool])
         merits = search.merit(points)
         order = ranked(merits)[: np.sum(~merits[:, :2].any(axis=1))]
         for rows in slices(len(order), _EXAMINED):
             chances = self.stated.log_chances(fitted, search.space.points(points[order[rows]]))
-            if (is_safe := (chances > np.log(1 - _RISK)).all(axis=1)).any():
+            is_safe = (chances > np.log(1 - _RISK)).all(axis=1) & (
+                self._drops(points[order[rows]]) == 0
+            )
+            if is_safe.any():
                 return points[order[rows][is_safe.argmax()]]
         return u
 

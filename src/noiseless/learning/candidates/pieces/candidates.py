@@ -13,7 +13,7 @@ from ...target import Target
 from ...task import Task, deviation
 from ..base import best_kernel
 from ..kernel.candidates import tame_kernel
-from .division import FEWEST_RUNS, MOST_PIECES, DivisionSearch, typical
+from .division import FEWEST_RUNS, MOST_PIECES, Division, DivisionSearch, typical
 from .guesses import WITNESSES, plateaus
 from .joining import Choose, Joining
 
@@ -42,7 +42,12 @@ def pieces(choose: Choose, task: Task, ranking: list[Assessment]) -> Iterator[Mo
     if len(rest) > _MOST_RUNS:
         return
     gain, level = _gain(task, ranking, rest), [*map(np.flatnonzero, flat)]
-    groups = _groups(replace(task, gradients=None), ranking, rest, MOST_PIECES - len(flat), gain)
+    division = _divided(replace(task, gradients=None), ranking, rest, MOST_PIECES - len(flat), gain)
+    groups = [rest[piece.members] for piece in division.pieces] if division else []
+    if division and division.has_a_jump:
+        # A network may follow it at every run, and be sure of a place for it that they leave open.
+        yield Joining.of(task, [*level, *groups], choose, ranking, may_share=False).model()
+        return
     options = [([*level, *groups], _CLEARLY)] if len(groups) > 1 else []
     # A plateau is seen and not inferred, so it need only do no harm.
     options += [([*level, rest] if len(rest) else level, 1 / _HOPEFULLY)] if flat else []
@@ -72,12 +77,12 @@ def _gain(task: Task, ranking: list[Assessment], rows: np.ndarray) -> Gain:
     return gain
 
 
-def _groups(
+def _divided(
     task: Task, ranking: list[Assessment], rows: np.ndarray, most: int, gain: Gain
-) -> list[np.ndarray]:
+) -> Division | None:
     """These runs in smooth pieces, unless that is hopeless."""
     if len(rows) < FEWEST_RUNS or not np.ptp(task.y[rows]):
-        return []
+        return None
     kernel, scaling = best_kernel(ranking), task.sites.scaling
     is_logged = kernel and kernel.target.transform.name == "log"
     transform = task.scale_of(task.logarithm if is_logged else Transform())
@@ -89,6 +94,5 @@ def _groups(
     places = scaling.spatial(task.sites.unit[rows], ranking[0].metric)
     search = DivisionSearch(target, places, slopes, task.settings.seed)
     division = search.run(most, lambda each: gain(each.misses / target.per_output))
-    if not division or gain(division.misses / target.per_output) < _HOPEFULLY:
-        return []
-    return [rows[piece.members] for piece in division.pieces]
+    is_hopeful = division and gain(division.misses / target.per_output) >= _HOPEFULLY
+    return division if division and (is_hopeful or division.has_a_jump) else None

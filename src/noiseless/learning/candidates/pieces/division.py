@@ -29,6 +29,8 @@ _TAILS = 5  # degrees of freedom of a miss
 _SWEEPS = 10
 _WORTHWHILE = 8.0  # nats by which a further piece must improve the evidence
 _HOPELESS = 0.3
+_BESIDE = 3  # nearest runs
+_PLAIN = 10.0  # times the RMS miss. Steep fronts of real simulators come to about half that
 _LEAST_DEVIATION = 1e-12
 
 
@@ -128,6 +130,24 @@ class Division:
         """Whether several runs speak for each piece. One alone may just be wrong."""
         kept = self.labels[self.preferred() == self.labels]
         return bool(np.bincount(kept, minlength=len(self.pieces)).min() >= WITNESSES)
+
+    @property
+    def has_a_jump(self) -> bool:
+        """Whether runs on both sides of some boundary step one way, by far more than any miss.
+
+        At a crease the two sides step opposite ways, and runs within a steep front are missed.
+        """
+
+        def steps(own: Smooth, other: Smooth) -> np.ndarray:
+            is_beside = other.members[self.neighbours[:, :_BESIDE]].any(axis=1)
+            return other.misses[0][own.members & is_beside]
+
+        for a, b in combinations(self.pieces, 2):
+            if len(up := steps(a, b)) >= WITNESSES <= len(down := steps(b, a)):
+                low, high = np.quantile(np.append(up, -down), [0.2, 0.8])
+                if max(low, -high) > _PLAIN * rms(self.misses):
+                    return True
+        return False
 
     def preferred(self) -> np.ndarray:
         return np.argmax([piece.log_densities for piece in self.pieces] + self._log_shares, axis=0)

@@ -65,10 +65,16 @@ class Joining:
     groups: list[np.ndarray]
     choose: Choose  # the model of one piece
     smooth: Fit | None  # the best model of all the runs
+    may_share: bool  # whether that may stand for a piece
 
     @classmethod
     def of(
-        cls, task: Task, groups: list[np.ndarray], choose: Choose, ranking: list[Assessment]
+        cls,
+        task: Task,
+        groups: list[np.ndarray],
+        choose: Choose,
+        ranking: list[Assessment],
+        may_share: bool = True,
     ) -> Self:
         scale, smooth = task.plainest_scale, None
         for each in [*ranking[::-1], weighed(ranking)]:
@@ -82,7 +88,7 @@ class Joining:
             z, slopes = scale.forward(task.y), task.gradients
             slopes = None if slopes is None else slopes / scale.slope(z)[..., None]
             task = replace(task, y=z, gradients=slopes, settings=settings)
-        return cls(task, scale, sorted(groups, key=len, reverse=True), choose, smooth)
+        return cls(task, scale, sorted(groups, key=len, reverse=True), choose, smooth, may_share)
 
     @property
     def misses(self) -> np.ndarray:
@@ -104,7 +110,7 @@ class Joining:
         """A group that is no one piece, but what the others leave, is best fitted with them."""
         found, y = [], self.task.y
         for k, rows in enumerate(self.groups):
-            own, smooth = self._own(k), self.smooth
+            own, smooth = self._own(k), self.smooth if self.may_share else None
             if smooth and typical(smooth.misses(y)[rows]) < _APART * typical(own.misses(y)[rows]):
                 own = smooth
             found.append(own)
