@@ -126,20 +126,22 @@ class Warp:
 
     It is the logarithm of the distance from a pole outside the interval, with slopes at the two
     ends in the ratio exp(bend). So a bend of 0 is linear, and log(high / low) is the logarithm of
-    the input. Nine tenths of the way from the interval to the pole it goes on along its tangent.
+    the input. Where only `turn` of the way from the interval to the pole is left, it goes on along
+    its tangent.
     """
 
     low: float
     high: float
     bend: Any = 0.0
+    turn: float = 0.1
 
     @property
     def span(self) -> tuple[float, float]:
         """The inputs between which it is a logarithm, and not yet its tangent."""
         if not self.bend:
             return -np.inf, np.inf
-        turn = 0.9 * (self.high - self.low) / np.expm1(abs(self.bend))
-        return (self.low - turn, np.inf) if self.bend > 0 else (-np.inf, self.high + turn)
+        reach = (1 - self.turn) * (self.high - self.low) / np.expm1(abs(self.bend))
+        return (self.low - reach, np.inf) if self.bend > 0 else (-np.inf, self.high + reach)
 
     def __call__(self, x: Expression) -> Expression:
         t = (x - self.low) * (1 / (as_expression(self.high) - self.low))
@@ -147,7 +149,7 @@ class Warp:
         if bend.equals(0):
             return t
         far_end = bend.exp()
-        distance, closest = 1 + (far_end - 1) * t, 0.1 * minimum(far_end, 1)
+        distance, closest = 1 + (far_end - 1) * t, self.turn * minimum(far_end, 1)
         beyond = if_positive(closest - distance, distance * (1 / closest) - 1, 0)
         return (maximum(distance, closest).log() + beyond) * (1 / bend)
 

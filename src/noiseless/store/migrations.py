@@ -113,7 +113,12 @@ def _from_version_3(old: Data) -> Data:
 
 
 def _from_version_4(old: Data) -> Data:
-    return old | {"chance": old["weight"]} if old.get("record") == "member" else old
+    match old.get("record"):
+        case "member":
+            return old | {"chance": old["weight"]}
+        case "warp":
+            return old | {"turn": 0.1}
+    return old
 
 
 _STEPS = (_from_version_1, _from_version_2, _from_version_3, _from_version_4)

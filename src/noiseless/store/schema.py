@@ -195,7 +195,7 @@ RECORDS = (
     Record("growing", Growing, "kernel(1)", rate="finite"),
     Record("warped", kernels.Warped, "kernel(d)", kernel="kernel(d)", warps="list[warp(), d]"),
     Record("warp", kernels.Warp, "warp()", rules.warp_has_width,
-           low="finite", high="finite", bend="-700 < finite < 700"),
+           low="finite", high="finite", bend="-700 < finite < 700", turn="0 < finite <= 1"),
     Record("projected", kernels.Projected, "kernel(d)",
            directions="list[list[finite, d], p]", kernel="kernel(d + p)"),
     Record("charted", charts.Charted, "kernel(d)", kernel="kernel(d)", charts="list[chart(), d]"),

@@ -135,7 +135,7 @@ class _Question:
         return np.where(drops > _JUMP * scale, drops / scale, 0)
 
     def _clear_of_jumps(self, u: np.ndarray) -> np.ndarray:
-        """A search seeks out wherever a boundary is most misplaced, so any chance counts in full."""
+        """A search seeks out where a boundary is most misplaced, so any chance counts in full."""
 
         def merit(u: np.ndarray) -> np.ndarray:
             return self.search.merit(u) + np.outer(self._drops(u), [0, 0, 1])

@@ -159,7 +159,8 @@ class Family:
             parts.append(Linear(tuple(map(_only_if, self.straight, slopes))))
         fixed = self.scale or (0.0,) * self.dim
         bends = map(off_zero, p["bend", 0] + np.array(fixed)) if self.warped else fixed
-        warps = tuple(map(Warp, low, high, map(_only_if, self.straight, bends)))
+        warp = learned_warp if self.warped else Warp
+        warps = tuple(map(warp, low, high, map(_only_if, self.straight, bends)))
         kernel = Sum(tuple(parts)) if len(parts) > 1 else parts[0]
         if self.growing:
             rates = map(_only_if, self.straight, p["growth", 0].tolist())
@@ -196,6 +197,11 @@ class Family:
             apart = np.exp(p["apart", term]).tolist()[k]
             charts[latent.input] = latent.chart(p["place", latent.input], apart)
         return tuple(charts)
+
+
+def learned_warp(low: float, high: float, bend: Any) -> Warp:
+    """Its pole is a guess, and may lie among the inputs of new points. So it turns off early."""
+    return Warp(low, high, bend, turn=0.5)
 
 
 def _only_if(is_wanted: bool, value: Any) -> Any:

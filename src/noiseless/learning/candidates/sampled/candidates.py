@@ -22,6 +22,7 @@ from ...model import Model, together_with
 from ...task import Task
 from ..base import Rankings, in_groups
 from ..embedding import encoded
+from ..kernel.family import learned_warp
 from .posterior import Heights, KernelPosterior
 from .prior import CHANCES, Draw, KernelSpace
 from .swarms import Swarms
@@ -127,7 +128,8 @@ def _upright(task: Task) -> int:
 def _member(task: Task, posterior: KernelPosterior, output: Heights, draw: Draw) -> "_Member":
     bends = np.array(draw.bends(posterior.even, posterior.physical))
     formula = Formula.of(Custom(draw.kernel), len(bends))
-    kernel = Warped(formula, task.sites.scaling.warps(bends))
+    ends = task.sites.scaling.low.tolist(), task.sites.scaling.high.tolist()
+    kernel = Warped(formula, tuple(map(learned_warp, *ends, bends.tolist())))
     poles = draw.poles(output.at_zero)[:: _upright(task)]
     transform = _warp(task.y, *poles) if output.may_warp else Transform()
     return _Member(task, kernel, transform, float(draw.ridge))
