@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...arguments import whole
-from ...compute.threads import serial_blas, slices
+from ...compute.threads import serial_blas
 from ...data.conditions import idle
 from ...errors import InputError
 from ...frames import folded
@@ -18,11 +18,12 @@ from ...wording import listed
 from ..fixed import fixed_values
 from ..robust.design import RobustDesign, checked_risk
 from ..robust.split import Roles
+from .caution import Caution
 from .front import Front
 from .objective import ConstrainedObjective, Limit, as_searched, costs_of, problems_of, ranges_of
 from .population import bred_front
 from .result import Optimum
-from .search import GlobalSearch, evolved, ranked
+from .search import GlobalSearch
 from .space import Space
 from .volume import Dominated, corner_of, undominated
 
@@ -32,10 +33,8 @@ _MOST_RUNS = 1024  # that join the pool
 _DESCENTS = 12
 _DESCENTS_ON_FRONT = 3
 _GENERATIONS = 25
-_EXAMINED = 256  # points at a time, for their chance of meeting the limits
 _DEVIATIONS = 1.959963984540054  # of a 95% interval
 _RISK = 0.05  # the chance that the simulator fails at a design which is offered
-_JUMP = 0.1  # of the objective's standard deviation: the least drop that is worth keeping clear of
 _TIE = 1e-7  # of an objective's standard deviation
 
 
@@ -113,7 +112,8 @@ class _Question:
         search, bold = self.search, self._predicted(u)
         if not bold.feasible:
             return replace(bold, notes=(self._nowhere,))
-        u = self._clear_of_jumps(u) if self._drops(u[None])[0] else u
+        caution = Caution(self.measure.fitted, self.stated, search, self.pool)
+        u = caution.clear_of_jumps(u)
         found, notes = self._predicted(u), self._notes(u)
         if found.value != bold.value:
             notes.append(
@@ -121,46 +121,10 @@ class _Question:
                 f"Nearer to that the model expects {bold.value:.4g}; runs from `suggest` would "
                 f"narrow the gap."
             )
-        point = search.space.points(self._safe(u)[None])
+        point = search.space.points(caution.within_limits(u, _DEVIATIONS)[None])
         made = np.abs(self.measure.region.x - point) <= 1e-12 * self.measure.region.width
         confirming = None if made.all(axis=1).any() else point[0]
         return replace(found, _next=confirming, notes=tuple(notes))
-
-    def _drops(self, u: np.ndarray) -> np.ndarray:
-        """What the objective would lose on the far side of a jump that may pass by each point."""
-        fitted, problem = self.measure.fitted, self.stated
-        part, scale = fitted.posterior_of(problem.column), fitted.deviations[problem.column]
-        x = fitted.response.seen(self.search.space.points(u))
-        drops = np.max(problem.sign * (np.hstack(part.sides(x)) - part.values(x)), axis=1)
-        return np.where(drops > _JUMP * scale, drops / scale, 0)
-
-    def _clear_of_jumps(self, u: np.ndarray) -> np.ndarray:
-        """A search seeks out where a boundary is most misplaced, so any chance counts in full."""
-
-        def merit(u: np.ndarray) -> np.ndarray:
-            return self.search.merit(u) + np.outer(self._drops(u), [0, 0, 1])
-
-        return evolved(np.vstack([u, self.pool]), merit, _GENERATIONS, self.search.rng)
-
-    def _safe(self, u: np.ndarray) -> np.ndarray:
-        """The best point that is likely to meet each limit, or else this one.
-
-        Beside a jump the error bars change too fast for a descent, so the pool has a say too.
-        """
-        search, fitted = self.search, self.measure.fitted
-        if not self.stated.limits:
-            return u
-        points = np.vstack([u, search.with_margin(u, _DEVIATIONS), self.pool])
-        merits = search.merit(points)
-        order = ranked(merits)[: np.sum(~merits[:, :2].any(axis=1))]
-        for rows in slices(len(order), _EXAMINED):
-            chances = self.stated.log_chances(fitted, search.space.points(points[order[rows]]))
-            is_safe = (chances > np.log(1 - _RISK)).all(axis=1) & (
-                self._drops(points[order[rows]]) == 0
-            )
-            if is_safe.any():
-                return points[order[rows][is_safe.argmax()]]
-        return u
 
     def front(self, problems: tuple[ConstrainedObjective, ...], count: int) -> Front:
         runs = self.measure.fitted.runs
