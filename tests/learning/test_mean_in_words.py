@@ -9,7 +9,7 @@ import noiseless as nl
 from noiseless.expansions.composite.ensemble import Ensemble, Member
 from noiseless.expansions.spectrum import LearnedSpectrum
 from noiseless.expansions.transform import Transform
-from noiseless.learning.average import _in_words
+from noiseless.learning.average import _in_words, _worth_their_cost
 
 
 def mean_of(*shares):
@@ -40,3 +40,9 @@ def test_the_spectrum_of_a_mean_of_means_says_whose_it_is_once():
     for _ in range(2):
         model = Ensemble((Member(model, Transform(), 1.0, 1.0, 1.0),), 1.0)
     assert model.spectrum().words == "for the weightiest member, eigenvalues"
+
+
+def test_only_a_slight_and_costly_member_loses_its_weight():
+    assert _worth_their_cost(np.array([0.9375, 0.0625]), [1, 10]).tolist() == [1, 0]
+    assert _worth_their_cost(np.array([0.9375, 0.0625]), [10, 1]).tolist() == [0.9375, 0.0625]
+    assert _worth_their_cost(np.array([0.75, 0.25]), [1, 10]).tolist() == [0.75, 0.25]

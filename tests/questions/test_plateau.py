@@ -69,6 +69,42 @@ def test_a_plateau_is_one_mode_of_a_system():
     assert holds(risk, np.mean((overlap(NEW) > 0) | (NEW[:, 1] > 0.9)), 0.05)
 
 
+def test_a_quantile_on_the_floor_is_the_floor_and_one_above_it_is_not():
+    s = fitted(force(X))
+    median, upper = s.quantile(0.5), s.quantile(0.9)
+    assert median.value == median.low == median.high == 0
+    assert upper.low < np.quantile(force(NEW), 0.9) < upper.high
+
+
+def test_a_plateau_that_no_run_has_passed_is_no_bound_unless_it_is_declared():
+    guessed = fitted(-force(X)).probability(above=0)
+    assert guessed.value == 0 and guessed.high == pytest.approx(1 - 0.05 ** (1 / 40))
+    assert "only their number" in guessed.notes[0]
+    declared = nl.fit(X, -force(X), domain=DOMAIN, bounds=(None, 0), effort="low")
+    assert declared.probability(above=0).high < 1e-9
+
+
+def test_a_limit_on_a_constant_is_only_as_sure_as_the_runs_are_many():
+    best = fitted({"work": X[:, 0], "force": np.zeros(40)}).maximize(
+        "work", subject_to={"force": (None, 0)}
+    )
+    assert best.chance == pytest.approx(41 / 42)
+
+
+def test_small_heights_beside_huge_ones_keep_their_side():
+    y = np.maximum(np.exp(25 * overlap(X)) - 1, 0)
+    risk = fitted(y).probability(above=0, domain=nl.Cloud(X, exact=True))
+    assert risk.value == pytest.approx(np.mean(y > 0))
+
+
+def test_a_campaign_takes_no_kink_for_scatter():
+    def beam(x):
+        return {"area": x[0] * x[1], "strain": max(0.1 / (x[0] * x[1] ** 2) - 1, 0)}
+
+    best = nl.minimize(beam, [(0.2, 1)] * 2, 35, objective="area", subject_to={"strain": (None, 0)})
+    assert "scatter" not in best.reason and best.value == pytest.approx(0.2 * 0.5**0.5, rel=5e-3)
+
+
 def test_a_campaign_finds_the_edge():
     risk = nl.failure_probability(force, DOMAIN, 0.1, 40, above=0, effort="low")
     assert risk.converged and holds(risk, TOUCHING, 0.06)
@@ -120,3 +156,32 @@ def test_beside_a_stall_the_interval_holds_and_the_next_run_is_safe_and_good(run
     best = nl.fit(x, wing(x), domain=domain).maximize("lift", subject_to={"drag": (None, 0.1)})
     assert best.interval[0] <= wing(best.x)["lift"] <= best.interval[1]
     assert wing(best.next_run)["drag"] <= 0.1 and wing(best.next_run)["lift"] > 1.2
+
+
+def cliff(x):
+    """A network follows this jump at every run, and is too sure of its place."""
+    rising = np.sin(x @ [0.9, 0.7]) + x[..., 0]
+    return rising - np.sum((x - 0.6) ** 2, axis=-1) / 2 - (rising > 1.3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_optimum_keeps_clear_of_a_cliff_and_says_so(seed):
+    x = nl.Box([(0, 1)] * 2).sobol(40, seed)
+    best = nl.fit(x, cliff(x), domain=[(0, 1)] * 2).maximize()
+    assert best.value == pytest.approx(cliff(best.x), abs=0.02) and best.value > 1.1
+    assert "keeps clear of a jump" in " ".join(best.notes)
+
+
+@pytest.fixture(scope="module")
+def stepped():
+    return nl.fit(X, {"work": X[:, 0], "force": (X[:, 0] > 0.6) * (1 + X[:, 1])}, domain=DOMAIN)
+
+
+def test_a_front_has_no_design_halfway_up_a_jump(stepped):
+    front = stepped.minimize("force", maximize="work", points=7)
+    truth = (front.x[:, 0] > 0.6) * (1 + front.x[:, 1])
+    assert len(front) > 1 and np.abs(front.value[:, 0] - truth).max() < 0.1
+
+
+def test_an_input_that_only_trips_a_jump_has_its_share_of_the_slopes(stepped):
+    assert stepped.report.accounts[1].importance[0] > 0.5

@@ -29,6 +29,7 @@ from .locations import RunLocations
 _MOST_RUNS = 75  # of each side near the other, and as many again that are spread out
 _ROUNDS = 4
 _AT_THE_EDGE = 16  # probes
+_SURE = 4.0  # deviations
 _CLEARLY = 3.0  # nats by which the sizes must speak against a jump
 # The parameters after the lengths: the greatest size, the power, and the noise of a size.
 _START, _LEAST, _MOST = (0.3, 1, 3e-3), (1e-3, 0.2, 1e-6), (1e3, 2.3, 1)
@@ -82,7 +83,8 @@ class Censored:
         lengths, (greatest, power, noise) = np.split(parameters, [dim := len(self.warps)])
         kernel, blur = placed(Matern(2.5, lengths), self.warps, self.charts), BLUR / lengths.min()
         values = greatest * self.sizes**power
-        side = propagated(kernel, self.x, self.signs, blur, start, values, noise)
+        noises = np.clip(values / _SURE, _LEAST[-1], noise)  # no noise may hide a run's side
+        side = propagated(kernel, self.x, self.signs, blur, start, values, noises)
         log_jacobian = np.nansum(np.log(power * values / self.sizes))
         unusual = np.append(np.log(lengths / dim**0.5) / 2, np.log(power) / _USUAL)
         return side._replace(evidence=side.evidence + log_jacobian - unusual @ unusual / 2)

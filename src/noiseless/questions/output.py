@@ -6,6 +6,7 @@ from typing import Any, Self, cast
 
 import numpy as np
 from propcache.api import cached_property
+from scipy.special import ndtri
 
 from ..compute.threads import slices
 from ..model.covariance import Nearness
@@ -88,6 +89,11 @@ class Quantity:
         return self.values(self.fitted.runs.x[self.fitted.used])
 
     @property
+    def is_by_count(self) -> bool:
+        """Whether only the number of runs speaks for it, as for a constant, which fits exactly."""
+        return not np.ptp(self.values_at_runs)
+
+    @property
     def of_runs(self) -> np.ndarray:
         """In its own units."""
         return self.in_units(self.values_at_runs)
@@ -152,10 +158,9 @@ class Output(Quantity):
     def score_of(self, y: float, x: np.ndarray) -> np.ndarray:
         """The normal score of the chance that it lies at or below the threshold of y."""
         room, spread = self.threshold(y) - self.values(x), self._spread(x)
+        most = -ndtri(1 / (len(self.values_at_runs) + 2)) if self.is_by_count else 1e100
         with np.errstate(all="ignore"):  # a tie with no error at all is 0 / 0, and at the threshold
-            return np.clip(
-                np.nan_to_num(room / np.minimum(spread, 1e300), nan=np.inf), -1e100, 1e100
-            )
+            return np.nan_to_num(room / np.minimum(spread, 1e300), nan=np.inf).clip(-most, most)
 
     def uncertainties(
         self, x: np.ndarray, pending: np.ndarray, rng: np.random.Generator
@@ -195,6 +200,12 @@ class InUnits(Output):
         return self._column(self.part.std, x)
 
 
+class Resting(Output):
+    """On a floor or a ceiling that no run has passed, and that the fit takes for a bound."""
+
+    is_by_count = True
+
+
 @dataclass(frozen=True, eq=False)
 class Continued(InUnits):
     """It passes through a plateau, and is of use only for its side of the threshold there."""
@@ -208,7 +219,7 @@ class Continued(InUnits):
 
 def compared_with(y: float, fitted: Fitted, column: int) -> Output:
     """The output's lower tail. What the user declared of its range can rule out a threshold, but a
-    logarithm or a floor that the fit only guessed at cannot, unless runs lie on it.
+    logarithm or a floor that the fit only guessed at cannot.
     """
     if plateau := plateau_at(y, fitted, column):
         return Continued(fitted, column, False, plateau)
@@ -218,6 +229,6 @@ def compared_with(y: float, fitted: Fitted, column: int) -> Output:
     is_plateau = np.isin(
         ends[np.abs(ends - y) <= np.spacing(abs(y))], fitted.runs.y[:, column]
     ).any()
-    if is_declared or is_plateau or np.isfinite(output.threshold(y)):
+    if is_declared or np.isfinite(output.threshold(y)):
         return output
-    return InUnits(fitted, column, False)
+    return (Resting if is_plateau else InUnits)(fitted, column, False)

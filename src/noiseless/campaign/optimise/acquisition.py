@@ -101,7 +101,7 @@ class Acquisition:
             return Move(None)
         # Runs that crowd around the best show the error there better than its bars do.
         misses = self._in_crowd(self.fitted.held_out) if len(self._crowd) else np.inf
-        x = self._clear_of_limits(u, misses)
+        x = self._clear_of_limits(u, misses, _MARGIN)
         if self._is_among(x, np.vstack([self.x, self.failed]))[0]:
             return Move(None)
         if not self.is_feasible:
@@ -118,10 +118,15 @@ class Acquisition:
     def _lowest(self) -> np.ndarray | None:
         return self._search.best(self._pool, _DESCENTS)
 
-    def _clear_of_limits(self, u: np.ndarray, most: np.ndarray | float) -> np.ndarray:
-        """The point nearby with a margin on each limit, of at most this in the output's units."""
+    def _clear_of_limits(
+        self, u: np.ndarray, most: np.ndarray | float, at_edges: float
+    ) -> np.ndarray:
+        """The point nearby with a margin on each limit, of at most this in the output's units.
+
+        A limit on a plateau has other units, and a margin of `at_edges` deviations.
+        """
         std = self._search.response.std(self.space.points(u[None]))[0] + 1e-300
-        deviations, own = np.full(len(std), _MARGIN), slice(self.y.shape[1])
+        deviations, own = np.full(len(std), at_edges), slice(self.y.shape[1])
         deviations[own] = np.fmin(_MARGIN, most / std[own])
         return self.space.points(self._search.with_margin(u, deviations)[None])
 
@@ -143,7 +148,9 @@ class Acquisition:
         if not len(self._crowd) or (u := self._lowest) is None:
             return 0.0
         misses = self._in_crowd(self.fitted.response.values(self.x))
-        ends = np.vstack([self.space.points(u[None]), self._clear_of_limits(u, _SURE * misses)])
+        ends = np.vstack(
+            [self.space.points(u[None]), self._clear_of_limits(u, _SURE * misses, 0.0)]
+        )
         price = np.diff(self.problem.cost(self.fitted.response.values(ends)))[0]
         return float(misses[self.problem.column] + max(price, 0))
 

@@ -52,9 +52,12 @@ class Caution:
         return u
 
     def _drops(self, u: np.ndarray) -> np.ndarray:
-        """What the objective would lose on the far side of a jump that may pass by each point."""
-        fitted, column = self.fitted, self.problem.column
-        part, x = fitted.posterior_of(column), fitted.response.seen(self.search.space.points(u))
-        changes = (np.hstack(part.sides(x)) - part.values(x)) / fitted.deviations[column]
-        drops = np.max(self.problem.sign * changes, axis=1)
-        return np.where(drops > _JUMP, drops, 0)
+        return drops(self.fitted, self.problem, self.search.space.points(u))
+
+
+def drops(fitted: Fitted, problem: ConstrainedObjective, x: np.ndarray) -> np.ndarray:
+    """What the objective would lose on the far side of a jump that may pass by each point."""
+    part, x = fitted.posterior_of(problem.column), fitted.response.seen(x)
+    changes = (np.hstack(part.sides(x)) - part.values(x)) / fitted.deviations[problem.column]
+    losses = np.max(problem.sign * changes, axis=1)
+    return np.where(losses > _JUMP, losses, 0)

@@ -18,7 +18,7 @@ from ...wording import listed
 from ..fixed import fixed_values
 from ..robust.design import RobustDesign, checked_risk
 from ..robust.split import Roles
-from .caution import Caution
+from .caution import Caution, drops
 from .front import Front
 from .objective import ConstrainedObjective, Limit, as_searched, costs_of, problems_of, ranges_of
 from .population import bred_front
@@ -79,6 +79,8 @@ def optimise(
             "region of the runs. Loosen those, or name every input in domain= to search beyond "
             "the runs"
         )
+    if problems[1:]:
+        space, allowed = _clear_of_jumps(fitted, problems, space, pool, allowed)
     response, scale, searched = as_searched(fitted, problems)
     search = GlobalSearch(response, scale, searched[0], space, rng)
     asked = _Question(problems[0], search, pool[allowed], measure, failures)
@@ -86,6 +88,23 @@ def optimise(
         if len(problems) == 1:
             return asked.optimum(asked.best(searched[0], _DESCENTS))
         return asked.front(tuple(searched), whole(points, "points", 2))
+
+
+def _clear_of_jumps(
+    fitted: Fitted,
+    problems: list[ConstrainedObjective],
+    space: Space,
+    pool: np.ndarray,
+    allowed: np.ndarray,
+) -> tuple[Space, np.ndarray]:
+    """Beside a jump a prediction is a mean of both sides, which no design has."""
+
+    def is_clear(x: np.ndarray) -> np.ndarray:
+        return ~np.any([drops(fitted, each, x) for each in problems], axis=0)
+
+    clear = allowed.copy()
+    clear[allowed] = is_clear(space.points(pool[allowed]))
+    return (space.where(is_clear), clear) if 0 < clear.sum() < allowed.sum() else (space, allowed)
 
 
 def aims_of(objective: Any, sign: int, opposite: Any) -> list[tuple[Any, int]]:

@@ -14,11 +14,12 @@ from ...model.fitted import Fitted
 from ...model.measure import Measure
 from ...wording import listed
 from ..output import Continued, InUnits, Output, Quantity
+from ..plateau import plateau_at
 from .event import Event, Mode
 from .likeliest import likeliest
 from .result import Distribution, Probability, Quantile
 from .system import margin_of
-from .tail import LEVEL, RESOLUTION, Estimate, Tail
+from .tail import RESOLUTION, Estimate, Tail
 from .unreached import Unreached
 
 ACCURACY = 0.01  # of the sampling, relative to the probability
@@ -75,9 +76,6 @@ class Question:
             point, notes = self._likeliest(), _notes(tail, unreached, threshold)
         lost, gained = tail.unknown(unreached)
         bounds = np.clip([[low - lost, high + gained], [low, high]], 0, 1)
-        if not np.ptp(runs := tail.output.of_runs):
-            # A constant fits without error, and only the number of runs speaks for it.
-            bounds[:, 1] = np.maximum(bounds[:, 1], 1 - (1 - LEVEL) ** (1 / len(runs)))
         if event.upper != tail.output.upper:
             value, bounds = 1 - value, 1 - bounds[:, ::-1]
         (low, high), extrapolated = bounds.tolist()
@@ -121,7 +119,10 @@ def quantile(
         believed = _plausible(tail, chance, Unreached(measure.domain, ()))
         ends = _plausible(tail, chance, unreached) if unreached.mass else believed
     value = float(own.in_units(tail.threshold))
-    (low, high), extrapolated = np.sort(_in_units(own, np.array([ends, believed]))).tolist()
+    bounds = np.sort(_in_units(own, np.array([ends, believed])))
+    if plateau := plateau_at(value, fitted, column):
+        value, bounds = _on_plateau(plateau.level, column, level, measure, seed, value, bounds)
+    (low, high), extrapolated = bounds.tolist()
     return Quantile(
         value=value,
         low=low,
@@ -133,6 +134,29 @@ def quantile(
         notes=(*_notes(tail, unreached, value), *measure.notes([column])),
         level=level,
     )
+
+
+def _on_plateau(
+    height: float,
+    column: int,
+    level: float,
+    measure: Measure,
+    seed: int,
+    value: float,
+    bounds: np.ndarray,
+) -> tuple[float, np.ndarray]:
+    """A quantile and its bounds, made to agree with the chances to either side of a plateau."""
+    below, up_to = (
+        Question(measure, [Mode(column, float(y), False)], None, seed).answer(
+            _unreached(measure, [column])
+        )
+        for y in (np.nextafter(height, -np.inf), height)
+    )
+    if below.high < level <= up_to.low:
+        return height, np.full((2, 2), height)
+    if below.low < level <= up_to.high:
+        bounds = np.column_stack([bounds[:, 0].clip(max=height), bounds[:, 1].clip(min=height)])
+    return height if below.value < level <= up_to.value else value, bounds
 
 
 def _in_units(output: Output, z: np.ndarray) -> np.ndarray:
@@ -194,6 +218,11 @@ def _notes(tail: Tail, unreached: Unreached, threshold: float) -> tuple[str, ...
     name, runs = output.name, output.of_runs
     if not np.ptp(runs):
         return (f"{name} is the same in every run, which says little of what lies between them.",)
+    if output.is_by_count:
+        return (
+            f"No run passes the plateau of {name} at {threshold:g}, and only their number speaks "
+            f"for that. If nothing can pass it, declare it in the fit's `bounds`.",
+        )
     if not np.isfinite(tail.threshold):
         return (f"The fit's `bounds` or `transform` keep {name} to one side of {threshold:g}.",)
     if isinstance(output, Continued):

@@ -137,6 +137,8 @@ class Tail:
         low = value - np.hypot(down - max(middle, 0), sampling)
         high = value + np.hypot(up - min(middle, 0), sampling)
         least = RESOLUTION if self.domain.all_points is None else 0
+        if self.output.is_by_count:
+            least = 1 - (1 - LEVEL) ** (1 / len(self.output.values_at_runs))
         low, high = max(float(low), 0.0), float(np.clip(high, least, 1))
         if draws := self.domain.draws:
             sampling = np.abs(np.subtract(_from_draws(value, value, draws), value)).max()

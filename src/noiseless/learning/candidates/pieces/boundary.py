@@ -140,7 +140,7 @@ def propagated(
     blur: float,
     start: Side | None,
     values: np.ndarray | float = np.nan,
-    noise: float = 1.0,
+    noise: np.ndarray | float = 1.0,
 ) -> Side:
     """Every stand-in moves at once, and by half of what it would alone.
 
