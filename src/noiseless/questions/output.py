@@ -6,7 +6,6 @@ from typing import Any, Self, cast
 
 import numpy as np
 from propcache.api import cached_property
-from scipy.special import ndtri
 
 from ..compute.threads import slices
 from ..model.covariance import Nearness
@@ -158,9 +157,8 @@ class Output(Quantity):
     def score_of(self, y: float, x: np.ndarray) -> np.ndarray:
         """The normal score of the chance that it lies at or below the threshold of y."""
         room, spread = self.threshold(y) - self.values(x), self._spread(x)
-        most = -ndtri(1 / (len(self.values_at_runs) + 2)) if self.is_by_count else 1e100
         with np.errstate(all="ignore"):  # a tie with no error at all is 0 / 0, and at the threshold
-            return np.nan_to_num(room / np.minimum(spread, 1e300), nan=np.inf).clip(-most, most)
+            return np.nan_to_num(room / np.minimum(spread, 1e300), nan=np.inf).clip(-1e100, 1e100)
 
     def uncertainties(
         self, x: np.ndarray, pending: np.ndarray, rng: np.random.Generator

@@ -136,14 +136,18 @@ class Tail:
         # just short of a rare event than in it. So the fall is measured from the median move.
         low = value - np.hypot(down - max(middle, 0), sampling)
         high = value + np.hypot(up - min(middle, 0), sampling)
-        least = RESOLUTION if self.domain.all_points is None else 0
-        if self.output.is_by_count:
-            least = 1 - (1 - LEVEL) ** (1 / len(self.output.values_at_runs))
+        least = max(RESOLUTION if self.domain.all_points is None else 0, self._missable)
         low, high = max(float(low), 0.0), float(np.clip(high, least, 1))
         if draws := self.domain.draws:
             sampling = np.abs(np.subtract(_from_draws(value, value, draws), value)).max()
             low, high = _from_draws(low, high, draws)
         return Estimate(value, low, high, float(sampling))
+
+    @property
+    def _missable(self) -> float:
+        """The chance of an event that all the runs could have missed, if only they tell."""
+        runs = len(self.output.values_at_runs)
+        return 1 - (1 - LEVEL) ** (1 / runs) if self.output.is_by_count else 0.0
 
     def unknown(self, unreached: Unreached, threshold: float | None = None) -> tuple[float, float]:
         """What the probability could lose and gain past the runs, whatever the model says there."""
@@ -152,7 +156,7 @@ class Tail:
             return 0.0, 0.0
         rows = np.flatnonzero(self.z <= threshold)
         counted = float(self.weights.ravel()[rows] @ unreached.holds(self.x[rows])) / len(self.z)
-        return min(counted, unreached.mass), max(unreached.mass - counted, 0.0)
+        return min(counted, unreached.mass), max(unreached.mass - counted - self._missable, 0.0)
 
     @cached_property
     def doubt(self) -> NearThreshold:

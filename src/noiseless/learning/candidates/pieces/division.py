@@ -143,9 +143,9 @@ class Division:
             return other.misses[0][own.members & is_beside]
 
         for a, b in combinations(self.pieces, 2):
-            if len(up := steps(a, b)) >= WITNESSES <= len(down := steps(b, a)):
-                low, high = np.quantile(np.append(up, -down), [0.2, 0.8])
-                if max(low, -high) > _PLAIN * rms(self.misses):
+            if min(map(len, sides := (steps(a, b), -steps(b, a)))) > 1:
+                ends = np.array([np.quantile(each, [0.2, 0.8]) for each in sides])
+                if max(ends.min(), -ends.max()) > _PLAIN * rms(self.misses):
                     return True
         return False
 
