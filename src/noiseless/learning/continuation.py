@@ -48,7 +48,7 @@ def continued(
     """
     rows, scaling = _witnesses(sites, is_off), sites.scaling
     x, signs, known = sites.x[rows], np.where(is_off[rows], 1.0, -1.0), heights[rows] > 0
-    choices = list(dict.fromkeys(map(scaling.warps, scaling.logarithms[:2])))
+    choices = scaling.plainest_warps
     jump = side_of(x, signs, choices, scaling.charts)
     if known.any():
         sizes = np.where(known, heights[rows] / heights.max(), np.nan)

@@ -77,6 +77,11 @@ class Scaling:
     def warps(self, bends: np.ndarray) -> tuple[Warp, ...]:
         return tuple(map(Warp, self.low.tolist(), self.high.tolist(), bends.tolist()))
 
+    @property
+    def plainest_warps(self) -> list[tuple[Warp, ...]]:
+        """With the even choice of logarithms and, if it differs, with the physical one."""
+        return list(dict.fromkeys(map(self.warps, self.logarithms[:2])))
+
     def unit(self, x: np.ndarray) -> np.ndarray:
         """Below a tenth of the lowest run, a logarithm goes on along its tangent."""
         t = (x - self.low) / (self.high - self.low)

@@ -121,7 +121,12 @@ def quantile(
     value = float(own.in_units(tail.threshold))
     bounds = np.sort(_in_units(own, np.array([ends, believed])))
     if plateau := plateau_at(value, fitted, column):
-        value, bounds = _on_plateau(plateau.level, column, level, measure, seed, value, bounds)
+        height = plateau.level
+        below, up_to = (
+            Question(measure, [Mode(column, float(y), False)], None, seed).answer(unreached)
+            for y in (np.nextafter(height, -np.inf), height)
+        )
+        value, bounds = _on_plateau(height, below, up_to, level, value, bounds)
     (low, high), extrapolated = bounds.tolist()
     return Quantile(
         value=value,
@@ -138,20 +143,13 @@ def quantile(
 
 def _on_plateau(
     height: float,
-    column: int,
+    below: Probability,
+    up_to: Probability,
     level: float,
-    measure: Measure,
-    seed: int,
     value: float,
     bounds: np.ndarray,
 ) -> tuple[float, np.ndarray]:
     """A quantile and its bounds, made to agree with the chances to either side of a plateau."""
-    below, up_to = (
-        Question(measure, [Mode(column, float(y), False)], None, seed).answer(
-            _unreached(measure, [column])
-        )
-        for y in (np.nextafter(height, -np.inf), height)
-    )
     if below.high < level <= up_to.low:
         return height, np.full((2, 2), height)
     if below.low < level <= up_to.high:

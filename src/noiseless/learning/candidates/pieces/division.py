@@ -131,7 +131,7 @@ class Division:
         kept = self.labels[self.preferred() == self.labels]
         return bool(np.bincount(kept, minlength=len(self.pieces)).min() >= WITNESSES)
 
-    @property
+    @cached_property
     def has_a_jump(self) -> bool:
         """Whether runs on both sides of some boundary step one way, by far more than any miss.
 

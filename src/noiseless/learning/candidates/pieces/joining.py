@@ -137,7 +137,7 @@ class Joining:
     def sides(self) -> list[tuple[np.ndarray, Side]]:
         """For each pair of groups, with their runs."""
         scaling, found = self.task.sites.scaling, []
-        choices = list(dict.fromkeys(map(scaling.warps, scaling.logarithms[:2])))
+        choices = scaling.plainest_warps
         for a, b in combinations(self.groups, 2):
             rows, signs = np.append(a, b), np.repeat([1.0, -1.0], [len(a), len(b)])
             found.append((rows, side_of(self.task.x[rows], signs, choices, scaling.charts)))
