@@ -160,6 +160,37 @@ def optimum_at_a_cliff(seed):
     return Verdict(low <= value <= high, value > f(cube(dim)).max() - drop / 2)
 
 
+def quantile_of_a_steep_rise(seed):
+    """From ten runs for each input, which seldom reach the top hundredth of the output."""
+    rng, dim = np.random.default_rng(seed), 2 + seed % 2
+    shape, knee, power = smooth(rng, dim), rng.uniform(0.3, 0.6), rng.uniform(2, 4)
+    low, span = (values := shape(cube(dim))).min(), np.ptp(values)
+
+    def f(x):
+        t = (shape(x) - low) / span
+        return (
+            np.maximum(t - knee, 0) ** power if seed // 2 % 2 else np.expm1(3 * power * (t - knee))
+        )
+
+    x = nl.design(UNIT * dim, 10 * dim, seed=seed).points
+    found = nl.fit(x, f(x), domain=UNIT * dim).quantile(0.99)
+    return judge_bounds(found, np.quantile(f(cube(dim)), 0.99), widest=3)
+
+
+def calibration_between_jumps(seed):
+    """Tests at four loads, of which the higher slip. They only bracket the load of slipping."""
+    rng, loads = np.random.default_rng(seed), np.array([0.6, 0.9, 1.2, 1.5])
+
+    def f(x):
+        return loads * np.where(loads > 0.5 + x[:, :1], 1 + x[:, 1:], 0.3)
+
+    true, x = rng.uniform(0.1, [0.7, 0.9]), nl.design(UNIT * 2, 30, seed=seed).points
+    s = nl.fit(x, f(x), domain=UNIT * 2)
+    low, high = np.transpose(s.calibrate(f(true[None])[0], sigma=0.01).interval())[0]
+    start = loads[loads < 0.5 + true[0]].max() - 0.5  # the true posterior is flat for 0.3 from here
+    return Verdict(min(high, start + 0.3) - max(low, start) > 0.85 * 0.3, high - low < 0.45)
+
+
 def system_in_unlike_units(seed):
     """Two planes in correlated scores, seen through curves, and a million times apart in size."""
     rng, dim = np.random.default_rng(seed), 2 + seed % 2
@@ -239,6 +270,9 @@ BENCHMARK = Benchmark(
         "required": Group(REQUIRED, targets=TARGETS),
         "jumps": Group(cases(probability_across_a_jump, estimate_at_a_jump), targets=TARGETS),
         "edges": Group(cases(probability_of_leaving_a_floor, optimum_at_a_cliff), targets=TARGETS),
+        "few runs": Group(
+            cases(quantile_of_a_steep_rise, calibration_between_jumps), targets=TARGETS
+        ),
         "engineering": Group(
             cases(system_in_unlike_units, design_under_uncertainty), targets=TARGETS
         ),

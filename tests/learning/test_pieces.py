@@ -7,9 +7,9 @@ from scipy import stats
 
 import noiseless as nl
 from noiseless.kernels import Gaussian
-from noiseless.learning.candidates.pieces.boundary import propagated
 from noiseless.learning.candidates.pieces.guesses import plateaus
 from noiseless.learning.locations import RunLocations
+from noiseless.learning.sides import propagated
 
 X, NEW, SQUARE = halton(64), fresh(4000), [(0, 1), (0, 1)]
 

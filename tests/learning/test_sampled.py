@@ -147,3 +147,14 @@ def test_delays_that_span_six_decades_are_fitted_as_well_as_their_logarithm():
     errors = [rms(np.log(each(new) / new["delay"])) for each in (s, logged)]
     assert errors[0] < 1.3 * errors[1] and errors[0] < 0.3
     assert "Without it" not in str(s.report)
+
+
+def test_a_steep_rise_is_followed_past_the_runs_though_a_worse_model_is_surer():
+    def rise(x):
+        return np.exp(4 * (0.5 + x[:, 0]) * (1 + 0.5 * x[:, 1]) / (0.8 + 0.6 * x[:, 2])) - 30
+
+    x, new = nl.design([(0, 1)] * 3, 30, seed=4).points, nl.Box([(0, 1)] * 3).sobol(2**14)
+    found = nl.fit(x, rise(x), domain=[(0, 1)] * 3).quantile(0.99)
+    true = np.quantile(rise(new), 0.99)
+    assert rise(x).max() < 0.7 * true and found.low < true < found.high
+    assert found.value == pytest.approx(true, rel=0.1)

@@ -265,3 +265,14 @@ def test_the_plots_show_the_draws_and_the_misses(post):
     assert np.sum(ax.lines[-1].get_ydata() ** 2) == pytest.approx(post.chi_squared)
     with pytest.raises(nl.InputError, match="post must come from"):
         nl.plots.posterior(post.surrogate)
+
+
+def test_inputs_that_only_jumps_bracket_keep_the_whole_gap():
+    def slips(x):
+        return np.where(np.array([0.3, 0.7]) > x[:, :1], 1 + x[:, 1:], 0.3)
+
+    x = nl.design([(0, 1)] * 2, 24).points
+    post = nl.fit(x, slips(x), domain=[(0, 1)] * 2).calibrate([0.3, 1.4], sigma=0.01)
+    (low, least), (high, most) = post.interval()  # the truth is flat from 0.3 to 0.7
+    assert 0.2 < low < 0.335 and 0.665 < high < 0.8
+    assert (least, most) == pytest.approx((0.38, 0.42), abs=0.005)

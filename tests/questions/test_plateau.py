@@ -142,12 +142,7 @@ def wing(x):
     return {"lift": lift * np.where(stalled, 0.6, 1), "drag": 0.01 + 0.03 * lift**2 + 0.1 * stalled}
 
 
-DAMPED = pytest.mark.xfail(
-    strict=True, reason="An exact piece is damped by 2e-7, which is 2 deviations and not 1.96."
-)
-
-
-@pytest.mark.parametrize(("runs", "seed"), [(40, 4), (50, 12), pytest.param(35, 10, marks=DAMPED)])
+@pytest.mark.parametrize(("runs", "seed"), [(40, 4), (50, 12), (35, 10)])
 def test_beside_a_stall_the_interval_holds_and_the_next_run_is_safe_and_good(runs, seed):
     domain = {"alpha": (0, 18), "camber": (0, 0.06)}
     x = nl.design(domain, runs, seed=seed).points

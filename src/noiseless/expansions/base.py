@@ -47,6 +47,12 @@ class Expansion:
         """
         return 0.0, 0.0, self.variance(x)
 
+    def branches(self, x: np.ndarray) -> np.ndarray | None:
+        """(3, branches, k): the chance of each, its centre about the value, and its variance. It is
+        None unless its one function may be any of several.
+        """
+        return None
+
     def covariance(self, x: np.ndarray) -> Covariance:
         """Of the error at the points, as far as it is known. It may leave out any of the variance,
         which is then taken to be correlated over the spacing of the runs.

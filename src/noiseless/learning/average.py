@@ -22,6 +22,7 @@ _LEAST_WEIGHT = 0.07  # beside the best's 1
 _SLIGHT = 0.1  # of all the weights
 _MOST_MEMBERS = 3
 _ALIKE = 0.1, 0.3  # gaps in predictions and in error bars, over the bars, that make no difference
+_REFUTED = 7  # times the held-out misses of another model, in both their RMS and their median
 _CLEARLY = 1.3  # the factor by which another model must beat the plainest
 
 
@@ -35,6 +36,8 @@ def weighed(ranking: list[Assessment]) -> Assessment:
         return pieces[0]
     # A kernel that was tuned on some of the runs only stands in for its solve on them all.
     ranking = [each for each in ranking if len(each.model.rows) == len(task.y)] or ranking[:1]
+    if not task.sites.levels:  # between those, single held-out runs are no evidence
+        ranking = ranking[_first_unrefuted(ranking) :]
     best = ranking[0]
     # Between levels, a model that predicts every held-out run to rounding is the plainest guess.
     for each in ranking:
@@ -58,6 +61,12 @@ def weighed(ranking: list[Assessment]) -> Assessment:
     transforms = {each.model.transform for each in shares}
     transform = transforms.pop() if len(transforms) == 1 else Transform()
     return Assessment(task, mean_of(shares, transform))
+
+
+def _first_unrefuted(ranking: list[Assessment]) -> int:
+    """The loss favours a model that is sure of the corners, so held-out runs can veto a leader."""
+    sizes = np.array([[each.missed[0], np.median(np.abs(each.misses))] for each in ranking])
+    return int((sizes[:, None] > _REFUTED * sizes).all(axis=2).any(axis=1).argmin())
 
 
 @np.errstate(all="ignore")

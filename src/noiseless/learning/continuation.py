@@ -14,17 +14,8 @@ from ..expansions.base import Expansion, rms
 from ..kernels import Matern, Warp
 from ..kernels.charts import Chart
 from ..region.neighbours import gaps
-from .candidates.pieces.boundary import (
-    BLUR,
-    LENGTHS,
-    Attempt,
-    Side,
-    climbed,
-    placed,
-    propagated,
-    side_of,
-)
 from .locations import RunLocations
+from .sides import BLUR, LENGTHS, Attempt, Side, climbed, placed, propagated, side_of
 
 _MOST_RUNS = 75  # of each side near the other, and as many again that are spread out
 _ROUNDS = 4

@@ -25,12 +25,18 @@ from .candidates.sampled.candidates import kernels_in_common, sampled_kernels
 from .candidates.series.candidates import exact_polynomial, sparse_series
 from .chaining import explained_by
 from .model import Model
-from .task import Task, quietly
+from .task import RUNS_PER_INPUT, Task, quietly
 from .warm_start import WarmStart
 
 
 def _piece(task: Task) -> Assessment:
-    return choose([task])[0]
+    """A brief search and, where the runs are too few to choose a kernel, all that they allow."""
+    ranking: list[Assessment] = []
+    brief = replace(task, settings=replace(task.settings, effort="low"))
+    _answers(brief, [(each, brief) for each in _afforded(brief)], ranking)
+    if len(task.y) < RUNS_PER_INPUT * len(task.inputs):
+        _answers(task, [(sampled_kernels, task)], ranking)
+    return weighed(ranking)
 
 
 _POLYNOMIAL, _PIECES = with_encoded_inputs(exact_polynomial), partial(pieces, _piece)

@@ -21,6 +21,9 @@ ROOM = 1.5
 # Below its usual size a variance v counts as v^(1 - 2 this) usual^(2 this). At 0: 0.970 to 0.963,
 # and 0.97 to 0.82. It acts at prediction, so a change would alter the intervals of saved models.
 TEMPERING = 0.12
+# Of what damping takes off a prediction. Above 1 / 1.645, intervals at 90% and more hold the free
+# prediction, as they must where the model was right to go on. It is stored.
+HELD_BACK = 0.625
 
 # Of kernels.
 

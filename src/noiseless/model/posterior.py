@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from ..expansions.lowered import Step, applied, joined
 from ..expansions.spectrum import LearnedSpectrum
 from ..expansions.structure import Structure
 from ..expansions.transform import Transform
+from . import factors
 from .error_bars import ErrorBars
 
 _VALUES_PER_BLOCK = 2**22
@@ -26,6 +28,14 @@ Pooling = Callable[[np.ndarray], np.ndarray]  # of an array's columns, one for e
 ErrorParts = tuple[Covariance, np.ndarray, np.ndarray]
 
 
+class Branches(NamedTuple):
+    """The truth at k points as a mixture of normal laws. Each is (branches, k)."""
+
+    chances: np.ndarray
+    values: np.ndarray
+    std: np.ndarray
+
+
 @dataclass(frozen=True)
 class Damping:
     """The identity from `low` to `high`. Beyond them it levels off smoothly, within `margin`."""
@@ -33,6 +43,7 @@ class Damping:
     low: float
     high: float
     margin: float
+    doubt: float = factors.HELD_BACK  # the share of what it takes off that counts as a deviation
 
     def _beyond(self, z: np.ndarray) -> np.ndarray:
         return np.clip((z - np.clip(z, self.low, self.high)) / self.margin, -1e100, 1e100)
@@ -126,8 +137,8 @@ class Posterior:
         total = self.error_bars.lowered(x, variance)
         z = self._lowered_free(x)
         if self.damping:
-            damped = self._lowered_transformed(x)
-            total = applied(lambda t, a, b: hypot(t, (a - b) / 2), total, z, damped)
+            damped, doubt = self._lowered_transformed(x), self.damping.doubt
+            total = applied(lambda t, a, b: hypot(t, doubt * (a - b)), total, z, damped)
         if self.limits is not None:
             total = applied(lambda t, a, b: hypot(t, a - b), total, z, self.expansion.lowered(x))
         return total
@@ -183,7 +194,7 @@ class Posterior:
         total, held = self.error_bars.total(x, calibrated), self._held(x)
         if self.damping:
             z = self.expansion.values(held) if z is None else z
-            total = np.hypot(total, (z - self.damping(z)) / 2)
+            total = np.hypot(total, self.damping.doubt * (z - self.damping(z)))
         if (beyond := (held != x).any(axis=1)).any():
             change = self.expansion.values(x[beyond]) - self.expansion.values(held[beyond])
             total[beyond] = np.hypot(total[beyond], np.nan_to_num(change, nan=np.inf))
@@ -213,10 +224,15 @@ class Posterior:
         a, b = self._output(z + below - reach), self._output(z + above + reach)
         return np.minimum(a, b), np.maximum(a, b)
 
-    def sides(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The least and the greatest value of any piece that counts in the error bars at x."""
-        z, (below, above, _) = self.transformed(x), self.expansion.straddle(self._filled(x), 0.0)
-        return self._output(z + below), self._output(z + above)
+    @np.errstate(over="ignore", invalid="ignore")
+    def branches(self, x: np.ndarray) -> Branches | None:
+        """The pieces that the truth may be in, if its one output has any."""
+        if (found := self.expansion.branches(x := self._filled(x))) is None:
+            return None
+        chances, centres, variances = found
+        z = self.transformed(x)[:, 0] + centres
+        spreads = np.array([self._spread(x, each)[:, 0] for each in variances])
+        return Branches(chances, self._output(z), spreads * np.abs(self.transform.slope(z)))
 
     def error_parts(self, x: np.ndarray, pool: Pooling) -> ErrorParts:
         x = self._filled(x)

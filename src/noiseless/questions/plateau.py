@@ -4,11 +4,11 @@ A model of the values cannot place those. Its ripples lie to either side of the 
 normal error gives each side an even chance however small it is.
 """
 
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from propcache.api import cached_property
 
 from ..compute.threads import serial_blas
 from ..data.conditions import filled
@@ -26,11 +26,26 @@ from ..region.probes import typical_points
 _PROBES = 2048
 
 
-class Plateau(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Plateau:
     level: float
-    runs: int
+    runs: int  # that rest on it
     threshold: float
-    margin: Posterior  # of a function that crosses the threshold where the output does
+    sites: RunLocations
+    y: np.ndarray
+
+    @cached_property
+    def margin(self) -> Posterior:
+        """Of a function that crosses the threshold where the output does."""
+        y, threshold, unit = self.y, self.threshold, np.ptp(self.y)
+        sign = 1.0 if self.level <= threshold else -1.0
+        is_off = (y > threshold) == (sign > 0)
+        sites = replace(self.sites, probes=typical_points(self.sites.region, _PROBES))
+        with serial_blas():
+            expansion, doubt = continued(sites, is_off, sign * (y - threshold))
+        in_units = Reduced(expansion, np.array([[sign * unit]]), np.array([threshold]))
+        bars = ErrorBars(np.array([unit]), unit * doubt + rounding_of(y[:, None]))
+        return Posterior(in_units, Transform(), bars, conditions=sites.conditions)
 
     def restated(self, own: np.ndarray, x: np.ndarray, deviations: float) -> np.ndarray:
         """A model's value at one point and its interval, each moved to the margin's side."""
@@ -55,8 +70,7 @@ def plateau_at(threshold: float, fitted: Fitted, column: int) -> Plateau | None:
     """One that is within the model's error of the threshold, if other runs lie past that."""
     known = _known.setdefault(fitted, {})
     if (key := (column, threshold)) not in known:
-        with serial_blas():
-            known[key] = _plateau(threshold, fitted, column)
+        known[key] = _plateau(threshold, fitted, column)
     return known[key]
 
 
@@ -74,12 +88,5 @@ def _plateau(threshold: float, fitted: Fitted, column: int) -> Plateau | None:
     sites = RunLocations(x, x[:0], fitted.settings.seed, kinds, part.conditions)
     if not (near := [on for on in plateaus(sites, y) if is_near[on].all()]):
         return None
-    level = float(y[on := max(near, key=np.count_nonzero)][0])
-    sign = 1.0 if level <= threshold else -1.0
-    is_off = (y > threshold) == (sign > 0)
-    sites = replace(sites, probes=typical_points(sites.region, _PROBES))
-    (expansion, doubt), unit = continued(sites, is_off, sign * (y - threshold)), np.ptp(y)
-    in_units = Reduced(expansion, np.array([[sign * unit]]), np.array([threshold]))
-    bars = ErrorBars(np.array([unit]), unit * doubt + rounding_of(y[:, None]))
-    margin = Posterior(in_units, Transform(), bars, conditions=part.conditions)
-    return Plateau(level, int(on.sum()), threshold, margin)
+    on = max(near, key=np.count_nonzero)
+    return Plateau(float(y[on][0]), int(on.sum()), threshold, sites, y)

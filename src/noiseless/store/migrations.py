@@ -121,7 +121,11 @@ def _from_version_4(old: Data) -> Data:
     return old
 
 
-_STEPS = (_from_version_1, _from_version_2, _from_version_3, _from_version_4)
+def _from_version_5(old: Data) -> Data:
+    return old | {"doubt": 0.5} if old.get("record") == "damping" else old
+
+
+_STEPS = (_from_version_1, _from_version_2, _from_version_3, _from_version_4, _from_version_5)
 VERSION = len(_STEPS) + 1
 
 

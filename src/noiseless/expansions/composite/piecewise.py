@@ -173,13 +173,17 @@ class Piecewise(Expansion):
     def _within_span(self, gap: Expression) -> Expression:
         return minimum(maximum(gap, -self.span), self.span)
 
-    def _straddle(self, tail: float, *both: Expression) -> list[Expression]:
+    def _branches(self, *both: Expression) -> np.ndarray:
         _, shares, y, own, *_ = self._mixture(*both)
-        pairs = zip(shares, y, strict=True)
-        centres = [if_positive(as_expression(p) - tail, self._within_span(h), 0) for p, h in pairs]
-        variance = np.sum(shares * [minimum(v, self.span**2) for v in own])
-        ends = (reduce(pick, centres, as_expression(0)) * self.unit for pick in (minimum, maximum))
-        return [*ends, variance]
+        centres = [self._within_span(h) * self.unit for h in y]
+        variances = [minimum(v, self.span**2) for v in own]
+        return np.array([shares, centres, variances])[:, : len(self.pieces)]
+
+    def _straddle(self, tail: float, *both: Expression) -> list[Expression]:
+        shares, centres, variances = self._branches(*both)
+        likely = [if_positive(p - tail, h, 0) for p, h in zip(shares, centres, strict=True)]
+        ends = (reduce(pick, likely, as_expression(0)) for pick in (minimum, maximum))
+        return [*ends, np.sum(shares * variances)]
 
     def _errors(self, *both: Expression) -> list[Expression]:
         """The variance, each piece's chance, and the factor on each part's own error."""
@@ -204,6 +208,10 @@ class Piecewise(Expansion):
     @cached_property
     def _of_errors(self) -> Pairwise:
         return Pairwise(self._errors(*symbols(Op.Y, size := 2 * len(self.parts))), size)
+
+    @cached_property
+    def _of_branches(self) -> Pairwise:
+        return Pairwise([*self._branches(*symbols(Op.Y, size := 2 * len(self.parts))).flat], size)
 
     def _functions(self, x: np.ndarray) -> np.ndarray:
         return np.hstack([part.values(x) for part in self.parts])
@@ -236,6 +244,9 @@ class Piecewise(Expansion):
         formulas = self._straddle(tail, *symbols(Op.Y, size := 2 * len(self.parts)))
         below, above, variance = Pairwise(formulas, size).at(self.tabulated(x))
         return below[:, None], above[:, None], variance
+
+    def branches(self, x: np.ndarray) -> np.ndarray:
+        return self._of_branches.at(self.tabulated(x)).reshape(3, len(self.pieces), len(x))
 
     def covariance(self, x: np.ndarray) -> Covariance:
         """A boundary that is out of place is so along a stretch, as its own covariance says."""

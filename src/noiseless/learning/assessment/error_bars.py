@@ -25,7 +25,6 @@ from .grids import RARE, at_rare_levels, between_levels
 
 ROUNDING_LEVEL = 2e-14  # relative errors below this are as good as each other
 _UNSURE = 0.1  # of the runs' standard deviation
-_CLIFF = 1 / 3  # of their range, if the last tenth of them spreads over it
 _MARGIN = 0.25  # of their range
 
 _LEVELS_APART = 1.0  # in ranges of the input that matters most
@@ -49,16 +48,17 @@ def _mean_squares(scores: np.ndarray, units: np.ndarray) -> np.ndarray:
 
 
 def _followed(z: np.ndarray, std: np.ndarray, runs: np.ndarray) -> float:
-    """How far below the runs the predictions z are believed.
+    """How far below the runs the predictions z are believed: until the first that is unsure, or as
+    far as any reaches with a deviation to spare.
 
-    A trend is followed as far as its error bars vouch for. A model that has seen the edge of a
-    cliff would fall for ever, so it is followed only for as long as it is sure.
+    None counts as surer than those that it passes, since a warp's bars vanish at its pole.
     """
-    least, span = runs.min(), np.ptp(runs)
-    unsure = ~(std < _UNSURE * deviation(runs[:, None])) & (z < least)
-    sure = z[unsure].max(initial=least - 1e3 * span)
-    is_cliff = np.quantile(runs, 0.1) - least > _CLIFF * span
-    return float(sure if is_cliff else np.fmin.reduce(z + 2 * std, initial=sure))
+    below = np.argsort(-z)
+    below = below[z[below] < runs.min()]
+    z, std = z[below], np.maximum.accumulate(std[below])
+    unsure = ~(std < _UNSURE * deviation(runs[:, None]))
+    sure = z[unsure].max(initial=runs.min() - 1e3 * np.ptp(runs))
+    return float(np.fmin.reduce(z + std, initial=sure))
 
 
 def _quantile(values: np.ndarray, level: float, weights: np.ndarray) -> np.ndarray:
@@ -211,6 +211,15 @@ class Assessment:
         measured = _quantile(scores, level, self._weights) / 1.96
         return measured**self._trust * self.model.solution.amplitude ** (1 - self._trust)
 
+    @cached_property
+    def plain_amplitude(self) -> float:
+        """The one factor on the root of the variance that stands for the calibration at the probes.
+
+        New points have less variance than held-out runs, so tempering makes it the larger.
+        """
+        root = np.sqrt(self._variance_at_probes + self.model.noise) + 1e-150
+        return float(rms(self._calibrated_at_probes[:, 0] / root))
+
     @property
     def _trust(self) -> float:
         """A very smooth fit's residuals rise and fall together, and say little more than one."""
@@ -344,10 +353,13 @@ class Assessment:
 
     @cached_property
     def _calibrated_at_probes(self) -> np.ndarray:
-        solution = self.model.solution
+        return self.calibration.calibrated(self.probes, self._variance_at_probes)
+
+    @property
+    def _variance_at_probes(self) -> np.ndarray:
         if len(self.task.sites.probes) < _FEWEST_PROBES:
-            return self.calibration.calibrated(self.probes, solution.held_out_variance)
-        return self.calibration.calibrated(self.probes, self._moments_at_probes[1])
+            return self.model.solution.held_out_variance
+        return self._moments_at_probes[1]
 
     @cached_property
     def _z_at_probes(self) -> np.ndarray:

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from propcache.api import cached_property
-from scipy.special import chdtrc
+from scipy.special import chdtrc, logsumexp
 
 from ...compute.threads import slices
 from ...errors import InputError
 from ...expansions.base import rms
 from ...model.covariance import covariance
 from ...model.fitted import Fitted
+from ...model.posterior import Posterior
 from .measurements import Measurements
 from .noise import Correlation, Scatter, scatter_of
 from .prior import Prior
@@ -86,7 +87,12 @@ class CalibrationPosterior:
 
     def misfit(self, z: np.ndarray, std: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Chi-squared, infinite outside the domain, and the log determinant of the covariance."""
-        white, log_det = self.scatter.whiten(std, self.residuals(z)[:, :, None])
+        return self._misfit(z, self.residuals(z), std)
+
+    def _misfit(
+        self, z: np.ndarray, residuals: np.ndarray, std: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        white, log_det = self.scatter.whiten(std, residuals[:, :, None])
         return np.where(self.prior.allows(z), np.sum(white**2, axis=(1, 2)), np.inf), log_det
 
     def p_values(self, z: np.ndarray) -> np.ndarray:
@@ -98,8 +104,44 @@ class CalibrationPosterior:
 
     def log_density(self, z: np.ndarray) -> np.ndarray:
         """Up to a constant."""
-        terms = [sum(self.misfit(block, self._std_if_any(block))) for block in self._blocks(z)]
-        return -(np.concatenate(terms) + np.sum(z**2, axis=1)) / 2
+        return np.concatenate([*map(self._log_likelihood, self._blocks(z))]) - np.sum(z**2, 1) / 2
+
+    def _log_likelihood(self, z: np.ndarray) -> np.ndarray:
+        """Beside a jump, each measurement is compared with the piece that explains it best.
+
+        The chance of being in all those pieces is taken as the least of theirs. That is a bound,
+        and is reached where they share a boundary, as the outputs of one simulation tend to.
+        """
+        residuals, std, log_chance = self.residuals(z), self._std_if_any(z), np.zeros(len(z))
+        for own, part in self._in_pieces:
+            residuals[:, own], std[:, own], log_chances = self._likeliest_pieces(z, own, part)
+            log_chance = np.minimum(log_chance, log_chances.min(axis=1))
+        return log_chance - sum(self._misfit(z, residuals, std)) / 2
+
+    def _likeliest_pieces(self, z: np.ndarray, own: np.ndarray, part: Posterior) -> np.ndarray:
+        """For these measurements of one output: the residual and the deviation in that piece, and
+        the logarithm of the factor that makes its density the mixture's.
+        """
+        x, data = self._in_each_test(z)[:, self._rows[own]], self.measurements
+        branches = part.branches(self.fitted.response.seen(x.reshape(-1, x.shape[2])))
+        chances, values, std = np.reshape(np.array(branches), (3, -1, *x.shape[:2]))
+        residuals = _finite((values - data.values[own]) / data.sigma[own])
+        std = _finite(self.widening * std / data.sigma[own])
+        densities = -np.log(total := np.hypot(1, std)) - (residuals / total) ** 2 / 2
+        with np.errstate(divide="ignore"):
+            joint = densities + np.log(chances)
+        found = np.array([residuals, std, logsumexp(joint, axis=0) - densities])
+        return np.take_along_axis(found, joint.argmax(axis=0)[None, None], 1)[:, 0]
+
+    @cached_property
+    def _in_pieces(self) -> list[tuple[np.ndarray, Posterior]]:
+        """The measurements of each output that has pieces, and its model."""
+        fitted, found = self.fitted, []
+        holders = np.array([*map(fitted.part_holding, self.measurements.columns)])
+        for k, part in enumerate(fitted.response.parts):
+            if k in holders and part.branches(fitted.response.seen(fitted.runs.x[fitted.used][:1])):
+                found.append((np.flatnonzero(holders == k), part))
+        return found
 
     def outside(self, z: np.ndarray) -> np.ndarray:
         """Whether each point lies outside the region of the runs, in any test."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from ...wording import listed
 from ..fixed import fixed_values
 from ..robust.design import RobustDesign, checked_risk
 from ..robust.split import Roles
-from .caution import Caution, drops
+from .caution import clear_of_jumps, within_limits
 from .front import Front
 from .objective import ConstrainedObjective, Limit, as_searched, costs_of, problems_of, ranges_of
 from .population import bred_front
@@ -79,32 +79,13 @@ def optimise(
             "region of the runs. Loosen those, or name every input in domain= to search beyond "
             "the runs"
         )
-    if problems[1:]:
-        space, allowed = _clear_of_jumps(fitted, problems, space, pool, allowed)
     response, scale, searched = as_searched(fitted, problems)
     search = GlobalSearch(response, scale, searched[0], space, rng)
     asked = _Question(problems[0], search, pool[allowed], measure, failures)
     with serial_blas():
         if len(problems) == 1:
-            return asked.optimum(asked.best(searched[0], _DESCENTS))
-        return asked.front(tuple(searched), whole(points, "points", 2))
-
-
-def _clear_of_jumps(
-    fitted: Fitted,
-    problems: list[ConstrainedObjective],
-    space: Space,
-    pool: np.ndarray,
-    allowed: np.ndarray,
-) -> tuple[Space, np.ndarray]:
-    """Beside a jump a prediction is a mean of both sides, which no design has."""
-
-    def is_clear(x: np.ndarray) -> np.ndarray:
-        return ~np.any([drops(fitted, each, x) for each in problems], axis=0)
-
-    clear = allowed.copy()
-    clear[allowed] = is_clear(space.points(pool[allowed]))
-    return (space.where(is_clear), clear) if 0 < clear.sum() < allowed.sum() else (space, allowed)
+            return asked.optimum()
+        return asked.clear_of_jumps(problems).front(tuple(searched), whole(points, "points", 2))
 
 
 def aims_of(objective: Any, sign: int, opposite: Any) -> list[tuple[Any, int]]:
@@ -127,12 +108,23 @@ class _Question:
         assert u is not None
         return u
 
-    def optimum(self, u: np.ndarray) -> Optimum:
-        search, bold = self.search, self._predicted(u)
+    def clear_of_jumps(self, problems: list[ConstrainedObjective]) -> Self:
+        """Beside a jump a prediction is a mean of both sides, which no design has."""
+        is_clear, space = clear_of_jumps(self.measure.fitted, problems), self.search.space
+        if not (clear := is_clear(space.points(self.pool))).any():
+            return self
+        search = replace(self.search, space=space.where(is_clear))
+        return replace(self, search=search, pool=self.pool[clear])
+
+    def optimum(self) -> Optimum:
+        bold = self._predicted(u := self.best(self.search.problem, _DESCENTS))
         if not bold.feasible:
             return replace(bold, notes=(self._nowhere,))
-        caution = Caution(self.measure.fitted, self.stated, search, self.pool)
-        u = caution.clear_of_jumps(u)
+        clear = self.clear_of_jumps([self.stated])
+        search, fitted = clear.search, self.measure.fitted
+        if search.merit(u[None])[0, 0]:
+            safer = clear.best(search.problem, _DESCENTS)
+            u = safer if self._predicted(safer).feasible else u
         found, notes = self._predicted(u), self._notes(u)
         if found.value != bold.value:
             notes.append(
@@ -140,7 +132,8 @@ class _Question:
                 f"Nearer to that the model expects {bold.value:.4g}; runs from `suggest` would "
                 f"narrow the gap."
             )
-        point = search.space.points(caution.within_limits(u, _DEVIATIONS)[None])
+        u = within_limits(fitted, self.stated, search, clear.pool, u, _DEVIATIONS)
+        point = search.space.points(u[None])
         made = np.abs(self.measure.region.x - point) <= 1e-12 * self.measure.region.width
         confirming = None if made.all(axis=1).any() else point[0]
         return replace(found, _next=confirming, notes=tuple(notes))

@@ -18,9 +18,10 @@ from ...assessment.error_bars import ROUNDING_LEVEL, Assessment
 from ...average import weighed
 from ...constant import constant_model
 from ...model import FromParts, Model
+from ...sides import Side, side_of
 from ...task import Task, deviation
 from ..kernel.candidates import kernel_model, tame_kernel
-from .boundary import Side, pinned, side_of
+from .boundary import boundary_of, pinned
 from .division import typical
 from .words import in_words
 
@@ -78,7 +79,7 @@ class Joining:
     ) -> Self:
         scale, smooth = task.plainest_scale, None
         for each in [*ranking[::-1], weighed(ranking)]:
-            model, amplitude = each.model, float(each.calibration.amplitude[0])
+            model, amplitude = each.model, each.plain_amplitude
             if len(model.rows) == len(task.y) and scale in (Transform(), model.transform):
                 smooth = Fit(
                     replace(model, transform=Transform()) if scale.unit else model, amplitude
@@ -125,13 +126,13 @@ class Joining:
         runs, places = (sites.scaling.spatial(sites.scaling.unit(x)) for x in (sites.x, probes))
         probes = probes[self.labels[tree_of(runs).query(places)[1]] == k]
         near = replace(own.sites, probes=probes, unlevelled=tuple(range(len(own.inputs))))
-        own = replace(own, sites=near, settings=replace(own.settings, effort="low"))
+        own = replace(own, sites=near)
         if len(rows) < 2 * len(own.inputs) + 4:  # a search would fit so few by chance, and be sure
             tame = tame_kernel(own, Transform())
             found = Assessment(own, kernel_model(own, tame, np.arange(len(rows))))
         else:
             found = self.choose(own)
-        return Fit(found.model.among(rows), float(found.calibration.amplitude[0]))
+        return Fit(found.model.among(rows), found.plain_amplitude)
 
     @cached_property
     def sides(self) -> list[tuple[np.ndarray, Side]]:
@@ -146,7 +147,7 @@ class Joining:
     def model(self) -> Model:
         task, z, fits = self.task, self.task.y, self.fits
         unit = float(deviation(z)[0])
-        edges = (side.boundary(task.x[rows]) for rows, side in self.sides)
+        edges = (boundary_of(side, task.x[rows]) for rows, side in self.sides)
         whole = Piecewise(tuple(f.piece for f in fits), tuple(edges), unit, float(np.ptp(z)) / unit)
         at_probes, expected = whole.tabulated(self.probes), self._held_out(whole, fits)
         whole = _quickened(self._creased(whole, expected), at_probes)

@@ -13,7 +13,6 @@ from ....expansions.kernel import solve as dense
 from ....expansions.transform import Transform
 from ....kernels import Custom, Formula, Kernel, Warped
 from ....model import factors
-from ....model.posterior import Damping
 from ....wording import listed
 from ...assessment.error_bars import Assessment
 from ...average import mean_of
@@ -31,7 +30,6 @@ _FEWEST_RUNS, _MOST_RUNS, _MOST_INPUTS = 8, 100, 16
 _OUT_OF_REACH = 1e-3  # below this error, the runs do tell which kernel is best
 _MEMBERS = 8
 HERDING_PROBES = 512
-_TRIMMED = 0.2  # of the draws, on each side
 _DEMANDED = 1.1  # the factor that a ridge must gain
 _FEATURES = {
     "front": "a front",
@@ -94,10 +92,12 @@ def _space_of(task: Task) -> KernelSpace:
 
 
 def _output(scaled: Task, own: Task) -> Heights:
+    """A logarithm is not warped further: few runs would show its poles only by chance."""
     y, at_zero = _upright(scaled) * scaled.y[:, 0], np.zeros(2)
-    if own.plainest_scale == Transform() and own.decades:
+    may_warp = own.settings.transform == "auto" and not own.spans_decades
+    if may_warp and own.decades:
         at_zero[int(y[0] < 0)] = np.ptp(y) / np.abs(y).min()
-    return Heights((y - y.min()) / np.ptp(y), at_zero, own.settings.transform == "auto")
+    return Heights((y - y.min()) / np.ptp(y), at_zero, may_warp)
 
 
 def _mean(
@@ -180,15 +180,14 @@ class _Member:
 
 @np.errstate(all="ignore")
 def _herded(task: Task, models: list[Model]) -> list[int]:
-    """A few of them, whose mean is nearest the trimmed mean of all.
+    """A few of them, whose mean is nearest the median of all.
 
-    So a draw that runs wild between the runs is left out, as a trimmed mean would leave it.
+    So a draw that runs wild is left out, but a rise past the runs that most agree on is kept.
     """
     x, y = np.vstack([task.sites.probes[:HERDING_PROBES], task.x]), task.y[:, 0]
     values = np.array([m.transform.back(m.solution.expansion.values(x))[:, 0] for m in models])
     values = np.nan_to_num((values - y.min()) / np.ptp(y)).clip(-1e50, 1e50)
-    cut = int(_TRIMMED * len(values))
-    target = np.sort(Damping(-0.1, 1.1, 0.3)(values), axis=0)[cut : len(values) - cut].mean(axis=0)
+    target = np.median(values, axis=0)
     chosen: list[int] = []
     for count in range(1, 1 + min(_MEMBERS, len(models))):
         means = (values[chosen].sum(axis=0) + values) / count
