@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from ..arguments import choice
+from ..compute.threads import serial_blas
 from ..data.inputs import Fixed
 from ..errors import InputError
 from ..expansions.base import rms
@@ -29,12 +30,14 @@ Analysed = list[tuple[Standardised, Integrals]]
 Result = TypeVar("Result", bound=Moments)
 
 
+@serial_blas()
 def moments(fitted: Fitted, domain: Any = None, effort: str = "normal") -> Moments:
     measure = Measure.of(fitted, domain).within_the_runs()
     own = Moments(**_moments(fitted, measure, _analysed(fitted, measure, False, effort)))
     return _with_model_error(own, fitted, measure)
 
 
+@serial_blas()
 def sobol(fitted: Fitted, domain: Any = None, effort: str = "normal") -> Sobol:
     measure = Measure.of(fitted, domain)
     if measure.domain.correlation:

@@ -139,8 +139,8 @@ class _Blas:
     def serial(self) -> Iterator[None]:
         """A context in which BLAS runs on one thread. Overlapping requests are counted.
 
-        Idle BLAS threads spin, which starves the pool when small factorisations alternate with
-        fused loops.
+        BLAS threads spin while they wait for each other. That starves the pool, and beside one busy
+        simulation it makes a job of many small products 5 to 30 times as slow.
         """
         self.keep_to_cores()
         with self._turn():

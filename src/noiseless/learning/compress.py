@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..compute.threads import serial_blas
 from ..data.observations import Observations
 from ..errors import InputError
 from ..expansions import legendre
@@ -31,6 +32,7 @@ _SAFETY = 0.7  # the check is a sample, so it aims below the tolerance
 _MOST_TERMS = 1000
 
 
+@serial_blas()
 def compress(fitted: Fitted, tol: float) -> Fitted:
     """Each output stays within an RMS of `tol` standard deviations of the model, by estimate."""
     stacked, x = fitted.response, fitted.runs.x[fitted.used]

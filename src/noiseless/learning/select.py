@@ -2,7 +2,6 @@
 
 from bisect import insort
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
@@ -130,16 +129,16 @@ def _ask_each(contests: list[_Contest], is_due: Callable[[Any], bool]) -> None:
         steps[-1][1].progress("fitted", 1)
 
 
+@serial_blas()
 def _answers(task: Task, steps: list[Step], ranking: list[Assessment]) -> dict[Assessment, int]:
     """The candidates' models, with the step that gave each. They join the ranking as they come."""
     found = {}
-    with nullcontext() if len(task.y) > 1000 else serial_blas():
-        for k, (candidate, stretch) in enumerate(steps):
-            if _is_settled(task, ranking):
-                break
-            for model in candidate(stretch, ranking):
-                found[assessed := Assessment(task, model)] = k
-                insort(ranking, assessed, key=_standing)
+    for k, (candidate, stretch) in enumerate(steps):
+        if _is_settled(task, ranking):
+            break
+        for model in candidate(stretch, ranking):
+            found[assessed := Assessment(task, model)] = k
+            insort(ranking, assessed, key=_standing)
     return found
 
 

@@ -10,6 +10,7 @@ from scipy.special import ndtr
 
 from ...arguments import whole
 from ...compute import memory
+from ...compute.threads import serial_blas
 from ...data.conditions import idle
 from ...data.fields import Abscissa
 from ...errors import InputError
@@ -57,6 +58,7 @@ def problem_of(
     return with_noise_found(problem) if sigma is None and covariance is None else problem
 
 
+@serial_blas()
 def calibrate(problem: CalibrationPosterior, count: int = DRAWS) -> Calibration:
     if whole(count, "samples") > _MOST_DRAWS:
         raise InputError(f"samples must be at most {_MOST_DRAWS:,}, not {count:,}")
