@@ -177,6 +177,19 @@ def quantile_of_a_steep_rise(seed):
     return judge_bounds(found, np.quantile(f(cube(dim)), 0.99), widest=3)
 
 
+def optimum_beside_failures(seed):
+    """The solver gives up past a level of the output, past a plane, or in a round corner."""
+    rng, dim = np.random.default_rng(seed), 2 + seed % 2
+    f, new = smooth(rng, dim), cube(dim)
+    peak = new[f(new).argmax()] + 0.1 * rng.normal(size=dim)
+    strain = (f, lambda x: x @ (peak - 0.5), lambda x: -np.sum((x - peak) ** 2, axis=-1))[seed % 3]
+    most = np.quantile(strain(new), rng.uniform(0.7, 0.9))
+    x = nl.design(UNIT * dim, 15 * dim, seed=seed).points
+    y = np.where(strain(x) < most, f(x), np.nan)
+    best = nl.fit(x, y, domain=UNIT * dim).maximize()
+    return Verdict(strain(best.x) < most, f(best.x) > np.nanmax(y) - 0.01 * f(new).std())
+
+
 def calibration_between_jumps(seed):
     """Tests at four loads, of which the higher slip. They only bracket the load of slipping."""
     rng, loads = np.random.default_rng(seed), np.array([0.6, 0.9, 1.2, 1.5])
@@ -269,7 +282,10 @@ BENCHMARK = Benchmark(
     {
         "required": Group(REQUIRED, targets=TARGETS),
         "jumps": Group(cases(probability_across_a_jump, estimate_at_a_jump), targets=TARGETS),
-        "edges": Group(cases(probability_of_leaving_a_floor, optimum_at_a_cliff), targets=TARGETS),
+        "edges": Group(
+            cases(probability_of_leaving_a_floor, optimum_at_a_cliff, optimum_beside_failures),
+            targets=TARGETS,
+        ),
         "few runs": Group(
             cases(quantile_of_a_steep_rise, calibration_between_jumps), targets=TARGETS
         ),

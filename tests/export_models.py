@@ -104,6 +104,11 @@ def damped():
     return with_part(given(Matern(2.5, 0.4)), damping=Damping(1.3, 2.0, 0.4), **held)
 
 
+def through_zero():
+    s = given(Matern(2.5, 0.4))
+    return with_part(s, transform=Transform(0.3, -1.0, odd=True))
+
+
 def field():
     x, t = points(14, 1), np.linspace(0, 1, 40)
     return nl.fit(x, np.exp(-3 * t * x) * (2 + np.cos(4 * t + x)), effort="low")
@@ -185,6 +190,7 @@ MODELS = {
     "double-double": lambda: given(Gaussian(1.0), 150),
     "warped": lambda: given(WARPED, 100, precision="double-double"),
     "logarithm": lambda: with_part(given(Matern(2.5, 0.4)), transform=Transform(-0.3)),
+    "asinh": through_zero,
     "several": several,
     "learned": learned,
     "learned features": learned_features,

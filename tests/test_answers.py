@@ -190,6 +190,21 @@ def test_what_the_model_rules_out_leads_with_its_bound(tmp_path):
     assert "<strong>at most" in page.read_text() and "0.00e+00</" not in page.read_text()
 
 
+def test_an_optimum_succeeds_where_the_solver_gives_up_at_a_level_of_the_output():
+    def stress(x):
+        return np.sin(x @ [1.2, 0.7, 1.0]) * np.exp(x @ [0.5, -0.4, 0.2]) + x[..., 0]
+
+    failed = []
+    for seed in range(6):
+        x = nl.design([(0, 1)] * 3, 36, seed=seed).points
+        y = np.where(stress(x) < 1.9, stress(x), np.nan)
+        best = nl.fit(x, y, domain=[(0, 1)] * 3, effort="low").maximize()
+        assert best.chance >= 0.95 and best.value > np.nanmax(y) - 0.01
+        assert "towards the runs that failed" in " ".join(best.notes)
+        failed.append(stress(best.x) >= 1.9)
+    assert sum(failed) <= 1
+
+
 @pytest.mark.parametrize("code", [np.nan, -999])
 def test_where_runs_failed_is_kept_and_honoured(code, tmp_path):
     x = nl.design(SQUARE, 40, method="sobol").points

@@ -26,6 +26,7 @@ from .learning.fit import fit_cheap, fit_runs
 from .learning.task import Progress
 from .model.fitted import Fitted
 from .model.report import Report
+from .questions.failing import ExplainedFailures
 from .region.failures import FailureRegion
 from .region.region import Region
 from .runs.runs import Runs, check_pairing
@@ -271,7 +272,7 @@ class Surrogate:
         failures = self._failures
         if output is not None:
             column = position_of(output, self.outputs, "output")
-            failures = self._fitted.failures([column], gaps=True)
+            failures = ExplainedFailures.of(self._fitted, [column], gaps=True)
         return self._over(x, failures.chance, per_output=False)
 
     def add(self, x: Any, y: Any, density: Any = None, *, gradients: Any = None) -> Surrogate:
@@ -540,7 +541,7 @@ class Surrogate:
 
     @cached_property
     def _failures(self) -> FailureRegion:
-        return self._fitted.failures()
+        return ExplainedFailures.of(self._fitted)
 
     @cached_property
     def _sizes(self) -> tuple[int, int]:

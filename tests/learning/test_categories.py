@@ -102,6 +102,28 @@ def test_a_polynomial_is_not_believed_at_a_level_with_one_run():
     assert np.sqrt(np.mean((s(x) - y) ** 2)) < 3 * np.sqrt(np.mean(s.std(x) ** 2))
 
 
+def odd_one_out(t, codes, last):
+    """The levels before the last differ only by an offset."""
+    x = pd.DataFrame({"t": t, "metal": NAMES[codes] if last > 1 else 1.0 * codes})
+    return x, np.sin(2 * t) + 0.7 * codes + (codes == last) * 0.3 * np.cos(4 * t)
+
+
+@pytest.mark.parametrize(("last", "runs"), [(3, 1), (3, 2), (1, 1)])
+def test_levels_of_one_shape_do_not_vouch_for_another_that_has_hardly_a_run(last, runs):
+    codes = np.append(np.arange(30) % last, [last] * runs)
+    s = nl.fit(*odd_one_out(halton(30 + runs, 1)[:, 0], codes, last), effort="low")
+    t = np.linspace(0.05, 0.9, 50)
+    assert coverage(s, *odd_one_out(t, np.full(50, last), last)) > 0.9
+    assert s.std(odd_one_out(t, np.zeros(50, int), last)[0]).max() < 0.01
+
+
+@pytest.mark.xfail(strict=True, reason="The intervals hold 82%, and miss beside the level's runs.")
+def test_a_model_that_needs_every_run_of_a_level_is_not_sure_there():
+    t, codes = halton(34, 1)[:, 0], np.append(np.arange(30) % 3, [3] * 4)
+    s = nl.fit(*odd_one_out(t, codes, 3), effort="low")
+    assert coverage(s, *odd_one_out(np.linspace(0.05, 0.9, 50), np.full(50, 3), 3)) > 0.9
+
+
 def wind(u):
     turn = 2 * np.pi * u[:, 0]
     return u * [360, 1], np.exp(np.cos(turn - 1)) * (1 + u[:, 1])

@@ -39,6 +39,29 @@ def test_an_ignition_delay_keeps_its_sign_and_its_relative_accuracy():
     assert error / 3 < s.report.relative_error < 3 * error
 
 
+def diode(u):
+    volts, kelvin, ideality = (u * [0.9, 80, 0.8] + [-0.3, 280, 1.2]).T
+    return 1e-9 * np.exp((kelvin - 300) / 20) * np.expm1(11604 * volts / (ideality * kelvin))
+
+
+@pytest.mark.parametrize("unit", [1, -1e9])
+def test_a_current_that_spans_decades_is_followed_through_zero(unit):
+    x, new, cube = halton(80, 3), fresh(2**15, 3), [(0, 1)] * 3
+    s, y = nl.fit(x, unit * diode(x), domain=cube, effort="low"), unit * diode(new)
+    assert s.report.accounts[0].transform == "asinh" and "asinh of the output" in text(s)
+    assert np.median(np.abs(s(new) / y - 1)) < 0.1
+    risk = s.probability(below=0)
+    assert risk.low <= (1 / 3 if unit > 0 else 2 / 3) <= risk.high < risk.low + 0.05
+
+
+def test_a_quantile_among_predictions_that_a_floor_cut_off_is_not_sure():
+    x = halton(30, 3)
+    s = nl.fit(x, diode(x), domain=[(0, 1)] * 3, transform="none", effort="low")
+    found = s.quantile(0.1)
+    assert found.value == s.fitted.posterior_of(0).bounds[0]
+    assert found.low <= np.quantile(diode(fresh(2**15, 3)), 0.1) <= found.high
+
+
 @pytest.mark.parametrize("sign", [1, -1])
 def test_an_output_that_rests_on_zero_keeps_to_it(sign):
     def excess(x):

@@ -134,7 +134,7 @@ def shared_models():
     names = "damped learned_features levels_and_angle long_form patchwork with_slopes with_cheap"
     return [
         getattr(export_models, name)
-        for name in [*names.split(), "corrected_field", "in_pieces", "sampled"]
+        for name in [*names.split(), "corrected_field", "in_pieces", "sampled", "through_zero"]
     ]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..compute.expression import Expression, Term, minimum
+from ..compute.expression import Expression, Term, maximum, minimum
 
 _LARGEST_EXPONENT = 700.0
 
@@ -15,12 +15,14 @@ class Transform:
     """z = y if `unit` is 0. Otherwise z = log(t / (1 - t / span)), with t = (y - origin) / unit.
 
     So y keeps to one side of the origin, which a negative unit puts above it, and with a finite
-    span it stays short of a second pole.
+    span it stays short of a second pole. If it is `odd`, z = asinh(t), which is a logarithm far to
+    either side of the origin, and passes through it.
     """
 
     unit: float = 0.0
     origin: float = 0.0
     span: float = np.inf
+    odd: bool = False
 
     @classmethod
     def between(cls, origin: float, typical: float, far: float) -> "Transform":
@@ -29,12 +31,16 @@ class Transform:
 
     @property
     def name(self) -> str:
+        if self.odd:
+            return "asinh"
         if self.span < np.inf:
             return "logit"
         return "shifted log" if self.origin else "log" if self.unit else "none"
 
     @property
     def words(self) -> str:
+        if self.odd:
+            return f", fitted to the asinh of the output over {self.unit:.4g}"
         if self.span < np.inf:
             far = self.origin + self.unit * self.span
             return f", fitted on a scale that levels off towards {self.origin:.4g} and {far:.4g}"
@@ -53,26 +59,38 @@ class Transform:
         if not self.unit:
             return y
         t = (y - self.origin) / self.unit
-        return np.log(t) - np.log1p(-t / self.span)
+        return np.arcsinh(t) if self.odd else np.log(t) - np.log1p(-t / self.span)
 
     def back(self, z: np.ndarray) -> np.ndarray:
-        return self._of_odds(np.exp(np.minimum(z, self.ceiling))) if self.unit else z
+        return self._of_odds(self._odds(z)) if self.unit else z
 
     def formula(self, z: Expression) -> Expression:
         """`back` of a symbol."""
-        return self._of_odds(minimum(z, self.ceiling).exp()) if self.unit else z
+        return self._of_odds(self._odds_formula(z)) if self.unit else z
+
+    def slope(self, z: np.ndarray) -> np.ndarray:
+        """dy / dz."""
+        return self._rate(self._odds(z)) if self.unit else np.ones_like(z)
+
+    def slope_formula(self, z: Expression) -> Term:
+        return self._rate(self._odds_formula(z)) if self.unit else 1.0
+
+    def _odds(self, z: np.ndarray) -> np.ndarray:
+        z = np.minimum(z, self.ceiling)
+        return np.exp(np.maximum(z, -self.ceiling) if self.odd else z)
+
+    def _odds_formula(self, z: Expression) -> Expression:
+        z = minimum(z, self.ceiling)
+        return (maximum(z, -self.ceiling) if self.odd else z).exp()
 
     def _of_odds(self, odds: Any) -> Any:
+        if self.odd:
+            return self.origin + self.unit / 2 * (odds - 1 / odds)
         return self.origin + self.unit * (
             odds / (1 + odds / self.span) if self.span < np.inf else odds
         )
 
-    def slope(self, z: np.ndarray) -> np.ndarray:
-        """dy / dz."""
-        return self._rate(np.exp(np.minimum(z, self.ceiling))) if self.unit else np.ones_like(z)
-
-    def slope_formula(self, z: Expression) -> Term:
-        return self._rate(minimum(z, self.ceiling).exp()) if self.unit else 1.0
-
     def _rate(self, odds: Any) -> Any:
+        if self.odd:
+            return self.unit / 2 * (odds + 1 / odds)
         return self.unit * odds / (1 + odds / self.span) ** 2

@@ -89,6 +89,8 @@ def transforms_for(task: Task) -> list[Transform]:
     log = task.logarithm
     if wanted == "log":
         return [log]
+    if wanted == "auto" and task.signed_logarithm:
+        return [Transform(), task.signed_logarithm]
     # Over a narrow range the logarithm is nearly linear, and only adds rounding.
     worthwhile = wanted == "auto" and task.decades > np.log10(1.2)
     # An extra input may show a change of sign that a few runs have missed.

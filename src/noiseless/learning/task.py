@@ -18,6 +18,7 @@ from .locations import RunLocations
 
 _STEP = 0.25  # of an input's range: slopes over this are as large as values, and share a ridge
 _FEWEST_SEARCHED = 8
+_HEAVY = 1.5  # signed decades; a normal law has 0.8, and a product of two has 1.3
 _DIGITS = 14
 _MANY_INPUTS = 16
 RUNS_PER_INPUT = 10  # below which the directions of a response cannot be learned
@@ -99,6 +100,22 @@ class Task:
     @property
     def logarithm(self) -> Transform:
         return Transform(float(np.quantile(self.y, 0.5, method="lower")))
+
+    @cached_property
+    def signed_decades(self) -> float:
+        """Those between the small and the large sizes of one output that changes sign."""
+        small, large = self._sizes
+        changes_sign = self.y.shape[1] == 1 and self.y.min() < 0 < self.y.max()
+        return float(np.log10(large / small)) if changes_sign and small > large / 10**_DIGITS else 0
+
+    @property
+    def signed_logarithm(self) -> Transform | None:
+        """For an output that spans decades on its way through zero, as a diode's current does."""
+        return Transform(self._sizes[0], odd=True) if self.signed_decades > _HEAVY else None
+
+    @cached_property
+    def _sizes(self) -> list[float]:
+        return np.quantile(np.abs(self.y), [0.25, 0.95], method="lower").tolist()
 
     @property
     def plainest_scale(self) -> Transform:

@@ -43,7 +43,7 @@ class FailureRegion:
         """
         if not len(self.failed):
             return np.zeros(len(x))
-        return self._vote(self._coordinates(filled(x, self.conditions)))
+        return self._vote(self.coordinates(filled(x, self.conditions)))
 
     def _vote(self, points: np.ndarray, skipped: int = 0) -> np.ndarray:
         runs = self._tree.data
@@ -51,7 +51,7 @@ class FailureRegion:
             points, range(1 + skipped, 1 + min(_VOTERS, len(runs)))
         )
         distance = np.maximum(distance, 1e-100)
-        votes = (distance[:, :1] / distance) ** self._dim
+        votes = (distance[:, :1] / distance) ** self.dim
         steps = runs[nearest] - points[:, None]
         along = steps @ steps.mT
         behind = np.triu(along > np.diagonal(along, 0, 1, 2)[:, :, None], 1).any(axis=1)
@@ -89,10 +89,10 @@ class FailureRegion:
         if not len(self.failed):
             return np.ones(len(x))
         support, weights = self._separator
-        return _kernel(self._coordinates(filled(x, self.conditions)), support) @ weights
+        return _kernel(self.coordinates(filled(x, self.conditions)), support) @ weights
 
     @cached_property
-    def _coordinates(self) -> Callable[[np.ndarray], np.ndarray]:
+    def coordinates(self) -> Callable[[np.ndarray], np.ndarray]:
         if self.domain and self.domain.inputs:
             return self.domain.coordinates
         return Box(laws_of(Region(self._runs, self.kinds))).coordinates
@@ -102,12 +102,12 @@ class FailureRegion:
         return np.vstack([self.succeeded, self.failed])
 
     @cached_property
-    def _dim(self) -> int:
+    def dim(self) -> int:
         return max(int(np.count_nonzero(np.ptp(self._runs, axis=0))), 1)
 
     @cached_property
     def _tree(self) -> Any:
-        return tree_of(self._coordinates(self._runs))
+        return tree_of(self.coordinates(self._runs))
 
     @cached_property
     def _separator(self) -> tuple[np.ndarray, np.ndarray]:

@@ -122,7 +122,8 @@ def _from_version_4(old: Data) -> Data:
 
 
 def _from_version_5(old: Data) -> Data:
-    return old | {"doubt": 0.5} if old.get("record") == "damping" else old
+    added: dict[str, Data] = {"damping": {"doubt": 0.5}, "transform": {"odd": False}}
+    return old | added.get(old.get("record", ""), {})
 
 
 _STEPS = (_from_version_1, _from_version_2, _from_version_3, _from_version_4, _from_version_5)

@@ -102,7 +102,7 @@ RECORDS = (
            low="finite[d]", high="finite[d]", log="bool[d]",
            charts="list[chart(), d] | list[chart(), 0]"),
     Record("transform", Transform, "transform()",
-           unit="finite", origin="finite", span="float > 0"),
+           unit="finite", origin="finite", span="float > 0", odd="bool"),
 
     Record("kernel_sum", KernelSum, "expansion(d, m)",
            centres="finite[c, d]", kernel="kernel(d)", weights="finite[m, c] | wide[m, c]",

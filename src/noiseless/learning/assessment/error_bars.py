@@ -21,7 +21,8 @@ from ...model.relative import keeps_sign, relative_std
 from ...region.neighbours import tree_of
 from ..model import Model
 from ..task import Task, deviation
-from .grids import RARE, at_rare_levels, between_levels
+from .grids import between_levels
+from .levels import RARE, Size, at_levels, rare_levels, used_up_levels
 
 ROUNDING_LEVEL = 2e-14  # relative errors below this are as good as each other
 _UNSURE = 0.1  # of the runs' standard deviation
@@ -83,12 +84,14 @@ class Assessment:
     @cached_property
     def relative_error(self) -> np.ndarray:
         """The RMS of ln(prediction / truth) there, which is NaN if the output changes sign."""
-        return np.where(keeps_sign(self.task.y), rms(self._relative_std), np.nan)
+        return np.where(keeps_sign(self.task.y), rms(self._relative(self.std_at_probes)), np.nan)
 
-    @cached_property
     @np.errstate(divide="ignore", invalid="ignore")  # an output that is zero in places
-    def _relative_std(self) -> np.ndarray:
-        return relative_std(self.std_at_probes, self.values_at_probes, self.task.y)
+    def _relative(self, std: np.ndarray) -> np.ndarray:
+        odd = self.task.signed_logarithm
+        return relative_std(
+            std, self.values_at_probes, np.array([[odd.unit]]) if odd else self.task.y
+        )
 
     @cached_property
     def loss(self) -> float:
@@ -96,15 +99,20 @@ class Assessment:
 
         A few probes set the RMS error, which makes it an erratic guide, so the mean error counts as
         much. And the more decades the output spans, the more its relative error counts. At a
-        level without runs no model is better than another.
+        level without runs no model is better than another, and what any rare level may hide is the
+        same for all.
         """
         run = np.ones(len(self.probes), bool)
         for k in self.task.sites.region.categories:
             run &= np.isin(self.probes[:, k], self.task.x[:, k])
         run |= not run.any()
-        errors = rms(self.std_at_probes[run].T) / rms(self.deviation)
-        relative = rms(self._relative_std[run].T)
-        share = min(self.task.decades / 3, 0.75)
+        std = self.std_at_probes
+        if self._rare:
+            std = self._std_with(replace(self.error_bars, rare=at_levels(self._used_up)))
+        errors = rms(std[run].T) / rms(self.deviation)
+        relative = rms(self._relative(std)[run].T)
+        signed = self.task.signed_decades if self.task.signed_logarithm else 0
+        share = min((self.task.decades + signed) / 3, 0.75)
         sizes = [np.sqrt(rms(each)) * np.sqrt(each.mean()) for each in (errors, relative)]
         return float(sizes[0] ** (1 - share) * sizes[1] ** share)
 
@@ -161,8 +169,22 @@ class Assessment:
     @cached_property
     def error_bars(self) -> ErrorBars:
         floor = np.hypot(self.calibration.floor, self._missed_in_other_runs())
-        levels, rare = between_levels(self.task, self.model), at_rare_levels(self.task, self.model)
+        levels = between_levels(self.task, self.model)
+        rare = at_levels([*self._rare, *self._used_up])
         return replace(self.calibration, floor=floor, levels=levels, rare=rare, gaps=self._unseen)
+
+    @cached_property
+    def _rare(self) -> list[Size]:
+        return [each for k in self._switches for each in rare_levels(self.task, self.model, k)]
+
+    @cached_property
+    def _used_up(self) -> list[Size]:
+        task, model, bars = self.task, self.model, (self.probes, self._calibrated_at_probes)
+        return [each for k in self._switches for each in used_up_levels(task, model, k, *bars)]
+
+    @property
+    def _switches(self) -> list[int]:
+        return np.flatnonzero(self.task.sites.region.switches).tolist()
 
     @property
     def _unseen(self) -> InGaps | None:
@@ -348,8 +370,13 @@ class Assessment:
 
     @cached_property
     def std_at_probes(self) -> np.ndarray:
-        spread = self.posterior.total_spread(self.probes, self._calibrated_at_probes)
-        return self._in_output_units(spread)
+        return self._std_with(self.error_bars)
+
+    def _std_with(self, bars: ErrorBars) -> np.ndarray:
+        posterior = replace(self.posterior, error_bars=bars)
+        return self._in_output_units(
+            posterior.total_spread(self.probes, self._calibrated_at_probes)
+        )
 
     @cached_property
     def _calibrated_at_probes(self) -> np.ndarray:

@@ -9,14 +9,12 @@ import numpy as np
 
 from ...expansions.base import excess, rms
 from ...model import factors
-from ...model.error_bars import AtLevels, BetweenLevels
+from ...model.error_bars import BetweenLevels
 from ...region.neighbours import tree_of
-from ..candidates.kernel.places import profiles_of
 from ..locations import Fold
 from ..model import Model
 from ..task import Task, deviation
 
-RARE = 2  # runs at one level of a category
 _MOST_CHECKED = 2000  # runs of one fold
 _MOST_VALUES = 2**22
 _TYPICAL = 64  # probes
@@ -49,41 +47,6 @@ def between_levels(task: Task, model: Model) -> BetweenLevels | None:
     reach = np.hypot(spread, np.clip(typical, z.min(axis=0), z.max(axis=0)) - z.mean(axis=0))
     rates *= (spread / reach) ** 2
     return BetweenLevels(sites.scaling, used, settings, rates[used], factors.GRID_CEILING * reach)
-
-
-def at_rare_levels(task: Task, model: Model) -> AtLevels | None:
-    """No held-out run tests a model at a level with so few, so the other levels speak for it.
-
-    Without runs it may differ from them by as much as they do from each other. One run fixes its
-    offset, and a second one way in which they differ otherwise. The rest remains.
-    """
-    found, x, function = [], task.x[task.sites.order], model.solution.expansion.values
-    for k in task.sites.region.categories:
-        counts = np.bincount(x[:, k].astype(int), minlength=len(task.sites.kinds[k].levels))
-        if counts.min() > RARE:
-            continue
-        shape, known = (len(counts), -1, task.y.shape[1]), counts > RARE
-        z = profiles_of(function, x, k, len(counts)).reshape(shape)
-        apart = rms(np.ptp(z[counts > 0], axis=0))
-        if np.count_nonzero(counts) == 1:
-            apart = deviation(model.transform.forward(task.y))
-        found += [(k, code, apart) for code in np.flatnonzero(counts == 0)]
-        for code in np.flatnonzero(~known & (counts > 0)) if known.sum() > 1 else ():
-            at_runs = profiles_of(function, x[x[:, k] == code], k, len(counts)).reshape(shape)
-            found.append((k, code, _unexplained(z[known], at_runs[known])))
-    return AtLevels(*map(np.array, zip(*found, strict=True))) if found else None
-
-
-def _unexplained(z: np.ndarray, at_runs: np.ndarray) -> np.ndarray:
-    """How far a new level may lie from those with the profiles z, given its values at one or two
-    runs, where theirs are `at_runs`. Both arrays are (levels, points, m).
-    """
-    z, rise = (each - at_runs[:, :1] for each in (z, at_runs[:, -1:]))
-    z, rise, spare = z - z.mean(axis=0), rise - rise.mean(axis=0), len(z) - at_runs.shape[1]
-    if spare:
-        rise /= np.sqrt(len(z)) * rms(rise) + 1e-300
-        z -= rise * np.sum(rise * z, axis=0)
-    return rms(z.reshape(-1, z.shape[2])) * np.sqrt((len(z) + 1) / max(spare, 1))
 
 
 def _test(task: Task, model: Model, fold: Fold) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

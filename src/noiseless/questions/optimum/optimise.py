@@ -15,6 +15,7 @@ from ...model.fitted import Fitted
 from ...model.measure import Measure
 from ...region.failures import FailureRegion
 from ...wording import listed
+from ..failing import ExplainedFailures
 from ..fixed import fixed_values
 from ..robust.design import RobustDesign, checked_risk
 from ..robust.split import Roles
@@ -34,7 +35,7 @@ _DESCENTS = 12
 _DESCENTS_ON_FRONT = 3
 _GENERATIONS = 25
 _DEVIATIONS = 1.959963984540054  # of a 95% interval
-_RISK = 0.05  # the chance that the simulator fails at a design which is offered
+_RISK = 0.0499  # the chance that the simulator fails at a design which is offered; under 5%
 _TIE = 1e-7  # of an objective's standard deviation
 
 
@@ -60,7 +61,7 @@ def optimise(
     problems = problems_of(fitted.runs.outputs, aims, subject_to, noise)
     rng, risk = np.random.default_rng(whole(seed, "seed", 0)), checked_risk(noise, risk, subject_to)
     measure = Measure.of(fitted, domain, fixed_values(fixed, fitted))
-    failures = fitted.failures({k for each in problems for k in each.outputs})
+    failures = ExplainedFailures.of(fitted, {k for each in problems for k in each.outputs})
     if noise is not None:
         split = Roles.of(measure.domain, noise, fitted.input_names)
         split = Roles.of(measure.reached(split.chosen), noise, fitted.input_names)
@@ -250,10 +251,10 @@ class _Question:
             )
         if measure.region.outside(x)[0]:
             notes.append("It lies outside the region of the runs, where errors can be larger.")
-        if self.failures.chance(x)[0] > 0.9 * _RISK:
+        if self._is_held_by_failures(x):
             notes.append(
                 "It lies at the edge of where runs have succeeded. The model expects better "
-                "values among the runs that failed."
+                "values towards the runs that failed, and a campaign would explore those."
             )
         for limit in self.stated.limits:
             if plateau := limit.plateau(fitted):
@@ -265,6 +266,12 @@ class _Question:
                 f"It is the best of the {len(listed_points):,} points that the domain lists."
             )
         return [*notes, *measure.dropped_constraint(x)]
+
+    def _is_held_by_failures(self, x: np.ndarray) -> bool:
+        """Whether it has all the risk that is allowed, or a failed run would have ranked first."""
+        fitted, points = self.measure.fitted, np.vstack([x, self.failures.failed])
+        first = self.stated.ranked(fitted.response.values(points), fitted.deviations)[0]
+        return bool(first or self.failures.chance(x)[0] > 0.9 * _RISK)
 
     def _at_the_edge(self, u: np.ndarray) -> np.ndarray:
         """For each input, whether the search stopped at an end that only the runs had set."""

@@ -139,7 +139,9 @@ class GlobalSearch:
         return np.column_stack([~self.space.allows(x), problem.violation(y, scale), cost])
 
     def _best_of(self, u: np.ndarray) -> np.ndarray:
-        return u[ranked(self.merit(u))[0]]
+        """The first, if all are forbidden, as rounding can make one that lay on the very edge."""
+        k = ranked(merits := self.merit(u))[0]
+        return u[0 if merits[k, 0] else k]
 
     def _descents(self, starts: np.ndarray) -> np.ndarray:
         """The starts, and where a descent from each ends."""

@@ -27,6 +27,7 @@ ACCURACY = 0.01  # of the sampling, relative to the probability
 _PROBES = 1024
 _POINTS = 2**14  # under the histogram, and for the notes
 _BINS = 60
+_DEVIATIONS = 1.96  # of a 95% interval
 _NOTICEABLE = 0.25  # of the probability: what may lie past the runs without a note
 _ROUGH = 0.2  # a relative error of the sampling that calls for a note
 
@@ -120,6 +121,11 @@ def quantile(
         ends = _plausible(tail, chance, unreached) if unreached.mass else believed
     value = float(own.in_units(tail.threshold))
     bounds = np.sort(_in_units(own, np.array([ends, believed])))
+    if value in (own.part.bounds or ()):
+        # Predictions that were cut off at a bound are all wrong one way, so no errors cancel.
+        intervals = own.part.interval(fitted.response.seen(measure.points(_POINTS)), _DEVIATIONS)
+        low, high = np.quantile(intervals, level, axis=(1, 2))
+        bounds = np.column_stack([bounds[:, 0].clip(max=low), bounds[:, 1].clip(min=high)])
     if plateau := plateau_at(value, fitted, column):
         height = plateau.level
         below, up_to = (
