@@ -28,8 +28,8 @@ def test_gradients_are_journalled_resumed_exported_and_buy_digits(tmp_path):
     assert np.std(s(new) - truth) < np.std(without(new) - truth) / 5
 
 
-@pytest.mark.parametrize("as_outputs", [False, True])
-def test_an_optimum_takes_few_runs_with_gradients(as_outputs):
+@pytest.mark.parametrize(("as_outputs", "seed"), [(False, 0), (True, 0), (False, 5)])
+def test_an_optimum_takes_few_runs_with_gradients(as_outputs, seed):
     def f(x):
         values = {"cost": np.sum(np.cosh(x - 0.7)), "load": x.sum()}
         if not as_outputs:
@@ -38,7 +38,7 @@ def test_an_optimum_takes_few_runs_with_gradients(as_outputs):
         return values | slopes | {f"dload/dx{k + 1}": 1.0 for k in range(5)}
 
     options = {"subject_to": {"load": (None, 2)}, "gradients": not as_outputs, "effort": "low"}
-    best = nl.minimize(f, [(0, 1)] * 5, 9, objective="cost", **options)
+    best = nl.minimize(f, [(0, 1)] * 5, 9, objective="cost", seed=seed, **options)
     assert best.value == pytest.approx(5 * np.cosh(0.3), abs=1e-5)
 
 

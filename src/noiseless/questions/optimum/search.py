@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import lsq_linear, minimize
 from scipy.spatial import KDTree
 
 from ...model.fitted import Fitted
@@ -19,6 +19,8 @@ _POPULATION = 48
 _PENALTY = 3.0  # on a violation, in ranking starts; a descent can mend a slight one
 _MOST_RANKED = 1024
 _MOST_STEPS = 150
+_RESTORATIONS, _SLIGHT = 4, 1e-4  # Newton steps back within the limits, from so far outside
+_NEAR = 100  # times that violation: a slack that such a step could use up
 _ROUNDING = 1e-15
 _WALL_ROUNDING = 1e-12  # so that the user's own arithmetic agrees that a constraint holds
 
@@ -196,28 +198,38 @@ class GlobalSearch:
 
         # A descent ends within rounding of a limit, on either side. So it aims a little inside.
         sizes = self.tolerance * (1 + np.abs(weights * levels)[1:])
-        v, margin = start[free], np.append(sizes, np.full(len(walls), _WALL_ROUNDING))
-        for _ in range(3):
-            v = minimize(
-                lambda v: values(v)[0],
-                v,
-                jac=lambda v: slopes(v)[0].copy(),
-                method="SLSQP",
-                bounds=[(0, 1)] * len(v),
-                constraints=[
-                    {
-                        "type": "ineq",
-                        "fun": lambda v, margin=margin: values(v)[1:] - margin,
-                        "jac": lambda v: slopes(v)[1:],
-                    },
-                    equations,
-                ][: 1 + bool(len(normals))],
-                options={"ftol": self.tolerance, "maxiter": _MOST_STEPS},
-            ).x
-            if not 0 < (short := -values(v)[1:].min(initial=0)) < 1e-4:
+        margin = np.append(sizes, np.full(len(walls), _WALL_ROUNDING))
+        within = {
+            "type": "ineq",
+            "fun": lambda v: values(v)[1:] - margin,
+            "jac": lambda v: slopes(v)[1:],
+        }
+        v = minimize(
+            lambda v: values(v)[0],
+            start[free],
+            jac=lambda v: slopes(v)[0].copy(),
+            method="SLSQP",
+            bounds=[(0, 1)] * free.sum(),
+            constraints=[within, equations][: 1 + bool(len(normals))],
+            options={"ftol": self.tolerance, "maxiter": _MOST_STEPS},
+        ).x
+        # Its line search gives up on a violation that is slight beside the rounding of the cost.
+        for _ in range(_RESTORATIONS):
+            if not 0 < -values(v)[1:].min(initial=0) < _SLIGHT:
                 break
-            margin = 4 * (margin + short)
+            v = _restored(v.clip(0, 1), values(v)[1:] - margin, slopes(v)[1:], normals)
         return at(v) if np.isfinite(v).all() else start
+
+
+def _restored(
+    v: np.ndarray, slacks: np.ndarray, slopes: np.ndarray, normals: np.ndarray
+) -> np.ndarray:
+    """Newton's step in the cube, to as far inside the constraints as v is outside the worst."""
+    short = -slacks.min()
+    near = slacks < _NEAR * short
+    rows = np.vstack([slopes[near], normals])
+    rises = np.append(np.maximum(1 - slacks[near] / short, 0), np.zeros(len(normals)))
+    return v + short * lsq_linear(rows, rises, (-v / short, (1 - v) / short), method="bvls").x
 
 
 def _once_for_each_point(
