@@ -117,11 +117,22 @@ def test_levels_of_one_shape_do_not_vouch_for_another_that_has_hardly_a_run(last
     assert s.std(odd_one_out(t, np.zeros(50, int), last)[0]).max() < 0.01
 
 
-@pytest.mark.xfail(strict=True, reason="The intervals hold 82%, and miss beside the level's runs.")
 def test_a_model_that_needs_every_run_of_a_level_is_not_sure_there():
     t, codes = halton(34, 1)[:, 0], np.append(np.arange(30) % 3, [3] * 4)
     s = nl.fit(*odd_one_out(t, codes, 3), effort="low")
     assert coverage(s, *odd_one_out(np.linspace(0.05, 0.9, 50), np.full(50, 3), 3)) > 0.9
+
+
+@pytest.mark.parametrize("runs", [7, 10])
+def test_the_misses_at_an_odd_level_widen_its_intervals_and_no_others(runs):
+    def f(u, codes):
+        x, odd = pd.DataFrame(u).assign(metal=NAMES[codes]), 0.3 * np.cos(u @ [4, 2])
+        return x, np.sin(2 * u[:, 0]) + u[:, 1] ** 2 + 0.7 * codes + (codes == 3) * odd
+
+    codes = np.append(np.arange(45) % 3, [3] * runs)
+    s = nl.fit(*f(np.random.default_rng(0).random((len(codes), 2)), codes), effort="low")
+    assert coverage(s, *f(fresh(200), np.full(200, 3))) > 0.9
+    assert np.median(s.std(f(fresh(200), np.zeros(200, int))[0])) < 1e-3
 
 
 def wind(u):

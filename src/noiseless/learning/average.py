@@ -22,7 +22,9 @@ _LEAST_WEIGHT = 0.07  # beside the best's 1
 _SLIGHT = 0.1  # of all the weights
 _MOST_MEMBERS = 3
 _ALIKE = 0.1, 0.3  # gaps in predictions and in error bars, over the bars, that make no difference
-_REFUTED = 7  # times the held-out misses of another model, in both their RMS and their median
+# Times the held-out misses of another model, in both their RMS and their median. A sound network's
+# can be ten times a kernel's, since it is held out by whole folds.
+_REFUTED = np.array([7, 70])
 _CLEARLY = 1.3  # the factor by which another model must beat the plainest
 
 

@@ -22,7 +22,7 @@ from ...region.neighbours import tree_of
 from ..model import Model
 from ..task import Task, deviation
 from .grids import between_levels
-from .levels import RARE, Size, at_levels, rare_levels, used_up_levels
+from .levels import RARE, at_levels
 
 ROUNDING_LEVEL = 2e-14  # relative errors below this are as good as each other
 _UNSURE = 0.1  # of the runs' standard deviation
@@ -99,16 +99,15 @@ class Assessment:
 
         A few probes set the RMS error, which makes it an erratic guide, so the mean error counts as
         much. And the more decades the output spans, the more its relative error counts. At a
-        level without runs no model is better than another, and what any rare level may hide is the
-        same for all.
+        level without runs no model is better than another, and what a rare or an odd level may hide
+        is the same for all.
         """
         run = np.ones(len(self.probes), bool)
         for k in self.task.sites.region.categories:
             run &= np.isin(self.probes[:, k], self.task.x[:, k])
         run |= not run.any()
-        std = self.std_at_probes
-        if self._rare:
-            std = self._std_with(replace(self.error_bars, rare=at_levels(self._used_up)))
+        bars = self.error_bars
+        std = self._std_with(replace(bars, rare=None)) if bars.rare else self.std_at_probes
         errors = rms(std[run].T) / rms(self.deviation)
         relative = rms(self._relative(std)[run].T)
         signed = self.task.signed_decades if self.task.signed_logarithm else 0
@@ -170,21 +169,8 @@ class Assessment:
     def error_bars(self) -> ErrorBars:
         floor = np.hypot(self.calibration.floor, self._missed_in_other_runs())
         levels = between_levels(self.task, self.model)
-        rare = at_levels([*self._rare, *self._used_up])
+        rare = at_levels(self.task, self.model, self.probes, self._calibrated_at_probes)
         return replace(self.calibration, floor=floor, levels=levels, rare=rare, gaps=self._unseen)
-
-    @cached_property
-    def _rare(self) -> list[Size]:
-        return [each for k in self._switches for each in rare_levels(self.task, self.model, k)]
-
-    @cached_property
-    def _used_up(self) -> list[Size]:
-        task, model, bars = self.task, self.model, (self.probes, self._calibrated_at_probes)
-        return [each for k in self._switches for each in used_up_levels(task, model, k, *bars)]
-
-    @property
-    def _switches(self) -> list[int]:
-        return np.flatnonzero(self.task.sites.region.switches).tolist()
 
     @property
     def _unseen(self) -> InGaps | None:

@@ -12,17 +12,22 @@ from ..task import Task, deviation
 
 RARE = 2  # runs at one level
 _APART = 10  # the ratio of typical errors past which a level is a case of its own
+_AMPLE, _MOST_GROWTH = 20, 3  # runs whose misses count as they are, and the most that fewer do
 _ONE_SAMPLE = 6.5  # Student's 95% point for one degree of freedom, over the normal one
 
 Size = tuple[int, int, np.ndarray]  # an input, its level, and a deviation there for each output
 
 
-def at_levels(sizes: list[Size]) -> AtLevels | None:
+def at_levels(task: Task, model: Model, probes: np.ndarray, std: np.ndarray) -> AtLevels | None:
+    """What there is to add to the model's deviation, which is `std` at the probes."""
+    sizes: list[Size] = []
+    for k in np.flatnonzero(task.sites.region.switches).tolist():
+        sizes += [*_rare(task, model, k), *_odd(task, model, k, probes, std)]
     found = [each for each in sizes if each[2].any()]
     return AtLevels(*map(np.array, zip(*found, strict=True))) if found else None
 
 
-def rare_levels(task: Task, model: Model, k: int) -> Iterator[Size]:
+def _rare(task: Task, model: Model, k: int) -> Iterator[Size]:
     """No held-out run tests a model at a level with so few, so the other levels speak for it.
 
     Without runs it may differ from them by as much as they do from each other. One run fixes its
@@ -62,17 +67,16 @@ def _unexplained(z: np.ndarray, at_runs: np.ndarray) -> np.ndarray:
     return rms(z.reshape(-1, z.shape[2])) * np.sqrt((len(z) + 1) / max(spare, 1))
 
 
-def used_up_levels(
-    task: Task, model: Model, k: int, probes: np.ndarray, std: np.ndarray
-) -> Iterator[Size]:
-    """Where a model needs every run of a level, it misses each that is held out, and yet is sure of
-    new points. Nothing has tested that, so the misses stand. `std` is its deviation at the probes.
+def _odd(task: Task, model: Model, k: int, probes: np.ndarray, std: np.ndarray) -> Iterator[Size]:
+    """A level whose held-out runs are missed by far more than the others' has a shape of its own,
+    and only those runs speak for it. They lie closer together than new points do, and have tuned
+    the model, so the fewer they are the more their misses count.
     """
-    misses, codes = np.abs(model.solution.misses), task.x[model.rows, k]
+    misses, codes = model.solution.misses, task.x[model.rows, k]
     levels, runs = np.unique(codes, return_counts=True)
-    typical = np.array([np.median(misses[codes == code], axis=0) for code in levels])
-    usual = np.quantile(typical, 0.5, axis=0, method="lower")
-    for code, own in zip(levels[runs > RARE], typical[runs > RARE], strict=True):
+    sizes = np.array([rms(misses[codes == code]) for code in levels])
+    is_odd = sizes > _APART * np.quantile(sizes, 0.5, axis=0, method="lower")
+    sizes *= is_odd * np.minimum(_AMPLE / runs, _MOST_GROWTH)[:, None]
+    for code, size in zip(levels[runs > RARE], sizes[runs > RARE], strict=True):
         if (here := np.rint(probes[:, k]) == code).any():
-            allowed = _APART * np.maximum(usual, np.median(std[here], axis=0))
-            yield k, int(code), rms(misses[codes == code]) * excess(own, allowed) / (own + 1e-300)
+            yield k, int(code), excess(size, np.median(std[here], axis=0))
