@@ -327,7 +327,8 @@ class Assessment:
         points, step = (
             (self.probes, _STRIDE) if self.model.has_fronts else (sites.x[sites.order], _STEP)
         )
-        points, scales = points[: self._affordable(256, dim)], sites.unit.std(axis=0) / step
+        most = min(max(self.task.effort.probes // dim, 64), 256)  # as costly as the estimate itself
+        points, scales = points[: self._affordable(most, dim)], sites.unit.std(axis=0) / step
         t = sites.scaling.unit(points)
         others = sites.scaling.back(t + np.copysign(step, 0.5 - t))
         for k in sites.region.categories:
