@@ -104,6 +104,22 @@ def test_a_level_may_be_a_plateau():
     assert not s({"a": NEW[:, 0], "b": NEW[:, 1], "fuel": "H2"}).any()
 
 
+@pytest.mark.parametrize("levels", [(0.0, 1.0), ("oil", "gas", "steam")])
+def test_unrelated_levels_keep_their_digits_and_their_narrow_intervals(levels, tmp_path):
+    def runs(u):
+        k = (u[:, 2] * len(levels)).astype(int)
+        along, across, phase = np.array([[2.5, -1, 0], [-0.7, 2.8, 1], [1.9, 2.2, -2]])[k].T
+        x = {"a": u[:, 0], "b": u[:, 1], "medium": np.array(levels)[k]}
+        return x, np.cos(along * u[:, 0] + across * u[:, 1] + phase)
+
+    nl.fit(*runs(halton(30 * len(levels), 3))).save(tmp_path / "model.npz")
+    s, (new, true) = nl.load(tmp_path / "model.npz"), runs(fresh(2000, 3))
+    low, high = s.interval(new)
+    assert np.abs(s(new) - true).max() < 1e-5
+    assert np.mean((low <= true) & (true <= high)) > 0.9
+    assert s.std(new).max() < 1e-4
+
+
 def test_the_evidence_for_a_side_is_the_chance_of_its_signs():
     x, signs, kernel = np.array([[0.0], [0.4], [0.6], [1]]), np.array([1, 1, -1, -1]), Gaussian(0.5)
     chance = stats.multivariate_normal(cov=kernel(x) * np.outer(signs, signs)).cdf(np.zeros(4))

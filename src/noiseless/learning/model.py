@@ -48,7 +48,7 @@ class Model:
     is_rough: bool = False
     is_series: bool = False
     has_fronts: bool = False  # whether its error may lie in thin strips
-    has_pieces: bool = False
+    has_pieces: bool = False  # whose boundaries had to be found, as those between levels need not
     sees_cheap_model: bool = False  # which tells where the output goes beyond its runs
     trial: "Trial | None" = None  # its tuned kernel, for later candidates to start from
     _relearned: dict[Fold, Expansion | None] = field(default_factory=dict, init=False)

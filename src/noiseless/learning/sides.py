@@ -18,6 +18,7 @@ from ..kernels.charts import Chart, Charted
 
 BLUR = 1e-4  # of an input's range: how far a sign may be out of place
 LENGTHS = 0.05, 100.0  # the least and the greatest, in ranges
+_KNOWN = 0.01  # the deviation of a side that a level tells, which is 1 or -1
 _WEAK = 1e-3  # a precision that has no effect
 _SWEEPS, _SETTLED = 60, 0.02
 _IDLE = 1e-6  # a run that removes less of its variance is left out of the sum
@@ -69,6 +70,18 @@ def side_of(
     best = sides[warps := max(sides, key=lambda each: sides[each].evidence)]
     moves = [Attempt((2 * every, every / 2), 0), *(Attempt((4**e, 0.5**e), 1) for e in np.eye(dim))]
     return climbed(partial(fitted, warps), best, lengths, moves, *LENGTHS)[0]
+
+
+def side_by_level(
+    x: np.ndarray,
+    signs: np.ndarray,
+    deciding: np.ndarray,
+    warps: tuple[Warp, ...],
+    charts: tuple[Chart, ...],
+) -> Side:
+    """Where the levels of these inputs tell the side, so that one run settles it for its level."""
+    kernel = placed(Gaussian(np.where(deciding, *LENGTHS)), warps, charts)
+    return propagated(kernel, x, signs, BLUR, None, values=signs, noise=_KNOWN)
 
 
 def climbed(

@@ -14,6 +14,7 @@ from propcache.api import cached_property
 from ...compute.doubledouble import Precision
 from ...errors import InputError
 from ...expansions.base import excess, rms
+from ...expansions.composite.piecewise import Piecewise
 from ...model import factors
 from ...model.error_bars import ErrorBars, InGaps, LocalScale, tempered
 from ...model.posterior import Damping, Posterior
@@ -192,7 +193,8 @@ class Assessment:
         # What jitter leaves unfitted at the runs is as uncertain everywhere else.
         unfitted = rms(solution.residuals) if solution.jitter else 0
         floor = np.hypot(rounding_of(self.z), np.hypot(unfitted, model.truncation))
-        if model.has_pieces:  # each has been calibrated, and the runs inside say nothing of a jump
+        # Each piece has been calibrated, and the runs inside say nothing of a jump.
+        if isinstance(solution.expansion, Piecewise):
             return ErrorBars(solution.amplitude, floor)
         # A few runs can be far worse than any quantile shows, and then so is their neighbourhood.
         units = np.maximum(self.amplitude, 1e-50 * size)

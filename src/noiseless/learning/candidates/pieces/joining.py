@@ -18,7 +18,7 @@ from ...assessment.error_bars import ROUNDING_LEVEL, Assessment
 from ...average import weighed
 from ...constant import constant_model
 from ...model import FromParts, Model
-from ...sides import Side, side_of
+from ...sides import Side, side_by_level, side_of
 from ...task import Task, deviation
 from ..kernel.candidates import kernel_model, tame_kernel
 from .boundary import boundary_of, pinned
@@ -138,10 +138,14 @@ class Joining:
     def sides(self) -> list[tuple[np.ndarray, Side]]:
         """For each pair of groups, with their runs."""
         scaling, found = self.task.sites.scaling, []
-        choices = scaling.plainest_warps
+        choices, deciding = scaling.plainest_warps, self._deciding
         for a, b in combinations(self.groups, 2):
             rows, signs = np.append(a, b), np.repeat([1.0, -1.0], [len(a), len(b)])
-            found.append((rows, side_of(self.task.x[rows], signs, choices, scaling.charts)))
+            x = self.task.x[rows]
+            if deciding.any():
+                found.append((rows, side_by_level(x, signs, deciding, choices[0], scaling.charts)))
+            else:
+                found.append((rows, side_of(x, signs, choices, scaling.charts)))
         return found
 
     def model(self) -> Model:
@@ -179,14 +183,17 @@ class Joining:
             FromParts(partial(_with_models, whole), tuple(fit.model.without for fit in fits)),
             ridge=max(model.ridge for model in models),
             has_fronts=True,
-            has_pieces=not self._follows_a_category,
+            has_pieces=not self._deciding.any(),
         )
 
-    @property
-    def _follows_a_category(self) -> bool:
-        """Levels that differ hint at no hidden regime, and are then only one more model."""
-        columns = self.task.x[:, self.task.sites.region.switches].T
-        return any(len(set(zip(c, self.labels, strict=True))) == len(set(c)) for c in columns)
+    @cached_property
+    def _deciding(self) -> np.ndarray:
+        """Of each input: whether it is a switch whose level tells the piece.
+
+        Levels that differ hint at no hidden regime, and are then only one more model.
+        """
+        tells = [len(set(zip(c, self.labels, strict=True))) == len(set(c)) for c in self.task.x.T]
+        return self.task.sites.region.switches & tells
 
     def _held_out(self, whole: Piecewise, fits: list[Fit], optimism: bool = True) -> np.ndarray:
         """The table at the runs, with each left out of every part that has seen it."""
