@@ -212,6 +212,18 @@ def test_a_domain_that_leaves_the_runs_line_is_untested():
     assert "the rest of the domain is untested" in text(s)
 
 
+@pytest.mark.parametrize("runs", [59, 61, 70])
+def test_the_intervals_of_a_series_hold_just_beyond_its_runs(runs):
+    def function(x):
+        return (1 + x[:, 1]) / x[:, 0] ** 2
+
+    x, beyond = halton(runs) + np.array([0.1, 0]), np.c_[np.full(20, 0.06), np.linspace(0, 1, 20)]
+    s = nl.fit(x, function(x))
+    low, high = s.interval(beyond)
+    assert "Legendre" in text(s)
+    assert np.all((low <= function(beyond)) & (function(beyond) <= high))
+
+
 def test_the_continuation_is_tame_and_its_intervals_widen():
     def function(x):
         return (1 + x[:, 1]) / x[:, 0] ** 2

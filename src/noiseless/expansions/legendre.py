@@ -6,15 +6,16 @@ then has low rank, so the fit is solved in the basis itself, by orthogonal facto
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from math import prod
+from typing import Any
 
 import numpy as np
 from numpy.polynomial.legendre import legder, legvander
 from scipy.linalg import lapack, solve_triangular
 
 from ..compute.doubledouble import Array, Precision
-from ..compute.expression import Expression, as_expression
+from ..compute.expression import Expression, as_expression, maximum
 from ..compute.products import products
 from ..compute.threads import slices
 from ..data.observations import Observations
@@ -31,6 +32,7 @@ from .spectrum import LearnedSpectrum
 from .structure import Factors, Separated, Structure
 
 _VALUES_PER_BLOCK = 2**22
+_FURTHER = 2  # since symmetry often empties every other degree
 
 
 def basis(u: np.ndarray, degrees: np.ndarray) -> np.ndarray:
@@ -86,6 +88,7 @@ class LegendreSeries(ClosedForm):
     degrees: np.ndarray  # (terms, d)
     coefficients: np.ndarray  # (terms,)
     triangle: np.ndarray  # R of the basis at the runs
+    further: int = 0  # degrees by which the terms left out are taken to be higher
 
     def formula(self, x: np.ndarray) -> Expression:
         """The series at the symbols x, nested input by input so that terms share their factors."""
@@ -128,17 +131,22 @@ class LegendreSeries(ClosedForm):
         terms = basis(u, self.degrees)
         return terms, solve_triangular(self.triangle, terms, "T", check_finite=False)
 
+    def _growth(self, s: Any) -> Any:
+        """Of a Legendre polynomial's square at s >= 1, over the further degrees."""
+        return (s + np.sqrt(s * s - 1)) ** (2 * self.further)
+
     def variance(self, x: np.ndarray) -> np.ndarray:
         """From the terms left out: directly, and through the coefficients.
 
         They are taken to be as large at x as the terms kept, so both grow towards the corners.
+        Beyond the cube they are larger, as they are of higher degree.
         """
         u, out = warped(x, self.warps), np.empty(len(x))
         for rows in slices(len(x), 1 + _VALUES_PER_BLOCK // max(len(self.degrees), 256)):
             terms, white = self._whitened(u[rows])
             direct = np.einsum("ti,ti->i", terms, terms) / len(terms)
             out[rows] = direct + np.einsum("ti,ti->i", white, white)
-        return out
+        return out * self._growth(np.abs(2 * u - 1).max(axis=1, initial=1))
 
     def lowered_variance(self, x: Step) -> Step:
         def polynomials(k: int) -> Step:
@@ -146,12 +154,17 @@ class LegendreSeries(ClosedForm):
             table = of_point(lambda t: _recurrence(2 * self.warps[k](t[0]) - 1, top), x[k])
             return table[self.degrees[:, k]]
 
+        def growth(point: np.ndarray) -> list[Expression]:
+            sizes = (abs(2 * warp(t) - 1) for warp, t in zip(self.warps, point, strict=True))
+            return [self._growth(reduce(maximum, sizes, as_expression(1)))]
+
         products = applied(lambda *factors: prod(factors), *map(polynomials, range(x.width)))
         norms = np.diag(np.sqrt(np.prod(2.0 * self.degrees + 1, axis=1)))
         # Both sums of squares are one, that of the triangular factor of their two matrices.
         both = [norms / np.sqrt(len(norms)), solve_triangular(self.triangle, norms, "T")]
         factor = np.asarray(np.linalg.qr(np.vstack(both), mode="r"))
-        return sum_of_squares(Affine(products, factor.T, np.zeros(len(norms))))
+        inside = sum_of_squares(Affine(products, factor.T, np.zeros(len(norms))))
+        return applied(lambda a, b: a * b, inside, of_point(growth, x))
 
     def covariance(self, x: np.ndarray) -> Covariance:
         return Covariance.of_features(self._whitened(warped(x, self.warps))[1].T)
@@ -187,7 +200,8 @@ def solve(warps: tuple[Warp, ...], degrees: np.ndarray, data: Observations) -> S
         triangle = lapack.dtpqrt(0, min(64, terms), triangle, block, True, True)[0]
     coefficients = solve_triangular(triangle[:-1, :-1], triangle[:-1, -1])
     coefficients[0] += centre
-    series = LegendreSeries(warps, degrees, coefficients, np.ascontiguousarray(triangle[:-1, :-1]))
+    factor = np.ascontiguousarray(triangle[:-1, :-1])
+    series = LegendreSeries(warps, degrees, coefficients, factor, _FURTHER)
     residuals, held_out, variance = y - series.values(x), 0 * y, np.empty(len(x))
     for runs in blocks:
         some = unit[runs]

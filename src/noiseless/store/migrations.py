@@ -122,7 +122,11 @@ def _from_version_4(old: Data) -> Data:
 
 
 def _from_version_5(old: Data) -> Data:
-    added: dict[str, Data] = {"damping": {"doubt": 0.5}, "transform": {"odd": False}}
+    added: dict[str, Data] = {
+        "damping": {"doubt": 0.5},
+        "transform": {"odd": False},
+        "legendre_series": {"further": 0},
+    }
     return old | added.get(old.get("record", ""), {})
 
 

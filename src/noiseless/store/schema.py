@@ -113,7 +113,7 @@ RECORDS = (
            offset="finite[m] | wide[m] | None", ridge="finite[r] >= 0"),
     Record("legendre_series", LegendreSeries, "expansion(d, 1)", rules.triangle_is_regular,
            warps="list[warp(), d]", degrees="0 <= int[t, d] < 10000", coefficients="finite[t]",
-           triangle="finite[t, t]"),
+           triangle="finite[t, t]", further="0 <= int < 10"),
     Record("broken_line", BrokenLine, "expansion(1, m)", rules.knots_rise_from_zero,
            knots="finite[c]", heights="finite[c, m]", slopes="finite[c, m]",
            ridge="finite[c] >= 0"),
