@@ -120,7 +120,7 @@ class ToleranceGoal(Goal[Surrogate]):
             # Twins are no test of the model. Its own estimate is good at a floor, within reason.
             last = next(each.error for each in history.rounds[::-1] if each.error is not None)
             error = np.clip(validation.own_error(validation.model), last / 3, last)
-            scatter = validation.scatter(x, y)
+            scatter = validation.scatter(x, y, self.model())
         error = np.maximum(error, validation.least_error(self.model()))
         return replace(closed, error=error, scatter=scatter)
 

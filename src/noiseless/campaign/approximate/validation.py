@@ -97,13 +97,18 @@ class Validation:
         change = self.pool.rms(self._difference(self._values, successor(self.pool.points)))
         return np.maximum(change, self.own_error(successor) / _MOST_OVERSTATED)
 
-    def scatter(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """From twins: the part of the error that changes from one point to the very next."""
+    def scatter(self, x: np.ndarray, y: np.ndarray, successor: Surrogate) -> np.ndarray:
+        """From twins: the part of the error that changes from one point to the very next.
+
+        A steep model's error does too. But scatter cannot be predicted, by the next fit or any.
+        """
         unit, runs = unit_coordinates(self.domain, x, self.model.x)
         first = tree_of(runs).query(unit)[1]
         jumps = self._misses(x, y) - self._misses(self.model.x[first], self.model.y[first])
         # The largest is dropped, since one pair may straddle a step in an otherwise exact output.
-        return rms(np.sort(np.abs(jumps), axis=0)[: max(len(x) - 1, 1)]) / np.sqrt(2)
+        found = rms(np.sort(np.abs(jumps), axis=0)[: max(len(x) - 1, 1)]) / np.sqrt(2)
+        unpredicted = np.ma.masked_invalid(self._difference(successor.held_out, successor.y))
+        return np.minimum(found, np.sqrt(np.ma.filled((unpredicted**2).mean(axis=0), np.inf)))
 
     @staticmethod
     def own_error(model: Surrogate) -> np.ndarray:
