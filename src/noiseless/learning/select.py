@@ -94,7 +94,7 @@ class _Contest:
 def choose(tasks: list[Task], warm: WarmStart | None = None) -> list[Assessment]:
     """For single outputs with the same runs: each alone, and with the help of the others."""
     warm = warm or WarmStart()
-    contests = [_Contest(task, warm.candidates(task, _afforded(task))) for task in tasks]
+    contests = [_Contest(warm.with_pieces(t), warm.candidates(t, _afforded(t))) for t in tasks]
     _ask_each(contests, lambda each: each not in _LATER)
     for candidate in _IN_COMMON:
         due = {task: c for c in contests for _, task in c.steps(partial(is_, candidate))}
@@ -105,8 +105,9 @@ def choose(tasks: list[Task], warm: WarmStart | None = None) -> list[Assessment]
     alone = [weighed(each.ranking) for each in contests]
     if warm.quick:
         return alone
-    for contest in contests:
+    for contest, best in zip(contests, alone, strict=True):
         _remember(contest, warm)
+        warm.remember_pieces(best)
     return [_chained(each, alone[k], alone[:k] + alone[k + 1 :]) for k, each in enumerate(contests)]
 
 

@@ -10,6 +10,7 @@ from propcache.api import cached_property
 
 from ..data.observations import Observations, Slopes
 from ..expansions.base import Expansion, rms
+from ..expansions.composite.piecewise import Piecewise
 from ..expansions.transform import Transform
 from ..model.relative import keeps_sign
 from ..runs.settings import Settings
@@ -57,6 +58,7 @@ class Task:
     gradients: np.ndarray | None = None  # (n, m, a): NaN where not known
     jacobian: np.ndarray | None = None  # (n, d, a): of the inputs in those a, unless they are those
     has_extra_input: bool = False  # the last, a prediction that the output may follow
+    earlier_pieces: Piecewise | None = None  # of a fit to fewer of these runs
 
     def __getstate__(self) -> dict[str, object]:
         """Whoever watches the fit, and its workers, stay in this process."""

@@ -1,11 +1,13 @@
 """A series of fits to ever more runs, as in a campaign, in which each starts from the last."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from ..expansions.composite.piecewise import Piecewise
 from .assessment.error_bars import Assessment
 from .candidates.base import Candidate
 from .candidates.kernel.candidates import kernel_model, retuned, search_kernels, searched_kernels
@@ -32,21 +34,27 @@ class WarmStart:
 
     def __init__(self, quick: bool = False, crowded: bool = False) -> None:
         self.crowded = crowded or quick
-        self.quick, self._last = quick, dict[tuple[object, ...], LastSearch]()
+        self.quick, self._last = quick, dict[Hashable, LastSearch]()
+        self._pieces: dict[Hashable, Piecewise] = {}
+
+    def remember_pieces(self, best: Assessment) -> None:
+        """A search may well miss a division that an earlier one found."""
+        if isinstance(whole := best.model.solution.expansion, Piecewise):
+            self._pieces[_subject(best.task)] = whole
+
+    def with_pieces(self, task: Task) -> Task:
+        return replace(task, earlier_pieces=self._pieces.get(_subject(task)))
 
     def remember(self, task: Task, trial: Trial, others: dict[Candidate, float] | None) -> None:
         """With the `others` after a whole search, and otherwise only its best kernel."""
-        key = task.outputs[0], task.settings.transform, task.inputs
+        key = _subject(task)
         if others is not None:
             self._last[key] = LastSearch(len(task.y), trial, others)
         elif key in self._last:
             self._last[key] = self._last[key]._replace(trial=trial)
 
     def candidates(self, task: Task, every: dict[Candidate, float]) -> dict[Candidate, float]:
-        last, n = (
-            self._last.get((task.outputs[0], task.settings.transform, task.inputs)),
-            len(task.y),
-        )
+        last, n = self._last.get(_subject(task)), len(task.y)
         if self.quick:
             return {partial(self._one_kernel, last): 1}
         if not last or not last.runs <= n < task.effort.searched:
@@ -64,6 +72,10 @@ class WarmStart:
         likeliest = min(trials, key=lambda trial: trial.score)
         self.remember(task, likeliest, {} if afresh else None)
         yield kernel_model(task, likeliest, rows)
+
+
+def _subject(task: Task) -> Hashable:
+    return task.outputs[0], task.settings.transform, task.inputs
 
 
 def _carried_over(

@@ -221,6 +221,10 @@ class Piecewise(Expansion):
         z, variances = zip(*(part.moments(x) for part in self.parts), strict=True)
         return np.column_stack([*z, *variances])
 
+    def likeliest(self, x: np.ndarray) -> np.ndarray:
+        """The number of that piece at each point."""
+        return self.joined(self.tabulated(x))[2].argmax(axis=1)
+
     def joined(self, table: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """From such rows: the values, the variance, and the chance of each piece as a column."""
         variance, *rest = self._of_errors.at(table)

@@ -93,6 +93,7 @@ def _divided(
     slopes *= scaling.straight / (scaling.rates(task.x[rows]) * (scaling.high - scaling.low))
     places = scaling.spatial(task.sites.unit[rows], ranking[0].metric)
     search = DivisionSearch(target, places, slopes, task.settings.seed)
-    division = search.run(most, lambda each: gain(each.misses / target.per_output))
+    known = task.earlier_pieces.likeliest(task.x[rows]) if task.earlier_pieces else None
+    division = search.run(most, lambda each: gain(each.misses / target.per_output), known)
     is_hopeful = division and gain(division.misses / target.per_output) >= _HOPEFULLY
     return division if division and (is_hopeful or division.has_a_jump) else None

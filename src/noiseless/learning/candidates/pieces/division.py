@@ -167,10 +167,18 @@ class DivisionSearch:
         lengths = np.log(np.sqrt(dim) * np.array([0.3, 1]))
         self.starts = [{("ridge", 0): np.array(-8.0), ("length", 0): each} for each in lengths]
 
-    def run(self, most: int, gain: Callable[[Division], float]) -> Division | None:
-        """Into at most so many pieces. It ends early if their `gain` on a rival is hopeless."""
+    def run(
+        self, most: int, gain: Callable[[Division], float], known: np.ndarray | None = None
+    ) -> Division | None:
+        """Into at most so many pieces, going on from any labels that are `known` to have served.
+
+        It ends early if their `gain` on a rival is hopeless.
+        """
         if not (best := self._division(np.zeros(len(self.z), int), None, 12)):
             return None
+        if known is not None and (again := self._division(known, None, 12)):
+            again = self._polished(again)
+            best = again if again.is_witnessed and again.cost < best.cost - _WORTHWHILE else best
         while len(best.pieces) < most:
             found = (self._settled(labels, best) for labels in self._splits(best, most))
             rival = min(filter(None, found), key=lambda each: each.cost, default=None)
@@ -191,7 +199,9 @@ class DivisionSearch:
         return division
 
     def _splits(self, division: Division, most: int) -> Iterator[np.ndarray]:
-        """Of each piece that is far from exact in two, and of all the runs afresh."""
+        """Of each piece that is far from exact in two, and of all the runs afresh into several
+        more, since four pieces that are cut in two may fit no better than one.
+        """
         labels, count = division.labels, len(division.pieces)
         sizes = np.array([rms(piece.misses[0][piece.members]) for piece in division.pieces])
         for k in np.argsort(-sizes)[:2]:
@@ -200,9 +210,8 @@ class DivisionSearch:
                 piece = division.pieces[k]
                 for guess in self._guesses(rows, piece):
                     yield np.where(np.isin(range(len(labels)), rows[guess > 0]), count, labels)
-        if 1 < count < most:
-            yield (guess := by_slopes(self.slopes, count + 1, self.rng))
-            yield by_envelope(self.t, self.z, guess)
+        for more in range(max(count + 1, 3), min(count + 3, most) + 1):
+            yield by_envelope(self.t, self.z, by_slopes(self.slopes, more, self.rng))
 
     def _guesses(self, rows: np.ndarray, piece: Smooth) -> Iterator[np.ndarray]:
         t, z = self.t[rows], self.z[rows]
