@@ -212,31 +212,29 @@ def test_a_domain_that_leaves_the_runs_line_is_untested():
     assert "the rest of the domain is untested" in text(s)
 
 
+def inverse_square(x):
+    return (1 + x[:, 1]) / x[:, 0] ** 2
+
+
 @pytest.mark.parametrize("runs", [59, 61, 70])
 def test_the_intervals_of_a_series_hold_just_beyond_its_runs(runs):
-    def function(x):
-        return (1 + x[:, 1]) / x[:, 0] ** 2
-
     x, beyond = halton(runs) + np.array([0.1, 0]), np.c_[np.full(20, 0.06), np.linspace(0, 1, 20)]
-    s = nl.fit(x, function(x))
+    s = nl.fit(x, inverse_square(x))
     low, high = s.interval(beyond)
     assert "Legendre" in text(s)
-    assert np.all((low <= function(beyond)) & (function(beyond) <= high))
+    assert np.all((low <= inverse_square(beyond)) & (inverse_square(beyond) <= high))
 
 
 def test_the_continuation_is_tame_and_its_intervals_widen():
-    def function(x):
-        return (1 + x[:, 1]) / x[:, 0] ** 2
-
     x = halton(60) + np.array([0.1, 0])
     s, beyond = (
-        nl.fit(x, function(x)),
+        nl.fit(x, inverse_square(x)),
         np.array([[0.1, 0.5], [0.05, 0.5], [0.006, 0.5], [-0.9, 0.5]]),
     )
     low, high = s.interval(beyond)
     assert np.all((s(beyond) > 0) & (s(beyond) < 1e4 * s.y.max()))
     assert np.all(np.diff((high - low) / s(beyond)) > 0)
-    assert np.all(((low <= function(beyond)) & (function(beyond) <= high))[:3])
+    assert np.all(((low <= inverse_square(beyond)) & (inverse_square(beyond) <= high))[:3])
     assert np.isfinite([*s.gradient(beyond).ravel(), *s.std(beyond)]).all()
 
 

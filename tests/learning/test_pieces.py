@@ -7,9 +7,14 @@ from scipy import stats
 
 import noiseless as nl
 from noiseless.kernels import Gaussian
+from noiseless.learning.candidates.pieces.division import DivisionSearch
 from noiseless.learning.candidates.pieces.guesses import plateaus
+from noiseless.learning.fit import fit_runs
 from noiseless.learning.locations import RunLocations
 from noiseless.learning.sides import propagated
+from noiseless.learning.warm_start import WarmStart
+from noiseless.runs.runs import Runs
+from noiseless.runs.settings import Settings
 
 X, NEW, SQUARE = halton(64), fresh(4000), [(0, 1), (0, 1)]
 
@@ -64,6 +69,17 @@ def test_each_piece_gets_its_digits_and_the_whole_an_honest_estimate(f, words):
     assert rms(errors) < 2 * s.report.absolute_error
     assert np.mean((low <= true) & (true <= high)) > 0.9
     np.testing.assert_allclose(s(X), f(X), atol=1e-6)
+
+
+def test_a_fit_to_more_runs_keeps_the_pieces_that_a_search_would_miss(monkeypatch):
+    def fitted(n, warm):
+        x = halton(n)
+        return nl.Surrogate(fit_runs(Runs.of(x, crease(x)), Settings(), warm=warm))
+
+    fitted(40, warm := WarmStart())
+    monkeypatch.setattr(DivisionSearch, "_splits", lambda *_: ())
+    assert "pieces" not in model_of(fitted(44, WarmStart()))
+    assert np.median(np.abs(fitted(44, warm)(NEW) - crease(NEW))) < 1e-5
 
 
 def test_the_report_says_where_a_piece_lies(jumped):

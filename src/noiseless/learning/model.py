@@ -47,6 +47,7 @@ class Model:
     truncation: np.ndarray | float = 0.0  # an error that the held-out residuals do not show
     is_rough: bool = False
     is_series: bool = False
+    is_calibrated: bool = False  # part by part, so that its variance stands as it is
     has_fronts: bool = False  # whether its error may lie in thin strips
     has_pieces: bool = False  # whose boundaries had to be found, as those between levels need not
     sees_cheap_model: bool = False  # which tells where the output goes beyond its runs

@@ -50,7 +50,7 @@ class Validation:
         pool = self.pool.without(taken)
         if not len(pool):
             return pool.points, pool.weights
-        misses = np.nan_to_num(self._difference(self.model.held_out, self.model.y))
+        misses = np.nan_to_num(self._held_out_misses(self.model))
         unit, runs = unit_coordinates(self.domain, pool.points, self.model.x)
         guesses = (
             np.ones(len(pool)),
@@ -107,8 +107,7 @@ class Validation:
         jumps = self._misses(x, y) - self._misses(self.model.x[first], self.model.y[first])
         # The largest is dropped, since one pair may straddle a step in an otherwise exact output.
         found = rms(np.sort(np.abs(jumps), axis=0)[: max(len(x) - 1, 1)]) / np.sqrt(2)
-        unpredicted = np.ma.masked_invalid(self._difference(successor.held_out, successor.y))
-        return np.minimum(found, np.sqrt(np.ma.filled((unpredicted**2).mean(axis=0), np.inf)))
+        return np.fmin(found, np.sqrt(np.nanmean(self._held_out_misses(successor) ** 2, axis=0)))
 
     @staticmethod
     def own_error(model: Surrogate) -> np.ndarray:
@@ -136,6 +135,10 @@ class Validation:
 
     def _misses(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         return self._difference(self.model(x), y)
+
+    def _held_out_misses(self, model: Surrogate) -> np.ndarray:
+        """NaN at any run that it has not held out."""
+        return self._difference(model.held_out, model.y)
 
     def _difference(self, prediction: np.ndarray, truth: np.ndarray) -> np.ndarray:
         return (_columns(prediction) - _columns(truth)) / self.scale

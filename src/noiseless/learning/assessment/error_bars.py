@@ -5,32 +5,27 @@ each place. Where runs share levels, whole levels are held out too, and the mode
 without them. The estimate is the root mean square of the resulting error bars over the probes.
 """
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 from propcache.api import cached_property
 
 from ...compute.doubledouble import Precision
-from ...errors import InputError
 from ...expansions.base import excess, rms
-from ...expansions.composite.piecewise import Piecewise
-from ...model import factors
-from ...model.error_bars import ErrorBars, InGaps, LocalScale, tempered
+from ...model.error_bars import ErrorBars, InGaps
 from ...model.posterior import Damping, Posterior
 from ...model.relative import keeps_sign, relative_std
 from ...region.neighbours import tree_of
 from ..model import Model
 from ..task import Task, deviation
+from .calibration import Calibration, Neighbourhoods
+from .damping import damping_of
 from .grids import between_levels
-from .levels import RARE, at_levels
+from .levels import at_levels
+from .slopes import mean_slopes
 
 ROUNDING_LEVEL = 2e-14  # relative errors below this are as good as each other
-_UNSURE = 0.1  # of the runs' standard deviation
-_MARGIN = 0.25  # of their range
-
 _LEVELS_APART = 1.0  # in ranges of the input that matters most
-_STEP, _STRIDE = 1e-4, 0.1  # of an input's range
 _FEWEST_PROBES = 32
 _MOST_LOCAL = 4096  # places at which the local scale is kept
 _MOST_VALUES = 2**21
@@ -40,34 +35,6 @@ _CHECKING_WORK = 1e10  # operations, about a second
 def rounding_of(y: np.ndarray) -> np.ndarray:
     """The least uncertainty of a float64 result of this size."""
     return Precision.FLOAT64.eps * rms(y)
-
-
-def _mean_squares(scores: np.ndarray, units: np.ndarray) -> np.ndarray:
-    """For each run, over the outputs that have any error."""
-    if not units.any():
-        return np.ones(len(scores))
-    return np.mean((scores[:, units > 0] / units[units > 0]) ** 2, axis=1)
-
-
-def _followed(z: np.ndarray, std: np.ndarray, runs: np.ndarray) -> float:
-    """How far below the runs the predictions z are believed: until the first that is unsure, or as
-    far as any reaches with a deviation to spare.
-
-    None counts as surer than those that it passes, since a warp's bars vanish at its pole.
-    """
-    below = np.argsort(-z)
-    below = below[z[below] < runs.min()]
-    z, std = z[below], np.maximum.accumulate(std[below])
-    unsure = ~(std < _UNSURE * deviation(runs[:, None]))
-    sure = z[unsure].max(initial=runs.min() - 1e3 * np.ptp(runs))
-    return float(np.fmin.reduce(z + std, initial=sure))
-
-
-def _quantile(values: np.ndarray, level: float, weights: np.ndarray) -> np.ndarray:
-    """Of each column."""
-    order = np.argsort(values, axis=0)
-    below = np.sum(np.cumsum(weights[order], axis=0) < (level - 1e-9) * weights.sum(), axis=0)
-    return np.take_along_axis(np.take_along_axis(values, order, 0), np.array([below]), 0)[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,11 +127,8 @@ class Assessment:
         has_guide = self.task.has_extra_input or self.model.sees_cheap_model
         if self.task.settings.kernel is not None or self.z.shape[1] > 1 or has_guide:
             return None
-        z, span = self._free_at_probes[:, 0], float(np.ptp(self.z))
-        std, runs = self._calibrated_at_probes[:, 0], self.z[:, 0]
-        low, high = (sign * _followed(sign * z, std, sign * runs) for sign in (1, -1))
-        damping = Damping(low, high, _MARGIN * span)
-        return damping if span and np.abs(damping(z) - z).max() > damping.margin / 10 else None
+        z, std = self._free_at_probes, self._calibrated_at_probes
+        return damping_of(z[:, 0], std[:, 0], self.z[:, 0])
 
     @cached_property
     def error_bars(self) -> ErrorBars:
@@ -189,37 +153,22 @@ class Assessment:
     @cached_property
     def calibration(self) -> ErrorBars:
         """The error bars that single held-out runs give."""
-        model, solution, size = self.model, self.model.solution, rms(self._scores)
+        model, solution = self.model, self.model.solution
         # What jitter leaves unfitted at the runs is as uncertain everywhere else.
         unfitted = rms(solution.residuals) if solution.jitter else 0
         floor = np.hypot(rounding_of(self.z), np.hypot(unfitted, model.truncation))
-        # Each piece has been calibrated, and the runs inside say nothing of a jump.
-        if isinstance(solution.expansion, Piecewise):
+        if model.is_calibrated:
             return ErrorBars(solution.amplitude, floor)
-        # A few runs can be far worse than any quantile shows, and then so is their neighbourhood.
-        units = np.maximum(self.amplitude, 1e-50 * size)
-        worst = self._local_share * _mean_squares(self._scores, units)
-        local = self._local_scale(np.maximum(self._local_squares, worst))[0]
-        # Tuning and few residuals leave the amplitude itself uncertain, so it is widened, but
-        # only until a usual bar passes the spread of the runs: their mean would do no worse.
-        widened = self.amplitude * model.widening * (1 + factors.FEW_RESIDUALS / solution.freedom)
-        widest = factors.ROOM * deviation(self.z) / np.sqrt(self._usual_variance)
-        amplitude = np.maximum(self.amplitude, np.minimum(widened, widest))
-        return ErrorBars(
-            amplitude, floor, model.noise, self._usual_variance, local, steepening=model.steepening
-        )
+        return self._evidence.error_bars(floor)
 
     @cached_property
+    def _evidence(self) -> Calibration:
+        return Calibration(self.task, self.model, self._neighbourhoods)
+
+    @property
     def amplitude(self) -> np.ndarray:
-        """The factor on the root of the variance with which 95% intervals hold 95% of the held-out
-        runs, drawn towards the solver's own as far as those runs are poor evidence.
-        """
-        usual, without = self._level_squares
-        local = self._local_scale(self._local_squares)[1] * np.sqrt(without / usual)
-        scores = self._scores / local[:, None]
-        level = min(0.99, 0.95 * (1 + 1 / self._weights.sum()))
-        measured = _quantile(scores, level, self._weights) / 1.96
-        return measured**self._trust * self.model.solution.amplitude ** (1 - self._trust)
+        """The factor on the root of the variance that the held-out runs bear out."""
+        return self._evidence.amplitude
 
     @cached_property
     def plain_amplitude(self) -> float:
@@ -229,61 +178,6 @@ class Assessment:
         """
         root = np.sqrt(self._variance_at_probes + self.model.noise) + 1e-150
         return float(rms(self._calibrated_at_probes[:, 0] / root))
-
-    @property
-    def _trust(self) -> float:
-        """A very smooth fit's residuals rise and fall together, and say little more than one."""
-        return self.model.solution.freedom / (self.model.solution.freedom + factors.PRIOR_WEIGHT)
-
-    @property
-    def _local_share(self) -> float:
-        return factors.LOCAL_SHARE * self._trust
-
-    @cached_property
-    def _weights(self) -> np.ndarray:
-        return self.task.sites.weights(self.model.rows)
-
-    @cached_property
-    def _usual_variance(self) -> float:
-        return float(_quantile(self.model.solution.held_out_variance, 0.5, self._weights))
-
-    @cached_property
-    def _scores(self) -> np.ndarray:
-        shape = tempered(
-            self.model.solution.held_out_variance, self._usual_variance, self.model.steepening
-        )
-        return np.abs(self.model.solution.misses) / shape[:, None]
-
-    @cached_property
-    def _local_squares(self) -> np.ndarray:
-        usual = self._level_squares[0]
-        return usual + self._local_share * (_mean_squares(self._scores, rms(self._scores)) - usual)
-
-    @cached_property
-    def _level_squares(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each run, the mean squared score at its levels of the switches over that of all, and
-        the same without the run itself. It is drawn towards 1 where a level has few runs, and
-        rare levels count as one.
-        """
-        sites, squares = self.task.sites, _mean_squares(self._scores, rms(self._scores))
-        usual, without = np.ones((2, len(squares)))
-        for codes in sites.x[self.model.rows][:, sites.region.switches].T.astype(int):
-            codes = np.where(np.bincount(codes)[codes] > RARE, codes + 1, 0)
-            left = squares / usual
-            total = np.bincount(codes, left)[codes] + factors.PRIOR_WEIGHT
-            count = np.bincount(codes)[codes] + factors.PRIOR_WEIGHT
-            usual, without = usual * total / count, without * (total - left) / (count - 1)
-        return usual, without
-
-    def _local_scale(self, squares: np.ndarray) -> tuple[LocalScale | None, np.ndarray]:
-        """The scale with these squares at the runs, and what the other runs make it at each."""
-        if len(squares) < 4:
-            return None, np.ones(len(squares))
-        points, nearest = self._neighbourhoods
-        totals, counts = (np.bincount(nearest, each, len(points)) for each in (squares, None))
-        means = totals / counts.clip(1)
-        local = LocalScale(self.task.sites.scaling, self.metric, points, means)
-        return local, local.among(points, first=2)[nearest]
 
     @cached_property
     def metric(self) -> np.ndarray:
@@ -295,15 +189,14 @@ class Assessment:
         return np.where(self.task.sites.region.switches, _LEVELS_APART, metric)
 
     @cached_property
-    def _neighbourhoods(self) -> tuple[np.ndarray, np.ndarray]:
-        """Places in the metric, and the nearest to each run."""
+    def _neighbourhoods(self) -> Neighbourhoods:
         sites, metric = self.task.sites, self.metric
         t = sites.unit[self.model.rows] * metric
         if len(t) <= _MOST_LOCAL:
-            return t, np.arange(len(t))
+            return Neighbourhoods(metric, t, np.arange(len(t)))
         places = t[np.random.default_rng(sites.seed).choice(len(t), _MOST_LOCAL, replace=False)]
         near, runs = (sites.scaling.spatial(each / metric, metric) for each in (places, t))
-        return places, tree_of(near).query(runs)[1]
+        return Neighbourhoods(metric, places, tree_of(near).query(runs)[1])
 
     def _missed_in_other_runs(self) -> np.ndarray | float:
         """A model of a subset must answer to the rest, which may hold a feature that it missed."""
@@ -319,31 +212,9 @@ class Assessment:
 
     @cached_property
     def slopes(self) -> np.ndarray:
-        """The mean size of the outputs' slopes at the runs, times each input's spread.
-
-        For a category it is the mean change on taking another run's level, scaled to match.
-        Differences serve, and spare each candidate the derivation of its gradient. A front lies
-        between the runs, so only long steps from many places meet it.
-        """
-        sites, expansion, dim = self.task.sites, self.model.solution.expansion, self.task.x.shape[1]
-        points, step = (
-            (self.probes, _STRIDE) if self.model.has_fronts else (sites.x[sites.order], _STEP)
-        )
+        dim = self.task.x.shape[1]
         most = min(max(self.task.effort.probes // dim, 64), 256)  # as costly as the estimate itself
-        points, scales = points[: self._affordable(most, dim)], sites.unit.std(axis=0) / step
-        t = sites.scaling.unit(points)
-        others = sites.scaling.back(t + np.copysign(step, 0.5 - t))
-        for k in sites.region.categories:
-            others[:, k], scales[k] = np.roll(points[:, k], 1), np.sqrt(3) / 2
-        moved = np.where(np.eye(dim, dtype=bool)[:, None], others, points)
-        changes = np.zeros((dim, *(z := expansion.values(points)).shape))
-        try:
-            changes += expansion.values(moved.reshape(-1, dim)).reshape(changes.shape) - z
-        except InputError:  # a step leaves the sphere that a kernel is defined on
-            with suppress(InputError):  # as do those of a gradient without a formula
-                changes += np.einsum("kmd,kd->dkm", expansion.gradient(points), others - points)
-        sizes = np.abs(changes * self.model.transform.slope(z) / self.deviation).mean(axis=(1, 2))
-        return np.nan_to_num(sizes * scales)
+        return mean_slopes(self.task, self.model, self.probes, self._affordable(most, dim))
 
     @cached_property
     def probes(self) -> np.ndarray:

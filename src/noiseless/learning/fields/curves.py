@@ -16,6 +16,7 @@ from ...expansions.composite.reduced import Reduced
 from ...expansions.transform import Transform
 from ...region.long_form import LongForm
 from ...wording import counted
+from ..assessment.calibration import Neighbourhoods
 from ..assessment.error_bars import Assessment, rounding_of
 from ..locations import Fold
 from ..model import Model, Relearn
@@ -37,10 +38,11 @@ class CurveAssessment(Assessment):
         return np.where(np.arange(self.task.x.shape[1]) == self.form.along, 1e-9, super().metric)
 
     @cached_property
-    def _neighbourhoods(self) -> tuple[np.ndarray, np.ndarray]:
+    def _neighbourhoods(self) -> Neighbourhoods:
         run = self.form.run[self.model.rows]
         _, first, nearest = np.unique(run, return_index=True, return_inverse=True)
-        return self.task.sites.unit[self.model.rows[first]] * self.metric, nearest
+        places = self.task.sites.unit[self.model.rows[first]] * self.metric
+        return Neighbourhoods(self.metric, places, nearest)
 
     @property
     def passed_over(self) -> list[str]:

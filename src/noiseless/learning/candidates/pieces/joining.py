@@ -182,6 +182,7 @@ class Joining:
             words,
             FromParts(partial(_with_models, whole), tuple(fit.model.without for fit in fits)),
             ridge=max(model.ridge for model in models),
+            is_calibrated=True,  # the runs inside the pieces say nothing of a jump
             has_fronts=True,
             has_pieces=not self._deciding.any(),
         )
@@ -192,8 +193,11 @@ class Joining:
 
         Levels that differ hint at no hidden regime, and are then only one more model.
         """
-        tells = [len(set(zip(c, self.labels, strict=True))) == len(set(c)) for c in self.task.x.T]
-        return self.task.sites.region.switches & tells
+        deciding = self.task.sites.region.switches.copy()
+        for k in np.flatnonzero(deciding):
+            levels = self.task.x[:, k]
+            deciding[k] = len(set(zip(levels, self.labels, strict=True))) == len(set(levels))
+        return deciding
 
     def _held_out(self, whole: Piecewise, fits: list[Fit], optimism: bool = True) -> np.ndarray:
         """The table at the runs, with each left out of every part that has seen it."""
