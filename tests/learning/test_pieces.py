@@ -114,9 +114,10 @@ def test_the_questions_allow_for_the_boundary(jumped, tmp_path):
     assert np.abs(edge(s.suggest(6))).max() < 0.1
 
 
-def test_a_level_may_be_a_plateau():
-    fuel = np.random.default_rng(0).choice(["H2", "CH4", "C3H8"], len(X))
-    s = nl.fit({"a": X[:, 0], "b": X[:, 1], "fuel": fuel}, (fuel != "H2") * np.exp(3 * crease(X)))
+@pytest.mark.parametrize(("seed", "f"), [(0, crease), (2, crease), (1, edge)])
+def test_a_level_may_be_a_plateau(seed, f):
+    fuel = np.random.default_rng(seed).choice(["H2", "CH4", "C3H8"], len(X))
+    s = nl.fit({"a": X[:, 0], "b": X[:, 1], "fuel": fuel}, (fuel != "H2") * np.exp(3 * f(X)))
     assert not s({"a": NEW[:, 0], "b": NEW[:, 1], "fuel": "H2"}).any()
 
 

@@ -33,8 +33,7 @@ def weighed(ranking: list[Assessment]) -> Assessment:
     best, task = ranking[0], ranking[0].task
     if best.error[0] < 10 * ROUNDING_LEVEL or task.has_many_runs:
         return best
-    # Pieces are proposed only once they refute the smooth models, whose bars then mean little.
-    if pieces := [each for each in ranking if each.model.has_pieces]:
+    if pieces := [each for each in ranking if each.model.overrules]:
         return pieces[0]
     # A kernel that was tuned on some of the runs only stands in for its solve on them all.
     ranking = [each for each in ranking if len(each.model.rows) == len(task.y)] or ranking[:1]

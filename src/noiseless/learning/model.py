@@ -50,9 +50,15 @@ class Model:
     is_calibrated: bool = False  # part by part, so that its variance stands as it is
     has_fronts: bool = False  # whether its error may lie in thin strips
     has_pieces: bool = False  # whose boundaries had to be found, as those between levels need not
+    has_plateau: bool = False
     sees_cheap_model: bool = False  # which tells where the output goes beyond its runs
     trial: "Trial | None" = None  # its tuned kernel, for later candidates to start from
     _relearned: dict[Fold, Expansion | None] = field(default_factory=dict, init=False)
+
+    @property
+    def overrules(self) -> bool:
+        """Whether it shows what smooth models cannot follow, so that their bars mean little."""
+        return self.has_pieces or self.has_plateau
 
     def without(self, fold: Fold) -> Expansion | None:
         if fold not in self._relearned:

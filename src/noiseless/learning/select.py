@@ -171,4 +171,4 @@ def _remember(contest: _Contest, warm: WarmStart) -> None:
 
 
 def _is_close(rival: Assessment, best: Assessment) -> bool:
-    return rival.model.has_pieces or not best.beats(rival, WITHIN_REACH)
+    return rival.model.overrules or not best.beats(rival, WITHIN_REACH)

@@ -48,15 +48,14 @@ def pieces(choose: Choose, task: Task, ranking: list[Assessment]) -> Iterator[Mo
         # A network may follow it at every run, and be sure of a place for it that they leave open.
         yield Joining.of(task, [*level, *groups], choose, ranking, may_share=False).model()
         return
-    options = [([*level, *groups], _CLEARLY)] if len(groups) > 1 else []
-    # A plateau is seen and not inferred, so it need only do no harm.
-    options += [([*level, rest] if len(rest) else level, 1 / _HOPEFULLY)] if flat else []
-    for groups, least in options:
-        if len(groups) > 1 and min(map(len, groups)) >= WITNESSES:
-            joining = Joining.of(task, groups, choose, ranking)
-            if gain(joining.misses[rest]) > least:
-                yield joining.model()
-                return
+    if len(groups) > 1:
+        joining = Joining.of(task, [*level, *groups], choose, ranking)
+        if gain(joining.misses[rest]) > _CLEARLY:
+            yield joining.model()
+            return
+    # A plateau is seen, not inferred, and the rest may keep the smooth model. It needs no gain.
+    if flat and not 0 < len(rest) < WITNESSES:
+        yield Joining.of(task, [*level, rest] if len(rest) else level, choose, ranking).model()
 
 
 def _gain(task: Task, ranking: list[Assessment], rows: np.ndarray) -> Gain:
@@ -69,8 +68,6 @@ def _gain(task: Task, ranking: list[Assessment], rows: np.ndarray) -> Gain:
     rivals = [each.model.in_order(each.misses)[rows, 0] / unit for each in whole]
 
     def gain(misses: np.ndarray) -> float:
-        if not len(rows):
-            return np.inf
         pairs = (typical, 1), (lambda each: float(rms(each)) + 1e-12, 2)
         return max(min(map(size, rivals)) / (part * size(misses / unit)) for size, part in pairs)
 

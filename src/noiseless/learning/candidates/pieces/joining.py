@@ -185,6 +185,7 @@ class Joining:
             is_calibrated=True,  # the runs inside the pieces say nothing of a jump
             has_fronts=True,
             has_pieces=not self._deciding.any(),
+            has_plateau=any(not np.ptp(z[rows]) for rows in self.groups),
         )
 
     @cached_property
