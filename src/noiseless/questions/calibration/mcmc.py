@@ -17,7 +17,9 @@ _WALKERS = 128
 _TRIAL_DRAWS = 2048
 _FEWEST_STEPS = 64
 _MOST_DOUBLINGS = 4
-_FAR_FROM_MIXED = 1.3  # an R-hat at which the costlyer moves are called for at once
+# Of R-hat over 1, in the first chain. Each doubling halves it, and from here that is slower than
+# sliding, whose steps cost seven times as much.
+_FAR_FROM_MIXED = 0.3
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ def sample(problem: CalibrationPosterior, centres: np.ndarray, count: int) -> Sa
         if convergence.converged or doubling == _MOST_DOUBLINGS:
             break
         jump = jump.improved(problem, rng.permutation(chain.reshape(-1, dim))[:_TRIAL_DRAWS])
-        if doubling or convergence.r_hat > _FAR_FROM_MIXED:
+        if slide or convergence.r_hat - 1 > _FAR_FROM_MIXED / 2**doubling:
             slide = Slide.around(problem, state.coords)
     chosen = rng.permutation(np.linspace(0, log_density.size - 1, count).astype(int))
     return Sample(chain.reshape(-1, dim)[chosen], log_density.ravel()[chosen], convergence)

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from propcache.api import cached_property
 from scipy.special import ndtr
+from scipy.stats import norm
 
 from ...data.inputs import Input, normal_score
 from ...domains import Box, Domain
@@ -94,6 +95,15 @@ class Prior:
         if self.domain.inputs:
             return self.domain.to_scores(x)[:, self.free]
         return np.column_stack([self.axes[k].to_score(x[:, k]) for k in self.free])
+
+    def cells(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Of the scores that give the same levels and whole numbers as z: about their middle, and
+        their deviation, which is infinite for a continuous input.
+        """
+        counts = np.array([self.axes[k].steps or len(self.axes[k].levels) for k in self.free])
+        middles = np.where(self.is_continuous, z, self.scores_at(self.points(z)))
+        with np.errstate(divide="ignore"):
+            return middles, 1 / (np.sqrt(12) * counts * norm.pdf(middles))
 
     def coordinates(self, z: np.ndarray, inputs: Iterable[int]) -> list[np.ndarray]:
         """For each of these inputs, the columns between which its distances are measured."""

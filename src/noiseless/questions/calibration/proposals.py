@@ -36,10 +36,14 @@ class Jump:
 
     @classmethod
     def around(cls, problem: CalibrationPosterior, centres: np.ndarray) -> Self:
-        _, precisions, axes = _singular(problem.linearised(centres, problem.std(centres))[1])
-        widths = np.vstack([1 / np.hypot(precisions, 1 / reach) for reach in _REACHES])
-        centres, axes = (np.concatenate([each] * len(_REACHES)) for each in (centres, axes))
-        return cls(centres, axes, widths, np.full(len(centres), 1 / len(centres)))
+        """All but the widest keep to their level, since the next may call for other inputs."""
+        jacobian = problem.linearised(centres, problem.std(centres))[1]
+        (centres, cells), (widest, *shorter) = problem.prior.cells(centres), _REACHES
+        reaches = np.vstack([np.full(cells.shape, widest), *(cells.clip(0, r) for r in shorter)])
+        centres, jacobian = (np.concatenate([each] * len(_REACHES)) for each in (centres, jacobian))
+        penalty = np.eye(problem.prior.dim) / reaches[:, None]
+        _, precisions, axes = _singular(np.hstack([jacobian, penalty]))
+        return cls(centres, axes, 1 / precisions, np.full(len(centres), 1 / len(centres)))
 
     def draw(self, count: int, random: Any) -> np.ndarray:
         chosen = random.choice(len(self.weights), count, p=self.weights)
