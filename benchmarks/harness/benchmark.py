@@ -8,7 +8,7 @@ from math import inf
 from .figure import Figure
 
 NAMES = (
-    *("real", "few_runs", "pieces", "textbook", "trust", "claims"),
+    *("real", "few_runs", "pieces", "textbook", "trust", "claims", "answers"),
     *("gradients", "multi_fidelity", "categories", "curves", "columns"),
     *("optima", "batches", "fronts", "robust", "aerofoil"),
     *("calibration", "reliability", "systems", "sensitivity"),

@@ -205,3 +205,12 @@ def test_a_range_of_an_integer_stands_for_its_whole_numbers():
             s.suggest(domain={"n": law})
     with pytest.raises(nl.InputError, match="n is an input"):
         s.minimize(subject_to={"n": (None, 4)})
+
+
+@pytest.mark.parametrize("level", [0.02, 0.1, 0.3, 0.7, 0.9, 0.98])
+def test_a_quantile_of_a_list_is_in_doubt_to_both_sides(level):
+    x = nl.Box([(0, 1)] * 2).sobol(40)
+    s = nl.fit(x, np.sin(3 * x[:, 0]) + x[:, 1] ** 2, nl.kernels.Gaussian(0.8))
+    cases = nl.Cloud(np.random.default_rng(1).random((300, 2)), exact=True)
+    found = s.quantile(level, domain=cases)
+    assert min(found.high - found.value, found.value - found.low) > 0.01 * (found.high - found.low)

@@ -20,6 +20,8 @@ from ..expansions.transform import Transform
 from . import factors
 from .error_bars import ErrorBars
 
+DEVIATIONS_95 = NormalDist().inv_cdf(0.975)  # from the middle of a 95% interval to either end
+
 _VALUES_PER_BLOCK = 2**22
 
 Pooling = Callable[[np.ndarray], np.ndarray]  # of an array's columns, one for each output

@@ -11,6 +11,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from ..arguments import position_of
 from ..data.inputs import Input
 from ..errors import InputError
+from ..model.posterior import DEVIATIONS_95
 from ..questions.calibration.result import Calibration
 from .arguments import require
 from .fields import Field
@@ -106,7 +107,7 @@ def fit_to_data(post: Calibration, figure: Figure | None = None) -> list[Axes]:
     axes = [axes_or_new(ax) for ax in grid.flat]
     places = curve.values if curve else np.arange(count)
     ax, order = axes[-1], np.argsort(places)
-    reach = 1.96 * np.hypot(1, post.model_error / post.sigma)
+    reach = DEVIATIONS_95 * np.hypot(1, post.model_error / post.sigma)
     if curve:
         axes[0].plot(places[order], post.predicted[order], color=BLUE, label="likeliest inputs")
         axes[0].plot(places, post.measured, ".", color=ORANGE, label="measured")
@@ -117,7 +118,7 @@ def fit_to_data(post: Calibration, figure: Figure | None = None) -> list[Axes]:
         ax.stairs(reach, np.arange(count + 1) - 0.5, baseline=-reach, fill=True, color=PALE_BLUE)
         ticks = places[:: 1 + (count - 1) // _MOST_NAMED]
         ax.set_xticks(ticks, [folded(post.outputs[k], 20) for k in ticks], rotation=30, **PLAIN)
-    ax.axhspan(-1.96, 1.96, color=PALE_GREY, linewidth=0)
+    ax.axhspan(-DEVIATIONS_95, DEVIATIONS_95, color=PALE_GREY, linewidth=0)
     ax.axhline(0, color=GREY, linewidth=0.8)
     ax.plot(places, (post.measured - post.predicted) / post.sigma, "o", color=ORANGE, markersize=4)
     ax.set_ylabel("(measured - predicted) / sigma")

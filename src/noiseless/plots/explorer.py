@@ -1,7 +1,6 @@
 """What the page's explorer needs: predictions, intervals and the region, and what it may claim."""
 
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +13,7 @@ from ..expansions.lowered import Inputs, Step, applied, of_point
 from ..learning.notes.report import concentration
 from ..model.error_bars import local_mean, lowered_mean
 from ..model.measure import Measure
+from ..model.posterior import DEVIATIONS_95
 from ..region.scaling import Scaling
 from ..surrogate import Surrogate, fit
 from ..wording import counted, listed
@@ -21,7 +21,6 @@ from .fields import curves_of
 from .packing import Package, is_affordable, is_portable, narrowed
 from .sweeps import Sweeps
 
-_DEVIATIONS = NormalDist().inv_cdf(0.975)
 _CHECKED = 4  # points at which the page compares its own results with Python's
 _STAND_IN_TOLERANCES = (1e-5, 1e-3)  # a thousandth of a plot's height is less than a pixel
 _STAND_IN_RUNS = 500
@@ -51,7 +50,7 @@ def explorer_data(
     ends = _exact_interval(s, x, columns) if model is s else None
     is_exact = ends is not None
     if ends is None:
-        table = _Reaches.of(s, columns, _DEVIATIONS * gaps)
+        table = _Reaches.of(s, columns, DEVIATIONS_95 * gaps)
         ends = table.interval(x, prediction)
         caveats.append(
             f"The intervals of this model are beyond a browser, so the explorer approximates "
@@ -108,7 +107,7 @@ def _inputs(s: Surrogate, sweeps: Sweeps) -> list[dict[str, Any]]:
 def _exact_interval(s: Surrogate, x: Step, columns: np.ndarray) -> tuple[Step, Step] | None:
     try:
         low, high = (
-            narrowed(end, columns) for end in s.fitted.response.lowered_interval(x, _DEVIATIONS)
+            narrowed(end, columns) for end in s.fitted.response.lowered_interval(x, DEVIATIONS_95)
         )
     except Untraceable:
         return None
@@ -199,5 +198,5 @@ def _values(s: Surrogate, points: np.ndarray, columns: np.ndarray) -> np.ndarray
 
 def _interval(s: Surrogate, points: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """(2, points, columns)."""
-    ends = (s.fitted.response.interval(x, _DEVIATIONS) for x in _blocks(s, points))
+    ends = (s.fitted.response.interval(x, DEVIATIONS_95) for x in _blocks(s, points))
     return np.hstack([np.array(each)[..., columns] for each in ends])

@@ -9,6 +9,7 @@ from propcache.api import cached_property
 from ...expansions.base import rms
 from ...model import factors
 from ...model.error_bars import ErrorBars, LocalScale, tempered
+from ...model.posterior import DEVIATIONS_95
 from ..model import Model
 from ..task import Task, deviation
 from .levels import RARE
@@ -51,7 +52,7 @@ class Calibration:
         local = self._local_scale(self._local_squares)[1] * np.sqrt(without / usual)
         scores = self._scores / local[:, None]
         level = min(0.99, 0.95 * (1 + 1 / self._weights.sum()))
-        measured = _quantile(scores, level, self._weights) / 1.96
+        measured = _quantile(scores, level, self._weights) / DEVIATIONS_95
         return measured**self._trust * self.model.solution.amplitude ** (1 - self._trust)
 
     @property

@@ -13,6 +13,7 @@ from ...errors import InputError
 from ...frames import folded
 from ...model.fitted import Fitted
 from ...model.measure import Measure
+from ...model.posterior import DEVIATIONS_95
 from ...region.failures import FailureRegion
 from ...wording import listed
 from ..failing import ExplainedFailures
@@ -34,7 +35,6 @@ _MOST_RUNS = 1024  # that join the pool
 _DESCENTS = 12
 _DESCENTS_ON_FRONT = 3
 _GENERATIONS = 25
-_DEVIATIONS = 1.959963984540054  # of a 95% interval
 _RISK = 0.0499  # the chance that the simulator fails at a design which is offered; under 5%
 _TIE = 1e-7  # of an objective's standard deviation
 
@@ -133,7 +133,7 @@ class _Question:
                 f"Nearer to that the model expects {bold.value:.4g}; runs from `suggest` would "
                 f"narrow the gap."
             )
-        u = within_limits(fitted, self.stated, search, clear.pool, u, _DEVIATIONS)
+        u = within_limits(fitted, self.stated, search, clear.pool, u, DEVIATIONS_95)
         point = search.space.points(u[None])
         made = np.abs(self.measure.region.x - point) <= 1e-12 * self.measure.region.width
         confirming = None if made.all(axis=1).any() else point[0]
@@ -223,11 +223,11 @@ class _Question:
         fitted, problem = self.measure.fitted, self.stated
         x, response = self.search.space.points(u[None]), fitted.response
         chances = np.exp(problem.log_chances(fitted, x))[0]
-        values = np.vstack([response.values(x), *response.interval(x, _DEVIATIONS)])
+        values = np.vstack([response.values(x), *response.interval(x, DEVIATIONS_95)])
         for limit in problem.limits:  # where a plateau's edge decides, the figures follow it
             if plateau := limit.plateau(fitted):
                 values[:, limit.column] = plateau.restated(
-                    values[:, limit.column], response.seen(x), _DEVIATIONS
+                    values[:, limit.column], response.seen(x), DEVIATIONS_95
                 )
         failure = float(self.failures.chance(x)[0])
         return Optimum(fitted.runs, problem, x[0], values, chances, failure_chance=failure)

@@ -12,6 +12,7 @@ from ...compute.threads import serial_blas
 from ...errors import InputError
 from ...model.fitted import Fitted
 from ...model.measure import Measure
+from ...model.posterior import DEVIATIONS_95
 from ...wording import listed
 from ..output import Continued, InUnits, Output, Quantity
 from ..plateau import plateau_at
@@ -19,7 +20,7 @@ from .event import Event, Mode
 from .likeliest import likeliest
 from .result import Distribution, Probability, Quantile
 from .system import margin_of
-from .tail import RESOLUTION, Estimate, Tail
+from .tail import NEARLY, RESOLUTION, Estimate, Tail
 from .unreached import Unreached
 
 ACCURACY = 0.01  # of the sampling, relative to the probability
@@ -27,7 +28,6 @@ ACCURACY = 0.01  # of the sampling, relative to the probability
 _PROBES = 1024
 _POINTS = 2**14  # under the histogram, and for the notes
 _BINS = 60
-_DEVIATIONS = 1.96  # of a 95% interval
 _NOTICEABLE = 0.25  # of the probability: what may lie past the runs without a note
 _ROUGH = 0.2  # a relative error of the sampling that calls for a note
 
@@ -123,7 +123,7 @@ def quantile(
     bounds = np.sort(_in_units(own, np.array([ends, believed])))
     if value in (own.part.bounds or ()):
         # Predictions that were cut off at a bound are all wrong one way, so no errors cancel.
-        intervals = own.part.interval(fitted.response.seen(measure.points(_POINTS)), _DEVIATIONS)
+        intervals = own.part.interval(fitted.response.seen(measure.points(_POINTS)), DEVIATIONS_95)
         low, high = np.quantile(intervals, level, axis=(1, 2))
         bounds = np.column_stack([bounds[:, 0].clip(max=low), bounds[:, 1].clip(min=high)])
     if plateau := plateau_at(value, fitted, column):
@@ -176,10 +176,10 @@ def _plausible(tail: Tail, chance: float, unreached: Unreached) -> tuple[float, 
     """The least and the greatest thresholds at which the probability may be this chance."""
 
     def may_be_more(z: float) -> bool:
-        return tail.estimate(z).high + tail.unknown(unreached, z)[1] >= chance
+        return tail.estimate(z).high + tail.unknown(unreached, z)[1] >= chance * NEARLY
 
     def may_be_less(z: float) -> bool:
-        return tail.estimate(z).low - tail.unknown(unreached, z)[0] < chance
+        return tail.estimate(z).low - tail.unknown(unreached, z)[0] < chance * NEARLY
 
     return _farthest(may_be_more, tail, -1), _farthest(may_be_less, tail, 1)
 

@@ -19,6 +19,7 @@ LEVEL = 0.95  # of the bounds
 _MODEL_LEVEL, _SAMPLING_LEVEL = 0.99, 0.998
 
 RESOLUTION = 1e-10  # the search goes to 1e-12, and what it does not find is put below this
+NEARLY = 1 - 1e-9  # so that 30 points of 300 hold a chance of 0.1, however their sum is rounded
 
 _SEARCHED = 2048  # points to a level, for the predictions
 _SEARCHED_WIDER = 256  # and for their error bars, which cost many times more
@@ -116,7 +117,7 @@ class Tail:
     def quantile(self, chance: float | np.ndarray) -> np.ndarray:
         order = np.argsort(self.z, axis=None)[: np.sum(self.z < np.inf)]
         below = np.cumsum(self.weights.ravel()[order]) / len(self.z)
-        places = np.searchsorted(below[:-1], chance * (1 - 1e-9))
+        places = np.searchsorted(below[:-1], chance * NEARLY)
         return self.z.ravel()[order[places]]
 
     def estimate(self, threshold: float | None = None, scale: float = 1.0) -> Estimate:
