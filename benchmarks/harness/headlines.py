@@ -30,11 +30,18 @@ def bullets(recorded):
     functions, simulators = (
         recorded["prediction"].rows[group, SUMMARY] for group in ("textbook", "simulators")
     )
+    amplifier, others = (
+        min(share for name, share in figures.items() if name.startswith("all_"))
+        for (_, case), figures in recorded["answers"].rows.items()
+        if case == SUMMARY
+    )
     fits = recorded["speed"].rows["default fit", "The first set of textbook cases"]
     million = recorded["scale"].rows["many runs", "franke2d 1,000,000"]
     texts = [
         f'**Claims.** In {len(trials)} families of trials, "converged", 95% bounds and estimates '
-        f"are checked against the truth. In the worst they are true {min(trials):.0%} of the time.",
+        f"are checked against the truth. In the worst they are true {min(trials):.0%} of the time. "
+        f"On real simulators with 8 runs an input, each kind of answer is true at least "
+        f"{others:.0%} of the time, except on one with a cliff ({amplifier:.0%}).",
         "**Speed.** Against scikit-learn's Gaussian process, the default model's values take "
         f"{1 / functions['mean_values']:.1f} times as long on textbook functions, and "
         f"{1 / simulators['mean_values']:.1f} times on simulators. Its `std` takes "

@@ -148,6 +148,14 @@ def test_a_run_that_spoils_the_fit_is_named_with_what_it_costs():
     assert_honest(s, new, smooth(new))
 
 
+@pytest.mark.parametrize("row", [3, 11])
+def test_a_wrong_run_makes_no_piece(row):
+    x, y = table(60)
+    y[row] *= 1.1
+    report = text(nl.fit(x, y))
+    assert f"Row {row + 1}, at" in report and "pieces" not in report
+
+
 def mixtures(n, seed):
     return np.random.default_rng(seed).dirichlet(np.ones(3), n)
 

@@ -41,7 +41,7 @@ def test_the_likelihood_and_its_gradient(n):
 CASES = {  # function, inputs, runs, error to beat, words in the report
     "analytic": (lambda x: 1 / (1 + 16 * (x[:, 0] - 0.4) ** 2), 1, 120, 1e-12, "double-double"),
     "polynomial": (lambda x: (x[:, 0] - x[:, 1]) ** 3 + x[:, 2] ** 5, 3, 70, 1e-13, "Legendre"),
-    "kinks": (lambda x: np.abs(x - 0.4).sum(axis=1), 2, 100, 5e-3, "kinks"),
+    "kinks": (lambda x: np.abs(x - 0.4).sum(axis=1), 2, 100, 5e-3, "4 smooth pieces"),
     "idle inputs": (
         lambda x: np.tanh(x[:, 1] + 2 * x[:, 6]),
         8,
@@ -61,6 +61,14 @@ def test_structure_is_found_and_told(name):
     s = nl.fit(x, function(x))
     assert relative_error(s(new), function(new)) < target
     assert words in " ".join(str(s.report).split())
+
+
+def test_kinks_are_told_where_no_pieces_are_sought():
+    function, dim, n, target, _ = CASES["kinks"]
+    x, new = halton(n, dim), fresh(1000, dim, 0.02)
+    s = nl.fit(x, function(x), effort="low")
+    assert relative_error(s(new), function(new)) < target
+    assert "kinks" in s.report.accounts[0].limit
 
 
 def test_rounded_outputs_get_a_ridge_of_their_own_size():

@@ -22,7 +22,7 @@ class Neighbourhoods(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Calibration:
+class HeldOutEvidence:
     task: Task
     model: Model
     neighbourhoods: Neighbourhoods

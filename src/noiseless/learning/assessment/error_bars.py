@@ -18,7 +18,7 @@ from ...model.relative import keeps_sign, relative_std
 from ...region.neighbours import tree_of
 from ..model import Model
 from ..task import Task, deviation
-from .calibration import Calibration, Neighbourhoods
+from .calibration import HeldOutEvidence, Neighbourhoods
 from .damping import damping_of
 from .grids import between_levels
 from .levels import at_levels
@@ -162,8 +162,8 @@ class Assessment:
         return self._evidence.error_bars(floor)
 
     @cached_property
-    def _evidence(self) -> Calibration:
-        return Calibration(self.task, self.model, self._neighbourhoods)
+    def _evidence(self) -> HeldOutEvidence:
+        return HeldOutEvidence(self.task, self.model, self._neighbourhoods)
 
     @property
     def amplitude(self) -> np.ndarray:

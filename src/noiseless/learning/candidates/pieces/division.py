@@ -176,6 +176,7 @@ class DivisionSearch:
         """
         if not (best := self._division(np.zeros(len(self.z), int), None, 12)):
             return None
+        (whole,) = best.pieces
         if known is not None and (again := self._division(known, None, 12)):
             again = self._polished(again)
             best = again if again.is_witnessed and again.cost < best.cost - _WORTHWHILE else best
@@ -186,7 +187,18 @@ class DivisionSearch:
                 break
             if gain(best := self._polished(rival)) < _HOPELESS:
                 break
-        return self._merged(best)
+        best = self._merged(best)
+        return None if len(best.pieces) < 2 or self._is_one_wrong_run(whole, best) else best
+
+    def _is_one_wrong_run(self, whole: Smooth, division: Division) -> bool:
+        """Whether leaving out the least likely run does as much for the rest as the pieces do."""
+        rest = np.arange(len(self.z)) != np.abs(np.divide(*whole.misses)).argmax()
+        if not np.ptp(self.z[rest]):
+            return True
+        mended = Smooth.of(self.target, rest, whole.starts, 12)
+        if mended.trial.failed:
+            return False
+        return typical(mended.misses[0][rest]) < typical(division.misses[rest])
 
     def _merged(self, division: Division) -> Division:
         """An early split may have cut through one piece."""
