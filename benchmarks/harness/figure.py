@@ -23,6 +23,8 @@ class Figure:
     def show(self, value):
         if isinstance(value, str):
             return value
+        if isnan(value):
+            return ""
         return self.format(value) if callable(self.format) else self.format.format(value)
 
     def change(self, old, new):
@@ -63,7 +65,7 @@ def error(title, factor=1.5, floor=1e-14):
 
 def runs(title):
     """Those that a campaign spends."""
-    return Figure(title, "{:g}", "lower", 1.25, 2)
+    return Figure(title, lambda n: f"{n:g}" if n < inf else "not reached", "lower", 1.25, 2)
 
 
 def seconds(title, format="{:.1f}"):

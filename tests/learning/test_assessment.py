@@ -148,8 +148,8 @@ def test_a_run_that_spoils_the_fit_is_named_with_what_it_costs():
     assert_honest(s, new, smooth(new))
 
 
-@pytest.mark.parametrize("row", [3, 11])
-def test_a_wrong_run_makes_no_piece(row):
+@pytest.mark.parametrize("row", [5, 11])
+def test_a_wrong_run_is_hidden_by_neither_pieces_nor_sampled_kernels(row):
     x, y = table(60)
     y[row] *= 1.1
     report = text(nl.fit(x, y))
