@@ -2,6 +2,7 @@
 
 from textwrap import fill
 
+from ..answers import CLAIMS
 from . import markdown
 from .benchmark import load
 from .results import SUMMARY
@@ -31,9 +32,8 @@ def bullets(recorded):
         recorded["prediction"].rows[group, SUMMARY] for group in ("textbook", "simulators")
     )
     amplifier, others = (
-        min(share for name, share in figures.items() if name.startswith("all_"))
-        for (_, case), figures in recorded["answers"].rows.items()
-        if case == SUMMARY
+        min(recorded["answers"].rows[group, SUMMARY][f"all_{claim}"] for claim in CLAIMS)
+        for group in load("answers").groups
     )
     fits = recorded["speed"].rows["default fit", "The first set of textbook cases"]
     million = recorded["scale"].rows["many runs", "franke2d 1,000,000"]
