@@ -48,7 +48,7 @@ def pieces(choose: Choose, task: Task, ranking: list[Assessment]) -> Iterator[Mo
         # A network may follow it at every run, and be sure of a place for it that they leave open.
         yield Joining.of(task, [*level, *groups], choose, ranking, may_share=False).model()
         return
-    if len(groups) > 1:
+    if division:
         joining = Joining.of(task, [*level, *groups], choose, ranking)
         if gain(joining.misses[rest]) > _CLEARLY:
             yield joining.model()
