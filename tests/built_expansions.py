@@ -92,7 +92,7 @@ def patchwork():
 def ensemble():
     members = (
         Member(summed(runs()), Transform(), 0.7, 0.6, 1.5),
-        Member(series(), Transform(2), 0.3, 0.3, 1),
+        Member(series(), Transform(2, lowest=0.5, highest=1), 0.3, 0.3, 1),
         Member(series(), Transform(), 0, 0.1, 1),
     )
     return Ensemble(members, 2.0)
@@ -103,7 +103,7 @@ def piecewise():
     x = halton(12)
     sides = (summed(Observations(x, x @ [[a], [b]] - 0.4)) for a, b in ((1, 0), (0, 1), (0.5, 0.5)))
     pieces = Piece(summed(runs()), Transform(), 1.5, 0), Piece(series(), Transform(0.3), 1, 1e-6)
-    pieces += (Piece(summed(runs(9)), Transform(2), 1, 0),)
+    pieces += (Piece(summed(runs(9)), Transform(2, lowest=0.5), 1, 0),)
     boundaries = tuple(map(Boundary, sides, (0.05,) * 3, (0.1, 0.05, 0.2), (4.0, 0.0, 0.0)))
     return Piecewise(pieces, boundaries, 2.0, 3.0, Piece(summed(runs(20)), Transform(), 1, 0))
 

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from functools import cache
 
 import numpy as np
 import pytest
@@ -323,11 +324,29 @@ def test_a_calibration_keeps_to_the_constraint_in_every_test():
         assert 0.29 < found.samples[:, 0].max() <= 0.3
 
 
-def test_an_input_may_be_fixed_as_blank_where_it_does_not_apply():
+@cache
+def tubes():
     a, height = nl.Box(SQUARE).sobol(40).T
     finned = np.arange(40) % 2 == 1
     runs = {"a": a, "kind": np.where(finned, "fin", "plain"), "h": np.where(finned, height, np.nan)}
-    s = nl.fit(runs, (a - 0.4) ** 2 + finned * height, effort="low")
+    return nl.fit(runs, (a - 0.4) ** 2 + finned * height, effort="low")
+
+
+def test_a_cloud_may_be_blank_where_an_input_does_not_apply():
+    s = tubes()
+    cases = nl.Cloud(s.x, s.inputs, exact=True)
+    assert s.mean(cases) == pytest.approx(s.y.mean(), rel=1e-4)
+    best = s.minimize(domain=cases)
+    assert best.value == pytest.approx(s.y.min(), abs=1e-4)
+    assert np.isnan(best.x[2])
+    stray = s.x
+    stray[1, 2] = np.nan
+    with pytest.raises(nl.InputError, match="row 2"):
+        nl.Cloud(stray)
+
+
+def test_an_input_may_be_fixed_as_blank_where_it_does_not_apply():
+    s = tubes()
     assert s.minimize(fixed={"kind": "plain", "h": np.nan}).x[0] == pytest.approx(0.4, abs=0.01)
     with pytest.raises(nl.InputError, match="h must be finite"):
         s.minimize(fixed={"kind": "fin", "h": np.nan})

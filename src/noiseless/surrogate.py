@@ -13,23 +13,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from propcache.api import cached_property
 
-from .arguments import as_points, by_name, cell_array, number, position_of, real_array
+from .arguments import as_points, number, position_of, real_array
 from .compute.threads import import_whole, slices
-from .data.coding import Kinds, decode, encode, levels_of
-from .data.conditions import blanked, filled
+from .data.coding import levels_of
+from .data.conditions import blanked
 from .data.fields import Abscissa
-from .data.inputs import REAL
-from .domains import Domain, default_names
+from .domains import Domain
 from .errors import InputError, warn
 from .learning.compress import compress
 from .learning.fit import fit_cheap, fit_runs
 from .learning.task import Progress
 from .model.fitted import Fitted
+from .model.reader import PointReader
 from .model.report import Report
 from .questions.failing import ExplainedFailures
 from .region.failures import FailureRegion
 from .region.region import Region
-from .runs.runs import Runs, check_pairing
+from .runs.runs import Runs
 from .runs.settings import Settings
 from .store import model as model_file
 from .waiting import shown
@@ -156,8 +156,7 @@ class Surrogate:
     """
 
     def __init__(self, fitted: Fitted, coded: bool = False) -> None:
-        self._fitted, self._is_coded = fitted, coded
-        self._kinds = (REAL,) * len(fitted.runs.kinds) if coded else fitted.runs.kinds
+        self._fitted, self._read = fitted, PointReader(fitted, coded)
 
     @cached_property
     def coded(self) -> Surrogate:
@@ -190,7 +189,7 @@ class Surrogate:
     @property
     def x(self) -> np.ndarray:
         """The inputs of the runs as given, (n, d). With a category, it is an array of objects."""
-        return self._decoded(self._fitted.runs.x_as_given)
+        return self._read.decoded(self._fitted.runs.x_as_given)
 
     @property
     def levels(self) -> dict[str, tuple[Any, ...]]:
@@ -215,17 +214,11 @@ class Surrogate:
     @property
     def constants(self) -> dict[str, Any]:
         """The inputs that were dropped because they never varied, with their values."""
-        first = self._decoded(self._fitted.runs.x[self._fitted.used.argmax()]).tolist()
-        dropped = set(range(len(first))) - set(self._fitted.response.active)
-        return {self.inputs[k]: first[k] for k in sorted(dropped)}
+        return {self.inputs[k]: value for k, value in self._read.constants.items()}
 
     def __call__(self, x: Any, *, executor: Executor | None = None) -> np.ndarray:
         """The predictions at x. An `executor` gets the model and the points in large blocks."""
-        if (
-            executor is not None
-            and (given := self._columns(x)).ndim
-            and len(given) > _POINTS_PER_JOB
-        ):
+        if executor is not None and (given := self._read(x)).ndim and len(given) > _POINTS_PER_JOB:
             points = as_points(given, len(self.inputs), "x")
             blocks = [points[rows] for rows in slices(len(points), _POINTS_PER_JOB)]
             return np.concatenate(list(executor.map(self.coded.__call__, blocks)))
@@ -250,7 +243,7 @@ class Surrogate:
         """
         from .model.covariance import covariance
 
-        given = self._columns(a), self._columns(a if b is None else b)
+        given = self._read(a), self._read(a if b is None else b)
         dim = len(self.inputs)
         result = covariance(self._fitted, *map(as_points, given, (dim, dim), "ab"))
         rows, columns = (0 if each.ndim < min(dim, 2) else slice(None) for each in given)
@@ -281,30 +274,12 @@ class Surrogate:
         They may bring new levels of a category, unless a domain or a cheap model has set them.
         `density` holds p at the new runs, and is needed if the fit had p as an array.
         """
-        runs, settings = self._fitted.runs, self._fitted.settings
-        check_pairing(x, y, gradients)
-        cells, kinds = self._cells(x, "x"), self._kinds
-        if levels_of(kinds, self.inputs) and (cells.shape[-1:] == (len(kinds),) or not kinds[1:]):
-            undeclared = settings.inferred if settings.domain else range(len(kinds))
-            runs = runs.admitting(
-                cells.reshape(-1, len(kinds)), () if settings.cheap else undeclared
-            )
-            kinds = runs.kinds
-        points = self._encoded(cells, kinds, "x")
-        points = points.reshape(-1, len(self.inputs)) if points.ndim < 2 else points
-        unnamed = self.outputs == default_names("y", len(self.outputs))
-        values = by_name(y, self.outputs, "y", or_position=unnamed)
-        if points.shape[1:] != runs.x.shape[1:] or values.size != len(points) * len(self.outputs):
-            raise InputError(
-                f"x and y must hold {len(self.inputs)} inputs and {len(self.outputs)} outputs for "
-                f"each run, not shapes {points.shape} and {values.shape}"
-            )
+        runs, settings = self._read.with_more_runs(x, y, gradients), self._fitted.settings
         if isinstance(settings.density, np.ndarray) != (density is not None):
             raise InputError("density: give it here if, and only if, the fit had it as an array")
         if density is not None:
             joined = np.append(settings.density, real_array(density, "density"))
             settings = replace(settings, density=joined)
-        runs = runs.followed_by(points, values.reshape(len(points), len(self.outputs)), gradients)
         return Surrogate(fit_runs(runs, settings))
 
     def compress(self, tol: float) -> Surrogate:
@@ -337,11 +312,11 @@ class Surrogate:
         from .sampling.suggest import suggest  # prediction should not wait for these imports
 
         pending, failed = (
-            None if x is None else self._columns(x, argument)
+            None if x is None else self._read(x, argument)
             for x, argument in ((pending, "pending"), (failed, "failed"))
         )
         points = suggest(self._fitted, k, pending, failed, domain, seed)
-        return self._decoded(blanked(points, self._fitted.runs.conditions))
+        return self._read.decoded(blanked(points, self._fitted.runs.conditions))
 
     @shown("Fitting subsets of the runs")
     def forecast(self, tol: float) -> Forecast:
@@ -481,7 +456,7 @@ class Surrogate:
         """One output as a function f of one point, for `minimize(f, x0, jac=f.gradient)`."""
         from .analysis.objective import Objective
 
-        return Objective(self._fitted, position_of(output, self.outputs, "output"), self._columns)
+        return Objective(self._fitted, position_of(output, self.outputs, "output"), self._read)
 
     @shown("Calibrating")
     def calibrate(
@@ -533,7 +508,7 @@ class Surrogate:
         return card(self.report)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Surrogate, (self._fitted, self._is_coded)
+        return Surrogate, (self._fitted, self._read.is_coded)
 
     @cached_property
     def _region(self) -> Region:
@@ -550,40 +525,6 @@ class Surrogate:
             64, _VALUES_PER_BLOCK // (len(self.inputs) + len(self.outputs))
         )
 
-    @cached_property
-    def _matching(self) -> tuple[tuple[str, ...], dict[str, Any]]:
-        """The names by which points are matched, and the values of those that may be omitted."""
-        names = self._fitted.input_names
-        renamed = dict(zip(self.inputs, names, strict=True))
-        return names, {renamed[name]: value for name, value in self.constants.items()}
-
-    @cached_property
-    def _is_plain(self) -> bool:
-        return all(kind == REAL for kind in self._kinds)
-
-    def _decoded(self, points: np.ndarray) -> np.ndarray:
-        return decode(points, self._kinds)
-
-    def _columns(self, x: Any, argument: str = "x") -> np.ndarray:
-        """The user's points as floats, with the inputs in order and each level as its code."""
-        conditions = self._fitted.runs.conditions
-        if self._is_plain and not conditions and type(x) is np.ndarray and x.dtype == float:
-            return x
-        return self._encoded(self._cells(x, argument), self._kinds, argument)
-
-    def _cells(self, x: Any, argument: str) -> np.ndarray:
-        """An input may be blank, or left out, at the levels to which it does not apply."""
-        (names, constants), conditions = self._matching, self._fitted.runs.conditions
-        defaults = {names[each.input]: np.nan for each in conditions} | constants
-        unnamed = not self._fitted.runs.named and names == self.inputs
-        read = real_array if self._is_plain else cell_array
-        return by_name(x, names, argument, defaults, unnamed, read)
-
-    def _encoded(self, cells: np.ndarray, kinds: Kinds, argument: str) -> np.ndarray:
-        names, conditions = self._matching[0], self._fitted.runs.conditions
-        points = encode(cells, kinds, names, argument)
-        return filled(points, conditions) if points.shape[-1:] == (len(names),) else points
-
     def _shaped(self, results: np.ndarray) -> np.ndarray:
         return results if self._fitted.runs.several else results[:, 0]
 
@@ -592,7 +533,7 @@ class Surrogate:
     ) -> np.ndarray:
         """`function` at the points, in blocks, so that working memory does not grow with them."""
         dim, block = self._sizes
-        given = self._columns(x)
+        given = self._read(x)
         points = as_points(given, dim, "x")
         results = function(points if len(points) <= block else points[:block])
         if len(points) > block:

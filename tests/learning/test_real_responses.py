@@ -128,9 +128,45 @@ def test_declared_bounds_hold_in_predictions_intervals_and_gradients():
     assert not s.gradient(new)[np.abs(s(new)) == 1].any()
 
 
-@pytest.mark.parametrize(
-    "transform", [Transform(-2.0), Transform.between(1, 2, np.inf), Transform.between(7, 3, 1)]
+GUESSED = (
+    Transform.between(1, np.inf, np.arange(2.0, 5)),
+    Transform.between(7, 1, np.arange(2.0, 5)),
 )
+
+
+@pytest.mark.parametrize("transform", GUESSED)
+def test_a_member_that_runs_into_a_guessed_pole_is_as_unsure_as_at_the_last_run(transform):
+    x, far = halton(5), fresh(10)
+    deep = nl.fit(x, x[:, 0] - 40, Gaussian(3.0)).fitted.response.parts[0].expansion
+    whole = Ensemble((Member(deep, transform, 1.0, 1.0, 1.0),), 1.0)
+    assert np.allclose(whole.values(far), transform.origin, 0, 1e-9)
+    nearest = transform.forward(np.array(2.0 if transform.origin < 2 else 4.0))
+    assert np.allclose(whole.variance(far) / deep.variance(far), transform.slope(nearest) ** 2)
+
+
+def test_the_least_gain_of_an_amplifier_is_not_sure_past_a_cliff_with_three_runs():
+    runs, test = (pd.read_csv(SIMULATORS / f"amp_{part}.csv") for part in ("train", "test"))
+    s = nl.fit(runs.iloc[:, :6], runs["gain_10k"])
+    (low, high), past = s.interval(test), s(test) < runs["gain_10k"].min()
+    assert np.all((high - low)[past] > 1)
+    best = s.minimize(domain=nl.Cloud(test.iloc[:, :6], exact=True))
+    true = test["gain_10k"][np.all(test.iloc[:, :6] == best.x, axis=1)].item()
+    assert best.interval[0] < true < best.interval[1]
+
+
+@pytest.mark.parametrize("seed", [3, 4])
+def test_a_margin_with_one_run_near_zero_may_still_pass_it(seed):
+    def margin(x):
+        return -(x[:, 0] ** 2) - np.sin(2 * x[:, 1]) * x[:, 2] - np.exp(x[:, 3] * x[:, 0]) / 2
+
+    x = np.random.default_rng(seed).random((32, 4))
+    zero = margin(x).min() - 0.004
+    s = nl.fit(x, margin(x) - zero, domain=[(0, 1)] * 4, effort="low")
+    assert s.minimize().interval[0] < -0.3
+    assert 1 / 3 < s.probability(below=0).value / np.mean(margin(fresh(10**5, 4)) < zero) < 3
+
+
+@pytest.mark.parametrize("transform", [Transform(-2.0), *GUESSED])
 def test_a_transform_has_its_inverse_and_its_slope(transform):
     z = np.linspace(-5, 5, 11)
     assert np.allclose(transform.forward(transform.back(z)), z, 0, 1e-12)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..arguments import as_points, cell_array, with_names
 from ..data.coding import Kinds, category_of, decode, encode, is_text
+from ..data.conditions import conditions_in, filled
 from ..data.inputs import REAL, Input
 from ..data.quadrature import Rule, equally_weighted, gauss, product
 from ..errors import InputError
@@ -67,6 +68,8 @@ class Cloud(Domain):
             for column, name in zip(columns, names, strict=False)
         )
         cells = encode(cells, kinds, names, "points")
+        if cells.ndim == 2:  # an input may be blank at the levels to which it does not apply
+            cells = filled(cells, conditions_in(cells, kinds))
         if not len(points := np.array(as_points(cells))):
             raise InputError("points: a cloud needs at least one")
         set_fields(self, points=points, names=names, kinds=kinds, exact=bool(self.exact))

@@ -1,6 +1,6 @@
 """The scale on which an output is fitted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,11 +23,17 @@ class Transform:
     origin: float = 0.0
     span: float = np.inf
     odd: bool = False
+    lowest: float = -np.inf  # the z of the run nearest the origin, if that pole is only a guess
+    highest: float = np.inf  # and of the run nearest the second pole
 
     @classmethod
-    def between(cls, origin: float, typical: float, far: float) -> "Transform":
-        unit = float(typical - origin)
-        return cls(unit, float(origin), float(abs((far - origin) / unit)))
+    def between(cls, origin: float, far: float, y: np.ndarray) -> "Transform":
+        """With poles that are guessed from the runs y. The far one may be infinite."""
+        unit = float(np.quantile(y, 0.5, method="lower") - origin)
+        plain = cls(unit, float(origin), float(abs((far - origin) / unit)))
+        z = plain.forward(y)
+        highest = float(z.max()) if np.isfinite(far) else np.inf
+        return replace(plain, lowest=float(z.min()), highest=highest)
 
     @property
     def name(self) -> str:
@@ -74,6 +80,18 @@ class Transform:
 
     def slope_formula(self, z: Expression) -> Term:
         return self._rate(self._odds_formula(z)) if self.unit else 1.0
+
+    def stretch(self, z: np.ndarray) -> np.ndarray:
+        """The slope at which an error in z counts in y.
+
+        The true one vanishes at a pole, and a model that ran into a guessed pole would be certain
+        of it. So past the runs this stays as it is at the last of them.
+        """
+        return self.slope(np.clip(z, self.lowest, self.highest))
+
+    def stretch_formula(self, z: Expression) -> Term:
+        z = maximum(z, self.lowest) if self.lowest > -np.inf else z
+        return self.slope_formula(minimum(z, self.highest) if self.highest < np.inf else z)
 
     def _odds(self, z: np.ndarray) -> np.ndarray:
         z = np.minimum(z, self.ceiling)

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ..expansions.base import Expansion, Solution
+from ..expansions.composite.piecewise import Piecewise
 from ..expansions.transform import Transform
 from ..wording import listed
 from .locations import Fold
@@ -31,6 +32,14 @@ class FromParts:
         return self.combine(*again) if all(again) else None
 
 
+class Pieces(NamedTuple):
+    """Each is calibrated by its own runs, so the variance of the whole stands as it is."""
+
+    whole: Piecewise
+    were_found: bool  # as those that follow the levels of a switch need not be
+    has_plateau: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     """A solution for a task's transformed outputs, and the means to test it."""
@@ -47,10 +56,8 @@ class Model:
     truncation: np.ndarray | float = 0.0  # an error that the held-out residuals do not show
     is_rough: bool = False
     is_series: bool = False
-    is_calibrated: bool = False  # part by part, so that its variance stands as it is
     has_fronts: bool = False  # whether its error may lie in thin strips
-    has_pieces: bool = False  # whose boundaries had to be found, as those between levels need not
-    has_plateau: bool = False
+    pieces: Pieces | None = None
     sees_cheap_model: bool = False  # which tells where the output goes beyond its runs
     trial: "Trial | None" = None  # its tuned kernel, for later candidates to start from
     _relearned: dict[Fold, Expansion | None] = field(default_factory=dict, init=False)
@@ -58,7 +65,12 @@ class Model:
     @property
     def overrules(self) -> bool:
         """Whether it shows what smooth models cannot follow, so that their bars mean little."""
-        return self.has_pieces or self.has_plateau
+        return bool(self.pieces and (self.pieces.were_found or self.pieces.has_plateau))
+
+    @property
+    def may_lack_a_piece(self) -> bool:
+        """Where some had to be found, no run may have touched another."""
+        return bool(self.pieces and self.pieces.were_found)
 
     def without(self, fold: Fold) -> Expansion | None:
         if fold not in self._relearned:

@@ -22,6 +22,8 @@ _FEWEST_SEARCHED = 8
 _HEAVY = 1.5  # signed decades; a normal law has 0.8, and a product of two has 1.3
 _DIGITS = 14
 _MANY_INPUTS = 16
+# Runs crowd on a level if this share of them is this near it, as a fraction of their range.
+CROWD, NEAR = 0.12, 0.04
 RUNS_PER_INPUT = 10  # below which the directions of a response cannot be learned
 
 Progress = Callable[[str, float], None]  # what is being done, and the fraction that is finished
@@ -97,7 +99,9 @@ class Task:
 
     @property
     def spans_decades(self) -> bool:
-        return self.decades > 2
+        """One run near zero is no sign of that: it may be where the output crosses zero."""
+        sizes = np.abs(self.y)
+        return bool(self.decades > 2 and np.mean(sizes <= NEAR * sizes.max()) >= CROWD)
 
     @property
     def logarithm(self) -> Transform:

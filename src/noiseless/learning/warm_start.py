@@ -39,8 +39,8 @@ class WarmStart:
 
     def remember_pieces(self, best: Assessment) -> None:
         """A search may well miss a division that an earlier one found."""
-        if isinstance(whole := best.model.solution.expansion, Piecewise):
-            self._pieces[_subject(best.task)] = whole
+        if pieces := best.model.pieces:
+            self._pieces[_subject(best.task)] = pieces.whole
 
     def with_pieces(self, task: Task) -> Task:
         return replace(task, earlier_pieces=self._pieces.get(_subject(task)))

@@ -130,7 +130,19 @@ def _from_version_5(old: Data) -> Data:
     return old | added.get(old.get("record", ""), {})
 
 
-_STEPS = (_from_version_1, _from_version_2, _from_version_3, _from_version_4, _from_version_5)
+def _from_version_6(old: Data) -> Data:
+    added: dict[str, Data] = {"transform": {"lowest": -np.inf, "highest": np.inf}}
+    return old | added.get(old.get("record", ""), {})
+
+
+_STEPS = (
+    _from_version_1,
+    _from_version_2,
+    _from_version_3,
+    _from_version_4,
+    _from_version_5,
+    _from_version_6,
+)
 VERSION = len(_STEPS) + 1
 
 

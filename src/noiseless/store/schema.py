@@ -102,7 +102,8 @@ RECORDS = (
            low="finite[d]", high="finite[d]", log="bool[d]",
            charts="list[chart(), d] | list[chart(), 0]"),
     Record("transform", Transform, "transform()",
-           unit="finite", origin="finite", span="float > 0", odd="bool"),
+           unit="finite", origin="finite", span="float > 0", odd="bool",
+           lowest="float", highest="float"),
 
     Record("kernel_sum", KernelSum, "expansion(d, m)",
            centres="finite[c, d]", kernel="kernel(d)", weights="finite[m, c] | wide[m, c]",

@@ -95,7 +95,7 @@ class Ensemble(Expansion):
         return [member.chance for member in self.members] @ (own + (gaps / self.unit) ** 2)
 
     def _gain(self, member: Member, z: np.ndarray) -> np.ndarray:
-        return member.amplitude / self.unit * member.transform.slope(z)
+        return member.amplitude / self.unit * member.transform.stretch(z)
 
     def covariance(self, x: np.ndarray) -> Covariance:
         pairs = zip(self.members, self._values(x), strict=True)
@@ -119,7 +119,7 @@ class Ensemble(Expansion):
 
         def share(m: Member) -> Step:
             def formula(z: Expression, variance: Expression, mean: Expression) -> Expression:
-                gain = m.amplitude / self.unit * m.transform.slope_formula(z)
+                gain = m.amplitude / self.unit * m.transform.stretch_formula(z)
                 scatter = (m.transform.formula(z) - mean) / self.unit
                 return m.chance * (gain**2 * variance + scatter**2)
 

@@ -157,7 +157,7 @@ class Piecewise(Expansion):
         y = [each / self.unit for each in self._weighed(functions)[0]]
         value = self._value(*functions) / self.unit
         gains = [
-            abs(as_expression(p.transform.slope_formula(own)) * (p.amplitude / self.unit))
+            abs(as_expression(p.transform.stretch_formula(own)) * (p.amplitude / self.unit))
             for p, own in zip(self.models, z, strict=True)
         ]
         own = [g * g * (v + p.noise) for g, v, p in zip(gains, spreads, self.models, strict=True)]

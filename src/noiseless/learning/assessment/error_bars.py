@@ -142,7 +142,7 @@ class Assessment:
         """A response with pieces may have one more. If no run is in it, it holds about 1 / n of the
         region, and most likely in the widest gaps. It would part from the rest at a usual slope.
         """
-        if not self.model.has_pieces:
+        if not self.model.may_lack_a_piece:
             return None
         sites = self.task.sites
         gaps = InGaps(sites.scaling, self.metric, sites.unit, 0.0, np.sqrt(12) * deviation(self.z))
@@ -157,7 +157,7 @@ class Assessment:
         # What jitter leaves unfitted at the runs is as uncertain everywhere else.
         unfitted = rms(solution.residuals) if solution.jitter else 0
         floor = np.hypot(rounding_of(self.z), np.hypot(unfitted, model.truncation))
-        if model.is_calibrated:
+        if model.pieces:  # the runs inside them say nothing of a jump
             return ErrorBars(solution.amplitude, floor)
         return self._evidence.error_bars(floor)
 

@@ -3,11 +3,9 @@
 import numpy as np
 
 from ...expansions.base import rms
-from ..task import deviation
+from ..task import CROWD, NEAR, deviation
 from .error_bars import Assessment
 
-_NEAR = 0.04  # of the range
-_RESTING = 0.12  # of the runs
 _FLAT = 0.003  # of the range: what a plateau may still rise
 _NOTICEABLE = 0.002  # of the probes
 _SURE = 15  # times the estimated error: an overshoot that the model is believed in
@@ -45,15 +43,15 @@ def _floor(assessed: Assessment, sign: int) -> float | None:
     def rests(level: float, within: float) -> bool:
         """Many runs of a grid share their least value without resting on it."""
         near = y <= level + within * span
-        enough = weights[near].sum() >= max(2.5, _RESTING * weights.sum())
+        enough = weights[near].sum() >= max(2.5, CROWD * weights.sum())
         return level <= least and enough and not task.sites.levels
 
     if task.spans_decades and least > 0:
         crossed, floor = 0.0, least / 1000  # not zero itself, which has no sign
-    elif natural := [level for level in (0.0, sign * 1.0) if rests(level, _NEAR)]:
+    elif natural := [level for level in (0.0, sign * 1.0) if rests(level, NEAR)]:
         crossed = floor = natural[0]  # zero, unless the runs tell the two apart
-    elif rests(least, _FLAT) and np.mean(y <= least + _FLAT * span) > _RESTING:
-        crossed = floor = least - float(np.quantile(y, _RESTING) - least)
+    elif rests(least, _FLAT) and np.mean(y <= least + _FLAT * span) > CROWD:
+        crossed = floor = least - float(np.quantile(y, CROWD) - least)
     else:
         return None
     reach = np.min(sign * np.hstack(assessed.posterior.interval(assessed.probes, 2.0)), axis=1)

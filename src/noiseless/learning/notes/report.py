@@ -81,7 +81,7 @@ def _limit(assessed: Assessment) -> str:
         )
     if len(assessed.model.rows) < len(task.y):
         return "the runs that one solve can take; a higher effort takes more"
-    if assessed.model.has_pieces:
+    if assessed.model.may_lack_a_piece:
         return "where the pieces meet, and the chance of another that no run has touched"
     if assessed.model.is_rough:
         return "the response has kinks or sharp features, so more runs help only slowly"

@@ -34,12 +34,13 @@ def warped_outputs(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
         return
     lows = _poles(y.min(), -np.ptp(y), task.settings.bounds[0])
     highs = _poles(y.max(), np.ptp(y), task.settings.bounds[1])
-    middle = float(np.quantile(y, 0.5, method="lower"))
     kinds = [product(lows, [np.inf]), product(highs, [np.inf]), product(lows, highs)]
     if task.spans_decades:  # one pole is then zero, so that the sign is kept
-        kinds = [product([0.0], highs if middle > 0 else lows)]
+        kinds = [product([0.0], highs if y[0] > 0 else lows)]
     for poles in kinds:
-        transforms = [Transform.between(near, middle, far) for near, far in poles]
+        transforms = [Transform.between(near, far, y) for near, far in poles]
+        if task.spans_decades:  # and it is no guess
+            transforms = [replace(each, lowest=-np.inf) for each in transforms]
         targets = [Target.of(task, rows, transform) for transform in transforms]
         errors = _held_out_errors(trial, [trial.target, *targets])
         if errors[1:].min() < _HOPE * errors[0]:

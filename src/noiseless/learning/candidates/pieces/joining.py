@@ -17,7 +17,7 @@ from ....region.neighbours import tree_of
 from ...assessment.error_bars import ROUNDING_LEVEL, Assessment
 from ...average import weighed
 from ...constant import constant_model
-from ...model import FromParts, Model
+from ...model import FromParts, Model, Pieces
 from ...sides import Side, side_by_level, side_of
 from ...task import Task, deviation
 from ..kernel.candidates import kernel_model, tame_kernel
@@ -175,6 +175,7 @@ class Joining:
             amplitude=np.array([unit]),
             freedom=len(z),
         )
+        has_plateau = any(not np.ptp(z[rows]) for rows in self.groups)
         return Model(
             np.arange(len(z)),
             solution.with_misses(z - predicted),
@@ -182,10 +183,8 @@ class Joining:
             words,
             FromParts(partial(_with_models, whole), tuple(fit.model.without for fit in fits)),
             ridge=max(model.ridge for model in models),
-            is_calibrated=True,  # the runs inside the pieces say nothing of a jump
             has_fronts=True,
-            has_pieces=not self._deciding.any(),
-            has_plateau=any(not np.ptp(z[rows]) for rows in self.groups),
+            pieces=Pieces(whole, not self._deciding.any(), has_plateau),
         )
 
     @cached_property

@@ -139,8 +139,7 @@ def _warp(y: np.ndarray, below: float, above: float) -> Transform:
     """With poles at the output's range over these, from each end of it."""
     ends = (y.min(), -below), (y.max(), above)
     poles = [float(end + np.ptp(y) / nearness) for end, nearness in ends if nearness]
-    middle = float(np.quantile(y, 0.5, method="lower"))
-    return Transform.between(poles[0], middle, [*poles, np.inf][1]) if poles else Transform()
+    return Transform.between(poles[0], [*poles, np.inf][1], y) if poles else Transform()
 
 
 @dataclass(frozen=True, eq=False)
