@@ -31,6 +31,7 @@ _WORTHWHILE = 8.0  # nats by which a further piece must improve the evidence
 _HOPELESS = 0.3
 _BESIDE = 3  # nearest runs
 _PLAIN = 10.0  # times the RMS miss. Steep fronts of real simulators come to about half that
+EXACT = 1e-9  # an RMS miss that calls for no further piece
 _LEAST_DEVIATION = 1e-12
 
 
@@ -201,14 +202,20 @@ class DivisionSearch:
         return typical(mended.misses[0][rest]) < typical(division.misses[rest])
 
     def _merged(self, division: Division) -> Division:
-        """An early split may have cut through one piece."""
+        """An early split may have cut through one piece.
+
+        The evidence would keep such a cut on a grid, where a part with few levels is a polynomial.
+        So a piece is also given up if the runs are predicted as well without it.
+        """
         labels = division.labels
         pairs = combinations(range(count), 2) if (count := len(division.pieces)) > 2 else ()
         found = (self._division(np.where(labels == j, i, labels), None, 12) for i, j in pairs)
         rival = min(filter(None, found), key=lambda each: each.cost, default=None)
-        if rival and (rival := self._polished(rival)).cost < division.cost:
-            return self._merged(rival)
-        return division
+        if not rival:
+            return division
+        rival = self._polished(rival)
+        is_as_good = rms(rival.misses) < max(rms(division.misses), EXACT)
+        return self._merged(rival) if rival.cost < division.cost or is_as_good else division
 
     def _splits(self, division: Division, most: int) -> Iterator[np.ndarray]:
         """Of each piece that is far from exact in two, and of all the runs afresh into several
@@ -218,7 +225,7 @@ class DivisionSearch:
         sizes = np.array([rms(piece.misses[0][piece.members]) for piece in division.pieces])
         for k in np.argsort(-sizes)[:2]:
             rows = np.flatnonzero(labels == k)
-            if sizes[k] > max(sizes.max() / 10, 1e-9) and len(rows) >= 2 * FEWEST_RUNS:
+            if sizes[k] > max(sizes.max() / 10, EXACT) and len(rows) >= 2 * FEWEST_RUNS:
                 piece = division.pieces[k]
                 for guess in self._guesses(rows, piece):
                     yield np.where(np.isin(range(len(labels)), rows[guess > 0]), count, labels)

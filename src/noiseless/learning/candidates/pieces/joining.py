@@ -22,7 +22,7 @@ from ...sides import Side, side_by_level, side_of
 from ...task import Task, deviation
 from ..kernel.candidates import kernel_model, tame_kernel
 from .boundary import boundary_of, pinned
-from .division import typical
+from .division import EXACT, typical
 from .words import in_words
 
 Choose = Callable[[Task], Assessment]
@@ -34,6 +34,7 @@ _AS_GOOD = 1.02
 _APART = 2.0  # the factor by which a group's own model must lower its typical miss
 _BRIDGING = 1.5  # the factor by which a bridge must lower the held-out error
 _PROBES = 2048
+_HELPFUL = 0.05  # nats. Beside a small piece, the sides alone leave a crease little to gain
 
 
 class Fit(NamedTuple):
@@ -221,12 +222,19 @@ class Joining:
         return replace(whole, boundaries=tuple(edges))
 
     def _creased(self, whole: Piecewise, held_out: np.ndarray) -> Piecewise:
-        """A boundary is a crease if the sign of the difference helps to place held-out runs."""
+        """A boundary is a crease if the sign of the difference helps to place held-out runs.
+
+        A run that lies on a crease, as some of a grid do, is as well placed in either piece.
+        """
+        z = self.task.y
+        y = np.hstack([p.transform.back(p.expansion.values(self.task.x)) for p in whole.pieces])
+        is_home = np.abs(y - z) < EXACT * whole.unit
+        is_home[np.arange(len(z)), self.labels] = True
 
         def surprise(trial: Piecewise) -> float:
-            chances = np.choose(self.labels, trial.joined(held_out)[2].T)
+            chances = np.sum(trial.joined(held_out)[2], axis=1, where=is_home)
             creases = sum(bool(each.crease) for each in trial.boundaries)
-            return float(creases / 2 - np.log(chances + 1e-3).sum())
+            return float(creases * _HELPFUL - np.log(chances + 1e-3).sum())
 
         for k in range(len(whole.boundaries)):
             whole = min(
