@@ -1,7 +1,7 @@
 """Kernels built from others by splitting, bending or projecting the inputs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from math import prod
 from typing import Any
@@ -25,6 +25,8 @@ from ..compute.expression import (
 from ..compute.pairwise import Pairwise
 from ..errors import InputError
 from .base import Kernel
+
+_LAST_TURN = 1e-12  # nearer to a pole, the distance from it is lost in rounding
 
 
 @dataclass(frozen=True)
@@ -143,6 +145,14 @@ class Warp:
         reach = (1 - self.turn) * (self.high - self.low) / np.expm1(abs(self.bend))
         return (self.low - reach, np.inf) if self.bend > 0 else (-np.inf, self.high + reach)
 
+    def reaching(self, first: float, last: float) -> "Warp":
+        """Still a logarithm over this wider range, as a steep end needs. If the pole lies within
+        it, the turn comes the sooner the further in that is.
+        """
+        beyond = max(self.low - first if self.bend > 0 else last - self.high, 0)
+        left = 1 - np.expm1(abs(self.bend)) * beyond / (self.high - self.low)
+        return replace(self, turn=float(np.clip(abs(left) / 2, _LAST_TURN, self.turn)))
+
     def __call__(self, x: Expression) -> Expression:
         t = (x - self.low) * (1 / (as_expression(self.high) - self.low))
         bend = as_expression(self.bend)
@@ -152,6 +162,11 @@ class Warp:
         distance, closest = 1 + (far_end - 1) * t, self.turn * minimum(far_end, 1)
         beyond = if_positive(closest - distance, distance * (1 / closest) - 1, 0)
         return (maximum(distance, closest).log() + beyond) * (1 / bend)
+
+
+def logarithm(low: float, high: float, bend: Any) -> Warp:
+    """Its pole is zero, and a power law holds all the way to that."""
+    return Warp(low, high, bend, _LAST_TURN)
 
 
 def warped(points: np.ndarray, warps: Sequence[Warp]) -> np.ndarray:

@@ -1,12 +1,13 @@
 """Where the runs were made and where predictions will be asked, whatever the outputs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from propcache.api import cached_property
 
 from ..data.conditions import Conditions, filled, idle
 from ..data.inputs import REAL, Input
+from ..kernels import Warp, Warped
 from ..region.neighbours import farthest, tree_of
 from ..region.region import Region
 from ..region.scaling import Scaling
@@ -60,6 +61,16 @@ class RunLocations:
     def order(self) -> np.ndarray:
         """The runs in random order."""
         return np.random.default_rng(self.seed).permutation(len(self.x))
+
+    @cached_property
+    def ends(self) -> np.ndarray:
+        """(2, d): the least and the greatest of the runs and the probes."""
+        both = np.vstack([self.x, self.probes])
+        return np.stack([both.min(axis=0), both.max(axis=0)])
+
+    def reaching(self, kernel: Warped) -> Warped:
+        """With warps that serve wherever predictions will be asked."""
+        return replace(kernel, warps=tuple(map(Warp.reaching, kernel.warps, *self.ends)))
 
     def possible(self, x: np.ndarray) -> np.ndarray:
         """The nearest points at which a prediction could be asked."""

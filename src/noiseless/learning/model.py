@@ -90,6 +90,20 @@ class Model:
     def _without_among(self, runs: np.ndarray, fold: Fold) -> Expansion | None:
         return self.without(Fold(fold.held[runs], fold.inputs))
 
+    def only(self, runs: np.ndarray) -> "Model":
+        """As a model of a smaller task, with these of the runs. It must have seen them all."""
+        whole, kept = self.solution, np.argsort(self.rows)[runs]
+        names = "residuals", "held_out", "held_out_variance"
+        solution = replace(whole, **{name: getattr(whole, name)[kept] for name in names})
+        solution = replace(
+            solution.with_misses(whole.misses[kept]), freedom=min(whole.freedom, len(runs))
+        )
+        relearn = partial(self._without_some_of, runs)
+        return replace(self, rows=np.arange(len(runs)), solution=solution, relearn=relearn)
+
+    def _without_some_of(self, runs: np.ndarray, fold: Fold) -> Expansion | None:
+        return self.without(Fold(np.isin(range(len(self.rows)), runs[fold.held]), fold.inputs))
+
     def in_order(self, values: np.ndarray) -> np.ndarray:
         """An array with an entry for each of its rows, put in the order of the task's runs."""
         return values[np.argsort(self.rows)]

@@ -6,7 +6,7 @@ from ...model.posterior import Damping
 from ..task import deviation
 
 _UNSURE = 0.1  # of the runs' standard deviation
-_MARGIN = 0.25  # of their range
+_MARGIN, _BLIND = 0.25, 0.9  # of their range
 
 
 def damping_of(z: np.ndarray, std: np.ndarray, runs: np.ndarray) -> Damping | None:
@@ -21,11 +21,12 @@ def _followed(z: np.ndarray, std: np.ndarray, runs: np.ndarray) -> float:
     """How far below the runs the predictions are believed: until the first that is unsure, or as
     far as any reaches with a deviation to spare.
 
-    None counts as surer than those that it passes, since a warp's bars vanish at its pole.
+    None counts as surer than those that it passes, since a warp's bars vanish at its pole. And a
+    deviation as wide as all the runs is no measure: those of pieces stop growing there.
     """
     below = np.argsort(-z)
     below = below[z[below] < runs.min()]
     z, std = z[below], np.maximum.accumulate(std[below])
     unsure = ~(std < _UNSURE * deviation(runs[:, None]))
     sure = z[unsure].max(initial=runs.min() - 1e3 * np.ptp(runs))
-    return float(np.fmin.reduce(z + std, initial=sure))
+    return float(np.min(z + std, where=std < _BLIND * np.ptp(runs), initial=sure))

@@ -10,6 +10,7 @@ _FLAT = 0.003  # of the range: what a plateau may still rise
 _NOTICEABLE = 0.002  # of the probes
 _SURE = 15  # times the estimated error: an overshoot that the model is believed in
 _STEPS = np.array([0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10, 30, 100])  # in ranges
+_RATIOS = 0.25 ** np.arange(1, 21)
 _RAYS = 3
 _LOST = 0.3  # of the runs' standard deviation
 
@@ -67,20 +68,25 @@ def limits_of(assessed: Assessment) -> np.ndarray:
     Past that a polynomial or a flat kernel runs off to any size, so predictions are held there. The
     limits lie beyond every probe, and so never act in the domain. Angles and categories have none.
     """
-    sites, posterior = assessed.task.sites, assessed.posterior
-    covered = np.vstack([sites.unit, sites.scaling.unit(sites.probes)])
-    dim, starts = covered.shape[1], sites.unit[sites.order[:_RAYS]]
-    ends = np.stack([covered.min(axis=0), covered.max(axis=0)])
-    steps = ends[:, :, None] + np.multiply.outer([-1, 1], _STEPS)[:, None]  # (2, d, steps)
-    points = np.where(np.eye(dim, dtype=bool)[:, None, None], steps[..., None, None], starts)
-    x = np.clip(sites.scaling.back(points.reshape(-1, dim)), -1e100, 1e100)
-    errors = rms((posterior.spread(x) / deviation(assessed.z)).T).reshape(*steps.shape, -1)
-    lost = ~(errors.mean(axis=-1) < _LOST)
-    first = np.take_along_axis(steps, lost.argmax(axis=-1)[..., None], axis=-1)[..., 0]
-    limits = np.where(lost.any(axis=-1), sites.scaling.back(first), [[-np.inf], [np.inf]])
-    # However exact a model is in an input's logarithm, that says nothing near or past its pole.
+    sites, posterior, scaling = assessed.task.sites, assessed.posterior, assessed.task.sites.scaling
+    ends = scaling.unit(sites.ends)
+    steps = np.clip(scaling.back(ends + np.multiply.outer(_STEPS, [[-1], [1]])), -1e100, 1e100)
+    # A logarithm runs off in the last stretch before zero, so that is walked in ratios.
+    nearer = np.where(sites.ends[0] > 0, np.outer(_RATIOS, sites.ends[0]), steps[0, 0])
+    lower = -np.sort(-np.vstack([steps[:, 0], nearer]), axis=0)
+    limits = np.stack([_first_lost(assessed, lower, -1), _first_lost(assessed, steps[:, 1], 1)])
+    # However exact a model is in an input's logarithm, that says nothing past its pole.
     for k, warp in enumerate(posterior.expansion.input_warps()):
         limits[:, k] = np.clip(limits[:, k], *warp.span)
-    ends = sites.scaling.back(ends + np.array([[-1e-9], [1e-9]]))
-    limits = np.stack([np.minimum(limits[0], ends[0]), np.maximum(limits[1], ends[1])])
-    return np.where(sites.scaling.straight, limits, [[-np.inf], [np.inf]])
+    limits = np.stack([np.minimum(limits[0], sites.ends[0]), np.maximum(limits[1], sites.ends[1])])
+    return np.where(scaling.straight, limits, [[-np.inf], [np.inf]])
+
+
+def _first_lost(assessed: Assessment, steps: np.ndarray, way: int) -> np.ndarray:
+    """For each input, the first of its column of values at which the model is lost."""
+    sites, dim = assessed.task.sites, steps.shape[1]
+    starts = sites.x[sites.order[:_RAYS]]
+    points = np.where(np.eye(dim, dtype=bool)[:, None], steps[..., None, None], starts)
+    errors = rms((assessed.posterior.spread(points.reshape(-1, dim)) / deviation(assessed.z)).T)
+    lost = ~(errors.reshape(*steps.shape, -1).mean(axis=-1) < _LOST)
+    return np.where(lost.any(axis=0), steps[lost.argmax(axis=0), range(dim)], way * np.inf)

@@ -27,6 +27,7 @@ from .moves import AMBITIOUS, MOVES, baseline, openings, toggle_growth
 from .search import TRUSTED_RUNS, KernelSearch
 from .trial import Trial
 
+_FLAT = 6.0  # a length scale, in diagonals of the runs' box
 _VISIBLE_BEND = 0.3
 _ROUGH = ("Matérn 1/2", "Matérn 3/2")
 _RETUNING_STEPS = 6
@@ -71,6 +72,17 @@ def search_kernels(
         return search.run([Target.of(task, rows, transform) for transform in transforms])
 
 
+def flat_kernel(task: Task) -> Model:
+    """For runs too few to tune it. It is nearly a plane, and bends only as they demand."""
+    target = Target.of(task, rows := np.arange(len(task.y)), Transform())
+    length = np.log(_FLAT * np.sqrt(len(task.inputs)))
+    trial = Trial(
+        baseline(target), target, [{("ridge", 0): np.array(-25.0), ("length", 0): length}]
+    )
+    model = kernel_model(task, trial, rows)
+    return replace(model, solution=replace(model.solution, optimism=1.0), widening=1.0)
+
+
 def tame_kernel(task: Task, transform: Transform) -> Trial:
     target = Target.of(task, np.arange(len(task.y)), transform)
     trial = Trial(baseline(target), target, next(openings(target))[1])
@@ -112,7 +124,7 @@ def relearned(task: Task, trial: Trial, rows: np.ndarray, fold: Fold) -> tuple[T
 
 def solve_trial(task: Task, trial: Trial, data: Observations) -> tuple[Solution, float]:
     """The trial's kernel fitted to the observations, and the ridge that it took."""
-    kernel = trial.kernel(task.sites.scaling.low, task.sites.scaling.high)
+    kernel = task.sites.reaching(trial.kernel(task.sites.scaling.low, task.sites.scaling.high))
     learned, needed = float(np.exp(trial.theta[0])), trial.needed_ridge
     as_tuned = needed == learned or trial.ridge_is_idle
     attempts = [(needed, trial.point.system.precision if as_tuned else Precision.DOUBLE_DOUBLE)]

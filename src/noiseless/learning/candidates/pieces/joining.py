@@ -15,12 +15,12 @@ from ....expansions.composite.piecewise import Piece, Piecewise
 from ....expansions.transform import Transform
 from ....region.neighbours import tree_of
 from ...assessment.error_bars import ROUNDING_LEVEL, Assessment
-from ...average import weighed
+from ...average import mean_of, weighed
 from ...constant import constant_model
 from ...model import FromParts, Model, Pieces
 from ...sides import Side, side_by_level, side_of
 from ...task import Task, deviation
-from ..kernel.candidates import kernel_model, tame_kernel
+from ..kernel.candidates import flat_kernel
 from .boundary import boundary_of, pinned
 from .division import EXACT, typical
 from .words import in_words
@@ -109,31 +109,38 @@ class Joining:
 
     @cached_property
     def fits(self) -> list[Fit]:
-        """A group that is no one piece, but what the others leave, is best fitted with them."""
-        found, y = [], self.task.y
-        for k, rows in enumerate(self.groups):
-            own, smooth = self._own(k), self.smooth if self.may_share else None
-            if smooth and typical(smooth.misses(y)[rows]) < _APART * typical(own.misses(y)[rows]):
-                own = smooth
-            found.append(own)
-        return found
+        return [self._fit(k) for k in range(len(self.groups))]
 
-    def _own(self, k: int) -> Fit:
-        """Chosen by its error near its own runs."""
-        sites, rows = self.task.sites, self.groups[k]
-        if not np.ptp((own := self.task.only(rows)).y):
-            return Fit(constant_model(own).among(rows), 0.0)
+    def _fit(self, k: int) -> Fit:
+        """A group that is no one piece, but what the others leave, is best fitted with them.
+
+        Its own runs still set its error bars, which a plateau would dilute. If they are very few,
+        a search fits them by chance and is sure, even with all the other runs beside them. So
+        they get a kernel that is not tuned, which is also half of any shared model.
+        """
+        rows, smooth = self.groups[k], self.smooth if self.may_share else None
+        if not np.ptp((task := self._task_of(k)).y):
+            return Fit(constant_model(task).among(rows), 0.0)
+        is_small = len(rows) < 2 * len(task.inputs) + 4
+        own = Assessment(task, flat_kernel(task)) if is_small else self.choose(task)
+        if smooth:
+            shared = Assessment(task, smooth.model.only(rows))
+            if typical(shared.misses / own.deviation) < _APART * typical(
+                own.misses / own.deviation
+            ):
+                if not is_small:
+                    return Fit(smooth.model, shared.plain_amplitude)
+                own = Assessment(task, mean_of({own: 1, shared: 1}, Transform()))
+        return Fit(own.model.among(rows), own.plain_amplitude)
+
+    def _task_of(self, k: int) -> Task:
+        """In which a model is judged by its error near the group's own runs."""
+        sites, own = self.task.sites, self.task.only(self.groups[k])
         probes = sites.probes[:_PROBES]
         runs, places = (sites.scaling.spatial(sites.scaling.unit(x)) for x in (sites.x, probes))
         probes = probes[self.labels[tree_of(runs).query(places)[1]] == k]
         near = replace(own.sites, probes=probes, unlevelled=tuple(range(len(own.inputs))))
-        own = replace(own, sites=near)
-        if len(rows) < 2 * len(own.inputs) + 4:  # a search would fit so few by chance, and be sure
-            tame = tame_kernel(own, Transform())
-            found = Assessment(own, kernel_model(own, tame, np.arange(len(rows))))
-        else:
-            found = self.choose(own)
-        return Fit(found.model.among(rows), found.plain_amplitude)
+        return replace(own, sites=near)
 
     @cached_property
     def sides(self) -> list[tuple[np.ndarray, Side]]:
@@ -222,7 +229,7 @@ class Joining:
         return replace(whole, boundaries=tuple(edges))
 
     def _creased(self, whole: Piecewise, held_out: np.ndarray) -> Piecewise:
-        """A boundary is a crease if the sign of the difference helps to place held-out runs.
+        """A boundary is a crease if the difference changes sign, and so helps to place held-out runs.
 
         A run that lies on a crease, as some of a grid do, is as well placed in either piece.
         """
@@ -236,10 +243,12 @@ class Joining:
             creases = sum(bool(each.crease) for each in trial.boundaries)
             return float(creases * _HELPFUL - np.log(chances + 1e-3).sum())
 
-        for k in range(len(whole.boundaries)):
-            whole = min(
-                (_with_boundary(whole, k, crease=s) for s in (0.0, 1.0, -1.0)), key=surprise
+        for k, (i, j) in enumerate(whole.pairs):
+            first, second = (
+                np.sign(np.median((y[:, i] - y[:, j])[self.groups[g]])) for g in (i, j)
             )
+            if first == -second != 0:
+                whole = min(whole, _with_boundary(whole, k, crease=float(first)), key=surprise)
         return whole
 
 

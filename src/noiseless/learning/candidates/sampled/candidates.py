@@ -21,7 +21,6 @@ from ...model import Model, together_with
 from ...task import Task
 from ..base import Rankings, in_groups
 from ..embedding import encoded
-from ..kernel.family import learned_warp
 from .posterior import Heights, KernelPosterior
 from .prior import CHANCES, Draw, KernelSpace
 from .swarms import Swarms
@@ -104,7 +103,7 @@ def _mean(
     task: Task, posterior: KernelPosterior, output: Heights, u: np.ndarray, others: list[str]
 ) -> Model | None:
     draws = [Draw(posterior.space, each) for each in u[:: len(u) // 32]]
-    members = [member for each in draws if (member := _member(task, posterior, output, each)).model]
+    members = [member for each in draws if (member := _member(task, output, each)).model]
     if not members:
         return None
     chosen = _herded(task, [member.model for member in members if member.model])
@@ -125,11 +124,9 @@ def _upright(task: Task) -> int:
     return 1 if np.sum(((task.y - task.y.mean()) / np.ptp(task.y)) ** 3) >= 0 else -1
 
 
-def _member(task: Task, posterior: KernelPosterior, output: Heights, draw: Draw) -> "_Member":
-    bends = np.array(draw.bends(posterior.even, posterior.physical))
-    formula = Formula.of(Custom(draw.kernel), len(bends))
-    ends = task.sites.scaling.low.tolist(), task.sites.scaling.high.tolist()
-    kernel = Warped(formula, tuple(map(learned_warp, *ends, bends.tolist())))
+def _member(task: Task, output: Heights, draw: Draw) -> "_Member":
+    formula = Formula.of(Custom(draw.kernel), len(task.inputs))
+    kernel = task.sites.reaching(Warped(formula, draw.warps(task.sites.scaling)))
     poles = draw.poles(output.at_zero)[:: _upright(task)]
     transform = _warp(task.y, *poles) if output.may_warp else Transform()
     return _Member(task, kernel, transform, float(draw.ridge))

@@ -13,8 +13,9 @@ import numpy as np
 from propcache.api import cached_property
 
 from ....compute.expression import Expression, as_expression, if_positive
-from ....kernels import Weighted
-from ..kernel.family import PROFILES, off_zero
+from ....kernels import Warp, Weighted
+from ....region.scaling import Scaling
+from ..kernel.family import PROFILES, learned_warp, off_zero
 
 # These and the sizes in `Draw` are empirical. The few-run score hardly depends on them.
 CHANCES = {
@@ -127,6 +128,13 @@ class Draw:
         """Of the inputs' warps, about one of two choices of logarithms."""
         scale = self.when("logarithms", physical, even)
         return [*map(off_zero, scale + self.when("bends", self._own("bends")))]
+
+    def warps(self, scaling: Scaling) -> tuple[Warp, ...]:
+        even, physical = scaling.logarithms[:2]
+        if not self.when("bends", 1):
+            return scaling.warps(self.when("logarithms", physical, even))
+        ends = scaling.low.tolist(), scaling.high.tolist()
+        return tuple(map(learned_warp, *ends, self.bends(even, physical)))
 
     def poles(self, at_zero: np.ndarray) -> list[Any]:
         """The output's range over its distance to a pole below the runs, and to one above them.

@@ -92,15 +92,15 @@ def _coordinates(
 ) -> list[Coordinates]:
     """Plain inputs, logarithms of the positive ones, and the warps that a kernel learned."""
     scaling, every = task.sites.scaling, task.sites.scaling.logarithms.every
-    choices = [(0 * every, transform, "") for transform in transforms]
+    choices = [(scaling.warps(0 * every), transform, "") for transform in transforms]
     if every.any():
         words = in_logarithms(np.compress(every > 0, task.inputs))
-        choices += [(every, transform, words) for transform in transforms]
+        choices += [(scaling.warps(every), transform, words) for transform in transforms]
     if leader and leader.family.warped:
-        bends = np.array([warp.bend for warp in leader.kernel(scaling.low, scaling.high).warps])
-        bends = np.pad(bends, (0, len(every) - len(bends)))  # for further coordinates of its inputs
-        choices.append((bends, leader.target.transform, ", in inputs with learned warps"))
-    return [Coordinates(task, scaling.warps(b), scale, words) for b, scale, words in choices]
+        warps = task.sites.reaching(leader.kernel(scaling.low, scaling.high)).warps
+        warps += scaling.warps(0 * every)[len(warps) :]  # for further coordinates of its inputs
+        choices.append((warps, leader.target.transform, ", in inputs with learned warps"))
+    return [Coordinates(task, *each) for each in choices]
 
 
 def exact_polynomial(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
