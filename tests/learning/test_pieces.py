@@ -1,5 +1,7 @@
 """Responses with creases and jumps, against the functions themselves."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from designs import fresh, halton
@@ -187,3 +189,53 @@ def test_sweeps_through_a_crease_claim_no_exact_pieces():
     x = np.unique(np.vstack([sweep, sweep[:, ::-1]]), axis=0)
     low, high = nl.fit(x, peak(x), domain=SQUARE).interval(NEW)
     assert np.mean((low <= peak(NEW)) & (peak(NEW) <= high)) > 0.8
+
+
+def test_a_grid_with_runs_on_a_crease_has_two_pieces_that_meet_there():
+    def greater(x):
+        return np.maximum(np.sin(2 * x[:, 0]) * (1 + x[:, 2]), 1.6 * x[:, 1]) + 0.2 * x[:, 2] ** 2
+
+    x, new = np.array(list(product(np.linspace(0, 1, 7), repeat=3))), fresh(2000, 3)
+    s = nl.fit(x, greater(x))
+    assert model_of(s).startswith("2 smooth pieces, which meet at a crease.")
+    assert rms(s(new) - greater(new)) < 1e-3
+
+
+@pytest.mark.parametrize("seed", [1, 5])
+def test_intervals_hold_where_an_output_is_not_zero_though_few_runs_lie_there(seed):
+    def past_a_stop(x):
+        return np.maximum(x[:, 0] / x[:, 1] - x[:, 2], 0)
+
+    laws = {"F": stats.norm(10, 2), "k": stats.lognorm(0.2, scale=2), "gap": stats.norm(7, 0.5)}
+    x, new = nl.design(laws, 30, seed=seed).points, nl.Box(laws).sobol(2048)
+    s, new = nl.fit(x, past_a_stop(x), domain=laws), new[past_a_stop(new) > 0]
+    assert np.count_nonzero(s.y) < 8
+    (low, high), true = s.interval(new), past_a_stop(new)
+    assert np.mean((low <= true) & (true <= high)) > 0.9
+    assert np.median(high - low) < s.y.max()
+
+
+def test_one_run_on_a_round_cap_shows_it():
+    def life(x):
+        return np.minimum(1e7, 1e6 * (x[:, 0] * x[:, 1] / 280) ** -8)
+
+    x = nl.design(domain := [(150, 500), (1, 1.6)], 20, seed=5).points
+    s = nl.fit(x, life(x), domain=domain)
+    assert np.sum(s.y == 1e7) == 1
+    assert s.maximize().value == pytest.approx(1e7)
+    assert s.probability(above=1.01e7).low == 0
+
+
+def test_chance_and_failure_make_no_clamp():
+    x = np.random.default_rng(0).random((20, 2))
+    y = x[:, 0] + np.sin(x[:, 1])
+    y -= np.sort(y)[:2].mean()
+
+    def count(x, y):
+        return len(plateaus(RunLocations(x, x[:0]), y))
+
+    assert count(x, y.clip(0)) == 1
+    assert count(x, y.clip(np.sort(y)[1])) == 1
+    assert count(x, y.clip(0).round(3)) == 0
+    assert count(x.round(3), y.clip(0)) == 0
+    assert count(x, np.where(y < 0, 0, y + 5)) == 0

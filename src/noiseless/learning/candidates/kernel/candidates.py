@@ -75,11 +75,8 @@ def search_kernels(
 def flat_kernel(task: Task) -> Model:
     """For runs too few to tune it. It is nearly a plane, and bends only as they demand."""
     target = Target.of(task, rows := np.arange(len(task.y)), Transform())
-    length = np.log(_FLAT * np.sqrt(len(task.inputs)))
-    trial = Trial(
-        baseline(target), target, [{("ridge", 0): np.array(-25.0), ("length", 0): length}]
-    )
-    model = kernel_model(task, trial, rows)
+    fixed = {("ridge", 0): np.array(-25.0), ("length", 0): np.log(_FLAT * len(task.inputs) ** 0.5)}
+    model = kernel_model(task, Trial(baseline(target), target, [fixed]), rows)
     return replace(model, solution=replace(model.solution, optimism=1.0), widening=1.0)
 
 

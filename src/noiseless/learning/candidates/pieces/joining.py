@@ -229,7 +229,7 @@ class Joining:
         return replace(whole, boundaries=tuple(edges))
 
     def _creased(self, whole: Piecewise, held_out: np.ndarray) -> Piecewise:
-        """A boundary is a crease if the difference changes sign, and so helps to place held-out runs.
+        """A boundary is a crease if the difference changes sign, and helps to place held-out runs.
 
         A run that lies on a crease, as some of a grid do, is as well placed in either piece.
         """
@@ -244,9 +244,8 @@ class Joining:
             return float(creases * _HELPFUL - np.log(chances + 1e-3).sum())
 
         for k, (i, j) in enumerate(whole.pairs):
-            first, second = (
-                np.sign(np.median((y[:, i] - y[:, j])[self.groups[g]])) for g in (i, j)
-            )
+            gap = y[:, i] - y[:, j]
+            first, second = (np.sign(np.median(gap[self.groups[own]])) for own in (i, j))
             if first == -second != 0:
                 whole = min(whole, _with_boundary(whole, k, crease=float(first)), key=surprise)
         return whole
