@@ -24,7 +24,7 @@ from .learning.compress import compress
 from .learning.fit import fit_cheap, fit_runs
 from .learning.task import Progress
 from .model.fitted import Fitted
-from .model.reader import PointReader
+from .model.reader import ArgumentReader
 from .model.report import Report
 from .questions.failing import ExplainedFailures
 from .region.failures import FailureRegion
@@ -156,7 +156,7 @@ class Surrogate:
     """
 
     def __init__(self, fitted: Fitted, coded: bool = False) -> None:
-        self._fitted, self._read = fitted, PointReader(fitted, coded)
+        self._fitted, self._read = fitted, ArgumentReader(fitted, coded)
 
     @cached_property
     def coded(self) -> Surrogate:

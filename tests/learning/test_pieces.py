@@ -229,7 +229,7 @@ def test_one_run_on_a_round_cap_shows_it():
 def test_chance_and_failure_make_no_clamp():
     x = np.random.default_rng(0).random((20, 2))
     y = x[:, 0] + np.sin(x[:, 1])
-    y -= np.sort(y)[:2].mean()
+    y -= np.sort(y)[:2].mean()  # the least run is now below zero, and the next above it
 
     def count(x, y):
         return len(plateaus(RunLocations(x, x[:0]), y))

@@ -1,13 +1,14 @@
 """Where the runs were made and where predictions will be asked, whatever the outputs."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 from propcache.api import cached_property
 
 from ..data.conditions import Conditions, filled, idle
 from ..data.inputs import REAL, Input
-from ..kernels import Warp, Warped
+from ..kernels import Warp
 from ..region.neighbours import farthest, tree_of
 from ..region.region import Region
 from ..region.scaling import Scaling
@@ -68,9 +69,9 @@ class RunLocations:
         both = np.vstack([self.x, self.probes])
         return np.stack([both.min(axis=0), both.max(axis=0)])
 
-    def reaching(self, kernel: Warped) -> Warped:
-        """With warps that serve wherever predictions will be asked."""
-        return replace(kernel, warps=tuple(map(Warp.reaching, kernel.warps, *self.ends)))
+    def reaching(self, warps: Iterable[Warp]) -> tuple[Warp, ...]:
+        """The same at the runs, and fit for wherever predictions will be asked."""
+        return tuple(map(Warp.reaching, warps, *self.ends))
 
     def possible(self, x: np.ndarray) -> np.ndarray:
         """The nearest points at which a prediction could be asked."""

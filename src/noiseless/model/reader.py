@@ -17,7 +17,7 @@ from .fitted import Fitted
 
 
 @dataclass(frozen=True, eq=False)
-class PointReader:
+class ArgumentReader:
     fitted: Fitted
     is_coded: bool  # whether the user writes each level as its code
 

@@ -121,7 +121,8 @@ def relearned(task: Task, trial: Trial, rows: np.ndarray, fold: Fold) -> tuple[T
 
 def solve_trial(task: Task, trial: Trial, data: Observations) -> tuple[Solution, float]:
     """The trial's kernel fitted to the observations, and the ridge that it took."""
-    kernel = task.sites.reaching(trial.kernel(task.sites.scaling.low, task.sites.scaling.high))
+    kernel = trial.kernel(task.sites.scaling.low, task.sites.scaling.high)
+    kernel = replace(kernel, warps=task.sites.reaching(kernel.warps))
     learned, needed = float(np.exp(trial.theta[0])), trial.needed_ridge
     as_tuned = needed == learned or trial.ridge_is_idle
     attempts = [(needed, trial.point.system.precision if as_tuned else Precision.DOUBLE_DOUBLE)]

@@ -31,7 +31,7 @@ _WORTHWHILE = 8.0  # nats by which a further piece must improve the evidence
 _HOPELESS = 0.3
 _BESIDE = 3  # nearest runs
 _PLAIN = 10.0  # times the RMS miss. Steep fronts of real simulators come to about half that
-EXACT = 1e-9  # an RMS miss that calls for no further piece
+_EXACT = 1e-9  # an RMS miss that calls for no further piece
 _LEAST_DEVIATION = 1e-12
 
 
@@ -214,7 +214,7 @@ class DivisionSearch:
         if not rival:
             return division
         rival = self._polished(rival)
-        is_as_good = rms(rival.misses) < max(rms(division.misses), EXACT)
+        is_as_good = rms(rival.misses) < max(rms(division.misses), _EXACT)
         return self._merged(rival) if rival.cost < division.cost or is_as_good else division
 
     def _splits(self, division: Division, most: int) -> Iterator[np.ndarray]:
@@ -225,7 +225,7 @@ class DivisionSearch:
         sizes = np.array([rms(piece.misses[0][piece.members]) for piece in division.pieces])
         for k in np.argsort(-sizes)[:2]:
             rows = np.flatnonzero(labels == k)
-            if sizes[k] > max(sizes.max() / 10, EXACT) and len(rows) >= 2 * FEWEST_RUNS:
+            if sizes[k] > max(sizes.max() / 10, _EXACT) and len(rows) >= 2 * FEWEST_RUNS:
                 piece = division.pieces[k]
                 for guess in self._guesses(rows, piece):
                     yield np.where(np.isin(range(len(labels)), rows[guess > 0]), count, labels)

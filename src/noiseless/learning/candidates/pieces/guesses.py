@@ -11,7 +11,6 @@ from ...locations import RunLocations
 
 _STARTS = 4
 WITNESSES = 3  # the fewest runs that can show a piece
-_APART = 0.3  # of the output's range
 _UNLIKELY = 4  # digits that agree by chance
 _WIDE = 0.1  # of the runs: a plateau that is not at an end of the output's range
 
@@ -29,8 +28,8 @@ def _is_a_clamp(sites: RunLocations, y: np.ndarray, level: float) -> bool:
     """Of an extreme with too few witnesses. A value that recurs, or is round, is no chance unless
     the outputs were rounded or its inputs are round. One far from the rest marks a failed run.
     """
-    on, z = y == level, np.log(np.abs(y)) if keeps_sign(y) else y
-    if on.all() or sites.levels or np.abs(z[~on] - z[on][0]).min() > _APART * np.ptp(z):
+    on, scales = y == level, [y, np.log(np.abs(y))] if keeps_sign(y) else [y]
+    if on.all() or sites.levels or all(np.ptp(z) > 2 * np.ptp(z[~on]) for z in scales):
         return False
     free = 1 if on.sum() > 1 else _digits(y[on])[0]
     has_round_inputs = np.any(_digits(sites.x[on][:, ~sites.region.stepped].ravel()) < _UNLIKELY)

@@ -22,7 +22,7 @@ from ...sides import Side, side_by_level, side_of
 from ...task import Task, deviation
 from ..kernel.candidates import flat_kernel
 from .boundary import boundary_of, pinned
-from .division import EXACT, typical
+from .division import typical
 from .words import in_words
 
 Choose = Callable[[Task], Assessment]
@@ -34,6 +34,7 @@ _AS_GOOD = 1.02
 _APART = 2.0  # the factor by which a group's own model must lower its typical miss
 _BRIDGING = 1.5  # the factor by which a bridge must lower the held-out error
 _PROBES = 2048
+_ON_IT = 0.01  # of the usual difference between the pieces
 _HELPFUL = 0.05  # nats. Beside a small piece, the sides alone leave a crease little to gain
 
 
@@ -233,10 +234,9 @@ class Joining:
 
         A run that lies on a crease, as some of a grid do, is as well placed in either piece.
         """
-        z = self.task.y
         y = np.hstack([p.transform.back(p.expansion.values(self.task.x)) for p in whole.pieces])
-        is_home = np.abs(y - z) < EXACT * whole.unit
-        is_home[np.arange(len(z)), self.labels] = True
+        is_own, off = self.labels[:, None] == range(len(self.groups)), np.abs(y - self.task.y)
+        is_home = is_own | (off < _ON_IT * np.nanmedian(np.where(is_own, np.nan, off), axis=0))
 
         def surprise(trial: Piecewise) -> float:
             chances = np.sum(trial.joined(held_out)[2], axis=1, where=is_home)

@@ -126,7 +126,7 @@ def _upright(task: Task) -> int:
 
 def _member(task: Task, output: Heights, draw: Draw) -> "_Member":
     formula = Formula.of(Custom(draw.kernel), len(task.inputs))
-    kernel = task.sites.reaching(Warped(formula, draw.warps(task.sites.scaling)))
+    kernel = Warped(formula, task.sites.reaching(draw.warps(task.sites.scaling)))
     poles = draw.poles(output.at_zero)[:: _upright(task)]
     transform = _warp(task.y, *poles) if output.may_warp else Transform()
     return _Member(task, kernel, transform, float(draw.ridge))

@@ -97,8 +97,11 @@ def _coordinates(
         words = in_logarithms(np.compress(every > 0, task.inputs))
         choices += [(scaling.warps(every), transform, words) for transform in transforms]
     if leader and leader.family.warped:
-        warps = task.sites.reaching(leader.kernel(scaling.low, scaling.high)).warps
-        warps += scaling.warps(0 * every)[len(warps) :]  # for further coordinates of its inputs
+        bends = np.array([warp.bend for warp in leader.kernel(scaling.low, scaling.high).warps])
+        bends = np.pad(bends, (0, len(every) - len(bends)))  # for further coordinates of its inputs
+        warps = task.sites.reaching(
+            map(Warp, *np.array([scaling.low, scaling.high, bends]).tolist())
+        )
         choices.append((warps, leader.target.transform, ", in inputs with learned warps"))
     return [Coordinates(task, *each) for each in choices]
 
