@@ -151,7 +151,7 @@ class Warp:
         """
         beyond = max(self.low - first if self.bend > 0 else last - self.high, 0)
         left = 1 - np.expm1(abs(self.bend)) * beyond / (self.high - self.low)
-        return replace(self, turn=float(np.clip(abs(left) / 2, _LAST_TURN, self.turn)))
+        return replace(self, turn=float(np.clip(0.75 * abs(left), _LAST_TURN, self.turn)))
 
     def __call__(self, x: Expression) -> Expression:
         t = (x - self.low) * (1 / (as_expression(self.high) - self.low))
