@@ -292,3 +292,11 @@ def test_the_slopes_of_a_kernel_on_a_sphere_rank_its_inputs():
     x /= np.linalg.norm(x, axis=1, keepdims=True)
     s = nl.fit(x, np.exp(x[:, 1]), nl.kernels.SphereExponential(1.0))
     assert "slopes  x2 " in str(s.report)
+
+
+@pytest.mark.parametrize("runs", [6, 8, 12])
+def test_mirror_images_on_a_symmetric_sweep_vouch_for_no_polynomial(runs):
+    x, new = np.linspace(-2, 2, runs), np.linspace(-2, 2, 401)
+    s, true = nl.fit(x, 1 / (1 + x**2)), 1 / (1 + new**2)
+    assert np.sqrt(np.mean((s(new) - true) ** 2)) / s.y.std() < 3 * s.report.error
+    assert nl.fit(x, 1 + x**2)(new) == pytest.approx(1 + new**2, rel=1e-12)

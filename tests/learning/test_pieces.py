@@ -9,6 +9,7 @@ from scipy import stats
 
 import noiseless as nl
 from noiseless.kernels import Gaussian
+from noiseless.learning.candidates.pieces.clamps import stands_out
 from noiseless.learning.candidates.pieces.division import DivisionSearch
 from noiseless.learning.candidates.pieces.guesses import plateaus
 from noiseless.learning.fit import fit_runs
@@ -231,11 +232,26 @@ def test_chance_and_failure_make_no_clamp():
     y = x[:, 0] + np.sin(x[:, 1])
     y -= np.sort(y)[:2].mean()  # the least run is now below zero, and the next above it
 
-    def count(x, y):
-        return len(plateaus(RunLocations(x, x[:0]), y))
+    def is_suspect(x, y):
+        return stands_out(RunLocations(x, x[:0]), y, y == y.min())
 
-    assert count(x, y.clip(0)) == 1
-    assert count(x, y.clip(np.sort(y)[1])) == 1
-    assert count(x, y.clip(0).round(3)) == 0
-    assert count(x.round(3), y.clip(0)) == 0
-    assert count(x, np.where(y < 0, 0, y + 5)) == 0
+    assert is_suspect(x, y.clip(0))
+    assert is_suspect(x, y.clip(np.sort(y)[1]))
+    assert not is_suspect(x, y.clip(0).round(3))
+    assert not is_suspect(x.round(3), y.clip(0))
+    assert not is_suspect(x, np.where(y < 0, 0, y + 5))
+
+
+def test_an_output_that_is_scaled_from_zero_to_one_has_no_clamp():
+    def f(x):
+        return np.exp(x[:, 0]) * np.sin(1 + x[:, 1]) + x[:, 2] ** 3
+
+    x = np.random.default_rng(0).random((24, 3))
+    s = nl.fit(x, (f(x) - f(x).min()) / np.ptp(f(x)), domain=[(0, 1)] * 3)
+    assert "pieces" not in model_of(s)
+    assert s.maximize().value == pytest.approx((np.e + 1 - f(x).min()) / np.ptp(f(x)), rel=0.02)
+
+
+def test_one_level_of_a_grid_is_no_piece():
+    x = np.array(list(product(np.linspace(0, 1, 5), np.linspace(1, 3, 4))))
+    assert "pieces" not in model_of(nl.fit(x, x[:, 1] * x[:, 0] ** 1.5))

@@ -61,3 +61,11 @@ def test_a_warp_reaches_the_end_of_a_range_unless_its_pole_lies_within(sign):
     assert 0 < turn(0.01) < 0.01
     assert turn(0) == pytest.approx(0, abs=1e-11)
     assert 0 < turn(-0.01) < turn(-0.1) < turn(-5) == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_law_is_followed_through_zero_where_the_domain_passes_it(seed):
+    x = nl.design([(0, 1), (1, 3)], 14, seed=seed).points
+    s = nl.fit(x, x[:, 0] / x[:, 1], domain=[(-0.1, 1), (1, 3)])
+    low, high = s.interval([-0.05, 2], 0.999)
+    assert low < -0.025 < high < 0

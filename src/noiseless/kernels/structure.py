@@ -164,11 +164,6 @@ class Warp:
         return (maximum(distance, closest).log() + beyond) * (1 / bend)
 
 
-def logarithm(low: float, high: float, bend: Any) -> Warp:
-    """Its pole is zero, and a power law holds all the way to that."""
-    return Warp(low, high, bend, _LAST_TURN)
-
-
 def warped(points: np.ndarray, warps: Sequence[Warp]) -> np.ndarray:
     """The points with each input put through its warp."""
     return _warping(tuple(warps)).at(points).T

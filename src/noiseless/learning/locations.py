@@ -9,11 +9,13 @@ from propcache.api import cached_property
 from ..data.conditions import Conditions, filled, idle
 from ..data.inputs import REAL, Input
 from ..kernels import Warp
+from ..model.relative import keeps_sign
 from ..region.neighbours import farthest, tree_of
 from ..region.region import Region
-from ..region.scaling import Scaling
+from ..region.scaling import Logarithms, Scaling
 
 _PERIOD = 8  # of many levels, a fold holds every eighth
+_NOTICEABLE = 0.003  # of the probes
 _MOST_THINNED = 12_000
 _MOST_WEIGHED = 4096
 
@@ -71,7 +73,24 @@ class RunLocations:
 
     def reaching(self, warps: Iterable[Warp]) -> tuple[Warp, ...]:
         """The same at the runs, and fit for wherever predictions will be asked."""
-        return tuple(map(Warp.reaching, warps, *self.ends))
+        first, last = self.ends
+        return tuple(map(Warp.reaching, warps, np.where(self._starts_at_zero, 0, first), last))
+
+    @cached_property
+    def _starts_at_zero(self) -> np.ndarray:
+        """Of each input: whether probes go on evenly to there, as they do not in a normal tail."""
+        near, further = np.quantile(np.vstack([self.x, self.probes]), [0.002, 0.004], axis=0)
+        return (self.ends[0] >= 0) & (2 * near - further < near / 3)
+
+    @cached_property
+    def logarithms(self) -> Logarithms:
+        return Logarithms(*np.where(self.passes_zero, 0, self.scaling.logarithms))
+
+    @cached_property
+    def passes_zero(self) -> np.ndarray:
+        """Of each input: whether the probes take it to a sign that no run has."""
+        flipped = np.sum(self.probes * np.sign(self.x[0]) < 0, axis=0)
+        return keeps_sign(self.x) & (flipped > _NOTICEABLE * len(self.probes))
 
     def possible(self, x: np.ndarray) -> np.ndarray:
         """The nearest points at which a prediction could be asked."""

@@ -28,7 +28,7 @@ class Target:
     @classmethod
     def of(cls, task: Task, rows: np.ndarray, transform: Transform) -> "Target":
         low, high = task.sites.scaling.low, task.sites.scaling.high
-        logarithms = task.sites.scaling.logarithms
+        logarithms = task.sites.logarithms
         choices = np.array([logarithms.even, logarithms.curved, 0 * low])
         if task.has_extra_input:  # an output is a multiple of its guide only if both are seen alike
             is_logged = transform.name == "log" and low[-1] * high[-1] > 0
@@ -93,7 +93,8 @@ def transforms_for(task: Task) -> list[Transform]:
         return [Transform(), task.signed_logarithm]
     # Over a narrow range the logarithm is nearly linear, and only adds rounding.
     worthwhile = wanted == "auto" and task.decades > np.log10(1.2)
-    # An extra input may show a change of sign that a few runs have missed.
+    # An output may change sign with an input, or with its guide, where a few runs have missed that.
     if task.has_extra_input and keeps_sign(at_runs := task.x[:, -1]):
         worthwhile = worthwhile and keeps_sign(np.append(at_runs, task.sites.probes[:, -1]))
+    worthwhile = worthwhile and (task.spans_decades or not task.sites.passes_zero.any())
     return [Transform(), log] if worthwhile else [Transform()]

@@ -100,8 +100,8 @@ class Task:
     @property
     def spans_decades(self) -> bool:
         """One run near zero is no sign of that: it may be where the output crosses zero."""
-        sizes = np.abs(self.y)
-        return bool(self.decades > 2 and np.mean(sizes <= NEAR * sizes.max()) >= CROWD)
+        small = np.sum(np.abs(self.y) <= NEAR * np.abs(self.y).max())
+        return bool(self.decades > 2 and small >= max(CROWD * self.y.size, min(3, self.y.size / 4)))
 
     @property
     def logarithm(self) -> Transform:

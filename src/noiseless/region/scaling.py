@@ -9,7 +9,7 @@ import numpy as np
 from ..compute.expression import Expression, maximum, minimum
 from ..data.inputs import Input
 from ..kernels.charts import Chart, Circle, Levels, Straight, entry
-from ..kernels.structure import Warp, logarithm
+from ..kernels.structure import Warp
 
 _MOST_EXAMINED = 4096
 
@@ -75,7 +75,7 @@ class Scaling:
         return Logarithms(self.bends, physical, curved, every)
 
     def warps(self, bends: np.ndarray) -> tuple[Warp, ...]:
-        return tuple(map(logarithm, self.low.tolist(), self.high.tolist(), bends.tolist()))
+        return tuple(map(Warp, self.low.tolist(), self.high.tolist(), bends.tolist()))
 
     @property
     def plainest_warps(self) -> list[tuple[Warp, ...]]:
@@ -86,8 +86,8 @@ class Scaling:
         """Below a tenth of the lowest run, a logarithm goes on along its tangent."""
         t = (x - self.low) / (self.high - self.low)
         ratio = x[:, self.log] / self.low[self.log]
-        logged = np.log(np.maximum(ratio, 0.1)) + np.minimum(10 * ratio - 1, 0)
-        t[:, self.log] = logged / self.bends[self.log]
+        logarithm = np.log(np.maximum(ratio, 0.1)) + np.minimum(10 * ratio - 1, 0)
+        t[:, self.log] = logarithm / self.bends[self.log]
         return t
 
     def spatial(self, t: np.ndarray, metric: Any = 1.0, inputs: Any = None) -> np.ndarray:

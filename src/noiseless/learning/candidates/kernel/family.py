@@ -23,7 +23,7 @@ from ....kernels import (
     Weighted,
 )
 from ....kernels.charts import Chart, Charted, Levels
-from ....kernels.structure import Growing, logarithm
+from ....kernels.structure import Growing
 
 # From rough to smooth. A new profile needs only its place here.
 PROFILES: dict[str, Callable[[Any], Kernel]] = {
@@ -159,7 +159,7 @@ class Family:
             parts.append(Linear(tuple(map(_only_if, self.straight, slopes))))
         fixed = self.scale or (0.0,) * self.dim
         bends = map(off_zero, p["bend", 0] + np.array(fixed)) if self.warped else fixed
-        warp = learned_warp if self.warped else logarithm
+        warp = learned_warp if self.warped else Warp
         warps = tuple(map(warp, low, high, map(_only_if, self.straight, bends)))
         kernel = Sum(tuple(parts)) if len(parts) > 1 else parts[0]
         if self.growing:

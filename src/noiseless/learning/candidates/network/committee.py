@@ -98,8 +98,9 @@ class Committee:
 
     def trained(self, number: int, fold: Fold) -> Trainee:
         """The number sets the shape, the start, and whether more logarithms are taken."""
-        scaling, shape = self.task.sites.scaling, _SHAPES[number % len(_SHAPES)]
-        warps = scaling.warps(scaling.logarithms.physical if number % 3 else scaling.bends)
+        sites, shape = self.task.sites, _SHAPES[number % len(_SHAPES)]
+        bends = sites.logarithms.physical if number % 3 else sites.logarithms.even
+        warps = sites.reaching(sites.scaling.warps(bends))
         rows = np.flatnonzero(~fold.held)
         growth = np.clip(self.z[:, rows].size / 250, 1, 3) ** 0.3
         shape = Architecture(tuple(round(k * growth) for k in shape.widths), shape.activations)

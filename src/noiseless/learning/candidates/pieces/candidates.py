@@ -13,6 +13,7 @@ from ...target import Target
 from ...task import Task, deviation
 from ..base import best_kernel
 from ..kernel.candidates import tame_kernel
+from .clamps import clamps
 from .division import FEWEST_RUNS, MOST_PIECES, Division, DivisionSearch, typical
 from .guesses import WITNESSES, plateaus
 from .joining import Choose, Joining
@@ -36,7 +37,7 @@ def pieces(choose: Choose, task: Task, ranking: list[Assessment]) -> Iterator[Mo
     if task.sites.region.never_together.any():  # sweeps show where a line bends, but no surface
         return
     task.progress("looking for creases and jumps", 0)
-    flat = plateaus(task.sites, task.y[:, 0])
+    flat = plateaus(task.sites, task.y[:, 0]) + clamps(choose, task, ranking[0])
     flat = flat if len(flat) < MOST_PIECES else []
     rest = np.flatnonzero(~np.any([np.zeros(n, bool), *flat], axis=0))
     if len(rest) > _MOST_RUNS:
@@ -92,5 +93,13 @@ def _divided(
     search = DivisionSearch(target, places, slopes, task.settings.seed)
     known = task.earlier_pieces.likeliest(task.x[rows]) if task.earlier_pieces else None
     division = search.run(most, lambda each: gain(each.misses / target.per_output), known)
-    is_hopeful = division and gain(division.misses / target.per_output) >= _HOPEFULLY
-    return division if division and (is_hopeful or division.has_a_jump) else None
+    if not division or any(_is_one_level(task, rows[each.members]) for each in division.pieces):
+        return None
+    is_hopeful = gain(division.misses / target.per_output) >= _HOPEFULLY
+    return division if is_hopeful or division.has_a_jump else None
+
+
+def _is_one_level(task: Task, rows: np.ndarray) -> bool:
+    """A slice of a grid is simpler than the whole, whatever lies between it and the next."""
+    sites = task.sites
+    return any(not np.ptp(r[rows]) for k, r in sites.levels.items() if not sites.region.switches[k])

@@ -1,17 +1,14 @@
 """First guesses at how some runs divide into smooth pieces. Each is a label for every run."""
 
 from collections.abc import Iterator
-from decimal import Decimal
 
 import numpy as np
 
-from ....model.relative import keeps_sign
 from ....region.neighbours import clusters, tree_of
 from ...locations import RunLocations
 
 _STARTS = 4
 WITNESSES = 3  # the fewest runs that can show a piece
-_UNLIKELY = 4  # digits that agree by chance
 _WIDE = 0.1  # of the runs: a plateau that is not at an end of the output's range
 
 
@@ -19,25 +16,11 @@ def plateaus(sites: RunLocations, y: np.ndarray) -> list[np.ndarray]:
     """The runs on each."""
     values, counts = np.unique(y, return_counts=True)
     at_an_end = (values == y.min()) | (values == y.max())
-    is_seen = counts >= np.where(at_an_end, WITNESSES, max(WITNESSES, _WIDE * len(y)))
-    found = [on for v in values[is_seen] if _is_flat(sites, on := y == v)]
-    return found + [y == v for v in values[at_an_end & ~is_seen] if _is_a_clamp(sites, y, v)]
-
-
-def _is_a_clamp(sites: RunLocations, y: np.ndarray, level: float) -> bool:
-    """Of an extreme with too few witnesses. A value that recurs, or is round, is no chance unless
-    the outputs were rounded or its inputs are round. One far from the rest marks a failed run.
-    """
-    on, scales = y == level, [y, np.log(np.abs(y))] if keeps_sign(y) else [y]
-    if on.all() or sites.levels or all(np.ptp(z) > 2 * np.ptp(z[~on]) for z in scales):
-        return False
-    free = 1 if on.sum() > 1 else _digits(y[on])[0]
-    has_round_inputs = np.any(_digits(sites.x[on][:, ~sites.region.stepped].ravel()) < _UNLIKELY)
-    return bool(np.median(_digits(y[~on])) - free >= _UNLIKELY and not has_round_inputs)
-
-
-def _digits(values: np.ndarray) -> np.ndarray:
-    return np.array([len(Decimal(repr(v)).normalize().as_tuple().digits) for v in values.tolist()])
+    rows = (
+        y == v
+        for v in values[counts >= np.where(at_an_end, WITNESSES, max(WITNESSES, _WIDE * len(y)))]
+    )
+    return [on for on in rows if _is_flat(sites, on)]
 
 
 def _is_flat(sites: RunLocations, on: np.ndarray) -> bool:

@@ -74,7 +74,7 @@ def _drawn(group: Rankings) -> Iterator[tuple[Task, Model]]:
     outputs = tuple(_output(*each) for each in zip(scaled, group, strict=True))
     scaling, rng = first.sites.scaling, np.random.default_rng(first.settings.seed)
     t = (first.x - scaling.low) / (scaling.high - scaling.low)
-    posterior = KernelPosterior(_space_of(first), t, *scaling.logarithms[:2], outputs)
+    posterior = KernelPosterior(_space_of(first), t, *first.sites.logarithms[:2], outputs)
     drawn = Swarms(posterior, rng).sample(partial(first.progress, "sampling kernels"))
     for task, inner, output, u in zip(group, scaled, outputs, drawn, strict=True):
         others = [each.outputs[0] for each in group if each is not task]
@@ -126,7 +126,8 @@ def _upright(task: Task) -> int:
 
 def _member(task: Task, output: Heights, draw: Draw) -> "_Member":
     formula = Formula.of(Custom(draw.kernel), len(task.inputs))
-    kernel = Warped(formula, task.sites.reaching(draw.warps(task.sites.scaling)))
+    warps = draw.warps(task.sites.scaling, *task.sites.logarithms[:2])
+    kernel = Warped(formula, task.sites.reaching(warps))
     poles = draw.poles(output.at_zero)[:: _upright(task)]
     transform = _warp(task.y, *poles) if output.may_warp else Transform()
     return _Member(task, kernel, transform, float(draw.ridge))

@@ -129,8 +129,7 @@ class Draw:
         scale = self.when("logarithms", physical, even)
         return [*map(off_zero, scale + self.when("bends", self._own("bends")))]
 
-    def warps(self, scaling: Scaling) -> tuple[Warp, ...]:
-        even, physical = scaling.logarithms[:2]
+    def warps(self, scaling: Scaling, even: np.ndarray, physical: np.ndarray) -> tuple[Warp, ...]:
         if not self.when("bends", 1):
             return scaling.warps(self.when("logarithms", physical, even))
         ends = scaling.low.tolist(), scaling.high.tolist()

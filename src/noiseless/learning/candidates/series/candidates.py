@@ -91,19 +91,19 @@ def _coordinates(
     task: Task, transforms: list[Transform], leader: Trial | None
 ) -> list[Coordinates]:
     """Plain inputs, logarithms of the positive ones, and the warps that a kernel learned."""
-    scaling, every = task.sites.scaling, task.sites.scaling.logarithms.every
-    choices = [(scaling.warps(0 * every), transform, "") for transform in transforms]
+    scaling, every = task.sites.scaling, task.sites.logarithms.every
+    choices = [(0 * every, transform, "") for transform in transforms]
     if every.any():
         words = in_logarithms(np.compress(every > 0, task.inputs))
-        choices += [(scaling.warps(every), transform, words) for transform in transforms]
+        choices += [(every, transform, words) for transform in transforms]
     if leader and leader.family.warped:
         bends = np.array([warp.bend for warp in leader.kernel(scaling.low, scaling.high).warps])
         bends = np.pad(bends, (0, len(every) - len(bends)))  # for further coordinates of its inputs
-        warps = task.sites.reaching(
-            map(Warp, *np.array([scaling.low, scaling.high, bends]).tolist())
-        )
-        choices.append((warps, leader.target.transform, ", in inputs with learned warps"))
-    return [Coordinates(task, *each) for each in choices]
+        choices.append((bends, leader.target.transform, ", in inputs with learned warps"))
+    return [
+        Coordinates(task, task.sites.reaching(scaling.warps(bends)), scale, words)
+        for bends, scale, words in choices
+    ]
 
 
 def exact_polynomial(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
@@ -126,11 +126,11 @@ def sparse_series(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
 
 def _series(task: Task, options: list[Coordinates], most: int, rival: float) -> Iterator[Model]:
     """The best series of at most `most` terms, unless it cannot beat the rival's error."""
-    most = min(most, task.size() // 2)
+    if (most := min(most, task.size() // 2)) < 3:
+        return
+    most = min(most, _most_for_mirrored(task))
     trial = most if most <= _TRIAL_TERMS else min(_TRIAL_TERMS, task.effort.terms // 6)
     bar = rival if most <= trial else np.inf
-    if most < 3:
-        return
     orders = [each.evened(_ROWS_PER_TERM * most) for each in options]
     pairs = zip(options, orders, strict=True)
     trials = [each.learn(rows, trial, bar) for each, rows in pairs]
@@ -162,6 +162,17 @@ def _series(task: Task, options: list[Coordinates], most: int, rival: float) -> 
     # A series does not pass through its runs, so it is offered only where it may be the best.
     if model.widening * Assessment(task, model).missed < max(2 * rival, ROUNDING_LEVEL):
         yield model
+
+
+def _most_for_mirrored(task: Task) -> int:
+    """On a symmetric sweep, even terms would pass through every pair of runs, and each run that is
+    held out would leave its mirror image behind. So a pair counts once. A grid holds out both.
+    """
+    if task.sites.levels or task.sites.region.stepped.any():
+        return task.size()
+    y = np.sort(task.y[:, 0])
+    distinct = 1 + np.sum(np.diff(y) > _EXACT * np.abs(y[1:]))
+    return max(round(2 / 3 * task.size() * distinct / len(y)), 2)
 
 
 def _crowding(task: Task, order: np.ndarray, solution: Solution) -> np.ndarray:
