@@ -92,9 +92,8 @@ def transforms_for(task: Task) -> list[Transform]:
     if wanted == "auto" and task.signed_logarithm:
         return [Transform(), task.signed_logarithm]
     # Over a narrow range the logarithm is nearly linear, and only adds rounding.
-    worthwhile = wanted == "auto" and task.decades > np.log10(1.2)
-    # An output may change sign with an input, or with its guide, where a few runs have missed that.
+    worthwhile = task.may_warp and task.decades > np.log10(1.2)
+    # An extra input may show a change of sign that a few runs have missed.
     if task.has_extra_input and keeps_sign(at_runs := task.x[:, -1]):
         worthwhile = worthwhile and keeps_sign(np.append(at_runs, task.sites.probes[:, -1]))
-    worthwhile = worthwhile and (task.spans_decades or not task.sites.passes_zero.any())
     return [Transform(), log] if worthwhile else [Transform()]

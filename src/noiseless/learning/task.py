@@ -104,6 +104,14 @@ class Task:
         return bool(self.decades > 2 and small >= max(CROWD * self.y.size, min(3, self.y.size / 4)))
 
     @property
+    def may_warp(self) -> bool:
+        """Whether the output may be given a pole. With one at zero, a model could not follow it
+        through there along with an input, and would be sure.
+        """
+        may_pass_zero = self.sites.passes_zero.any() and not self.spans_decades
+        return self.settings.transform == "auto" and not may_pass_zero
+
+    @property
     def logarithm(self) -> Transform:
         return Transform(float(np.quantile(self.y, 0.5, method="lower")))
 

@@ -29,8 +29,7 @@ def warped_outputs(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
     A warp changes only the right-hand side, so the best kernel's factorisation screens them all.
     """
     trial, y, rows = best_kernel(ranking), task.y[:, 0], np.arange(len(task.y))
-    free = task.settings.transform == "auto"
-    if not (free and trial and _FEWEST_RUNS <= len(trial.target.y) == len(y)):
+    if not (task.may_warp and trial and _FEWEST_RUNS <= len(trial.target.y) == len(y)):
         return
     lows = _poles(y.min(), -np.ptp(y), task.settings.bounds[0])
     highs = _poles(y.max(), np.ptp(y), task.settings.bounds[1])

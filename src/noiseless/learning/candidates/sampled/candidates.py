@@ -93,7 +93,7 @@ def _space_of(task: Task) -> KernelSpace:
 def _output(scaled: Task, own: Task) -> Heights:
     """A logarithm is not warped further: few runs would show its poles only by chance."""
     y, at_zero = _upright(scaled) * scaled.y[:, 0], np.zeros(2)
-    may_warp = own.settings.transform == "auto" and not own.spans_decades
+    may_warp = own.may_warp and not own.spans_decades
     if may_warp and own.decades:
         at_zero[int(y[0] < 0)] = np.ptp(y) / np.abs(y).min()
     return Heights((y - y.min()) / np.ptp(y), at_zero, may_warp)
