@@ -4,6 +4,7 @@ Each pair of pieces has a boundary, which gives the odds that a point is in one 
 The chance of a piece is the product of its chances against all the others.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 from itertools import combinations
@@ -213,8 +214,42 @@ class Piecewise(Expansion):
     def _of_branches(self) -> Pairwise:
         return Pairwise([*self._branches(*symbols(Op.Y, size := 2 * len(self.parts))).flat], size)
 
+    @cached_property
+    def _of_weights(self) -> Pairwise:
+        return Pairwise(self._weighed(symbols(Op.Y, size := len(self.parts)))[1], size)
+
+    @cached_property
+    def _of_stakes(self) -> Pairwise:
+        """Positive for each model that has a part in the value or in its error bar."""
+        both = symbols(Op.Y, 2 * (size := len(self.parts)))
+        return Pairwise([*(self._mixture(*both).shares + self._weighed(both[:size])[1])], 2 * size)
+
+    @cached_property
+    def _deciding(self) -> set[int]:
+        """The parts that tell the piece: the sides, and the pieces that meet at a crease."""
+        count, each = len(self.boundaries), zip(self.boundaries, self.pairs, strict=True)
+        return {*range(count), *(count + k for b, pair in each if b.crease for k in pair)}
+
+    def _thrifty_table(
+        self, x: np.ndarray, of_part: Callable[..., Any], stakes: Pairwise
+    ) -> np.ndarray:
+        """With any other part left at zero where it has no stake. `of_part` gives its columns."""
+        first = {k: np.column_stack(of_part(self.parts[k], x)) for k in self._deciding}
+        table = np.zeros((len(x), first[0].shape[1], len(self.parts)))
+        for k, columns in first.items():
+            table[..., k] = columns
+        flat = table.reshape(len(x), table.shape[1] * table.shape[2])
+        if len(first) < len(self.parts):
+            for k, stake in enumerate(stakes.at(flat), len(self.boundaries)):
+                if k not in first and (rows := stake != 0).any():
+                    table[rows, :, k] = np.column_stack(of_part(self.parts[k], x[rows]))
+        return flat
+
     def _functions(self, x: np.ndarray) -> np.ndarray:
-        return np.hstack([part.values(x) for part in self.parts])
+        return self._thrifty_table(x, lambda part, at: [part.values(at)], self._of_weights)
+
+    def _moments(self, x: np.ndarray) -> np.ndarray:
+        return self._thrifty_table(x, lambda part, at: part.moments(at), self._of_stakes)
 
     def tabulated(self, x: np.ndarray) -> np.ndarray:
         """What the formulas read, with a row for each point."""
@@ -242,11 +277,11 @@ class Piecewise(Expansion):
         return self.moments(x)[1]
 
     def moments(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self.joined(self.tabulated(x))[:2]
+        return self.joined(self._moments(x))[:2]
 
     def straddle(self, x: np.ndarray, tail: float) -> tuple[Any, Any, np.ndarray]:
         formulas = self._straddle(tail, *symbols(Op.Y, size := 2 * len(self.parts)))
-        below, above, variance = Pairwise(formulas, size).at(self.tabulated(x))
+        below, above, variance = Pairwise(formulas, size).at(self._moments(x))
         return below[:, None], above[:, None], variance
 
     def branches(self, x: np.ndarray) -> np.ndarray:
