@@ -74,10 +74,10 @@ class RunLocations:
     def reaching(self, warps: Iterable[Warp]) -> tuple[Warp, ...]:
         """The same at the runs, and fit for wherever predictions will be asked."""
         first, last = self.ends
-        return tuple(map(Warp.reaching, warps, np.where(self._starts_at_zero, 0, first), last))
+        return tuple(map(Warp.reaching, warps, np.where(self.starts_at_zero, 0, first), last))
 
     @cached_property
-    def _starts_at_zero(self) -> np.ndarray:
+    def starts_at_zero(self) -> np.ndarray:
         """Of each input: whether probes go on evenly to there, as they do not in a normal tail."""
         near, further = np.quantile(np.vstack([self.x, self.probes]), [0.002, 0.004], axis=0)
         return (self.ends[0] >= 0) & (2 * near - further < near / 3)

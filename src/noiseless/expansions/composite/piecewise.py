@@ -230,10 +230,8 @@ class Piecewise(Expansion):
         count, each = len(self.boundaries), zip(self.boundaries, self.pairs, strict=True)
         return {*range(count), *(count + k for b, pair in each if b.crease for k in pair)}
 
-    def _thrifty_table(
-        self, x: np.ndarray, of_part: Callable[..., Any], stakes: Pairwise
-    ) -> np.ndarray:
-        """With any other part left at zero where it has no stake. `of_part` gives its columns."""
+    def _where_needed(self, x: np.ndarray, of_part: Callable, stakes: Pairwise) -> np.ndarray:
+        """A table of what `of_part` gives. Any other part is left at zero where it has no stake."""
         first = {k: np.column_stack(of_part(self.parts[k], x)) for k in self._deciding}
         table = np.zeros((len(x), first[0].shape[1], len(self.parts)))
         for k, columns in first.items():
@@ -246,10 +244,10 @@ class Piecewise(Expansion):
         return flat
 
     def _functions(self, x: np.ndarray) -> np.ndarray:
-        return self._thrifty_table(x, lambda part, at: [part.values(at)], self._of_weights)
+        return self._where_needed(x, lambda part, at: [part.values(at)], self._of_weights)
 
     def _moments(self, x: np.ndarray) -> np.ndarray:
-        return self._thrifty_table(x, lambda part, at: part.moments(at), self._of_stakes)
+        return self._where_needed(x, lambda part, at: part.moments(at), self._of_stakes)
 
     def tabulated(self, x: np.ndarray) -> np.ndarray:
         """What the formulas read, with a row for each point."""

@@ -66,15 +66,17 @@ def limits_of(assessed: Assessment) -> np.ndarray:
     """(2, d): along each input, where the error first rivals the output's own spread.
 
     Past that a polynomial or a flat kernel runs off to any size, so predictions are held there. The
-    limits lie beyond every probe, and so never act in the domain. Angles and categories have none.
+    limits lie beyond every probe, and so act at most in a sliver of the domain. Angles and
+    categories have none.
     """
     sites, posterior, scaling = assessed.task.sites, assessed.posterior, assessed.task.sites.scaling
     ends = scaling.unit(sites.ends)
     steps = np.clip(scaling.back(ends + np.multiply.outer(_STEPS, [[-1], [1]])), -1e100, 1e100)
-    # A logarithm runs off in the last stretch before zero, so that is walked in ratios.
-    nearer = np.where(sites.ends[0] > 0, np.outer(_RATIOS, sites.ends[0]), steps[0, 0])
-    lower = -np.sort(-np.vstack([steps[:, 0], nearer]), axis=0)
-    limits = np.stack([_first_lost(assessed, lower, -1), _first_lost(assessed, steps[:, 1], 1)])
+    lower, upper = steps[:, 0], steps[:, 1]
+    if sites.starts_at_zero.any():  # a logarithm runs off in the last stretch, so walk it in ratios
+        nearer = np.where(sites.starts_at_zero, np.outer(_RATIOS, sites.ends[0]), lower[0])
+        lower = -np.sort(-np.vstack([lower, nearer]), axis=0)
+    limits = np.stack([_first_lost(assessed, lower, -1), _first_lost(assessed, upper, 1)])
     # However exact a model is in an input's logarithm, that says nothing past its pole.
     for k, warp in enumerate(posterior.expansion.input_warps()):
         limits[:, k] = np.clip(limits[:, k], *warp.span)

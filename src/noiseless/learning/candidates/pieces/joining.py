@@ -126,9 +126,8 @@ class Joining:
         own = Assessment(task, flat_kernel(task)) if is_small else self.choose(task)
         if smooth:
             shared = Assessment(task, smooth.model.only(rows))
-            if typical(shared.misses / own.deviation) < _APART * typical(
-                own.misses / own.deviation
-            ):
+            theirs, ours = (typical(each.misses / own.deviation) for each in (shared, own))
+            if theirs < _APART * ours:
                 if not is_small:
                     return Fit(smooth.model, shared.plain_amplitude)
                 own = Assessment(task, mean_of({own: 1, shared: 1}, Transform()))
