@@ -77,7 +77,15 @@ class Validation:
         points = x + _TWIN_STEP * (x[nearest[:, 0]] - x) * movable
         points = points[rng.permutation(np.flatnonzero(apart))]
         points = Pool.even(points).without(taken).points
-        return points[self.domain.contains(points)][:count]
+        return points[self.domain.contains(points) & self._is_in_one_piece(points)][:count]
+
+    def _is_in_one_piece(self, x: np.ndarray) -> np.ndarray:
+        """Runs crowd along a jump. The error changes abruptly there, and would pass for scatter."""
+        response, is_sure = self.model.fitted.response, np.ones(len(x), bool)
+        for part in response.parts:
+            if branches := part.branches(response.seen(x)):
+                is_sure &= np.count_nonzero(branches.chances, axis=0) == 1
+        return is_sure
 
     def sampled_error(self, x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """From the points of a check. Its square is an unbiased estimate, whatever the model."""
