@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from ..compute.expression import Expression, maximum
+from ..kernels.structure import HAIR, root
 from .lowered import Segments, Step, applied
 
 _LEAST_RATIO = 0.5  # a logarithmic coordinate stops here, short of its pole
@@ -15,25 +16,29 @@ _FARTHEST = 1e15  # keeps the highest power finite
 
 @dataclass(frozen=True)
 class Coordinate:
-    """u = (t - origin) / unit, or the logarithm of that."""
+    """u = (t - origin) / unit, or the logarithm of that, or a `root` of it."""
 
     origin: float
     unit: float
     log: bool = False
+    power: float = 1.0
 
     def __call__(self, t: np.ndarray) -> np.ndarray:
         u = np.clip((t - self.origin) / self.unit, -_FARTHEST, _FARTHEST)
-        return np.log(np.maximum(u, _LEAST_RATIO)) if self.log else u
+        return np.log(np.maximum(u, _LEAST_RATIO)) if self.log else u * self._chord(u)
+
+    def _chord(self, u: np.ndarray) -> np.ndarray | float:
+        return np.maximum(np.abs(u), HAIR) ** (self.power - 1) if self.power != 1 else 1.0
 
     def slope(self, t: np.ndarray) -> np.ndarray:
-        if not self.log:
-            return np.full(len(t), 1 / self.unit)
         u = (t - self.origin) / self.unit
+        if not self.log:
+            return np.where(np.abs(u) > HAIR, self.power, 1) * self._chord(u) / self.unit
         return (u > _LEAST_RATIO) / np.maximum(u, _LEAST_RATIO) / self.unit
 
     def formula(self, t: Expression) -> Expression:
         u = (t - self.origin) / self.unit
-        return maximum(u, _LEAST_RATIO).log() if self.log else u
+        return maximum(u, _LEAST_RATIO).log() if self.log else root(u, self.power)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +65,12 @@ class Spline:
     @property
     def degree(self) -> int:
         return self.pieces.shape[1] - 1
+
+    @property
+    def words(self) -> str:
+        on = self.coordinate
+        scale = f" in it to the power {on.power:.3g}" if on.power != 1 else ""
+        return f"a spline of degree {self.degree}{' in a logarithm of it' if on.log else scale}"
 
     def place(self, t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each point's piece, and its distance from that piece's left knot."""

@@ -27,6 +27,8 @@ from ..errors import InputError
 from .base import Kernel
 
 _LAST_TURN = 1e-12  # nearer to a pole, the distance from it is lost in rounding
+_NEARLY_ZERO = 1e-100  # but not from a pole at zero
+HAIR = 1e-16
 
 
 @dataclass(frozen=True)
@@ -130,18 +132,30 @@ class Warp:
     ends in the ratio exp(bend). So a bend of 0 is linear, and log(high / low) is the logarithm of
     the input. Where only `turn` of the way from the interval to the pole is left, it goes on along
     its tangent.
+
+    With a `power`, the input's distance from `low` is first raised to that.
     """
 
     low: float
     high: float
     bend: Any = 0.0
     turn: float = 0.1
+    power: Any = 1.0
+
+    @property
+    def _has_pole_at_zero(self) -> bool:
+        is_plain = isinstance(self.bend, float) and self.power == 1
+        return is_plain and self.low > 0 and self.bend == np.log(self.high / self.low)
 
     @property
     def span(self) -> tuple[float, float]:
-        """The inputs between which it is a logarithm, and not yet its tangent."""
+        """The inputs between which it keeps its form: short of its tangent, and of its root."""
+        if self.power != 1:
+            return self.low, replace(self, power=1.0).span[1]
         if not self.bend:
             return -np.inf, np.inf
+        if self._has_pole_at_zero:
+            return self.turn * self.low, np.inf
         reach = (1 - self.turn) * (self.high - self.low) / np.expm1(abs(self.bend))
         return (self.low - reach, np.inf) if self.bend > 0 else (-np.inf, self.high + reach)
 
@@ -150,18 +164,28 @@ class Warp:
         it, the turn comes the sooner the further in that is.
         """
         beyond = max(self.low - first if self.bend > 0 else last - self.high, 0)
-        left = 1 - np.expm1(abs(self.bend)) * beyond / (self.high - self.low)
-        return replace(self, turn=float(np.clip(0.75 * abs(left), _LAST_TURN, self.turn)))
+        left, least = 1 - np.expm1(abs(self.bend)) * beyond / (self.high - self.low), _LAST_TURN
+        if self._has_pole_at_zero:
+            left, least = min(first / self.low, 1), _NEARLY_ZERO
+        return replace(self, turn=float(np.clip(0.75 * abs(left), least, self.turn)))
 
     def __call__(self, x: Expression) -> Expression:
         t = (x - self.low) * (1 / (as_expression(self.high) - self.low))
-        bend = as_expression(self.bend)
+        t, bend = root(t, self.power), as_expression(self.bend)
         if bend.equals(0):
             return t
         far_end = bend.exp()
-        distance, closest = 1 + (far_end - 1) * t, self.turn * minimum(far_end, 1)
+        distance = x * (1 / self.low) if self._has_pole_at_zero else 1 + (far_end - 1) * t
+        closest = self.turn * minimum(far_end, 1)
         beyond = if_positive(closest - distance, distance * (1 / closest) - 1, 0)
         return (maximum(distance, closest).log() + beyond) * (1 / bend)
+
+
+def root(t: Expression, power: Any) -> Expression:
+    """t to a power. It is odd, and straight within a hair of zero, so that its slope is finite."""
+    if as_expression(power).equals(1):
+        return t
+    return t * (maximum(abs(t), HAIR).log() * (power - 1)).exp()
 
 
 def warped(points: np.ndarray, warps: Sequence[Warp]) -> np.ndarray:

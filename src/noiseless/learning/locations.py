@@ -16,6 +16,8 @@ from ..region.scaling import Logarithms, Scaling
 
 _PERIOD = 8  # of many levels, a fold holds every eighth
 _NOTICEABLE = 0.003  # of the probes
+STEEP = 1.25  # times its usual slope: a response that leaves zero so may be a root
+_FEWEST_FOR_ROOT = 5  # values
 _MOST_THINNED = 12_000
 _MOST_WEIGHED = 4096
 
@@ -81,6 +83,13 @@ class RunLocations:
         """Of each input: whether probes go on evenly to there, as they do not in a normal tail."""
         near, further = np.quantile(np.vstack([self.x, self.probes]), [0.002, 0.004], axis=0)
         return (self.ends[0] >= 0) & (2 * near - further < near / 3)
+
+    @cached_property
+    def from_zero(self) -> tuple[int, ...]:
+        """The inputs that begin with a run at zero, and leave a gap there in which to be steep."""
+        begin = (self.scaling.low == 0) & (self.ends[0] == 0) & ~self.scaling.log
+        inputs = np.flatnonzero(begin & self.scaling.straight).tolist()
+        return tuple(k for k in inputs if len(np.unique(self.x[:, k])) >= _FEWEST_FOR_ROOT)
 
     @cached_property
     def logarithms(self) -> Logarithms:

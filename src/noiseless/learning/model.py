@@ -109,10 +109,5 @@ class Model:
         return values[np.argsort(self.rows)]
 
 
-def in_logarithms(inputs: Sequence[str] | np.ndarray) -> str:
-    noun = "logarithms" if len(inputs) > 1 else "logarithm"
-    return f", in the {noun} of {listed(inputs, 6)}" if len(inputs) else ""
-
-
 def together_with(outputs: Sequence[str]) -> str:
     return f" together with those of {listed(outputs)}" if outputs else ""

@@ -24,6 +24,7 @@ class Target:
     scales: tuple[tuple[float, ...], ...] = ((),)  # bends that take logarithms; the likeliest first
     has_extra_input: bool = False  # as for a task
     charts: tuple[Chart, ...] = ()  # on which distances are measured, unless all are straight
+    from_zero: tuple[int, ...] = ()  # the inputs that may enter by a root
 
     @classmethod
     def of(cls, task: Task, rows: np.ndarray, transform: Transform) -> "Target":
@@ -37,7 +38,9 @@ class Target:
         scales = tuple(dict.fromkeys(tuple(b.tolist()) if b.any() else () for b in options))
         data = task.observations(rows, Transform())
         unit = data.moved((data.points - low) / (high - low), 1 / (high - low))
-        return cls(unit, transform, scales, task.has_extra_input, task.sites.scaling.charts)
+        from_zero = () if data.slopes else task.sites.from_zero  # a root has no slope there
+        charts = task.sites.scaling.charts
+        return cls(unit, transform, scales, task.has_extra_input, charts, from_zero)
 
     @property
     def t(self) -> np.ndarray:

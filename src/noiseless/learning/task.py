@@ -14,6 +14,7 @@ from ..expansions.composite.piecewise import Piecewise
 from ..expansions.transform import Transform
 from ..model.relative import keeps_sign
 from ..runs.settings import Settings
+from ..wording import listed
 from .effort import Effort
 from .locations import RunLocations
 
@@ -157,6 +158,12 @@ class Task:
         n, dim = self.x.shape
         identity = np.broadcast_to(np.eye(dim), (n, dim, dim))
         return identity if self.jacobian is None else self.jacobian
+
+    def in_logarithms(self, bends: Sequence[float] | np.ndarray) -> str:
+        """Words for a model of the inputs with these of the `Logarithms`."""
+        names = [self.sites.scaling.from_pole(k, self.inputs[k]) for k in np.flatnonzero(bends)]
+        noun = "logarithms" if len(names) > 1 else "logarithm"
+        return f", in the {noun} of {listed(names, 6)}" if names else ""
 
     def observations(self, rows: np.ndarray, transform: Transform) -> Observations:
         data = Observations(self.x, self.y, self.slopes)[rows]

@@ -62,7 +62,8 @@ class Completion:
 
 def laws_of(region: Region) -> list[Input]:
     """For each input, an even law over its runs: in its logarithm, if they are spaced so."""
-    logarithmic = Scaling.of(region.x, region.kinds).log & ~region.tied
+    scaling = Scaling.of(region.x, region.kinds)
+    logarithmic = scaling.log & (scaling.poles == 0) & (region.low > 0) & ~region.tied
     laws = [kind.spanning(column) for kind, column in zip(region.kinds, region.x.T, strict=True)]
     for k in np.flatnonzero([kind == REAL for kind in region.kinds]):
         if region.switches[k]:

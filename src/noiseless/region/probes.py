@@ -40,8 +40,8 @@ def typical_points(region: Region, count: int) -> np.ndarray:
     # An input that has kept its sign may well have to.
     x = np.clip(
         x,
-        np.where(region.low > 0, region.low / 2, -np.inf),
-        np.where(region.high < 0, region.high / 2, np.inf),
+        np.where(region.low >= 0, region.low / 2, -np.inf),
+        np.where(region.high <= 0, region.high / 2, np.inf),
     )
     for k, kind in enumerate(region.kinds):
         if kind.period:

@@ -12,6 +12,9 @@ from ..kernels.charts import Chart, Circle, Levels, Straight, entry
 from ..kernels.structure import Warp
 
 _MOST_EXAMINED = 4096
+# A pole other than zero is a guess, so it takes this many values over this ratio, and they must be
+# this many times more even from there.
+_FEWEST_LEVELS, _LEAST_RATIO, _CLEARLY = 5, 100, 6
 
 
 class Logarithms(NamedTuple):
@@ -20,12 +23,13 @@ class Logarithms(NamedTuple):
     even: np.ndarray  # those that the runs fill more evenly so
     physical: np.ndarray  # also those clear of zero, as a length is: laws are often simplest so
     curved: np.ndarray  # the same, less those over whose range a logarithm is nearly straight
-    every: np.ndarray  # all that are positive
+    every: np.ndarray  # also all that are positive
 
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """Takes [low, high] to [0, 1] in each input: linearly, or through its logarithm.
+    """Takes [low, high] to [0, 1] in each input: linearly, or through the logarithm of its
+    distance from a pole.
 
     An angle's range is its full turn, and a category's is [0, 1], which leaves its codes as they
     are. Distances in those are measured on `charts`.
@@ -34,11 +38,11 @@ class Scaling:
     low: np.ndarray
     high: np.ndarray
     log: np.ndarray
+    poles: np.ndarray
     charts: tuple[Chart, ...] = ()  # of the scaled inputs, unless all are straight
 
     @classmethod
     def of(cls, x: np.ndarray, kinds: Sequence[Input] = ()) -> Self:
-        """The logarithm is taken where it at least halves the unevenness of an input's values."""
         low, high = x.min(axis=0), x.max(axis=0)
         high = np.where(high > low, high, high + np.abs(high) + 1)
         charts = [*charts_of(kinds), *[Straight()] * (len(low) - len(kinds))]
@@ -48,11 +52,11 @@ class Scaling:
             elif chart.period:
                 (low[k], high[k]), charts[k] = kinds[k].ends, Circle()
         straight = np.array([chart.is_straight for chart in charts])
-        log = straight & (low > 0) & (high > 3 * low)
-        for k in np.flatnonzero(log).tolist():
-            levels = np.unique(x[:: 1 + len(x) // _MOST_EXAMINED, k])
-            log[k] = len(levels) > 2 and 2 * _unevenness(np.log(levels)) < _unevenness(levels)
-        return cls(low, high, log, () if straight.all() else tuple(charts))
+        poles = np.full(len(low), np.nan)
+        for k in np.flatnonzero(straight).tolist():
+            poles[k] = _pole_of(np.unique(x[:: 1 + len(x) // _MOST_EXAMINED, k]))
+        log = (poles < low) | (poles > high)
+        return cls(low, high, log, np.where(log, poles, 0), () if straight.all() else tuple(charts))
 
     def chart(self, k: int) -> Chart:
         return self.charts[k] if self.charts else Straight()
@@ -64,14 +68,18 @@ class Scaling:
     @property
     def bends(self) -> np.ndarray:
         """Those of the `Warp`s that do the same."""
-        return np.log(np.divide(self.high, self.low, np.ones(len(self.log)), where=self.log))
+        return self._bends_of(self.log)
+
+    def _bends_of(self, inputs: np.ndarray) -> np.ndarray:
+        ends = self.high - self.poles, self.low - self.poles
+        return np.log(np.divide(*ends, np.ones(len(inputs)), where=inputs))
 
     @property
     def logarithms(self) -> Logarithms:
         positive = self.straight & (self.low > 0) & (self.high > 1.05 * self.low)
-        every = np.log(np.divide(self.high, self.low, np.ones(len(self.log)), where=positive))
+        every = self._bends_of(positive | self.log)
         physical = np.where(self.log | (self.high < 50 * self.low), every, 0)
-        curved = np.where(physical > np.log(1.5), physical, 0)
+        curved = np.where(np.abs(physical) > np.log(1.5), physical, 0)
         return Logarithms(self.bends, physical, curved, every)
 
     def warps(self, bends: np.ndarray) -> tuple[Warp, ...]:
@@ -83,12 +91,15 @@ class Scaling:
         return list(dict.fromkeys(map(self.warps, self.logarithms[:2])))
 
     def unit(self, x: np.ndarray) -> np.ndarray:
-        """Below a tenth of the lowest run, a logarithm goes on along its tangent."""
         t = (x - self.low) / (self.high - self.low)
-        ratio = x[:, self.log] / self.low[self.log]
-        logarithm = np.log(np.maximum(ratio, 0.1)) + np.minimum(10 * ratio - 1, 0)
-        t[:, self.log] = logarithm / self.bends[self.log]
+        t[:, self.log] = self._logged(x[:, self.log], self.log, np.maximum, np.minimum)
         return t
+
+    def _logged(self, x: Any, k: Any, larger: Any, smaller: Any) -> Any:
+        """Nine tenths of the way from the runs to the pole, it goes on along its tangent."""
+        poles, bends = self.poles[k], self.bends[k]
+        ratio = (x - poles) / (np.where(bends > 0, self.low[k], self.high[k]) - poles)
+        return (np.log(larger(ratio, 0.1)) + smaller(10 * ratio - 1, 0)) / bends + 1.0 * (bends < 0)
 
     def spatial(self, t: np.ndarray, metric: Any = 1.0, inputs: Any = None) -> np.ndarray:
         """Rows that are as far apart as the scaled points t, with a weight on each input.
@@ -113,8 +124,7 @@ class Scaling:
         """`unit` of one point of symbols."""
         t = (x - self.low) / (self.high - self.low)
         for k in np.flatnonzero(self.log):
-            ratio = x[k] / self.low[k]
-            t[k] = (maximum(ratio, 0.1).log() + minimum(10 * ratio - 1, 0)) / self.bends[k]
+            t[k] = self._logged(x[k], k, maximum, minimum)
         return list(t)
 
     def spatial_formulas(self, x: np.ndarray, metric: np.ndarray, inputs: Any) -> list[Expression]:
@@ -130,12 +140,17 @@ class Scaling:
 
     def rates(self, x: np.ndarray) -> np.ndarray:
         """The derivatives of `unit`, at points among the runs."""
-        return 1 / np.where(self.log, x * self.bends, self.high - self.low)
+        return 1 / np.where(self.log, (x - self.poles) * self.bends, self.high - self.low)
 
     def back(self, t: np.ndarray) -> np.ndarray:
-        return np.where(
-            self.log, self.low * np.exp(t * self.bends), self.low + t * (self.high - self.low)
-        )
+        in_ratios = self.poles + (self.low - self.poles) * np.exp(t * self.bends)
+        return np.where(self.log, in_ratios, self.low + t * (self.high - self.low))
+
+    def from_pole(self, k: int, name: str) -> str:
+        """What the logarithm of an input with this name is taken of."""
+        if (pole := self.poles[k]) >= self.high[k]:
+            return f"{pole:.6g} - {name}" if pole else f"-{name}"
+        return f"{name} {'-' if pole > 0 else '+'} {abs(pole):.6g}" if pole else name
 
 
 def charts_of(kinds: Sequence[Input]) -> tuple[Chart, ...]:
@@ -148,6 +163,31 @@ def charts_of(kinds: Sequence[Input]) -> tuple[Chart, ...]:
         else Straight()
         for kind in kinds
     )
+
+
+def _pole_of(levels: np.ndarray) -> float:
+    """The point from which sorted values are spaced in ratios rather than in steps, or NaN.
+
+    Zero, if that halves their unevenness. Or else where a geometric series through three of them
+    would end, as for 0, 1, 10, 100 or 0.9, 0.99, 0.999.
+    """
+
+    def evens(pole: float, ratio: float, gain: float) -> bool:
+        near, far = sorted(np.abs(levels[[0, -1]] - pole))
+        spans = (pole < levels[0] or pole > levels[-1]) and far > ratio * near
+        return spans and gain * _unevenness(np.log(np.abs(levels - pole))) < _unevenness(levels)
+
+    if len(levels) > 2 and evens(0.0, 3, 2):
+        return 0.0
+    if len(levels) >= _FEWEST_LEVELS:
+        half = (len(levels) - 1) // 2
+        for end, middle, far in levels[::half][:3], levels[::-half][:3]:
+            first, second = middle - end, far - middle
+            if abs(second) > abs(first):
+                pole = float(end - first * (first / (second - first)))
+                if evens(pole, _LEAST_RATIO, _CLEARLY):
+                    return pole
+    return np.nan
 
 
 def _unevenness(levels: np.ndarray) -> float:

@@ -139,8 +139,9 @@ def limits_enclose_something(response: Posterior, sizes: Sizes) -> bool:
 
 
 def scaling_has_width(scaling: Scaling, sizes: Sizes) -> bool:
-    """Each range rises, and is positive if its logarithm is taken."""
-    return bool(np.all(scaling.low < scaling.high) and np.all(scaling.low[scaling.log] > 0))
+    """Each range rises, and is clear of its pole if its logarithm is taken."""
+    is_clear = (scaling.poles < scaling.low) | (scaling.poles > scaling.high)
+    return bool(np.all(scaling.low < scaling.high) and is_clear[scaling.log].all())
 
 
 def every_level_is_placed(levels: Levels, sizes: Sizes) -> bool:

@@ -135,6 +135,15 @@ def _from_version_6(old: Data) -> Data:
     return old | added.get(old.get("record", ""), {})
 
 
+def _from_version_7(old: Data) -> Data:
+    match old.get("record"):
+        case "warp" | "coordinate":
+            return old | {"power": 1.0}
+        case "scaling":
+            return old | {"poles": np.zeros(len(old["low"]))}
+    return old
+
+
 _STEPS = (
     _from_version_1,
     _from_version_2,
@@ -142,6 +151,7 @@ _STEPS = (
     _from_version_4,
     _from_version_5,
     _from_version_6,
+    _from_version_7,
 )
 VERSION = len(_STEPS) + 1
 

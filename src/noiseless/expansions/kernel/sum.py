@@ -61,7 +61,9 @@ class KernelSum(Expansion):
         if not warps or len(self.weights) > 1 or self.precision is Precision.FLOAT64:
             return None
         structure = self.structure()
-        if not structure.separated or any(len(each.kinks) for each in structure.regularity):
+        is_smooth = all(warp.power == 1 for warp in warps)
+        is_smooth &= not any(len(each.kinks) for each in structure.regularity)
+        if not (structure.separated and is_smooth):
             return None
         shuffled = np.random.default_rng(0).permuted(self.centres, axis=0)
         checks = np.vstack([self.centres, shuffled[:256]])

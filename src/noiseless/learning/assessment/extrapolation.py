@@ -10,7 +10,7 @@ _FLAT = 0.003  # of the range: what a plateau may still rise
 _NOTICEABLE = 0.002  # of the probes
 _SURE = 15  # times the estimated error: an overshoot that the model is believed in
 _STEPS = np.array([0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10, 30, 100])  # in ranges
-_RATIOS = 0.25 ** np.arange(1, 21)
+_RATIOS = 0.25 ** np.r_[1:21, 24, 32, 48, 80, 160]
 _RAYS = 3
 _LOST = 0.3  # of the runs' standard deviation
 

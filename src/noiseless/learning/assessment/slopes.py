@@ -8,7 +8,7 @@ from ...errors import InputError
 from ..model import Model
 from ..task import Task, deviation
 
-_STEP, _STRIDE = 1e-4, 0.1  # of an input's range
+_STEP, _CLEAR, _STRIDE = 1e-4, 0.02, 0.1  # of an input's range
 
 
 def mean_slopes(task: Task, model: Model, probes: np.ndarray, count: int) -> np.ndarray:
@@ -21,6 +21,8 @@ def mean_slopes(task: Task, model: Model, probes: np.ndarray, count: int) -> np.
     sites, expansion, dim = task.sites, model.solution.expansion, task.x.shape[1]
     points, step = (probes, _STRIDE) if model.has_fronts else (sites.x[sites.order], _STEP)
     points, scales = points[:count], sites.unit.std(axis=0) / step
+    points, roots = points.copy(), list(sites.from_zero)  # whose slope at zero has no bound
+    points[:, roots] = np.maximum(points[:, roots], _CLEAR * sites.scaling.high[roots])
     t = sites.scaling.unit(points)
     others = sites.scaling.back(t + np.copysign(step, 0.5 - t))
     for k in sites.region.categories:

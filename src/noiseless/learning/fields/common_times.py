@@ -1,6 +1,6 @@
 """Interpolating along curves, and so bringing those of a long table to common abscissae."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -9,8 +9,10 @@ import numpy as np
 from ...data.fields import FEWEST_RUNS
 from ...expansions.base import rms
 from ...expansions.spline import Coordinate, Spline
+from ..locations import STEEP
 
 _DEGREES = (1, 3, 5, 7, 9)
+_TUNED_DEGREE = 5
 _PERIOD = 6  # of the points that are held out together; a spline forgets a gap within a few knots
 _CLEARLY = 1.2  # the factor by which a spline must beat the plainer ones
 _SAMPLED = 24  # curves
@@ -33,10 +35,10 @@ class Interpolation:
     @classmethod
     def best_for(cls, curves: Sequence[Curve], ends: bool = False) -> Self:
         """By the error at held-out points, and with `ends` also at each curve's first and last."""
-        best, least, kept = None, np.inf, slice(None) if ends else slice(1, -1)
+        best, least = None, np.inf
         for coordinate in _coordinates(curves):
             for option in (cls(degree, coordinate) for degree in _DEGREES):
-                error = float(rms(np.concatenate([option.misses(each)[kept] for each in curves])))
+                error = option.error(curves, ends)
                 if best is None or _CLEARLY * error < least:
                     best, least = option, error
         assert best
@@ -44,6 +46,10 @@ class Interpolation:
 
     def __call__(self, t: np.ndarray, values: np.ndarray) -> Spline:
         return Spline.through(t, values, self.degree, self.coordinate)
+
+    def error(self, curves: Sequence[Curve], ends: bool = False) -> float:
+        kept = slice(None) if ends else slice(1, -1)
+        return float(rms(np.concatenate([self.misses(each)[kept] for each in curves])))
 
     def misses(self, curve: Curve) -> np.ndarray:
         """The RMS error at each point when it is held out."""
@@ -55,13 +61,38 @@ class Interpolation:
 
 
 def _coordinates(curves: Sequence[Curve]) -> Iterator[Coordinate]:
-    """Linear; then logarithmic, from zero as for frequencies or from the start of a transient."""
+    """Linear; then logarithmic, from zero as for frequencies or from the start of a transient.
+
+    A steep start from zero is a fast transient or a root, as in diffusion. They differ between the
+    first two points, so both are tuned, and the rest of the curves can tell which it is.
+    """
     low, high = float(min(t[0] for t, _ in curves)), float(max(t[-1] for t, _ in curves))
     step = float(np.median([t[1] for t, _ in curves])) - low
     yield Coordinate(low, high - low)
     if 0 < 3 * low < high:
         yield Coordinate(0.0, low, log=True)
     yield Coordinate(low - step, step, log=True)
+    if low == 0 and _start_steeply(curves):
+        yield Coordinate(0.0, high, power=0.5)
+        yield _tuned(curves, lambda share: Coordinate(-share * step, share * step, log=True))
+        yield _tuned(curves, lambda power: Coordinate(0.0, high, power=power))
+
+
+def _start_steeply(curves: Sequence[Curve]) -> bool:
+    slopes = [rms(np.diff(values, axis=0).T) / np.diff(t) for t, values in curves]
+    return sum(each[0] for each in slopes) > STEEP * sum(each.mean() for each in slopes)
+
+
+def _tuned(curves: Sequence[Curve], family: Callable[[float], Coordinate]) -> Coordinate:
+    """Without each curve's second point, which is left to test the outcome."""
+    from scipy.optimize import minimize_scalar  # slow to import
+
+    def squared_error(parameter: float) -> float:
+        return (Interpolation(_TUNED_DEGREE, family(parameter)).error(curves) / size) ** 2
+
+    curves = [Curve(np.delete(t, 1), np.delete(values, 1, axis=0)) for t, values in curves]
+    size = max(np.ptp(values) for _, values in curves)
+    return family(float(minimize_scalar(squared_error, bounds=(0.05, 1), method="bounded").x))
 
 
 def on_common_abscissae(t: np.ndarray, z: np.ndarray, rows: list[np.ndarray]) -> tuple[Curve, bool]:

@@ -102,6 +102,7 @@ def _joined(task: Task, form: LongForm, knots: np.ndarray, blend: SnapshotSum) -
     curves = Curve(knots, fitted.T)
     interpolation = Interpolation.best_for([curves])
     misses = np.pad(interpolation.misses(curves)[1:-1], 1, mode="edge")
+    misses[0] *= 2 / interpolation.coordinate.power - 1  # halving gains a root the less
     spline, between = interpolation(knots, shapes.T), np.hypot(misses, rounding)
     expansion = Curves(form.along, weights, spline, gains / unit, between / unit)
 
@@ -126,7 +127,7 @@ def _joined(task: Task, form: LongForm, knots: np.ndarray, blend: SnapshotSum) -
         partial(_with_weights, expansion),
         rows=rows,
         solution=solution,
-        words=f"joined by a spline of degree {expansion.shapes.degree}. {blend.words}",
+        words=f"joined by {spline.words}. {blend.words}",
         noise=float(np.mean(expansion.gains_at(t) ** 2 @ noises)) + least,
         truncation=float(rms(np.atleast_1d(remainder.truncation))),
     )

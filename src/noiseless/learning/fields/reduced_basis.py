@@ -137,7 +137,7 @@ class SharedKernel:
             rows,
             solution,
             self.transform,
-            f"{counted(rank, 'mode')} that share {describe(trial, task.inputs)}",
+            f"{counted(rank, 'mode')} that share {describe(trial, task)}",
             partial(self._without, data, reduced),
             noise=ridge,
             ridge=ridge / trial.prior_variance,

@@ -18,7 +18,7 @@ from ....wording import counted, listed
 from ...assessment.error_bars import Assessment
 from ...average import WITHIN_REACH
 from ...locations import Fold
-from ...model import Model, in_logarithms
+from ...model import Model
 from ...target import Target, transforms_for
 from ...task import Task
 from .family import Term
@@ -145,7 +145,7 @@ def kernel_model(task: Task, trial: Trial, rows: np.ndarray) -> Model:
         rows,
         replace(solution, optimism=trial.optimism()[:, None]),
         transform,
-        describe(trial, task.inputs),
+        describe(trial, task),
         partial(_without, task, trial, rows),
         noise=ridge,
         ridge=ridge / trial.prior_variance,
@@ -163,7 +163,8 @@ def _without(task: Task, trial: Trial, rows: np.ndarray, fold: Fold) -> Expansio
     return solve_trial(task, tuned, task.observations(rest, trial.target.transform))[0].expansion
 
 
-def describe(trial: Trial, inputs: tuple[str, ...]) -> str:
+def describe(trial: Trial, task: Task) -> str:
+    inputs = task.inputs
     terms = [_describe(term, inputs) for term in trial.family.terms]
     text = " plus ".join(terms)
     if len(terms) > 1 and len(set(terms)) == 1:
@@ -174,7 +175,9 @@ def describe(trial: Trial, inputs: tuple[str, ...]) -> str:
         text += ", with an amplitude that varies"
     if trial.family.gradient_ridges:
         text += ", with a ridge of their own for the gradients"
-    text += in_logarithms([inputs[k] for k in np.flatnonzero(trial.family.scale)])
+    text += task.in_logarithms(trial.family.scale)
+    for k in trial.family.roots:
+        text += f", in {inputs[k]} to the power {np.exp(trial.parameters['root', k][0]):.3g}"
     for latent in trial.family.latents:
         coordinates = counted(latent.rank, "learned coordinate")
         text += f"; with the levels of {inputs[latent.input]} placed in {coordinates}"

@@ -1,7 +1,7 @@
 """The families of kernels that the search chooses among, and their parameters."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -55,6 +55,7 @@ PRIORS = {
     "slope ridge": Hyperprior(-20, 40, 4),  # the same, for the slopes in one input
     "trend": Hyperprior(0, 10, 2),  # log of its variance, relative to the first term
     "bend": Hyperprior(0, 1, 0.7),
+    "root": Hyperprior(-0.7, 0.7, 0.3),  # log, of the power of an input
     "length": Hyperprior(0, 2, 0.7),  # log, relative to the input's range
     "weight": Hyperprior(-1, 4, 2),  # log odds
     "amplitude": Hyperprior(0, 10, 2),  # log, relative to the first term
@@ -107,6 +108,7 @@ class Family:
     terms: tuple[Term, ...]
     warped: bool = False
     scale: tuple[float, ...] = ()  # fixed bends, to which any that are learned add
+    roots: tuple[int, ...] = ()  # the inputs that are raised to a learned power
     gradient_ridges: int = 0  # how many inputs' slopes have a ridge of their own
     trend: bool = False  # whether there are linear terms: one for the last input, one for the rest
     affine: bool = False  # whether the terms are straight lines in the last input
@@ -124,7 +126,7 @@ class Family:
         """How many parameters there are of each kind. The ridges come first."""
         sizes = {("ridge", 0): 1, ("slope ridge", 0): self.gradient_ridges}
         sizes |= {("bend", 0): self.dim * self.warped, ("trend", 0): 2 * self.trend}
-        sizes["growth", 0] = self.dim * self.growing
+        sizes |= {("growth", 0): self.dim * self.growing} | {("root", k): 1 for k in self.roots}
         for k, term in enumerate(self.terms):
             sizes["amplitude", k] = int(k > 0)
             sizes["length", k] = self.dim
@@ -160,12 +162,14 @@ class Family:
         fixed = self.scale or (0.0,) * self.dim
         bends = map(off_zero, p["bend", 0] + np.array(fixed)) if self.warped else fixed
         warp = learned_warp if self.warped else Warp
-        warps = tuple(map(warp, low, high, map(_only_if, self.straight, bends)))
+        warps = list(map(warp, low, high, map(_only_if, self.straight, bends)))
+        for k in self.roots:
+            warps[k] = replace(warps[k], power=np.exp(p["root", k]).item())
         kernel = Sum(tuple(parts)) if len(parts) > 1 else parts[0]
         if self.growing:
             rates = map(_only_if, self.straight, p["growth", 0].tolist())
             kernel = kernel * Tensor(tuple(map(Growing, rates)))
-        return Warped(kernel, warps)
+        return Warped(kernel, tuple(warps))
 
     def _term(self, p: Parameters, k: int) -> Kernel:
         term, lengths = self.terms[k], np.exp(p["length", k]).tolist()

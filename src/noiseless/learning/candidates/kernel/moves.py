@@ -10,6 +10,8 @@ from itertools import compress, product
 
 import numpy as np
 
+from ....expansions.base import rms
+from ...locations import STEEP
 from ...target import Target
 from .family import PROFILES, Family, Latent, Parameters, Term
 from .places import principal_places, profiles_of
@@ -21,6 +23,7 @@ Move = Callable[[Trial], Iterator[Proposal]]
 _LADDER = list(PROFILES)
 _TRENDS = np.array([[0.0, 2], [2, 6], [8, 8]])
 _SLIGHT_BEND = 2.0**-6
+_POWERS = (1 / 4, 1 / 3, 1 / 2, 2 / 3)
 _MOST_PLACES = 150  # latent coordinates of levels, in all
 _HIGHEST_RANK = 3
 _SPARE_RUNS = 2  # that a level must have beyond its coordinates, so that they can be tested
@@ -125,6 +128,39 @@ def rescale(trial: Trial) -> Iterator[Proposal]:
     for scale in trial.target.scales:
         start = {**trial.parameters, ("bend", 0): np.array(_SLIGHT_BEND)}
         yield replace(trial.family, scale=scale), [start]
+
+
+def take_root(trial: Trial) -> Iterator[Proposal]:
+    """A power of the input in which the fit leaves zero most steeply, as diffusion does in time.
+
+    A logarithm can pass through the same runs, but would be wrong and sure in their first gap.
+    """
+    family, t = trial.family, trial.target.t
+    if not (inputs := [k for k in trial.target.from_zero if k not in family.roots]):
+        return
+    fit, p = trial.fit, trial.parameters
+
+    def steepness(k: int) -> float:
+        at_zero, usual = (fit.gradient(x)[:, 0, k] for x in (t * (np.arange(family.dim) != k), t))
+        return float(rms(at_zero) / (np.abs(usual).mean() + 1e-300))
+
+    if steepness(k := max(inputs, key=steepness)) > STEEP:
+        unbent = {**p, ("bend", 0): np.where(own := np.arange(family.dim) == k, 0, *_bends(trial))}
+        starts = [
+            unbent | _stretched(p, longer * own) | {("root", k): np.log(power)}
+            for power, longer in product(_POWERS, (0, 1.5))
+        ]
+        yield replace(family, roots=tuple(sorted([*family.roots, k]))), starts
+
+
+def drop_root(trial: Trial) -> Iterator[Proposal]:
+    """For a warp, which suits a response that is steep at zero but smooth."""
+    family, p = trial.family, trial.parameters
+    for k in family.roots:
+        own, bends = np.arange(family.dim) == k, _bends(trial)[0]
+        starts = [{**p, ("bend", 0): np.where(own, bend, bends)} for bend in (1, 2, 3, 4)]
+        others = tuple(each for each in family.roots if each != k)
+        yield replace(family, roots=others, warped=True), starts
 
 
 def _stretched(p: Parameters, shift: np.ndarray | float, term: int = 0) -> Parameters:
@@ -248,6 +284,8 @@ MOVES: list[Move] = [
     single_out,
     add_direction,
     rescale,
+    take_root,
+    drop_root,
     toggle_gradient_ridges,
     toggle_trend,
     toggle_curvature,

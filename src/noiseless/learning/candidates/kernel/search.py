@@ -23,6 +23,7 @@ from .moves import (
     rougher,
     separate,
     smoother,
+    take_root,
     toggle_gradient_ridges,
 )
 from .trial import Trial
@@ -48,6 +49,8 @@ class KernelSearch:
         n = len(targets[0].data)
         opened = (self._best(target, openings(target), None) for target in targets)
         radial = self._stage(list(filter(None, opened)), [toggle_gradient_ridges, rescale], n + 10)
+        # Few runs cannot tell a root from a warp, so each has a climber.
+        radial = list(dict.fromkeys([*radial, self._climb(radial[0], take_root)]))
         leaders = self._stage(radial, [separate, place_levels], n / 4 + 10)
         first = next(trial for trial in radial if trial.target is leaders[0].target)
         leaders = self._stage(leaders, [rougher, smoother], n / 8 + 10)
@@ -70,7 +73,9 @@ class KernelSearch:
         # one and the tamest of all stay in reserve.
         tamest = self.tried[targets[0], baseline(targets[0])]
         reserves = [closest if clearly else None, self.likeliest.get(targets[0]), tamest]
-        return list(dict.fromkeys([*leaders, *filter(None, reserves)]))
+        found = dict.fromkeys([*leaders, *filter(None, reserves)])
+        # No held-out run tests a root's first gap, so only the evidence may speak for it.
+        return [each for each in found if set(each.family.roots) <= set(leaders[0].family.roots)]
 
     def _stage(self, trials: list[Trial], moves: list[Move], margin: float) -> list[Trial]:
         """Each climbs by these moves in turn, and those within the margin of the best go on."""

@@ -14,6 +14,7 @@ from .family import Parameters
 from .likelihood import diagonal_of
 
 _DEMANDED = 3.0  # nats that a ridge must be worth
+_ROOT = 3.0  # nats against a root: far more responses are steep at zero than singular
 _IDLE = 0.05  # degrees of freedom: a ridge that takes up fewer does nothing
 
 
@@ -64,7 +65,8 @@ class Trial(Descent):
             return np.inf
         spread = self.family.prior[1]
         narrowing = (self.information * np.outer(spread, spread))[1:, 1:]
-        return self.cost + np.linalg.slogdet(narrowing)[1] / 2 + self.target.log_jacobian
+        price = np.linalg.slogdet(narrowing)[1] / 2 + _ROOT * len(self.family.roots)
+        return self.cost + price + self.target.log_jacobian
 
     def held_out_error(self) -> float:
         """Leave-one-out, as a fraction of the output's standard deviation."""

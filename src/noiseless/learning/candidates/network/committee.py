@@ -21,7 +21,7 @@ from ....kernels.structure import Warp, warped
 from ....model import factors
 from ...assessment.error_bars import Assessment
 from ...locations import Fold
-from ...model import Model, in_logarithms, together_with
+from ...model import Model, together_with
 from ...task import Task
 from ..base import best_kernel, to_bits
 from .training import Architecture, Training
@@ -156,7 +156,6 @@ class Committee:
             amplitude=np.array([factors.NETWORK_SCATTER * ensemble.unit]),
             freedom=factors.NETWORK_FREEDOM,  # low, since each fold's networks saw fewer runs
         )
-        logged = np.compress(task.sites.scaling.log, task.inputs)
         others = [each.name for each in self.outputs if each is not output]
         traces = [cast(Network, each.expansion).eigenvalues.sum() for each in ensemble.members]
         return Model(
@@ -164,7 +163,7 @@ class Committee:
             solution,
             output.transform,
             f"the mean of {len(trainees)} small neural networks, which learned where the response "
-            f"bends or jumps{together_with(others)}{in_logarithms(logged)}",
+            f"bends or jumps{together_with(others)}{task.in_logarithms(task.sites.scaling.bends)}",
             partial(self.without, k),
             noise=noise,
             is_rough=output.is_rough,
