@@ -93,13 +93,16 @@ def _divided(
     search = DivisionSearch(target, places, slopes, task.settings.seed)
     known = task.earlier_pieces.likeliest(task.x[rows]) if task.earlier_pieces else None
     division = search.run(most, lambda each: gain(each.misses / target.per_output), known)
-    if not division or any(_is_one_level(task, rows[each.members]) for each in division.pieces):
+    if not division or any(_is_a_slice(task, rows[each.members]) for each in division.pieces):
         return None
     is_hopeful = gain(division.misses / target.per_output) >= _HOPEFULLY
     return division if is_hopeful or division.has_a_jump else None
 
 
-def _is_one_level(task: Task, rows: np.ndarray) -> bool:
-    """A slice of a grid is simpler than the whole, whatever lies between it and the next."""
-    sites = task.sites
+def _is_a_slice(task: Task, rows: np.ndarray) -> bool:
+    """One level of a grid is simpler than the whole, whatever lies between it and the next. So is
+    one beside a level at which the output is constant, as where a transient starts.
+    """
+    values, counts = np.unique(y := task.y[rows, 0], return_counts=True)
+    rows, sites = rows[y != values[counts.argmax()]] if counts.max() > 1 else rows, task.sites
     return any(not np.ptp(r[rows]) for k, r in sites.levels.items() if not sites.region.switches[k])

@@ -92,19 +92,17 @@ def _coordinates(
 ) -> list[Coordinates]:
     """Plain inputs, logarithms of the positive ones, and the warps that a kernel learned."""
     scaling, every = task.sites.scaling, task.sites.logarithms.every
-    plain = scaling.warps(0 * every)
-    choices = [(plain, transform, "") for transform in transforms]
+    choices = [(0 * every, transform, "") for transform in transforms]
     if every.any():
         words = task.in_logarithms(every)
-        choices += [(scaling.warps(every), transform, words) for transform in transforms]
-    if leader and (leader.family.warped or leader.family.roots):
-        learned, warps = leader.kernel(scaling.low, scaling.high).warps, list(plain)
-        for k, own in enumerate(learned):  # its inputs may have further coordinates here
-            warps[k] = replace(warps[k], bend=own.bend, power=own.power)
-        choices.append((tuple(warps), leader.target.transform, ", in inputs with learned warps"))
+        choices += [(every, transform, words) for transform in transforms]
+    if leader and leader.family.warped and not leader.family.roots:  # it would be sure of its power
+        bends = np.array([warp.bend for warp in leader.kernel(scaling.low, scaling.high).warps])
+        bends = np.pad(bends, (0, len(every) - len(bends)))  # for further coordinates of its inputs
+        choices.append((bends, leader.target.transform, ", in inputs with learned warps"))
     return [
-        Coordinates(task, task.sites.reaching(warps), scale, words)
-        for warps, scale, words in choices
+        Coordinates(task, task.sites.reaching(scaling.warps(bends)), scale, words)
+        for bends, scale, words in choices
     ]
 
 
