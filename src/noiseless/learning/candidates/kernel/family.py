@@ -55,7 +55,7 @@ PRIORS = {
     "slope ridge": Hyperprior(-20, 40, 4),  # the same, for the slopes in one input
     "trend": Hyperprior(0, 10, 2),  # log of its variance, relative to the first term
     "bend": Hyperprior(0, 1, 0.7),
-    "root": Hyperprior(-0.7, 0.7, 0.3),  # log, of the power of an input
+    "root": Hyperprior(0, 1.2, 0.5),  # log odds, of the power of an input
     "length": Hyperprior(0, 2, 0.7),  # log, relative to the input's range
     "weight": Hyperprior(-1, 4, 2),  # log odds
     "amplitude": Hyperprior(0, 10, 2),  # log, relative to the first term
@@ -164,7 +164,7 @@ class Family:
         warp = learned_warp if self.warped else Warp
         warps = list(map(warp, low, high, map(_only_if, self.straight, bends)))
         for k in self.roots:
-            warps[k] = replace(warps[k], power=np.exp(p["root", k]).item())
+            warps[k] = replace(warps[k], power=(1 / (1 + np.exp(-p["root", k]))).item())
         kernel = Sum(tuple(parts)) if len(parts) > 1 else parts[0]
         if self.growing:
             rates = map(_only_if, self.straight, p["growth", 0].tolist())

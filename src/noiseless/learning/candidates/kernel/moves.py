@@ -147,7 +147,7 @@ def take_root(trial: Trial) -> Iterator[Proposal]:
     if steepness(k := max(inputs, key=steepness)) > STEEP:
         unbent = {**p, ("bend", 0): np.where(own := np.arange(family.dim) == k, 0, *_bends(trial))}
         starts = [
-            unbent | _stretched(p, longer * own) | {("root", k): np.log(power)}
+            unbent | _stretched(p, longer * own) | {("root", k): np.log(power / (1 - power))}
             for power, longer in product(_POWERS, (0, 1.5))
         ]
         yield replace(family, roots=tuple(sorted([*family.roots, k]))), starts
