@@ -125,6 +125,18 @@ def long_form():
     return with_part(host, expansion=as_curves(task).model.solution.expansion)
 
 
+def root_and_ratios():
+    """A root of the first input, on a grid whose second is spaced in ratios towards one."""
+    levels = np.meshgrid(np.linspace(0, 1, 8), 1.001 - np.geomspace(1e-3, 1.001, 6))
+    x = np.column_stack([each.ravel() for each in levels])
+    return nl.fit(x, np.sqrt(x[:, 0]) * (1 - np.log(1.001 - x[:, 1])), effort="low")
+
+
+def curves_in_a_root():
+    x = np.array([[a, t] for a in points(8, 1)[:, 0] for t in np.linspace(0, 1, 9)])
+    return nl.fit(x, np.exp(x[:, 0]) * np.sqrt(x[:, 1]) + x[:, 1], effort="low")
+
+
 def several():
     x = points(40, 2)
     return nl.fit(x, np.column_stack([wave(x), 1e-9 * x[:, 0], 1e9 * x[:, 1]]), Matern(1.5, 0.5))
@@ -202,6 +214,8 @@ MODELS = {
     "cheap": with_cheap,
     "corrected field": corrected_field,
     "long form": long_form,
+    "root and ratios": root_and_ratios,
+    "curves in a root": curves_in_a_root,
     "compressed": lambda: given(Gaussian(1.0), 80).compress(1e-3),
     "broken line": broken_line,
     "patchwork": patchwork,

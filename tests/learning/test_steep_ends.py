@@ -1,11 +1,17 @@
 """Laws that grow steep towards an end of the domain, in the gap that the runs leave there."""
 
+from itertools import product
+
 import numpy as np
 import pytest
-from designs import fresh, relative_error
+from designs import fresh, halton, relative_error
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import erfcx
 
 import noiseless as nl
 from noiseless.kernels import Warp
+from noiseless.region.scaling import Scaling
 
 
 def fitted(f, domain, runs, seed):
@@ -69,3 +75,94 @@ def test_a_law_is_followed_through_zero_where_the_domain_passes_it(seed):
     s = nl.fit(x, x[:, 0] / x[:, 1], domain=[(-0.1, 1), (1, 3)])
     low, high = s.interval([-0.05, 2], 0.999)
     assert low < -0.025 < high < 0
+
+
+def test_a_small_power_reaches_zero():
+    s = fitted(lambda y, u: u * y ** (1 / 7), [(0, 1), (1, 3)], 16, 0)
+    assert s([0, 2]) < 1e-13
+
+
+def crossed(*levels):
+    return np.array(list(product(*levels)))
+
+
+SWEEP, TIMES = np.linspace(0, 1, 9), np.linspace(0, 1, 11)
+FROM_ZERO = {
+    "sweep": SWEEP[:, None],
+    "grid": crossed(SWEEP[::2], np.linspace(1, 2, 5)),
+    "curves": crossed(TIMES, 1 + halton(9, 1)[:, 0]),
+    "scattered": np.vstack([[0, 1.5], halton(19) + np.array([0, 1])]),
+}
+
+
+@pytest.mark.parametrize("design", FROM_ZERO)
+def test_a_root_is_followed_from_a_run_at_zero(design, tmp_path):
+    def uptake(x):
+        t, rate = x[:, 0], x[:, 1] if x.shape[1] > 1 else 1.3
+        return 1 - erfcx(rate * np.sqrt(t))
+
+    x = FROM_ZERO[design]
+    nl.fit(x, uptake(x), domain=[(0, 1), (1, 2)][: x.shape[1]]).save(tmp_path / "uptake.npz")
+    s, first = nl.load(tmp_path / "uptake.npz"), crossed([1e-4, 1e-3, 1e-2], [1.4])[:, : x.shape[1]]
+    low, high = s.interval(first, 0.999)
+    assert np.all((low < uptake(first)) & (uptake(first) < high))
+    assert s(first) == pytest.approx(uptake(first), abs=1e-2)
+    assert "to the power 0." in s.report.accounts[0].model
+    assert s.report.accounts[0].importance.min() > 0.01
+    step = np.eye(x.shape[1])[0] * 1e-7
+    assert s.gradient(first)[:, 0] == pytest.approx((s(first + step) - s(first)) / 1e-7, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    "f", [lambda t: -np.expm1(-5 * t), lambda t: t / (0.13 + t), lambda t: np.log1p(26 * t)]
+)
+def test_a_steep_but_smooth_start_gets_no_root(f):
+    s, new = nl.fit(SWEEP[:, None], f(SWEEP)), fresh(500, 1)
+    assert relative_error(s(new), f(new[:, 0])) < 1e-3
+
+
+def test_a_saturation_from_a_level_of_zeros_is_no_jump():
+    def monod(x):
+        return x[:, 0] / (x[:, 0] + 0.1 * x[:, 1])
+
+    x, new = crossed(np.linspace(0, 1, 6), np.linspace(1, 2, 4)), fresh() + np.array([0, 1])
+    assert relative_error(nl.fit(x, monod(x))(new), monod(new)) < 0.15
+
+
+RATIOS = np.geomspace(1e-4, 1, 9)
+
+
+@pytest.mark.parametrize(
+    ("distances", "end", "way", "words"),
+    [
+        (np.append(0, RATIOS), 0, 1, "x1 + 3.22681e-05"),
+        (RATIOS, 0, -1, "-x1"),
+        (RATIOS, 1, -1, "1 - x1"),
+        (RATIOS, 300, 1, "x1 - 300"),
+    ],
+)
+def test_a_sweep_in_ratios_keeps_its_scale_wherever_it_ends(distances, end, way, words):
+    s = nl.fit((end + way * distances)[:, None], distances / (0.01 + distances))
+    between = np.geomspace(1e-4, 1, 200)
+    assert s((end + way * between)[:, None]) == pytest.approx(between / (0.01 + between), abs=1e-3)
+    assert s.report.error < 0.01
+    assert Scaling.of(s.x).from_pole(0, "x1") == words
+
+
+def test_scattered_runs_are_seldom_given_a_pole_that_is_not_zero():
+    rng = np.random.default_rng(0)
+    for runs in 5, 8, 12, 20, 50:
+        scaling = Scaling.of(rng.uniform(-1, 1, (runs, 1000)))
+        assert np.count_nonzero(scaling.poles) < (30 if runs == 5 else 5)
+
+
+@given(st.floats(-1e3, 1e3), st.floats(1.8, 5), st.integers(9, 12), st.sampled_from([1, -1]))
+def test_a_geometric_series_is_scaled_to_even_steps_and_back(pole, ratio, count, way):
+    x = np.sort(pole + way * ratio ** np.arange(count))[:, None]
+    scaling = Scaling.of(x)
+    t = scaling.unit(x)
+    assert scaling.log.all() and scaling.back(t) == pytest.approx(x, abs=1e-6)
+    assert not scaling.poles.any() or t[:, 0] == pytest.approx(np.linspace(0, 1, count), abs=1e-6)
+    step = 1e-4 * np.minimum(np.abs(x - scaling.poles), np.abs(x - pole))
+    slopes = (scaling.unit(x + step) - scaling.unit(x - step)) / (2 * step)
+    assert scaling.rates(x) == pytest.approx(slopes, rel=1e-4)

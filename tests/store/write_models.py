@@ -132,10 +132,8 @@ def shared_models():
     import export_models
 
     names = "damped learned_features levels_and_angle long_form patchwork with_slopes with_cheap"
-    return [
-        getattr(export_models, name)
-        for name in [*names.split(), "corrected_field", "in_pieces", "sampled", "through_zero"]
-    ]
+    names += " corrected_field in_pieces sampled through_zero root_and_ratios curves_in_a_root"
+    return [getattr(export_models, name) for name in names.split()]
 
 
 MODELS = (

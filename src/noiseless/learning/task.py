@@ -161,7 +161,9 @@ class Task:
 
     def in_logarithms(self, bends: Sequence[float] | np.ndarray) -> str:
         """Words for a model of the inputs with these of the `Logarithms`."""
-        names = [self.sites.scaling.from_pole(k, self.inputs[k]) for k in np.flatnonzero(bends)]
+        names = [
+            self.sites.scaling.from_pole(k, self.inputs[k]) for k in np.flatnonzero(bends).tolist()
+        ]
         noun = "logarithms" if len(names) > 1 else "logarithm"
         return f", in the {noun} of {listed(names, 6)}" if names else ""
 
