@@ -92,6 +92,11 @@ class RunLocations:
         return tuple(k for k in inputs if len(np.unique(self.x[:, k])) >= _FEWEST_FOR_ROOT)
 
     @cached_property
+    def at_zero(self) -> dict[int, Fold]:
+        """For each of those inputs, the runs there."""
+        return {k: Fold(self.x[:, k] == 0, (k,)) for k in self.from_zero}
+
+    @cached_property
     def logarithms(self) -> Logarithms:
         return Logarithms(*np.where(self.passes_zero, 0, self.scaling.logarithms))
 

@@ -184,10 +184,31 @@ class InGaps:
 
 
 @dataclass(frozen=True, eq=False)
+class InFirstGaps:
+    """An error between zero and the next run in some inputs. It sets in almost at once."""
+
+    inputs: np.ndarray  # (a,)
+    widths: np.ndarray  # (a,)
+    sizes: np.ndarray  # (a, m)
+
+    @staticmethod
+    def _arch(share: Any) -> Any:
+        return (1 - share) * np.sqrt(np.sqrt(np.sqrt(share)))
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return self._arch(np.clip(x[:, self.inputs] / self.widths, 0, 1)) @ self.sizes
+
+    def lowered(self, x: Step) -> Step:
+        shares = applied(lambda t, width: t / width, x[self.inputs], constants(self.widths, x))
+        arches = applied(lambda share: self._arch(minimum(maximum(share, 0), 1)), shares)
+        return Affine(arches, self.sizes, 0 * self.sizes[0])
+
+
+@dataclass(frozen=True, eq=False)
 class ErrorBars:
     """The standard deviation of m outputs' errors has independent parts: the expansion's own
     variance, calibrated; what may lie between the levels of a grid or sweep, at a level of a
-    category that has few runs or none, or in a piece that has none; and a floor.
+    category that has few runs or none, in a piece that has none, or in a steep start; and a floor.
     """
 
     amplitude: np.ndarray  # (m,): turns the root of the expansion's variance into a deviation
@@ -198,7 +219,12 @@ class ErrorBars:
     levels: BetweenLevels | None = None
     rare: AtLevels | None = None
     gaps: InGaps | None = None
+    starts: InFirstGaps | None = None
     steepening: float = 0.0  # as `tempered` takes it
+
+    @property
+    def _untested(self) -> list[BetweenLevels | AtLevels | InGaps | InFirstGaps]:
+        return [part for part in (self.levels, self.rare, self.gaps, self.starts) if part]
 
     def column(self, k: int) -> "ErrorBars":
         levels, rare, gaps, own = self.levels, self.rare, self.gaps, [k]
@@ -209,6 +235,7 @@ class ErrorBars:
             levels=levels and levels.column(k),
             rare=rare and replace(rare, sizes=rare.sizes[:, own]),
             gaps=gaps and replace(gaps, rates=gaps.rates[own]),
+            starts=self.starts and replace(self.starts, sizes=self.starts.sizes[:, own]),
         )
 
     def calibrated(self, x: np.ndarray, variance: np.ndarray) -> np.ndarray:
@@ -217,7 +244,7 @@ class ErrorBars:
         return np.outer(shape * self.local(x) if self.local else shape, self.amplitude)
 
     def total(self, x: np.ndarray, calibrated: np.ndarray) -> np.ndarray:
-        untested = (part(x) for part in (self.levels, self.rare, self.gaps) if part)
+        untested = (part(x) for part in self._untested)
         return np.hypot(calibrated, reduce(np.hypot, untested, self.floor))
 
     def lowered(self, x: Step, variance: Step) -> Step:
@@ -227,5 +254,5 @@ class ErrorBars:
         )
         shape = applied(lambda a, b: a * b, shape, self.local.lowered(x)) if self.local else shape
         own = Affine(shape, self.amplitude[None], np.zeros(len(self.amplitude)))
-        untested = (part.lowered(x) for part in (self.levels, self.rare, self.gaps) if part)
+        untested = (part.lowered(x) for part in self._untested)
         return applied(lambda *each: reduce(hypot, each), own, *untested, constants(self.floor, x))

@@ -69,7 +69,12 @@ class Candidates:
 
 def uncertainty_of(response: Posterior, scale: np.ndarray, at: Candidates) -> Uncertainty:
     """Of the outputs together, each over its `scale`, once the pending runs are in."""
-    known, gain, rest = response.error_parts(at.points, lambda part: rms((part / scale).T))
+
+    def pooled(part: np.ndarray) -> np.ndarray:
+        """A model may stray without bound where it has no runs, and the sizes will be squared."""
+        return rms((np.minimum(part, 1e50 * np.minimum(scale, 1e250)) / scale).T)
+
+    known, gain, rest = response.error_parts(at.points, pooled)
     # What has no known covariance is taken to fade towards the runs, where only scatter is left.
     unit = at.nearness.coordinates(at.points)
     fading = rest * np.tanh(gaps(unit, at.nearness.runs) / at.nearness.spacing)

@@ -141,6 +141,8 @@ def _from_version_7(old: Data) -> Data:
             return old | {"power": 1.0}
         case "scaling":
             return old | {"poles": np.zeros(len(old["low"]))}
+        case "error_bars":
+            return old | {"starts": None}
     return old
 
 

@@ -28,7 +28,7 @@ from ..expansions.spline import Coordinate, Spline
 from ..expansions.transform import Transform
 from ..kernels import charts
 from ..kernels.structure import Growing
-from ..model.error_bars import AtLevels, BetweenLevels, ErrorBars, InGaps, LocalScale
+from ..model.error_bars import AtLevels, BetweenLevels, ErrorBars, InFirstGaps, InGaps, LocalScale
 from ..model.fitted import Fitted
 from ..model.posterior import Damping, Posterior, Stacked
 from ..model.predicted import Predicted
@@ -86,7 +86,9 @@ RECORDS = (
            amplitude="float[m] >= 0", floor="float[m] >= 0", noise="finite >= 0",
            usual="finite >= 0", local="local_scale(d) | None", levels="levels(d, m) | None",
            rare="at_levels(d, m) | None", gaps="in_gaps(d, m) | None",
-           steepening="0 <= finite < 1"),
+           starts="first_gaps(d, m) | None", steepening="0 <= finite < 1"),
+    Record("first_gaps", InFirstGaps, "first_gaps(d, m)",
+           inputs="0 <= int[a] < d", widths="finite[a] > 0", sizes="finite[a, m] >= 0"),
     Record("in_gaps", InGaps, "in_gaps(d, m)",
            scaling="scaling(d)", metric="finite[d] > 0", points="finite[n, d]",
            reach="finite >= 0", rates="finite[m] >= 0"),

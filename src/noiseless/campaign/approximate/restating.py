@@ -45,6 +45,7 @@ def _times(bars: ErrorBars, factors: np.ndarray) -> ErrorBars:
         levels=bars.levels and replace(bars.levels, ceiling=factors * bars.levels.ceiling),
         rare=bars.rare and replace(bars.rare, sizes=factors * bars.rare.sizes),
         gaps=bars.gaps and replace(bars.gaps, rates=factors * bars.gaps.rates),
+        starts=bars.starts and replace(bars.starts, sizes=factors * bars.starts.sizes),
     )
 
 

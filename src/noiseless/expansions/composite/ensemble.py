@@ -20,6 +20,8 @@ from ..spectrum import LearnedSpectrum
 from ..structure import Separated, Structure
 from ..transform import Transform
 
+_LOST = 1e50  # times the function's size: a member's logarithm may stray without bound
+
 
 @dataclass(frozen=True, eq=False)
 class Member:
@@ -92,10 +94,11 @@ class Ensemble(Expansion):
         pairs = list(zip(self.members, values, strict=True))
         own = np.square([self._gain(member, z) for member, z in pairs]) * variances
         gaps = np.array([member.transform.back(z) for member, z in pairs]) - self.mean(values)
-        return [member.chance for member in self.members] @ (own + (gaps / self.unit) ** 2)
+        chances = [member.chance for member in self.members]
+        return np.fmin(chances @ (own + (gaps / self.unit) ** 2), _LOST**2)
 
     def _gain(self, member: Member, z: np.ndarray) -> np.ndarray:
-        return member.amplitude / self.unit * member.transform.stretch(z)
+        return np.clip(member.amplitude / self.unit * member.transform.stretch(z), -_LOST, _LOST)
 
     def covariance(self, x: np.ndarray) -> Covariance:
         pairs = zip(self.members, self._values(x), strict=True)

@@ -20,6 +20,7 @@ from ..model import Model
 from ..task import Task, deviation
 from .calibration import HeldOutEvidence, Neighbourhoods
 from .damping import damping_of
+from .first_gaps import in_first_gaps
 from .grids import between_levels
 from .levels import at_levels
 from .slopes import mean_slopes
@@ -135,7 +136,8 @@ class Assessment:
         floor = np.hypot(self.calibration.floor, self._missed_in_other_runs())
         levels = between_levels(self.task, self.model)
         rare = at_levels(self.task, self.model, self.probes, self._calibrated_at_probes)
-        return replace(self.calibration, floor=floor, levels=levels, rare=rare, gaps=self._unseen)
+        bars = replace(self.calibration, floor=floor, levels=levels, rare=rare, gaps=self._unseen)
+        return replace(bars, starts=in_first_gaps(self.task, self.model))
 
     @property
     def _unseen(self) -> InGaps | None:

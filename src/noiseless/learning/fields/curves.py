@@ -102,7 +102,6 @@ def _joined(task: Task, form: LongForm, knots: np.ndarray, blend: SnapshotSum) -
     curves = Curve(knots, fitted.T)
     interpolation = Interpolation.best_for([curves])
     misses = np.pad(interpolation.misses(curves)[1:-1], 1, mode="edge")
-    misses[0] *= 2 / interpolation.coordinate.power - 1  # halving gains a root the less
     spline, between = interpolation(knots, shapes.T), np.hypot(misses, rounding)
     expansion = Curves(form.along, weights, spline, gains / unit, between / unit)
 
@@ -131,13 +130,17 @@ def _joined(task: Task, form: LongForm, knots: np.ndarray, blend: SnapshotSum) -
         noise=float(np.mean(expansion.gains_at(t) ** 2 @ noises)) + least,
         truncation=float(rms(np.atleast_1d(remainder.truncation))),
     )
-    return replace(model, relearn=partial(_without_runs, form, model.relearn))
+    later = replace(expansion, shapes=interpolation(knots[1:], shapes.T[1:]))
+    return replace(model, relearn=partial(_without, form, model.relearn, later))
 
 
 def _with_weights(curves: Curves, remainder: Reduced, *snapshots: Expansion) -> Curves:
     return replace(curves, weights=(remainder.coefficients, *snapshots))
 
 
-def _without_runs(form: LongForm, relearn: Relearn, fold: Fold) -> Expansion | None:
+def _without(form: LongForm, relearn: Relearn, later: Curves, fold: Fold) -> Expansion | None:
+    """A fold is of whole curves, or else of their starts, which the `later` ones have not seen."""
+    if fold.inputs == (form.along,):
+        return later
     inputs = tuple(k - (k > form.along) for k in fold.inputs)
     return relearn(Fold(np.bincount(form.run, fold.held) > 0, inputs))

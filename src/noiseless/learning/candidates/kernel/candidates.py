@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.special import expit
 
 from ....compute.doubledouble import Precision
 from ....compute.threads import serial_blas
@@ -178,7 +177,7 @@ def describe(trial: Trial, task: Task) -> str:
         text += ", with a ridge of their own for the gradients"
     text += task.in_logarithms(trial.family.scale)
     for k in trial.family.roots:
-        text += f", in {inputs[k]} to the power {expit(trial.parameters['root', k][0]):.3g}"
+        text += f", in {inputs[k]} to the power {trial.power(k):.3g}"
     for latent in trial.family.latents:
         coordinates = counted(latent.rank, "learned coordinate")
         text += f"; with the levels of {inputs[latent.input]} placed in {coordinates}"

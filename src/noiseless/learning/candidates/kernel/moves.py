@@ -23,7 +23,6 @@ Move = Callable[[Trial], Iterator[Proposal]]
 _LADDER = list(PROFILES)
 _TRENDS = np.array([[0.0, 2], [2, 6], [8, 8]])
 _SLIGHT_BEND = 2.0**-6
-_POWERS = (1 / 4, 1 / 3, 1 / 2, 2 / 3)
 _MOST_PLACES = 150  # latent coordinates of levels, in all
 _HIGHEST_RANK = 3
 _SPARE_RUNS = 2  # that a level must have beyond its coordinates, so that they can be tested
@@ -146,10 +145,9 @@ def take_root(trial: Trial) -> Iterator[Proposal]:
 
     if steepness(k := max(inputs, key=steepness)) > STEEP:
         unbent = {**p, ("bend", 0): np.where(own := np.arange(family.dim) == k, 0, *_bends(trial))}
-        starts = [
-            unbent | _stretched(p, longer * own) | {("root", k): np.log(power / (1 - power))}
-            for power, longer in product(_POWERS, (0, 1.5))
-        ]
+        # From a square root. A far lower power would cut the runs at zero off from the rest.
+        rooted = unbent | {("root", k): np.array(0.0)}
+        starts = [rooted | _stretched(p, longer * own) for longer in (0, 1.5)]
         yield replace(family, roots=tuple(sorted([*family.roots, k]))), starts
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 from propcache.api import cached_property
+from scipy.special import expit
 
 from ....compute.doubledouble import Precision, rounded
 from ....expansions.base import Expansion, rms
@@ -45,6 +46,10 @@ class Trial(Descent):
     @property
     def parameters(self) -> Parameters:
         return self.family.unpack(self.theta)
+
+    def power(self, k: int) -> float:
+        """Of an input that enters by a root."""
+        return float(expit(self.parameters["root", k][0]))
 
     @property
     def prior_variance(self) -> float:

@@ -210,7 +210,7 @@ class DivisionSearch:
         labels = division.labels
         pairs = combinations(range(count), 2) if (count := len(division.pieces)) > 2 else ()
         found = (self._division(np.where(labels == j, i, labels), None, 12) for i, j in pairs)
-        rival = min(filter(None, found), key=lambda each: each.cost, default=None)
+        rival = min(filter(None, found), key=lambda each: rms(each.misses), default=None)
         if not rival:
             return division
         rival = self._polished(rival)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import partial
 
 import numpy as np
@@ -30,6 +31,7 @@ _MOST_CONSIDERED = 200_000
 _FEWEST_RUNS = 10  # among fewer, which terms fit is chance
 _FOLDS = 10
 _CLEARLY = 3
+_SIMPLE = 8  # the largest denominator of a power
 _EXACT = 1e-11  # rounding, as extrapolation to a held-out level can magnify it
 _ENOUGH_HELD_OUT = 200
 _MOST_RELEARNED = 6000  # values and slopes, over all the folds
@@ -96,7 +98,7 @@ def _coordinates(
     if every.any():
         words = task.in_logarithms(every)
         choices += [(every, transform, words) for transform in transforms]
-    if leader and leader.family.warped and not leader.family.roots:  # it would be sure of its power
+    if leader and leader.family.warped and not leader.family.roots:
         bends = np.array([warp.bend for warp in leader.kernel(scaling.low, scaling.high).warps])
         bends = np.pad(bends, (0, len(every) - len(bends)))  # for further coordinates of its inputs
         choices.append((bends, leader.target.transform, ", in inputs with learned warps"))
@@ -104,6 +106,17 @@ def _coordinates(
         Coordinates(task, task.sites.reaching(scaling.warps(bends)), scale, words)
         for bends, scale, words in choices
     ]
+
+
+def _in_roots(task: Task, trial: Trial) -> Coordinates:
+    """Each power is taken to be a simple fraction, since only the very one gives few terms."""
+    scaling = task.sites.scaling
+    warps, words = list(scaling.warps(0 * scaling.low)), ""
+    for k in trial.family.roots:
+        power = max(Fraction(trial.power(k)).limit_denominator(_SIMPLE), Fraction(1, _SIMPLE))
+        warps[k] = replace(warps[k], power=float(power))
+        words += f", in {task.inputs[k]} to the power {power}"
+    return Coordinates(task, tuple(warps), trial.target.transform, words)
 
 
 def exact_polynomial(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
@@ -122,6 +135,10 @@ def sparse_series(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
         options = options[1:]  # the plain ones gave an exact polynomial already
     if options and task.size() >= _FEWEST_RUNS:
         yield from _series(task, options, task.effort.terms, rival)
+    # On a grid any coordinates may be exact at the runs, so the assessment judges these.
+    rooted = best_kernel([e for e in ranking if e.model.trial and e.model.trial.family.roots])
+    if rooted and task.size() >= _FEWEST_RUNS:
+        yield from _series(task, [_in_roots(task, rooted)], task.effort.terms, rival)
 
 
 def _series(task: Task, options: list[Coordinates], most: int, rival: float) -> Iterator[Model]:
