@@ -209,11 +209,15 @@ class Acquisition:
         def merit(u: np.ndarray) -> np.ndarray:
             x = self.space.points(u)
             barred = ~self.space.allows(x) | self.failures.holds(x) | self._is_among(x, taken)
-            return np.column_stack([barred, -appeal(x)])
+            return np.column_stack([barred, self._toll(u) - appeal(x)])
 
         u = evolved(self._pool, merit, _GENERATIONS, self.rng)[None]
-        barred, loss = merit(u)[0]
-        return Move(None) if barred else Move(self.space.points(u)[0], float(np.exp(-loss)))
+        x = self.space.points(u)
+        return Move(None) if merit(u)[0, 0] else Move(x[0], float(np.exp(appeal(x)[0])))
+
+    def _toll(self, u: np.ndarray) -> np.ndarray | float:
+        """On the appeal. It steers an exploration, and is no part of its gain."""
+        return 0.0
 
     def _appeal(self, pending: np.ndarray) -> Appeal:
         return lambda x: self._log_gain(x) + self._log_novelty(x, pending)

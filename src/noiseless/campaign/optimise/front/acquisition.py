@@ -9,6 +9,7 @@ from ....questions.optimum.volume import Dominated, corner_of
 from ..acquisition import Acquisition, Appeal
 
 _GENERATIONS = 6
+_AT_AN_END = 0.15  # of the logarithm of a gain, for each input
 _MOST_SUMMED = 150  # points of the model's front, in the estimate of what is left to gain
 
 
@@ -50,6 +51,13 @@ class FrontAcquisition(Acquisition):
     def left_to_gain(self) -> float:
         """The share of that which the runs do not yet dominate."""
         return max(1 - self._dominated.volume / self._volume, 0.0)
+
+    def _toll(self, u: np.ndarray) -> np.ndarray:
+        """An input that seems idle is least sure at its ends, but runs there can show no bend.
+
+        A search for one optimum has probes for that.
+        """
+        return _AT_AN_END * np.sum((2 * u[:, self.space.continuous] - 1) ** 2, axis=1)
 
     def _appeal(self, pending: np.ndarray) -> Appeal:
         """Pending runs are taken to come out as the model expects."""
