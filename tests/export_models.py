@@ -132,6 +132,12 @@ def root_and_ratios():
     return nl.fit(x, np.sqrt(x[:, 0]) * (1 - np.log(1.001 - x[:, 1])), effort="low")
 
 
+def steep_start():
+    """With an error in its first gap."""
+    x = np.column_stack([each.ravel() for each in np.meshgrid(*[np.linspace(0, 1, 6)] * 2)])
+    return nl.fit(x, (1 + x[:, 1]) * x[:, 0] / (0.02 + x[:, 0]), Matern(2.5, 0.5))
+
+
 def curves_in_a_root():
     x = np.array([[a, t] for a in points(8, 1)[:, 0] for t in np.linspace(0, 1, 9)])
     return nl.fit(x, np.exp(x[:, 0]) * np.sqrt(x[:, 1]) + x[:, 1], effort="low")
@@ -215,6 +221,7 @@ MODELS = {
     "corrected field": corrected_field,
     "long form": long_form,
     "root and ratios": root_and_ratios,
+    "steep start": steep_start,
     "curves in a root": curves_in_a_root,
     "compressed": lambda: given(Gaussian(1.0), 80).compress(1e-3),
     "broken line": broken_line,

@@ -36,8 +36,9 @@ def test_every_kind_of_model_agrees_with_python(built, fitted, name):
     surrogate, c = fitted(name), built(name)
     assert (c.inputs, c.outputs) == (len(surrogate.inputs), len(surrogate.outputs))
     x = np.vstack([points(100, c.inputs, seed=1), surrogate.x[:20]])
-    # A search may settle on float64 weights that cancel, and then both sides carry that rounding.
-    searched = 1e-3 * np.max(surrogate.report.error) * (name in ("learned", "field"))
+    # A search may settle on weights that cancel, and then both sides carry that rounding.
+    is_searched = name in ("learned", "field", "root and ratios")
+    searched = 1e-3 * np.max(surrogate.report.error) * is_searched
     assert_agrees(c, surrogate, x, 1e-12 + searched)
 
 

@@ -1,16 +1,20 @@
 """Laws that grow steep towards an end of the domain, in the gap that the runs leave there."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pytest
 from designs import fresh, halton, relative_error
+from export_models import with_part
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import erfcx
 
 import noiseless as nl
-from noiseless.kernels import Warp
+from noiseless.expansions.composite.ensemble import Ensemble, Member
+from noiseless.expansions.transform import Transform
+from noiseless.kernels import Gaussian, Warp
 from noiseless.region.scaling import Scaling
 
 
@@ -119,6 +123,58 @@ def test_a_root_is_followed_from_a_run_at_zero(design, tmp_path):
 def test_a_steep_but_smooth_start_gets_no_root(f):
     s, new = nl.fit(SWEEP[:, None], f(SWEEP)), fresh(500, 1)
     assert relative_error(s(new), f(new[:, 0])) < 1e-3
+
+
+def infiltration(x):
+    return x[:, 1] * np.sqrt(x[:, 0]) + 0.4 * x[:, 0]
+
+
+SOIL = nl.Box([(0, 10), (1, 3)])
+
+
+def test_a_root_on_a_grid_is_not_taken_for_the_polynomial_through_its_levels():
+    x, new = crossed(np.linspace(0, 10, 15), np.linspace(1, 3, 4)), SOIL.sobol(2**16)
+    s = nl.fit(x, infiltration(x), domain=SOIL)
+    assert "in x1 to the power 1/2" in s.report.accounts[0].model
+    assert relative_error(s(new), infiltration(new)) < 1e-12
+    assert s.mean() == pytest.approx(4 / 3 * 10**0.5 + 2, rel=1e-6)
+    assert s.gradient([0, 2])[0] > 1e6
+    assert s.quantile(0.02).value == pytest.approx(np.quantile(infiltration(new), 0.02), rel=0.01)
+
+
+@pytest.mark.parametrize("levels", [(8, 5), (9, 9)])
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda t, a: -np.expm1(-10 * t) + 0.3 * a * np.sqrt(t),
+        lambda t, a: a * t / (0.1 + t) + 0.05 * t,
+        lambda t, a: np.sqrt(1.5 + a * t**0.45),
+    ],
+    ids=["transient and root", "saturation", "hot wire"],
+)
+def test_what_the_first_gap_may_hide_is_in_the_intervals_and_the_estimate(f, levels, tmp_path):
+    x, new = crossed(*map(np.linspace, (0, 1), (10, 3), levels)), SOIL.sobol(2048)
+    nl.fit(x, f(*x.T)).save(tmp_path / "steep.npz")
+    s, first = nl.load(tmp_path / "steep.npz"), crossed([0.01, 0.05, 0.3], [1.5, 2.5])
+    low, high = s.interval(first, 0.99)
+    assert np.all((low < f(*first.T)) & (f(*first.T) < high))
+    assert s.report.error > relative_error(s(new), f(*new.T)) / 3
+    assert s.std(x).max() < 0.1 * s.std(first).min()
+
+
+def test_curves_in_a_root_are_not_sure_of_what_came_before_their_start():
+    x = FROM_ZERO["curves"]
+    s = nl.fit(x, np.exp(x[:, 1]) * np.sqrt(x[:, 0]) + x[:, 0])
+    assert s([-0.1, 1.5]) == pytest.approx(0, abs=1e-6) and s.std([-0.1, 1.5]) > 0.1
+
+
+def test_a_run_can_be_suggested_where_a_member_of_the_model_has_run_wild():
+    x = SOIL.sobol(16)
+    s = nl.fit(x, infiltration(x), domain=SOIL, kernel=Gaussian(3.0))
+    sound = s.fitted.response.parts[0].expansion
+    wild = replace(sound, weights=sound.weights * 1e3)
+    members = Member(sound, Transform(), 0.5, 0.5, 1), Member(wild, Transform(1.0), 0.5, 0.5, 1)
+    assert np.isfinite(with_part(s, expansion=Ensemble(members, 1.0)).suggest(2)).all()
 
 
 def test_a_saturation_from_a_level_of_zeros_is_no_jump():

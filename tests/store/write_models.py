@@ -133,6 +133,7 @@ def shared_models():
 
     names = "damped learned_features levels_and_angle long_form patchwork with_slopes with_cheap"
     names += " corrected_field in_pieces sampled through_zero root_and_ratios curves_in_a_root"
+    names += " steep_start"
     return [getattr(export_models, name) for name in names.split()]
 
 

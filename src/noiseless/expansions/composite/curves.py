@@ -8,6 +8,7 @@ from scipy.special import binom
 
 from ...compute.doubledouble import Precision
 from ...compute.expression import Expression, maximum, minimum
+from ...kernels import Warp
 from ..base import Expansion
 from ..covariance import Covariance
 from ..lowered import Affine, Segments, Step, applied, joined
@@ -116,6 +117,13 @@ class Curves(Expansion):
         between = applied(interpolation, shares, Segments(u, knots[:-1], misses, 0 * gaps))
         across = applied(lambda gain, variance: gain * variance.sqrt(), gains, variances)
         return sum_of_squares(joined(across, between))
+
+    def input_warps(self) -> tuple[Warp, ...]:
+        on, others = self.shapes.coordinate, self.weights[0].input_warps()
+        if on.log or not others:
+            return ()
+        own = Warp(on.origin, on.origin + on.unit, power=on.power)
+        return (*others[: self.along], own, *others[self.along :])
 
     def spectrum(self) -> LearnedSpectrum:
         first = self.weights[0].spectrum()

@@ -84,13 +84,13 @@ def _start_steeply(curves: Sequence[Curve]) -> bool:
 
 
 def _tuned(curves: Sequence[Curve], family: Callable[[float], Coordinate]) -> Coordinate:
-    """Without each curve's second point, which is left to test the outcome."""
+    """Without each curve's first point, which is left to test the outcome."""
     from scipy.optimize import minimize_scalar  # slow to import
 
     def squared_error(parameter: float) -> float:
         return (Interpolation(_TUNED_DEGREE, family(parameter)).error(curves) / size) ** 2
 
-    curves = [Curve(np.delete(t, 1), np.delete(values, 1, axis=0)) for t, values in curves]
+    curves = [Curve(t[1:], values[1:]) for t, values in curves]
     size = max(np.ptp(values) for _, values in curves)
     return family(float(minimize_scalar(squared_error, bounds=(0.05, 1), method="bounded").x))
 

@@ -18,7 +18,7 @@ from ....model import factors
 from ....wording import counted
 from ...assessment.error_bars import ROUNDING_LEVEL, Assessment
 from ...locations import Fold
-from ...model import Model
+from ...model import Model, Relearn
 from ...target import Target, transforms_for
 from ...task import Task
 from ..base import best_kernel
@@ -45,6 +45,7 @@ class Coordinates:
     warps: tuple[Warp, ...]
     transform: Transform
     words: str
+    source: Relearn | None = None  # of the kernel that learned the warps
 
     def evened(self, count: int) -> np.ndarray:
         """Some of the runs, drawn so that the first few already fill the warped cube evenly.
@@ -79,6 +80,9 @@ class Coordinates:
     @np.errstate(all="ignore")
     def relearned(self, order: np.ndarray, terms: Terms, fold: Fold) -> Expansion | None:
         """Terms that predict the fold to rounding owe nothing to chance, and so are kept."""
+        if self.source and (kernel := self.source(fold)):  # else its warps give the fold away
+            blind = replace(self, warps=_bent_like(self.task, kernel), source=None)
+            return blind.relearned(order, terms, fold)
         rest, count = fold.split(order)[0], len(terms.degrees)
         if terms.error < _EXACT and fold.held.any() and self.task.size(rest) > count:
             held = self.task.observations(np.flatnonzero(fold.held), self.transform)
@@ -90,7 +94,7 @@ class Coordinates:
 
 
 def _coordinates(
-    task: Task, transforms: list[Transform], leader: Trial | None
+    task: Task, transforms: list[Transform], leader: Model | None
 ) -> list[Coordinates]:
     """Plain inputs, logarithms of the positive ones, and the warps that a kernel learned."""
     scaling, every = task.sites.scaling, task.sites.logarithms.every
@@ -98,14 +102,21 @@ def _coordinates(
     if every.any():
         words = task.in_logarithms(every)
         choices += [(every, transform, words) for transform in transforms]
-    if leader and leader.family.warped and not leader.family.roots:
-        bends = np.array([warp.bend for warp in leader.kernel(scaling.low, scaling.high).warps])
-        bends = np.pad(bends, (0, len(every) - len(bends)))  # for further coordinates of its inputs
-        choices.append((bends, leader.target.transform, ", in inputs with learned warps"))
-    return [
+    options = [
         Coordinates(task, task.sites.reaching(scaling.warps(bends)), scale, words)
         for bends, scale, words in choices
     ]
+    if leader and leader.trial and leader.trial.family.warped and not leader.trial.family.roots:
+        warps, words = _bent_like(task, leader.solution.expansion), ", in inputs with learned warps"
+        options.append(Coordinates(task, warps, leader.transform, words, leader.without))
+    return options
+
+
+def _bent_like(task: Task, kernel: Expansion) -> tuple[Warp, ...]:
+    """Any further coordinates of its inputs stay straight."""
+    bends = [warp.bend for warp in kernel.input_warps()]
+    padded = np.pad(bends, (0, len(task.inputs) - len(bends)))
+    return task.sites.reaching(task.sites.scaling.warps(padded))
 
 
 def _in_roots(task: Task, trial: Trial) -> Coordinates:
@@ -126,11 +137,11 @@ def exact_polynomial(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
 
 
 def sparse_series(task: Task, ranking: list[Assessment]) -> Iterator[Model]:
-    trial = best_kernel(ranking)
+    leader = next((each.model for each in ranking if each.model.trial), None)
     rival = max(ranking[0].error[0], ranking[0].missed[0])
     if not task.effort.rounds:  # a narrow lead seldom lasts, and testing it takes most of the time
         rival /= _CLEARLY
-    options = _coordinates(task, transforms_for(task), trial)
+    options = _coordinates(task, transforms_for(task), leader)
     if any(each.missed < ROUNDING_LEVEL and each.model.is_series for each in ranking):
         options = options[1:]  # the plain ones gave an exact polynomial already
     if options and task.size() >= _FEWEST_RUNS:
