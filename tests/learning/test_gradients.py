@@ -203,7 +203,6 @@ def test_a_job_too_large_for_one_solve_uses_what_it_can(cramped):
     assert error(cramped) < error(nl.fit(X, f(X), effort="low")) / 2
 
 
-@pytest.mark.xfail(strict=True, reason="This small a budget ends the search at a radial kernel.")
 def test_half_the_gradients_at_low_effort_halve_the_default_fits_error(cramped, alone):
     assert error(cramped) < alone / 2
 

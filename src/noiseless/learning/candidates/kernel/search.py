@@ -5,7 +5,6 @@ trail narrow as the models get richer.
 """
 
 from collections.abc import Callable, Iterable
-from functools import reduce
 
 import numpy as np
 
@@ -48,15 +47,15 @@ class KernelSearch:
         """The trials worth solving, the likeliest first."""
         n = len(targets[0].data)
         opened = (self._best(target, openings(target), None) for target in targets)
-        radial = self._stage(list(filter(None, opened)), [toggle_gradient_ridges, rescale], n + 10)
+        radial = self._stage(list(filter(None, opened)), [rescale], n + 10)
         # Few runs cannot tell a root from a warp, so each has a climber.
-        radial = list(dict.fromkeys([*radial, self._climb(radial[0], take_root)]))
-        leaders = self._stage(radial, [separate, place_levels], n / 4 + 10)
+        radial = list(dict.fromkeys([*radial, *self._stage(radial[:1], [take_root])]))
+        leaders = self._stage(radial, [separate, place_levels, toggle_gradient_ridges], n / 4 + 10)
         first = next(trial for trial in radial if trial.target is leaders[0].target)
         leaders = self._stage(leaders, [rougher, smoother], n / 8 + 10)
 
         # A product kernel cannot turn, so directions are tried from the radial one.
-        oblique = self._climb(first, add_direction, rival=leaders[0].score)
+        (oblique,) = self._stage([first], [add_direction], rival=leaders[0].score)
         if oblique.score < leaders[0].score - _WORTHWHILE:
             leaders = [oblique, *(trial for trial in leaders if trial.target is not oblique.target)]
 
@@ -77,19 +76,27 @@ class KernelSearch:
         # No held-out run tests a root's first gap, so only the evidence may speak for it.
         return [each for each in found if set(each.family.roots) <= set(leaders[0].family.roots)]
 
-    def _stage(self, trials: list[Trial], moves: list[Move], margin: float) -> list[Trial]:
-        """Each climbs by these moves in turn, and those within the margin of the best go on."""
-        trials = sorted((reduce(self._climb, moves, t) for t in trials), key=lambda t: t.score)
+    def _stage(
+        self, trials: list[Trial], moves: list[Move], margin: float = 0, rival: float = np.inf
+    ) -> list[Trial]:
+        """Each climbs by these moves in turn, and those within the margin of the best go on.
+
+        A move is made by all or by none, or the end of the budget would decide between them.
+        """
+        for move in moves:
+            if self.spent < self.budget:
+                trials = [self._climb(trial, move, rival) for trial in trials]
+        trials = sorted(trials, key=lambda each: each.score)
         return [trial for trial in trials if trial.score <= trials[0].score + margin]
 
-    def _climb(self, trial: Trial, move: Move, rival: float = np.inf) -> Trial:
-        """Repeats the move for as long as it helps, and stays within reach of the rival."""
-        while move in self.moves and self.spent < self.budget and not trial.is_exact:
+    def _climb(self, trial: Trial, move: Move, rival: float) -> Trial:
+        """Repeats the move while it helps, the budget lasts and the rival is within reach."""
+        while move in self.moves and not trial.is_exact:
             better = self._best(trial.target, move(trial), trial)
             if better is None or better is trial:
                 break
             trial = better
-            if trial.score > rival + len(trial.target.data):
+            if self.spent >= self.budget or trial.score > rival + len(trial.target.data):
                 break
         return trial
 
