@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import noiseless as nl
+from noiseless.model.posterior import Posterior
 from noiseless.questions.calibration import mcmc as chains
 from noiseless.questions.calibration.noise import Correlation, scatter_of
 
@@ -276,3 +277,27 @@ def test_inputs_that_only_jumps_bracket_keep_the_whole_gap():
     (low, least), (high, most) = post.interval()  # the truth is flat from 0.3 to 0.7
     assert 0.2 < low < 0.335 and 0.665 < high < 0.8
     assert (least, most) == pytest.approx((0.38, 0.42), abs=0.005)
+
+
+def test_more_levels_than_searches_get_the_chances_that_quadrature_gives():
+    rng, level = np.random.default_rng(0), np.arange(450) % 150
+    (a, b), offsets = rng.random((2, len(level))), rng.normal(size=150)
+    x, y = {"a": a, "b": b, "m": [f"m{k}" for k in level]}, {"u": a - b, "v": a + offsets[level]}
+    s = nl.fit(x, y, domain={"a": (0, 1), "b": (0, 1)}, effort="low")
+    post = s.calibrate({"u": 0.3, "v": 0.8}, 0.02, samples=4000)
+
+    a, b = np.meshgrid(*[np.linspace(0.002, 0.998, 250)] * 2)
+    first = stats.norm.pdf(a - b, 0.3, 0.02)
+    masses = np.array([np.sum(first * stats.norm.pdf(a + each, 0.8, 0.02)) for each in offsets])
+    found = np.array([post.chances["m"].get(f"m{k}", 0) for k in range(150)])
+    assert post.convergence.converged
+    assert np.abs(found - masses / masses.sum()).sum() < 0.15
+
+
+def test_outputs_that_were_not_measured_are_not_evaluated(monkeypatch):
+    x = nl.Box([(0, 1)]).sobol(12)[:, 0]
+    s = nl.fit(x, {"u": np.exp(x), "v": 2 * x, "w": np.cos(x)}, effort="low")
+    asked, values = set(), Posterior.values
+    monkeypatch.setattr(Posterior, "values", lambda own, x: asked.add(own) or values(own, x))
+    assert s.calibrate({"v": 1.0}, 0.01).x == pytest.approx([0.5], abs=1e-3)
+    assert asked == {s.fitted.posterior_of(1)}

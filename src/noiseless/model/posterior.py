@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import compress
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -270,6 +271,14 @@ class Stacked:
 
     def seen(self, x: np.ndarray) -> np.ndarray:
         return x if len(self.active) == x.shape[1] else x[:, self.active]
+
+    def holding(self, outputs: np.ndarray) -> tuple["Stacked", np.ndarray]:
+        """Only the parts that hold these outputs, and the outputs' columns in them."""
+        widths = [len(part.error_bars.floor) for part in self.parts]
+        holders = np.repeat(np.arange(len(widths)), widths)
+        is_wanted = np.bincount(holders[outputs], minlength=len(widths)) > 0
+        columns = np.cumsum(is_wanted[holders])[outputs] - 1
+        return replace(self, parts=tuple(compress(self.parts, is_wanted))), columns
 
     def values(self, x: np.ndarray) -> np.ndarray:
         x = self.seen(x)

@@ -8,27 +8,39 @@ from .posterior import CalibrationPosterior
 from .prior import MOST_SCORE
 
 _STARTS = 128
+_MOST_SETTINGS = 512
 _WIDENINGS = (2, 4)
 _MOST_STEPS = 60
 _LONGEST_STEP = 1.0  # in scores. Near the end of a range they flatten, and would trap a long step
 
 
 def local_fits(problem: CalibrationPosterior) -> tuple[CalibrationPosterior, np.ndarray]:
-    """Where searches end, of which half start from the closest probes and half from anywhere.
-
-    Each is anchored at its start, so that where the data leave the inputs free, the results are
-    spread as the prior is.
+    """Where searches end. Each is anchored at its start, so that where the data leave the inputs
+    free, the results are spread as the prior is.
 
     A model's error is only estimated, and in places is a few times larger. If nothing fits without
     that, the measurements count as evidence for it, and the problem comes back with it widened.
     """
-    half, rng = _STARTS // 2, np.random.default_rng(problem.seed)
-    starts = np.vstack([problem.probes[:half], rng.permutation(problem.probes)[:half]])
+    starts = _starts(problem)
     z = descend(problem, starts, starts, np.ones(problem.prior.dim), tolerance=1e-2)
     for each in (problem, *(replace(problem, widening=factor) for factor in _WIDENINGS)):
         if each.is_plausible(z[[each.log_density(z).argmax()]]).all():
             return each, z
     return problem, z
+
+
+def _starts(problem: CalibrationPosterior) -> np.ndarray:
+    """The closest probes, as many from anywhere, and the closest at any levels that those lack.
+
+    No search leaves its levels, and a walker sticks at levels that have no fit of their own.
+    """
+    prior, probes, half = problem.prior, problem.probes, _STARTS // 2
+    anywhere = np.random.default_rng(problem.seed).permutation(len(probes))[:half]
+    usual = np.append(np.arange(len(probes))[:half], anywhere)
+    levels = prior.points(probes) * [bool(each.levels) for each in prior.axes]
+    _, closest, settings = np.unique(levels, axis=0, return_index=True, return_inverse=True)
+    lacking = np.sort(np.delete(closest, settings[usual]))[:_MOST_SETTINGS]
+    return probes[np.append(usual, lacking)]
 
 
 def descend(

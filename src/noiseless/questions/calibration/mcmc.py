@@ -42,8 +42,8 @@ def sample(problem: CalibrationPosterior, centres: np.ndarray, count: int) -> Sa
     """`centres` are from `local_fits`."""
     rng, dim = np.random.default_rng([problem.seed, 1]), problem.prior.dim
     walkers = max(_WALKERS, 4 * dim)
-    jump, z = rough_sample(problem, centres, walkers, rng)
-    slide = None
+    first, z = rough_sample(problem, centres, walkers, rng)
+    jump, slide = first, None
     state = emcee.State(z, random_state=np.random.RandomState(rng.integers(2**32)).get_state())
 
     def advance(state: emcee.State, steps: int) -> tuple[emcee.State, np.ndarray, np.ndarray]:
@@ -64,11 +64,13 @@ def sample(problem: CalibrationPosterior, centres: np.ndarray, count: int) -> Sa
         convergence = convergence_of(np.dstack([chain, log_density]), wanted=count / 2)
         if convergence.converged or doubling == _MOST_DOUBLINGS:
             break
-        jump = jump.improved(problem, rng.permutation(chain.reshape(-1, dim))[:_TRIAL_DRAWS])
-        if slide or convergence.r_hat - 1 > _FAR_FROM_MIXED / 2**doubling:
+        jump = first.improved(problem, rng.permutation(chain.reshape(-1, dim))[:_TRIAL_DRAWS])
+        within_one_doubling = 2 * (MOST_R_HAT - 1)
+        if slide or convergence.r_hat - 1 > max(_FAR_FROM_MIXED / 2**doubling, within_one_doubling):
             slide = Slide.around(problem, state.coords)
-    chosen = rng.permutation(np.linspace(0, log_density.size - 1, count).astype(int))
-    return Sample(chain.reshape(-1, dim)[chosen], log_density.ravel()[chosen], convergence)
+    turns = rng.permutation(count)
+    chosen = turns * len(chain) // count, turns % walkers  # a fixed stride could skip most walkers
+    return Sample(chain[chosen], log_density[chosen], convergence)
 
 
 def rough_sample(

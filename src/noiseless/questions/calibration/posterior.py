@@ -12,7 +12,7 @@ from ...errors import InputError
 from ...expansions.base import rms
 from ...model.covariance import covariance
 from ...model.fitted import Fitted
-from ...model.posterior import Posterior
+from ...model.posterior import Posterior, Stacked
 from .measurements import Measurements
 from .noise import Correlation, Scatter, scatter_of
 from .prior import Prior
@@ -26,6 +26,9 @@ _UNFORESEEN = 0.1  # of a widened error's variance, which is independent; empiri
 _VALUES_PER_BLOCK = 2**20
 _NEGLIGIBLE = 0.01  # of sigma, which changes a variance by one part in 10,000
 _HUGE = 1e100  # in units of sigma; its square is still finite
+_ALL = slice(None)
+
+Chosen = np.ndarray | slice  # among the measurements
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,25 +48,26 @@ class CalibrationPosterior:
 
     def predicted(self, z: np.ndarray) -> np.ndarray:
         """For each measurement, in its own units."""
-        return self._measured(self.fitted.response.values, z)
+        return self._measured(Stacked.values, z)
 
     def jacobian(self, z: np.ndarray, discrete: bool = False) -> np.ndarray:
         """Of the residuals, (k, m, d). See `Prior.slopes`."""
-        slopes = np.nan_to_num(self._measured(self.fitted.response.gradient, z))
+        slopes = np.nan_to_num(self._measured(Stacked.gradient, z))
         return slopes @ self.prior.slopes(z, discrete) / self.measurements.sigma[:, None]
 
-    def std(self, z: np.ndarray) -> np.ndarray:
+    def std(self, z: np.ndarray, some: Chosen = _ALL) -> np.ndarray:
         """Of the model's error, (k, m)."""
-        std = self._measured(self.fitted.response.std, z)
-        return _finite(self.widening * std / self.measurements.sigma)
+        std = self._measured(Stacked.std, z, some)
+        return _finite(self.widening * std / self.measurements.sigma[some])
 
-    def _measured(self, function: Callable[[np.ndarray], np.ndarray], z: np.ndarray) -> np.ndarray:
-        """What a function of points gives for the output and the test of each measurement."""
+    def _measured(
+        self, method: Callable[..., np.ndarray], z: np.ndarray, some: Chosen = _ALL
+    ) -> np.ndarray:
+        """What a method of the response gives for the output and the test of these measurements."""
+        response, columns = self.fitted.response.holding(self.measurements.columns[some])
         x = self._in_each_test(z)
-        results = function(x.reshape(-1, x.shape[2]))
-        return results.reshape(x.shape[:2] + results.shape[1:])[
-            :, self._rows, self.measurements.columns
-        ]
+        results = method(response, x.reshape(-1, x.shape[2]))
+        return results.reshape(x.shape[:2] + results.shape[1:])[:, self._rows[some], columns]
 
     def _in_each_test(self, z: np.ndarray) -> np.ndarray:
         """The points, (k, tests, d). Tests that do not differ count as one."""
@@ -182,14 +186,16 @@ class CalibrationPosterior:
 
     def _std_if_any(self, z: np.ndarray) -> np.ndarray:
         """The model's error costs more than its values, and is often too small to matter."""
-        return np.zeros((len(z), len(self.measurements.columns))) if self._is_exact else self.std(z)
+        std = np.zeros((len(z), len(self.measurements.columns)))
+        if self._is_unsure.any():
+            std[:, self._is_unsure] = self.std(z, self._is_unsure)
+        return std
 
     @cached_property
-    def _is_exact(self) -> bool:
-        sizes = (
-            np.linalg.norm(self.std(block), axis=1).max() for block in self._blocks(self.probes)
-        )
-        return all(size < _NEGLIGIBLE for size in sizes)
+    def _is_unsure(self) -> np.ndarray:
+        """Of each measurement. The errors of all the others together are negligible."""
+        largest = np.max([self.std(block).max(axis=0) for block in self._blocks(self.probes)], 0)
+        return largest * np.sqrt(len(largest)) >= _NEGLIGIBLE
 
     def _blocks(self, z: np.ndarray) -> list[np.ndarray]:
         size = 1 + _VALUES_PER_BLOCK // (self._tests * len(self.fitted.runs.outputs))

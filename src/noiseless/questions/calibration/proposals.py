@@ -19,6 +19,7 @@ Proposal = Callable[[np.ndarray, Any], tuple[np.ndarray, np.ndarray]]
 _FREEDOM = 8  # of Student's t, whose tails cover what linearisation misses
 _REACHES = (1.0, 0.3, 0.1)  # in scores, where the data set none. A curved ridge needs short ones
 _NARROWER = 0.7  # components around draws, which are already spread as the posterior is
+_ADDED = 128  # such draws
 _STIFF = 5.0  # a direction in which the data are this many times as precise as the prior
 _STRIDES = (0.1, 1.0)  # of the prior's width
 _NEWTON_STEPS = 7
@@ -36,12 +37,14 @@ class Jump:
 
     @classmethod
     def around(cls, problem: CalibrationPosterior, centres: np.ndarray) -> Self:
-        """All but the widest keep to their level, since the next may call for other inputs."""
+        """Each keeps to its level, since the next may call for other inputs. One more does not."""
         jacobian = problem.linearised(centres, problem.std(centres))[1]
-        (centres, cells), (widest, *shorter) = problem.prior.cells(centres), _REACHES
-        reaches = np.vstack([np.full(cells.shape, widest), *(cells.clip(0, r) for r in shorter)])
-        centres, jacobian = (np.concatenate([each] * len(_REACHES)) for each in (centres, jacobian))
-        penalty = np.eye(problem.prior.dim) / reaches[:, None]
+        centres, cells = problem.prior.cells(centres)
+        reaches = [cells.clip(0, reach) for reach in _REACHES]
+        if not problem.prior.is_continuous.all():
+            reaches.append(np.full(cells.shape, max(_REACHES)))
+        centres, jacobian = (np.concatenate([each] * len(reaches)) for each in (centres, jacobian))
+        penalty = np.eye(problem.prior.dim) / np.vstack(reaches)[:, None]
         _, precisions, axes = _singular(np.hstack([jacobian, penalty]))
         return cls(centres, axes, 1 / precisions, np.full(len(centres), 1 / len(centres)))
 
@@ -56,11 +59,11 @@ class Jump:
         """Each component's part of the density, up to one constant, (k, c)."""
         count, dim = self.centres.shape
         scaled = self.axes / self.widths[:, :, None]
-        origins = np.einsum("cjd,cd->cj", scaled, self.centres)
+        origins, turns = np.einsum("cjd,cd->jc", scaled, self.centres), scaled.T.reshape(dim, -1)
         squares = np.empty((len(z), count))
-        for rows in slices(len(z), 256):
-            offsets = (z[rows] @ scaled.reshape(-1, dim).T).reshape(-1, count, dim) - origins
-            squares[rows] = np.einsum("kcj,kcj->kc", offsets, offsets)
+        for rows in slices(len(z), 32):  # which stay in cache
+            offsets = (z[rows] @ turns).reshape(-1, dim, count) - origins
+            squares[rows] = np.einsum("kjc,kjc->kc", offsets, offsets)
         heights = np.log(self.weights) - np.log(self.widths).sum(axis=1)
         return heights - (_FREEDOM + dim) / 2 * np.log1p(squares / _FREEDOM)
 
@@ -78,23 +81,18 @@ class Jump:
         return replace(self, weights=0.9 * shares / shares.sum() + 0.1 / len(shares))
 
     def improved(self, problem: CalibrationPosterior, draws: np.ndarray) -> Self:
-        """With narrower components at some of these draws too, and weights that suit the others.
-
-        It keeps as many components as it had, the heaviest.
-        """
-        new = self.around(problem, draws[: len(self.weights) // len(_REACHES)])
+        """With narrower components at some of these draws too, and weights that suit the others."""
+        new = self.around(problem, draws[:_ADDED])
         both = type(self)(
             np.vstack([self.centres, new.centres]),
             np.vstack([self.axes, new.axes]),
             np.vstack([self.widths, _NARROWER * new.widths]),
             np.append(self.weights, new.weights),
         )
-        rest = draws[len(new.weights) // len(_REACHES) :]
+        rest = draws[_ADDED:]
         for _ in range(3):
             both = both.weighed(rest, np.ones(len(rest)))
-        kept = np.argsort(-both.weights, kind="stable")[: len(self.weights)]
-        weights = both.weights[kept] / both.weights[kept].sum()
-        return type(self)(both.centres[kept], both.axes[kept], both.widths[kept], weights)
+        return both
 
     def __call__(self, z: np.ndarray, random: Any) -> tuple[np.ndarray, np.ndarray]:
         new = self.draw(len(z), random)
