@@ -19,6 +19,12 @@ def listed(items: Iterable[object], most: int = 10) -> str:
     return ", ".join(map(str, items[:most])) + rest
 
 
+def each_once(phrases: Iterable[str]) -> str:
+    """Joined by "and", as they may be themselves."""
+    parts = (part for phrase in phrases if phrase for part in phrase.split(" and "))
+    return " and ".join(dict.fromkeys(parts))
+
+
 def distinct(names: Iterable[str], reserved: Iterable[str] = ()) -> list[str]:
     """The names, with underscores after any that is empty, reserved or met before."""
     taken, result = {"", *reserved}, []

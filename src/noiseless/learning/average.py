@@ -2,15 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import cast
 
 import numpy as np
+from propcache.api import cached_property
 
 from ..expansions.base import Expansion, Solution, rms
 from ..expansions.composite.ensemble import Ensemble, Member
 from ..expansions.transform import Transform
 from ..model.report import aside
+from ..wording import each_once
 from .assessment.error_bars import ROUNDING_LEVEL, Assessment
 from .model import FromParts, Model
 from .task import deviation
@@ -61,7 +64,27 @@ def weighed(ranking: list[Assessment]) -> Assessment:
     # Models that share a transform are averaged before it is undone, and others after.
     transforms = {each.model.transform for each in shares}
     transform = transforms.pop() if len(transforms) == 1 else Transform()
-    return Assessment(task, mean_of(shares, transform))
+    return _OfMean(task, mean_of(shares, transform), tuple(shares))
+
+
+@dataclass(frozen=True, eq=False)
+class _OfMean(Assessment):
+    """Its members have been evaluated at the probes already, which is most of the work."""
+
+    members: tuple[Assessment, ...]
+
+    @property
+    def _ensemble(self) -> Ensemble:
+        return cast(Ensemble, self.model.solution.expansion)
+
+    @cached_property
+    def _moments_at_probes(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._ensemble.moments_from(each.moments_at(self.probes) for each in self.members)
+
+    @cached_property
+    def slopes(self) -> np.ndarray:
+        weights = [member.weight for member in self._ensemble.members]
+        return weights @ np.array([each.slopes for each in self.members])
 
 
 def _first_unrefuted(ranking: list[Assessment]) -> int:
@@ -109,7 +132,7 @@ def mean_of(shares: Mapping[Assessment, float], transform: Transform) -> Model:
     noise = ensemble.mixed(fitted, [np.full(len(z), model.noise) for model in models]).mean()
     solution = Solution(
         expansion=ensemble,
-        solver=" and ".join(dict.fromkeys(each.solver for each in solutions)),
+        solver=each_once(each.solver for each in solutions),
         precision=ensemble.precision,
         residuals=z - mean(fitted),
         held_out=z - mean(predicted(each.held_out for each in solutions)),

@@ -80,12 +80,15 @@ class Ensemble(Expansion):
         return self.moments(x)[1]
 
     def moments(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if self._networks:
-            values, variances = [*self._values(x)], [m.expansion.variance(x) for m in self.members]
-        else:
-            values, variances = map(
-                list, zip(*(m.expansion.moments(x) for m in self.members), strict=True)
-            )
+        if not self._networks:
+            return self.moments_from(member.expansion.moments(x) for member in self.members)
+        variances = (member.expansion.variance(x) for member in self.members)
+        return self.moments_from(zip(self._values(x), variances, strict=True))
+
+    def moments_from(
+        self, of_members: Iterable[tuple[np.ndarray, np.ndarray]]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        values, variances = map(list, zip(*of_members, strict=True))
         return self.mean(values), self.mixed([z[:, 0] for z in values], variances)
 
     @np.errstate(over="ignore")

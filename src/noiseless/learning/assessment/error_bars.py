@@ -262,6 +262,13 @@ class Assessment:
     def _moments_at_probes(self) -> tuple[np.ndarray, np.ndarray]:
         return self.model.solution.expansion.moments(self.probes)
 
+    def moments_at(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The expansion's. They are known already if the points are its first probes."""
+        if not np.array_equal(x, self.probes[: len(x)]):
+            return self.model.solution.expansion.moments(x)
+        values, variance = self._moments_at_probes
+        return values[: len(x)], variance[: len(x)]
+
     @np.errstate(over="ignore", invalid="ignore")  # a logarithm's model may stray without bound
     def _in_output_units(self, std: np.ndarray) -> np.ndarray:
         std = std * np.abs(self.model.transform.slope(self._z_at_probes))

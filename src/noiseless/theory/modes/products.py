@@ -11,6 +11,7 @@ from propcache.api import cached_property
 from ...compute.doubledouble import Array, DoubleDouble, Precision, rounded
 from ...domains import Domain
 from ...kernels import Kernel, Tensor
+from ...wording import each_once
 from .base import LOG_TINY, Decay, Masses, Modes
 
 # (mu + lambda)^-s is analytic within pi of the real axis of log mu, so interpolation through
@@ -30,7 +31,7 @@ class Products(Modes):
 
     @property
     def method(self) -> str:
-        return "tensor product, " + " and ".join(dict.fromkeys(f.method for f in self.factors))
+        return "tensor product, " + each_once(f.method for f in self.factors)
 
     @property
     def exact(self) -> bool:

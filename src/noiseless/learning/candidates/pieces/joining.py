@@ -14,6 +14,7 @@ from ....expansions.base import Expansion, Solution, rms
 from ....expansions.composite.piecewise import Piece, Piecewise
 from ....expansions.transform import Transform
 from ....region.neighbours import tree_of
+from ....wording import each_once
 from ...assessment.error_bars import ROUNDING_LEVEL, Assessment
 from ...average import mean_of, weighed
 from ...constant import constant_model
@@ -175,7 +176,7 @@ class Joining:
         solvers = [*(model.solution.solver for model in models), "expectation propagation"]
         solution = Solution(
             expansion=whole,
-            solver=" and ".join(dict.fromkeys(filter(None, solvers))),
+            solver=each_once(solvers),
             precision=whole.precision,
             residuals=z - whole.values(task.x),
             held_out=z - whole.joined(self._held_out(whole, fits, optimism=False))[0],
