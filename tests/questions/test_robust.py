@@ -89,3 +89,20 @@ def test_what_cannot_be_asked_is_refused_before_any_run(s, changes, words):
         s.minimize("cost", **GOAL | changes)
     with pytest.raises(nl.InputError, match=words):
         nl.minimize(pytest.fail, DOMAIN, objective="cost", **GOAL | changes)
+
+
+@pytest.mark.parametrize(
+    ("law", "risk", "least"),
+    [
+        (nl.Discrete([1, 2, 10, 20]), 0.26, 10),
+        (nl.Discrete([1, 2, 10, 20]), 0.4, 10),
+        (nl.Integer(1, 6), 0.3, 5),
+        (stats.norm(10, 1), 0.9, stats.norm(10, 1).isf(0.9)),
+    ],
+)
+def test_the_risk_holds_for_noise_in_steps_and_for_a_large_risk(law, risk, least):
+    domain = {"strength": (0, 30), "load": law}
+    x = nl.design(domain, 30).points
+    s = nl.fit(x, {"cost": x[:, 0], "reserve": x[:, 0] - x[:, 1]}, domain=domain, effort="low")
+    best = s.minimize("cost", subject_to={"reserve": (0, None)}, noise="load", risk=risk)
+    assert least <= best.value < least + 0.15 and best.risks["reserve"].value <= risk

@@ -23,8 +23,10 @@ from .split import Roles
 
 _COARSE, _FINE = (64, 256), (1024, 4096)  # nodes for a mean, and for a tail
 _SEARCHED = 512
-_RAMP = 0.3  # a quantile is the mean of those whose chance is within this of it, in the logarithm
 _AIM = 0.98  # of the risk, which leaves room for the rule's own error
+# A quantile is the mean of those whose chance is within this of it, in the logarithm. The second
+# keeps them all under the risk, since noise in steps has nothing between one value and the next.
+_COARSE_RAMP, _FINE_RAMP = 0.3, 0.015
 _POINTS_PER_BLOCK = 2**17
 
 
@@ -35,6 +37,7 @@ class Statistic(NamedTuple):
     sides: tuple[Limit, ...]
     risk: float | None
     rule: Rule
+    ramp: float = _COARSE_RAMP
 
     def excess(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """With its slope in the output."""
@@ -48,7 +51,7 @@ class Statistic(NamedTuple):
             return np.broadcast_to(self.rule.weights, excess.shape)
         order, shares = np.argsort(-excess, axis=1), np.empty(excess.shape)
         chances = np.cumsum(self.rule.weights[order], axis=1)
-        passed = np.clip(np.log(chances / (_AIM * self.risk)) / (2 * _RAMP) + 0.5, 0, 1)
+        passed = np.clip(np.log(chances / (_AIM * self.risk)) / (2 * self.ramp) + 0.5, 0, 1)
         passed[:, -1] = 1
         np.put_along_axis(shares, order, np.diff(passed, axis=1, prepend=0), axis=1)
         return shares
@@ -124,7 +127,8 @@ class Averaged:
             return _rule(noise, law, _FINE[1], rng)
 
         pairs = zip(self.statistics, self.values(design[None])[0], strict=True)
-        return replace(self, statistics=tuple(s._replace(rule=rule(s, q)) for s, q in pairs))
+        fine = (s._replace(rule=rule(s, level), ramp=_FINE_RAMP) for s, level in pairs)
+        return replace(self, statistics=tuple(fine))
 
     def support(self, statistic: Statistic, designs: np.ndarray) -> Support:
         x = self.split.joined(designs, statistic.rule.nodes)
