@@ -301,3 +301,11 @@ def test_outputs_that_were_not_measured_are_not_evaluated(monkeypatch):
     monkeypatch.setattr(Posterior, "values", lambda own, x: asked.add(own) or values(own, x))
     assert s.calibrate({"v": 1.0}, 0.01).x == pytest.approx([0.5], abs=1e-3)
     assert asked == {s.fitted.posterior_of(1)}
+
+
+def test_a_precise_product_is_shared_among_hundreds_of_whole_numbers():
+    s = model(lambda turns, pitch: turns * pitch, {"turns": nl.Integer(1, 300), "pitch": (0.01, 2)})
+    turns = np.arange(5, 301)  # each fits at one pitch, in a window that narrows as 1 / turns
+    draws = s.calibrate(8.1, 1e-3).samples[:, 0]
+    found = np.mean(draws[:, None] <= turns, axis=0)
+    assert np.abs(found - np.cumsum(1 / turns) / np.sum(1 / turns)).max() < 0.06

@@ -95,3 +95,20 @@ def test_a_pattern_in_the_misses_is_reported_unless_a_covariance_explains_it():
             s.calibrate(readings, sigma=None)
     assert not s.calibrate(measured, covariance=covariance).warnings
     assert not s.calibrate(basis @ [0.5, -1] + noise, sigma=None).warnings
+
+
+def test_one_reading_of_a_further_output_leaves_the_others_their_own_noise():
+    def readings(a, b, t):
+        return {"metres": a + b * t, "pascals": 1000 * (a - b * t), "spare": a + b + t}
+
+    domain = DOMAIN | {"t": (0, 1)}
+    x, t = nl.Box(domain).sobol(30), np.linspace(0.1, 0.9, 12)
+    s, measured = nl.fit(x, readings(*x.T), domain=domain, effort="low"), readings(1.1, 1.8, t)
+    for name, size in ("metres", 0.02), ("pascals", 100):
+        measured[name] += np.random.default_rng(len(name)).normal(0, size, len(t))
+    measured["spare"][1:] = np.nan
+    with_it = s.calibrate(measured, sigma=None, fixed={"t": t})
+    del measured["spare"]
+    without = s.calibrate(measured, sigma=None, fixed={"t": t})
+    assert with_it.sigma[with_it.columns < 2] == pytest.approx(without.sigma, rel=0.05)
+    assert np.array(with_it.interval()) == pytest.approx(np.array(without.interval()), abs=0.01)

@@ -26,7 +26,7 @@ class PlausibleFits:
         problem, centres = local_fits(problem)
         rng = np.random.default_rng([problem.seed, 1])
         z = np.vstack([rough_sample(problem, centres, _DRAWS, rng)[1], centres])
-        misfits, plausible = problem.misfit(z, problem.std(z))[0], problem.is_plausible(z)
+        misfits, plausible = problem.compared(z).chi_squared, problem.is_plausible(z)
         points = problem.prior.points(z[plausible | (np.arange(len(z)) < _DRAWS)])
         return cls(problem, points, bool(plausible.any()), float(np.sqrt(misfits.min())))
 

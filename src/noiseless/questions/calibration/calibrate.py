@@ -67,8 +67,7 @@ def calibrate(problem: CalibrationPosterior, count: int = DRAWS) -> Calibration:
     draws = sample(problem, centres, max(count, DRAWS))
     pieces = pieces_of(problem, draws)
     best = np.vstack([best_fit(problem, draws, pieces == k) for k in range(pieces.max() + 1)])
-    points, std = prior.points(best), problem.std(best)
-    misfits = problem.misfit(best, std)[0]
+    points, (residuals, std, misfits, _) = prior.points(best), problem.compared(best)
     names = np.array([fitted.runs.inputs[k] for k in prior.free], object)
     loose = unfixed(problem, draws, pieces)
     # A free input that is idle in the first test may apply in another.
@@ -99,7 +98,7 @@ def calibrate(problem: CalibrationPosterior, count: int = DRAWS) -> Calibration:
         abscissa=_abscissa(problem),
         measured=data.values,
         sigma=data.sigma if data.estimate is None else data.estimate,
-        predicted=problem.predicted(best[:1])[0],
+        predicted=data.values + residuals[0] * data.sigma,
         model_error=std[0] * data.sigma,
         # Fitting can only lower chi-squared, so this errs towards believing the fit.
         p_value=float(problem.p_values(best).max()),

@@ -59,6 +59,9 @@ def sample(problem: CalibrationPosterior, centres: np.ndarray, count: int) -> Sa
 
     steps = max(_FEWEST_STEPS, 4 * count // walkers)
     state = advance(state, _FEWEST_STEPS // 4)[0]
+    # Chains agree even if they all skip the whole numbers that have no centre. Sliding finds those.
+    if np.ptp(problem.prior.whole_numbers(state.coords), axis=0).any():
+        slide = Slide.around(problem, state.coords)
     for doubling in range(1 + _MOST_DOUBLINGS):  # each chain is the burn-in of the next
         state, chain, log_density = advance(state, steps << doubling)
         convergence = convergence_of(np.dstack([chain, log_density]), wanted=count / 2)

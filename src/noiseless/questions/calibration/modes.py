@@ -85,8 +85,9 @@ def best_fit(problem: CalibrationPosterior, sample: Sample, members: np.ndarray)
     )
     starts = sample.scores[members][order[:_POLISHED]]
     weights = np.where(prior.is_flat, _TIE_BREAK, 1)
-    z = descend(problem, starts, 0 * starts, weights, tolerance=1e-8)
-    return z[[np.argmin(sum(problem.misfit(z, problem.std(z))) + z**2 @ weights)]]
+    # A descent follows the predictions, and beside a jump may end where no piece fits.
+    z = np.vstack([descend(problem, starts, 0 * starts, weights, tolerance=1e-8), starts])
+    return z[[np.argmin(z**2 @ weights - 2 * problem.compared(z).log_likelihood)]]
 
 
 def unfixed(problem: CalibrationPosterior, sample: Sample, pieces: np.ndarray) -> np.ndarray:

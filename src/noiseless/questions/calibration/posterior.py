@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from propcache.api import cached_property
-from scipy.special import chdtrc, logsumexp
+from scipy.special import chdtrc, logsumexp, ndtri_exp
 
 from ...compute.threads import slices
 from ...errors import InputError
@@ -29,6 +30,15 @@ _HUGE = 1e100  # in units of sigma; its square is still finite
 _ALL = slice(None)
 
 Chosen = np.ndarray | slice  # among the measurements
+
+
+class Comparison(NamedTuple):
+    """Of the model with the measurements, at k points."""
+
+    residuals: np.ndarray  # (k, m)
+    std: np.ndarray  # (k, m): of the model's error
+    chi_squared: np.ndarray  # (k,): infinite outside the domain
+    log_likelihood: np.ndarray  # (k,): up to a constant
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,26 +111,34 @@ class CalibrationPosterior:
 
     def p_values(self, z: np.ndarray) -> np.ndarray:
         """The chance of so large a chi-squared, were these the true inputs."""
-        return chdtrc(len(self.measurements.columns), self.misfit(z, self.std(z))[0])
+        return chdtrc(len(self.measurements.columns), self.compared(z).chi_squared)
 
     def is_plausible(self, z: np.ndarray) -> np.ndarray:
         return self.p_values(z) >= LEAST_P_VALUE
 
     def log_density(self, z: np.ndarray) -> np.ndarray:
         """Up to a constant."""
-        return np.concatenate([*map(self._log_likelihood, self._blocks(z))]) - np.sum(z**2, 1) / 2
+        found = (self._compared(each, self._std_if_any(each)) for each in self._blocks(z))
+        return np.concatenate([each.log_likelihood for each in found]) - np.sum(z**2, 1) / 2
 
-    def _log_likelihood(self, z: np.ndarray) -> np.ndarray:
-        """Beside a jump, each measurement is compared with the piece that explains it best.
+    def compared(self, z: np.ndarray) -> Comparison:
+        """Beside a jump the prediction lies between the pieces, where the simulation never does.
+        So each measurement is compared with the piece that explains it best.
 
         The chance of being in all those pieces is taken as the least of theirs. That is a bound,
-        and is reached where they share a boundary, as the outputs of one simulation tend to.
+        and is reached where they share a boundary, as the outputs of one simulation tend to. It
+        adds to chi-squared as an equally unlikely miss would.
         """
-        residuals, std, log_chance = self.residuals(z), self._std_if_any(z), np.zeros(len(z))
+        return self._compared(z, self.std(z))
+
+    def _compared(self, z: np.ndarray, std: np.ndarray) -> Comparison:
+        residuals, log_chance = self.residuals(z), np.zeros(len(z))
         for own, part in self._in_pieces:
             residuals[:, own], std[:, own], log_chances = self._likeliest_pieces(z, own, part)
             log_chance = np.minimum(log_chance, log_chances.min(axis=1))
-        return log_chance - sum(self._misfit(z, residuals, std)) / 2
+        misfit, log_det = self._misfit(z, residuals, std)
+        chi_squared = misfit + ndtri_exp(log_chance - np.log(2)) ** 2
+        return Comparison(residuals, std, chi_squared, log_chance - (misfit + log_det) / 2)
 
     def _likeliest_pieces(self, z: np.ndarray, own: np.ndarray, part: Posterior) -> np.ndarray:
         """For these measurements of one output: the residual and the deviation in that piece, and

@@ -76,6 +76,10 @@ class Prior:
             x[:, k] = values[0]
         return x
 
+    def whole_numbers(self, z: np.ndarray) -> np.ndarray:
+        """The free inputs that go in steps."""
+        return self.points(z)[:, [k for k in self.free if self.axes[k].steps]]
+
     def in_tests(self, z: np.ndarray, tests: np.ndarray) -> np.ndarray:
         """The points as in each of these tests, (k, tests, d)."""
         x = self.points(z)[:, None].repeat(len(tests), axis=1)

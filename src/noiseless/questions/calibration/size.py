@@ -22,7 +22,8 @@ def with_noise_found(problem: CalibrationPosterior) -> CalibrationPosterior:
     """Sigma is the RMS miss, less the freedom that the inputs have used.
 
     The likelihood takes it larger by Student's quantile over the normal one, so that the 95%
-    intervals of a linear model are exact.
+    intervals of a linear model are exact. An output with too few readings could be fitted exactly,
+    so as a share of its spread it is at least as noisy as any other.
     """
     data, fitted = problem.measurements, problem.fitted
     count, unknowns = len(data.values), problem.prior.dim
@@ -31,18 +32,18 @@ def with_noise_found(problem: CalibrationPosterior) -> CalibrationPosterior:
             f"sigma: {counted(count, 'measurement')} cannot show the size of their noise, and fix "
             f"{counted(unknowns, 'input')} too. Give sigma, or more measurements"
         )
-    apart = np.bincount(data.columns)[data.columns].min() >= _FEWEST_TESTS and not fitted.abscissa
+    apart = np.bincount(data.columns).max() >= _FEWEST_TESTS and not fitted.abscissa
     groups = np.unique(data.columns * apart, return_inverse=True)[1]
     sizes = np.bincount(groups)
-    freedom = sizes * (1 - unknowns / count)
+    freedom, scarce = sizes * (1 - unknowns / count), apart & (sizes < _FEWEST_TESTS)
     scale = np.array([rms(fitted.deviations[data.columns[groups == k]]) for k in range(len(sizes))])
     sigma = scale / 10
     for _ in range(_PASSES):
         trial, z = local_fits(replace(problem, measurements=replace(data, sigma=sigma[groups])))
-        best = z[[trial.misfit(z, trial.std(z))[0].argmin()]]
-        misses = (trial.predicted(best)[0] - data.values) / scale[groups]
-        found = scale * np.maximum(np.sqrt(np.bincount(groups, misses**2) / freedom), _LEAST)
-        before, sigma = sigma, found
+        found = trial.compared(z)
+        misses = found.residuals[found.chi_squared.argmin()] * (sigma / scale)[groups]
+        shares = np.maximum(np.sqrt(np.bincount(groups, misses**2) / freedom), _LEAST)
+        before, sigma = sigma, scale * np.maximum(shares, scarce * shares[~scarce].max())
         if np.abs(np.log(sigma / before)).max() < _SETTLED:
             break
     allowance = special.stdtrit(freedom, _TAIL) / special.ndtri(_TAIL)
