@@ -139,3 +139,12 @@ def test_the_command_gives_the_same_answer_as_json(wing, tmp_path):
     assert "3 designs" in run("--minimize=drag", "--maximize=lift", "--points=3").stdout
     assert run("--minimize=mass", "--subject-to=drag<=0").exit_code == 1
     assert "is not a limit" in run("--minimize=mass", "--subject-to=drag").stderr
+
+
+def test_an_optimum_that_a_corner_without_runs_holds_back_says_so():
+    x = nl.Box(SQUARE).sobol(128)
+    x = x[x.sum(axis=1) < 0.3]
+    s = nl.fit(x, np.sum((x - 0.6) ** 2, axis=1), domain=SQUARE, effort="low")
+    held, free = s.minimize(), s.minimize(domain=SQUARE)
+    assert held.value > free.value + 0.01 and "may lie beyond" in " ".join(held.notes)
+    assert "may lie beyond" not in " ".join(free.notes)

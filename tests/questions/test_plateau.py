@@ -176,5 +176,22 @@ def test_a_front_has_no_design_halfway_up_a_jump(stepped):
     assert len(front) > 1 and np.abs(front.value[:, 0] - truth).max() < 0.1
 
 
+def test_no_design_meets_limits_that_lie_within_a_jump(stepped):
+    with pytest.warns(nl.AccuracyWarning):
+        best = stepped.minimize("work", subject_to={"force": (0.4, 0.9)})
+    assert not best.feasible and best.chance < 0.01
+
+
+def test_a_limit_within_a_jump_is_met_on_its_far_side(stepped):
+    best = stepped.minimize("work", subject_to={"force": (0.2, None)})
+    assert best.chance >= 0.5 and best.next_run is None
+    assert f"the run at load = {X[X[:, 0] > 0.6, 0].min():.7g}," in " ".join(best.notes)
+
+
+def test_a_measurement_within_a_jump_has_no_fit(stepped):
+    with pytest.warns(nl.AccuracyWarning, match="No inputs"):
+        assert not stepped.calibrate({"force": 0.7}, 0.01).fits
+
+
 def test_an_input_that_only_trips_a_jump_has_its_share_of_the_slopes(stepped):
     assert stepped.report.accounts[1].importance[0] > 0.5

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from propcache.api import cached_property
-from scipy.special import log_ndtr
+from scipy.special import log_ndtr, logsumexp
 
 from ...arguments import limits, position_of
 from ...errors import InputError
@@ -87,11 +87,18 @@ class ConstrainedObjective:
 
     def log_chances(self, fitted: Fitted, x: np.ndarray) -> np.ndarray:
         """That each limit holds at these points, (k, limits), given the model's error."""
-        scores = np.empty((len(x), len(self.limits)))
+        found = np.empty((len(x), len(self.limits)))
         for k, limit in enumerate(self.limits):
             output = compared_with(limit.threshold, fitted, limit.column)
-            scores[:, k] = limit.sign * output.score_of(limit.threshold, x)
-        return log_ndtr(scores)
+            is_open = np.isfinite(output.threshold(limit.threshold))  # no bound settles it
+            if is_open and (branches := output.part.branches(fitted.response.seen(x))):
+                room = limit.sign * (limit.threshold - branches.values)
+                with np.errstate(all="ignore"):  # as for `score_of`
+                    scores = np.nan_to_num(room / branches.std, nan=np.inf).clip(-1e100, 1e100)
+                found[:, k] = logsumexp(log_ndtr(scores), axis=0, b=branches.chances)
+            else:
+                found[:, k] = log_ndtr(limit.sign * output.score_of(limit.threshold, x))
+        return found
 
 
 def problems_of(

@@ -15,12 +15,13 @@ from ...model.fitted import Fitted
 from ...model.measure import Measure
 from ...model.posterior import DEVIATIONS_95
 from ...region.failures import FailureRegion
-from ...wording import listed
+from ...region.within import Within
+from ...wording import assignments, listed
 from ..failing import ExplainedFailures
 from ..fixed import fixed_values
 from ..robust.design import RobustDesign, checked_risk
 from ..robust.split import Roles
-from .caution import clear_of_jumps, within_limits
+from .caution import clear_of_jumps, met_across_jumps, within_limits
 from .front import Front
 from .objective import ConstrainedObjective, Limit, as_searched, costs_of, problems_of, ranges_of
 from .population import bred_front
@@ -37,6 +38,7 @@ _DESCENTS_ON_FRONT = 3
 _GENERATIONS = 25
 _RISK = 0.0499  # the chance that the simulator fails at a design which is offered; under 5%
 _TIE = 1e-7  # of an objective's standard deviation
+_APART = 1e3 * _TIE  # a gain that is clearly no tie
 
 
 def optimise(
@@ -68,7 +70,7 @@ def optimise(
         best = RobustDesign.of(measure, problems[0], split, risk, failures, seed)
         return best.cautious().result(failures.succeeded, failures)
     measure.domain.check_choosable()
-    anywhere = Space(measure.support())
+    anywhere = Space(measure.support()).where(met_across_jumps(fitted, problems[0]))
     space = anywhere.where(lambda x: failures.chance(x) <= _RISK)
     size = max(min(_POOL, _MOST_VALUES // len(fitted.runs.outputs)), 64)
     pool = np.vstack([space.spread(size, rng), space.unit(_best_runs(fitted, problems))])
@@ -133,10 +135,17 @@ class _Question:
                 f"Nearer to that the model expects {bold.value:.4g}; runs from `suggest` would "
                 f"narrow the gap."
             )
+        cost = search.merit(u[None])[0, 2]
         u = within_limits(fitted, self.stated, search, clear.pool, u, DEVIATIONS_95)
         point = search.space.points(u[None])
         made = np.abs(self.measure.region.x - point) <= 1e-12 * self.measure.region.width
         confirming = None if made.all(axis=1).any() else point[0]
+        if confirming is None and search.merit(u[None])[0, 2] > cost + _APART:
+            notes.append(
+                f"The best design that is sure to meet the limits is the run at "
+                f"{assignments(fitted.runs.named_point(point[0]))}. Runs from `suggest` would "
+                f"narrow the gap."
+            )
         return replace(found, _next=confirming, notes=tuple(notes))
 
     def front(self, problems: tuple[ConstrainedObjective, ...], count: int) -> Front:
@@ -210,9 +219,9 @@ class _Question:
     def _undominated(
         self, found: list[np.ndarray], problems: tuple[ConstrainedObjective, ...]
     ) -> list[np.ndarray]:
-        """In order of the first objective. A gain that is barely more than a tie does not count."""
+        """In order of the first objective."""
         scale = self.measure.fitted.deviations[[each.column for each in problems]]
-        costs = self._costs(found, problems) / (1e3 * _TIE * scale)
+        costs = self._costs(found, problems) / (_APART * scale)
         kept: list[int] = []
         for k in undominated(costs):
             if (costs[k, 1:] < costs[kept, 1:] - 1).any(axis=1).all():
@@ -249,6 +258,11 @@ class _Question:
                 f"It lies at the edge of the runs in {listed(np.compress(edge, measure.inputs))}, "
                 f"so a better design may lie beyond. Give a domain to search there."
             )
+        elif self._is_held_by_the_region(u):
+            notes.append(
+                "It lies at the edge of the region of the runs, so a better design may lie beyond. "
+                "Give a domain to search there."
+            )
         if measure.region.outside(x)[0]:
             notes.append("It lies outside the region of the runs, where errors can be larger.")
         if self._is_held_by_failures(x):
@@ -272,6 +286,13 @@ class _Question:
         fitted, points = self.measure.fitted, np.vstack([x, self.failures.failed])
         first = self.stated.ranked(fitted.response.values(points), fitted.deviations)[0]
         return bool(first or self.failures.chance(x)[0] > 0.9 * _RISK)
+
+    def _is_held_by_the_region(self, u: np.ndarray) -> bool:
+        """Whether a descent would do better, in a corner or a hole that the runs avoid."""
+        if not isinstance(region := self.search.space.domain, Within):
+            return False
+        x = self.search.space.points(self.search.downhill(u, _APART))
+        return bool((region.box.contains(x) & ~region.contains(x)).any())
 
     def _at_the_edge(self, u: np.ndarray) -> np.ndarray:
         """For each input, whether the search stopped at an end that only the runs had set."""

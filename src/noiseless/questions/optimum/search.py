@@ -118,6 +118,11 @@ class GlobalSearch:
                 return self._best_of(self._descents(better[None]))
         return None
 
+    def downhill(self, u: np.ndarray, least: float) -> np.ndarray:
+        """The ends of a descent from it that gain so much within the limits, allowed or not."""
+        merits = self.merit(found := np.vstack([u, self._descents(u[None])]))
+        return found[(merits[:, 1] <= merits[0, 1]) & (merits[:, 2] < merits[0, 2] - least)]
+
     def with_margin(self, u: np.ndarray, deviations: np.ndarray | float) -> np.ndarray:
         """A point nearby that keeps this many of the model's deviations clear of every limit."""
         problem = self.problem
