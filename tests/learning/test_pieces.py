@@ -255,3 +255,20 @@ def test_an_output_that_is_scaled_from_zero_to_one_has_no_clamp():
 def test_one_level_of_a_grid_is_no_piece():
     x = np.array(list(product(np.linspace(0, 1, 5), np.linspace(1, 3, 4))))
     assert "pieces" not in model_of(nl.fit(x, x[:, 1] * x[:, 0] ** 1.5))
+
+
+def test_a_saturation_that_six_runs_reach_is_fitted_before_it_is_judged():
+    """Plain kernels on its pieces do no better than the smooth model."""
+
+    def saturating(x):
+        free = np.log(1 + x @ [0.9, 0.5, 0.7, 0.3, 0.6]) + 0.3 * np.cos(
+            x @ [1, -1.4, 0.6, 1.2, -0.8]
+        )
+        return np.minimum(free, 1.42 + 0.02 * x[:, 0] - 0.01 * x[:, 1])
+
+    box = nl.Box([(0, 1)] * 5)
+    x, new = box.sobol(125, 0), box.sobol(2000, 9)
+    s = nl.fit(x, saturating(x))
+    low, high = s.interval(new)
+    assert np.median(np.abs(s(new) - saturating(new))) < 3e-6
+    assert np.mean((low <= saturating(new)) & (saturating(new) <= high)) > 0.9

@@ -21,6 +21,7 @@ from .joining import Choose, Joining
 _FEWEST_RUNS, _MOST_INPUTS = 12, 12
 _MOST_RUNS = 600  # that are on no plateau
 _OUT_OF_REACH = 1e-6
+_SMALL = 1 / 8  # of the runs
 # The gain that pieces must show: with a plain kernel on each, and in the end. The evidence alone
 # would split every steep response.
 _HOPEFULLY, _CLEARLY = 1.5, 5.0
@@ -96,7 +97,9 @@ def _divided(
     if not division or any(_is_a_slice(task, rows[each.members]) for each in division.pieces):
         return None
     is_hopeful = gain(division.misses / target.per_output) >= _HOPEFULLY
-    return division if is_hopeful or division.has_a_jump else None
+    # Away from a small piece the smooth model is already good, and no plain kernel can rival it.
+    is_lopsided = max(each.members.mean() for each in division.pieces) > 1 - _SMALL
+    return division if is_hopeful or is_lopsided or division.has_a_jump else None
 
 
 def _is_a_slice(task: Task, rows: np.ndarray) -> bool:
