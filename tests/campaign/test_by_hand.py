@@ -156,8 +156,8 @@ STUDIES = {
         "",
         RANGE,
         f"calibrate = {{ p = 1.5, q = {np.exp(0.4) + 0.5} }}\nsigma = 0.002",
-        lambda r: r.x[0],
-        0.8,
+        lambda r: sorted(each.x[0] for each in r.answers),
+        [0.1159, 0.8],  # both fit exactly, and their shares differ by under 1%
     ),
 }
 
