@@ -19,7 +19,7 @@ _POPULATION = 48
 _PENALTY = 3.0  # on a violation, in ranking starts; a descent can mend a slight one
 _MOST_RANKED = 1024
 _MOST_STEPS = 150
-_RESTORATIONS, _SLIGHT = 4, 1e-4  # Newton steps back within the limits, from so far outside
+_RESTORATIONS, _SLIGHT = 4, 1e-2  # Newton steps back within the limits, from so far outside
 _NEAR = 100  # times that violation: a slack that such a step could use up
 _ROUNDING = 1e-15
 _WALL_ROUNDING = 1e-12  # so that the user's own arithmetic agrees that a constraint holds
@@ -218,11 +218,15 @@ class GlobalSearch:
             constraints=[within, equations][: 1 + bool(len(normals))],
             options={"ftol": self.tolerance, "maxiter": _MOST_STEPS},
         ).x
-        # Its line search gives up on a violation that is slight beside the rounding of the cost.
+        # Its line search values a way back within the limits at just what that costs, and so gives
+        # up over any rounding or roughness.
         for _ in range(_RESTORATIONS):
-            if not 0 < -values(v)[1:].min(initial=0) < _SLIGHT:
+            if not -_SLIGHT < (slack := values(v)[1:].min(initial=0)) < 0:
                 break
-            v = _restored(v.clip(0, 1), values(v)[1:] - margin, slopes(v)[1:], normals)
+            nearer = _restored(v.clip(0, 1), values(v)[1:] - margin, slopes(v)[1:], normals)
+            if not values(nearer)[1:].min() > slack:
+                break
+            v = nearer
         return at(v) if np.isfinite(v).all() else start
 
 
