@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
 import noiseless as nl
 from noiseless.kernels import Gaussian, Matern
@@ -131,3 +132,12 @@ def test_the_error_of_a_mean_is_that_of_the_domain_asked():
     missed = abs(beyond.mean - np.log(3) / 0.4)
     assert 10 * s.report.absolute_error < missed < 3 * beyond.mean_error
     assert beyond.model_error > 10 * s.moments().model_error
+
+
+@pytest.mark.filterwarnings("ignore::noiseless.AccuracyWarning")
+@pytest.mark.parametrize("law", [stats.pareto(2.1), stats.pareto(1.1), stats.t(2), stats.t(9)])
+def test_the_errors_of_moments_allow_for_heavy_tails(law):
+    x = np.linspace(-2, 2, 20)[:, None]
+    found = nl.fit(x, x[:, 0], inputs=["e"], effort="low").moments({"e": law})
+    assert abs(found.mean - law.mean()) <= found.mean_error < 1
+    assert abs(found.variance - law.var()) <= found.variance_error <= law.var() / 2

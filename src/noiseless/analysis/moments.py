@@ -8,14 +8,16 @@ from scipy import special
 
 from ..arguments import choice
 from ..compute.threads import serial_blas
+from ..data.distributions import DEEPEST
 from ..data.inputs import Fixed
+from ..domains import Domain
 from ..errors import InputError
 from ..expansions.base import rms
 from ..kernels.factors import Regularity
 from ..model.fitted import Fitted
 from ..model.measure import Measure
 from . import gauss, monte_carlo, separated
-from .integrals import Integrals, Standardised, best_of
+from .integrals import CONVERGED, Integrals, Standardised, best_of
 from .results import Moments, Sobol
 
 _BUDGETS = {"low": 1e9, "normal": 2e10, "high": 4e11}  # for each method, as `Expansion.cost` counts
@@ -57,7 +59,7 @@ def sobol(fitted: Fitted, domain: Any = None, effort: str = "normal") -> Sobol:
     shares = np.clip(values[2:] / np.where(values[1] > 0, values[1], np.inf), 0, 1)
     alone, in_all = np.split(shares, 2)
     np.minimum(alone, in_all, out=alone)  # true of the indices, and sampling finds totals best
-    share_errors = np.minimum(errors[2:] + shares * errors[1], 1)
+    share_errors = np.minimum(errors[2:] + shares * np.minimum(errors[1], 1e300), 1)
     first, total, first_error, total_error = (
         each.T if fitted.runs.several else each[:, 0]
         for each in (*np.split(shares, 2), *np.split(share_errors, 2))
@@ -121,7 +123,28 @@ def _analysed(fitted: Fitted, measure: Measure, indices: bool, effort: str) -> A
                 f"domain: the model's kernel, {kernel}, is not defined throughout {measure.words}"
             ) from error
     parts = [Standardised.on(part, fitted.response.active, pilot) for part in fitted.response.parts]
-    return [(f, _estimate(f, measure, indices, budget)) for f in parts]
+    return [
+        (f, _with_tails(_estimate(f, measure, indices, budget), f, measure.domain)) for f in parts
+    ]
+
+
+@np.errstate(all="ignore")
+def _with_tails(found: Integrals, f: Standardised, domain: Domain) -> Integrals:
+    """A law's quantiles stop at some depth, so no two rules disagree about what lies beyond.
+
+    That is estimated from how fast the integrand falls there, and is infinite if it does not.
+    """
+    if not (endless := [k for k, law in enumerate(domain.inputs) if not law.is_bounded]):
+        return found
+    rays, scores = np.eye(domain.dim)[endless], np.array([DEEPEST - 1.0, DEEPEST])[:, None, None]
+    x = domain.from_scores(np.vstack(scores * np.vstack([rays, -rays])))
+    sizes, finite = np.zeros((len(x), len(f.unit))), np.isfinite(x).all(axis=1)
+    sizes[finite] = np.abs(f(x[finite]) - found.values[0])
+    on_rays = sizes.reshape(2, 2 * len(rays), -1)
+    density = np.exp(-(scores**2) / 2) / np.sqrt(2 * np.pi)
+    inner, outer = np.stack([density * on_rays, density * on_rays**2], axis=1)
+    beyond = np.where(outer > CONVERGED, outer / np.fmax(np.log(inner / outer), 0), 0).sum(axis=1)
+    return replace(found, errors=found.errors + beyond[np.minimum(range(len(found.errors)), 1)])
 
 
 def _estimate(f: Standardised, measure: Measure, indices: bool, budget: float) -> Integrals:

@@ -12,8 +12,8 @@ from scipy import special
 from ..errors import InputError, ignoring
 from .inputs import ByScore, Input, LogUniform, NormalInput, Uniform, normal_score
 
-_DEEPEST = 8  # the last score whose probability is told from 1, as some quantile functions need
-_SCORES = np.linspace(-_DEEPEST, _DEEPEST, 2049)
+DEEPEST = 8  # the last score whose probability is told from 1, as some quantile functions need
+_SCORES = np.linspace(-DEEPEST, DEEPEST, 2049)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class ScipyDistribution(ByScore):
     def from_score(self, z: np.ndarray) -> np.ndarray:
         """Each tail from its own side, where its probability keeps its digits."""
         (_, _, lower, upper), x = self._tails, np.empty(np.shape(z))
-        tail = special.ndtr(-np.minimum(np.abs(z), _DEEPEST))
+        tail = special.ndtr(-np.minimum(np.abs(z), DEEPEST))
         for side, quantile in ((z <= 0, lower), (~(z <= 0), upper)):
             # Boost warns where it misses the last digits of a quantile far out in a tail.
             with ignoring(RuntimeWarning):
